@@ -1,0 +1,70 @@
+"""Checked conversion of users' matrices to canonical CSR, and passes over it in bounded memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from sklearn.utils import check_array
+
+from torchtopics.errors import InputError
+
+
+def _from_tensor(tensor: torch.Tensor) -> Any:
+    tensor = tensor.detach().cpu()
+    tensor = tensor.float() if tensor.dtype in (torch.float16, torch.bfloat16) else tensor
+    if tensor.layout == torch.strided:
+        return tensor.numpy()
+    if tensor.dim() != 2:
+        raise InputError(f"A tensor of documents needs two dimensions, not {tensor.dim()}.")
+    if tensor.layout == torch.sparse_csr:  # torch does not check these indices
+        parts = tensor.values().numpy(), tensor.col_indices().numpy(), tensor.crow_indices().numpy()
+        return sp.csr_matrix(parts, shape=tuple(tensor.shape))
+    tensor = tensor.to_sparse_coo().coalesce()
+    return sp.coo_matrix((tensor.values().numpy(), tensor.indices().numpy()), shape=tuple(tensor.shape))
+
+
+def to_csr(data: Any) -> sp.csr_matrix:
+    """A copy with sorted, distinct, finite and non-zero entries; integers if all are whole."""
+    try:
+        data = _from_tensor(data) if isinstance(data, torch.Tensor) else data
+        matrix = sp.csr_matrix(check_array(data, accept_sparse="csr", input_name="X"), copy=True)
+        matrix.check_format(full_check=True)  # the kernels do not check bounds
+    except ValueError as error:
+        raise InputError(str(error).partition("\n")[0]) from error
+    if matrix.dtype.itemsize < 4:
+        matrix = matrix.astype(np.float32 if matrix.dtype.kind == "f" else np.int32)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    values = matrix.data
+    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    if largest > 1e18:
+        raise InputError(f"The matrix holds a value of size {largest:.3g}; the limit is 1e18.")
+    if largest < 2**31 and (values.dtype.kind != "f" or (values == np.rint(values)).all()):
+        matrix.data = values.astype(np.int32, copy=False)
+    return matrix
+
+
+def row_ranges(ends: np.ndarray, size: int, max_rows: int = 2**62) -> Iterator[tuple[int, int]]:
+    """Runs of rows of about ``size`` elements; ``ends`` is cumulative, like ``indptr``."""
+    start = 0
+    while start < len(ends) - 1:
+        stop = int(np.searchsorted(ends, min(int(ends[start]) + size, int(ends[-1])), side="right")) - 1
+        stop = min(max(stop, start + 1), start + max_rows)
+        yield start, stop
+        start = stop
+
+
+def rows(matrix: sp.csr_matrix, start: int, stop: int) -> sp.csr_matrix:
+    """A run of rows that shares the matrix's memory."""
+    part = sp.csr_matrix((stop - start, matrix.shape[1]), dtype=matrix.dtype)
+    entries = slice(matrix.indptr[start], matrix.indptr[stop])
+    # Assigned, because SciPy's constructor copies a small view of a large array.
+    part.data, part.indices = matrix.data[entries], matrix.indices[entries]
+    part.indptr = matrix.indptr[start : stop + 1] - matrix.indptr[start]
+    return part
+
+
+def row_blocks(matrix: sp.csr_matrix, size: int = 2**22, max_rows: int = 2**62) -> Iterator[sp.csr_matrix]:
+    return (rows(matrix, *bounds) for bounds in row_ranges(matrix.indptr, size, max_rows))

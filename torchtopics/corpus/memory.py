@@ -1,0 +1,27 @@
+"""Refusing, at once, work that cannot fit."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from torchtopics.errors import InputError
+
+
+def host_memory() -> int:
+    """Bytes of physical memory, or the container's limit if that is lower."""
+    # Windows has no sysconf, and there nothing is refused.
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**62
+    with contextlib.suppress(OSError, ValueError):
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
+
+
+def require_memory(
+    n_bytes: float, what: str, advice: str, available: int | None = None, where: str = "this machine"
+) -> None:
+    available = host_memory() if available is None else available
+    if n_bytes > available:
+        raise InputError(
+            f"{what} would need about {n_bytes / 1e9:,.1f} GB of memory, "
+            f"and {where} has {available / 1e9:,.1f} GB. {advice}"
+        )

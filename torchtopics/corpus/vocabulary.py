@@ -1,0 +1,96 @@
+"""Choosing which terms to keep, and moving counts from one vocabulary to another."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+import scipy.sparse as sp
+
+from torchtopics.corpus.text import TermCounter
+from torchtopics.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """Whole numbers count documents; fractions are shares of all documents."""
+
+    min_df: float | str = 1
+    max_df: float = 1.0
+    max_features: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in ("min_df", 1 if self.min_df == "auto" else self.min_df), ("max_df", self.max_df):
+            if not isinstance(value, Real) or not 0 <= float(value) <= (
+                np.inf if isinstance(value, Integral) else 1
+            ):
+                raise InputError(f"{name} must be a number of documents or a share up to 1.0, not {value!r}.")
+        if self.max_features is not None and not (
+            isinstance(self.max_features, Integral) and self.max_features > 0
+        ):
+            raise InputError(f"max_features must be a positive whole number, not {self.max_features!r}.")
+
+    def choose(self, counter: TermCounter, frequency: np.ndarray, n_docs: int) -> list[str]:
+        """The sorted vocabulary, given each term's number of documents."""
+        if not n_docs:
+            raise InputError("There are no documents.")
+        if not counter.terms:
+            if counter.n_stopped:
+                raise InputError("No words are left: all are stop words. Set stop_words=false.")
+            raise InputError(
+                "The documents hold no words. The default tokenizer drops numbers and single letters."
+            )
+        min_df = (
+            self.min_df
+            if not isinstance(self.min_df, str)
+            else 1
+            if n_docs < 500
+            else 2
+            if n_docs < 10_000
+            else 5
+        )
+        least, most = (df if isinstance(df, Integral) else df * n_docs for df in (min_df, self.max_df))
+        rare, common = frequency < least, frequency > most
+        kept = np.flatnonzero(~rare & ~common)
+        if not len(kept):
+            causes = [f"min_df={min_df} drops {rare.sum():,}"] * bool(rare.any())
+            causes += [f"max_df={self.max_df} drops {common.sum():,}"] * bool(common.any())
+            raise InputError(
+                f"No words are left of {len(frequency):,} in {n_docs:,} documents: {' and '.join(causes)}."
+            )
+        terms = list(counter.terms)
+        words = sorted(kept.tolist(), key=terms.__getitem__)
+        chosen = np.sort(np.argsort(-frequency[words], kind="stable")[: self.max_features])
+        dropped = {
+            "stop words": counter.n_stopped,
+            f"below min_df={min_df}": rare.sum(),
+            f"above max_df={self.max_df}": common.sum(),
+            f"beyond max_features={self.max_features}": len(words) - len(chosen),
+        }
+        reasons = ", ".join(f"{n:,} {reason}" for reason, n in dropped.items() if n)
+        logger.info(f"Kept {len(chosen):,} distinct words; dropped {reasons or 'none'}.")
+        return [terms[words[i]] for i in chosen]
+
+
+def positions(words: Iterable[str], vocabulary: Sequence[str]) -> np.ndarray:
+    """Where each word is in the vocabulary, or -1."""
+    index = {word: i for i, word in enumerate(vocabulary)}
+    return np.array([index.get(word, -1) for word in words], np.int64)
+
+
+def move_columns(counts: sp.csr_matrix, places: np.ndarray, n_words: int) -> sp.csr_matrix:
+    """Column j becomes column ``places[j]``, or is dropped if that is -1."""
+    columns = places[counts.indices]
+    kept = np.flatnonzero(columns >= 0)
+    parts = counts.data[kept], columns[kept], np.searchsorted(kept, counts.indptr)
+    return sp.csr_matrix(parts, shape=(counts.shape[0], n_words)).tocsc().tocsr()
+
+
+def add_frequencies(frequency: np.ndarray, chunk: sp.csr_matrix) -> np.ndarray:
+    """Document frequencies so far, grown by a chunk that may have met new terms."""
+    grown = np.bincount(chunk.indices, minlength=chunk.shape[1])
+    grown[: len(frequency)] += frequency
+    return grown

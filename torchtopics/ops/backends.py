@@ -1,0 +1,128 @@
+"""Each back end as one table of operations. Numba and Triton are imported only when used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from torchtopics.ops.batch import Tokens
+from torchtopics.ops.count import reference as count
+from torchtopics.ops.dirichlet import Topics
+from torchtopics.ops.dirichlet import reference as dirichlet
+from torchtopics.ops.em import reference as em
+from torchtopics.ops.graphs import Replayed
+from torchtopics.ops.resample import reference as resample
+
+
+@dataclass(frozen=True)
+class Ops:
+    name: str
+    device: torch.device
+    zeros: Callable[..., Tensor]
+    lanes: int = 1  # the topic axis is padded to a multiple of this
+    longest_short: int = 512  # longer documents have θ drawn, or they would hold up the rest
+    copy: Callable[[Tensor, Tensor], object] = Tensor.copy_
+    draw_topics: Callable[..., None] = dirichlet.draw_topics
+    draw_proportions: Callable[..., Tensor] = dirichlet.draw_proportions
+    resample_short: Callable[..., None] = resample.resample_short
+    resample_long: Callable[..., None] = resample.resample_long
+    resample_sparse: Callable[..., None] | None = None
+    resample_collapsed: Callable[..., None] | None = None
+    count_words: Callable[..., None] = count.count_words
+    count_long: Callable[..., Tensor] = count.count_long
+    count_documents: Callable[..., Tensor] = count.count_documents
+    document_terms: Callable[..., Tensor] = count.document_terms
+    word_terms: Callable[..., tuple[Tensor, Tensor]] = count.word_terms
+    update_documents: Callable[..., None] = em.update_documents
+    accumulate_words: Callable[..., None] = em.accumulate_words
+    normalize_topics: Callable[..., None] = em.normalize_topics
+
+    def width(self, n_topics: int) -> int:
+        return -(-n_topics // self.lanes) * self.lanes
+
+    def pad(self, values: Tensor) -> Tensor:
+        """A float32 copy on the device, with the last axis, the topics, padded with zeros."""
+        out = self.zeros((*values.shape[:-1], self.width(values.shape[-1])))
+        out[..., : values.shape[-1]] = values
+        return out
+
+    def empty_topics(self, n_chains: int, n_words: int, n_topics: int) -> Topics:
+        width = self.width(n_topics)
+        return Topics(self.zeros((n_chains, n_words, width)), self.zeros((n_chains, width)))
+
+    def tokens(self, counts: object, first_doc: int = 0) -> Tokens:
+        """A sparse matrix of counts, on the host, in the layout this back end samples."""
+        index_words = self.name == "numba"
+        return Tokens.from_matrix(
+            counts, first_doc, longest_short=self.longest_short, index_words=index_words
+        )
+
+
+def tensor_ops(device: torch.device, graphs: bool = False) -> Ops:
+    def zeros(shape: tuple[int, ...], dtype: torch.dtype = torch.float32) -> Tensor:
+        return torch.zeros(shape, dtype=dtype, device=device)
+
+    ops = Ops("torch", device, zeros)
+    if not graphs:
+        return ops
+    return replace(
+        ops,
+        draw_topics=Replayed(dirichlet.draw_topics, copied=(1, 2)),
+        resample_short=Replayed(resample.resample_short, copied=(3, 4)),
+    )
+
+
+def numba_ops(n_threads: int) -> Ops:
+    from torchtopics.ops.count import numba_kernel as fused_count
+    from torchtopics.ops.cpu.workers import Workers, aligned_zeros, copy_on_this_thread
+    from torchtopics.ops.dirichlet import numba_kernel as fused_dirichlet
+    from torchtopics.ops.em import numba_kernel as fused_em
+    from torchtopics.ops.resample import numba_collapsed, numba_sparse
+    from torchtopics.ops.resample import numba_kernel as fused_resample
+
+    workers = Workers(n_threads)
+    return Ops(
+        "numba",
+        torch.device("cpu"),
+        aligned_zeros,
+        lanes=16,
+        longest_short=2048,
+        copy=copy_on_this_thread,
+        draw_topics=partial(fused_dirichlet.draw_topics, workers),
+        draw_proportions=partial(fused_dirichlet.draw_proportions, workers),
+        resample_short=partial(fused_resample.resample_short, workers),
+        resample_long=partial(fused_resample.resample_long, workers),
+        resample_sparse=partial(numba_sparse.resample_short, workers),
+        resample_collapsed=partial(numba_collapsed.resample_collapsed, workers),
+        count_words=partial(fused_count.count_words, workers),
+        count_long=partial(fused_count.count_long, workers),
+        count_documents=partial(fused_count.count_documents, workers),
+        document_terms=partial(fused_count.document_terms, workers),
+        word_terms=partial(fused_count.word_terms, workers),
+        update_documents=partial(fused_em.update_documents, workers),
+        accumulate_words=partial(fused_em.accumulate_words, workers),
+        normalize_topics=partial(fused_em.normalize_topics, workers),
+    )
+
+
+def triton_ops(device: torch.device) -> Ops:
+    from torchtopics.ops.count import triton_kernel as fused_count
+    from torchtopics.ops.dirichlet.triton_kernel import log_gamma
+    from torchtopics.ops.em import triton_kernel as fused_em
+    from torchtopics.ops.resample import triton_kernel as fused_resample
+
+    return replace(
+        tensor_ops(device),
+        name="triton",
+        lanes=16,
+        longest_short=1024,
+        draw_topics=partial(dirichlet.draw_topics, log_gamma=log_gamma),
+        draw_proportions=partial(dirichlet.draw_proportions, log_gamma=log_gamma),
+        resample_short=fused_resample.resample_short,
+        resample_long=fused_resample.resample_long,
+        count_words=fused_count.count_words,
+        update_documents=fused_em.update_documents,
+        accumulate_words=fused_em.accumulate_words,
+    )

@@ -1,0 +1,65 @@
+"""Counting as tensor ops."""
+
+import torch
+from torch import Tensor
+
+from torchtopics.ops.batch import Tokens
+from torchtopics.ops.count import FIXED_POINT
+
+
+def _add_pairs(out: Tensor, rows: Tensor, z: Tensor) -> Tensor:
+    """out[c, rows[i], z[c, i]] += 1."""
+    n_chains, _, width = out.shape
+    step = max(2**24 // n_chains, 1)
+    for some_rows, topics in zip(rows.split(step), z.split(step, 1), strict=True):
+        index = some_rows.long() * width + topics
+        out.view(n_chains, -1).scatter_add_(1, index, out.new_ones(()).expand(index.shape))
+    return out
+
+
+def count_words(batch: Tokens, z: Tensor, out: Tensor, first: bool) -> None:
+    """Add the batch's word-topic counts to ``out`` (C, V, W), which the ``first`` batch clears."""
+    _add_pairs(out.zero_() if first else out, batch.words, z)
+
+
+def count_long(batch: Tokens, z: Tensor, width: int) -> Tensor:
+    """Topic counts of the long documents, (C, L, W)."""
+    out = z.new_zeros((len(z), len(batch.long), width), dtype=torch.int32)
+    return _add_pairs(out, batch.long_rows, z[:, batch.long_tokens])
+
+
+def count_documents(batch: Tokens, z: Tensor, width: int) -> Tensor:
+    """Topic counts of every document, (C, D, W)."""
+    out = z.new_zeros((len(z), batch.n_docs, width), dtype=torch.int32)
+    return _add_pairs(out, batch.token_docs(), z)
+
+
+def document_terms(batch: Tokens, z: Tensor, alpha: Tensor) -> Tensor:
+    """What the likelihood and the update of α need of the documents: (2, C, W), in fixed point.
+
+    They are the sums over documents of lnΓ(n_dk + α_k) - lnΓ(α_k), and of α_k times its
+    derivative. Each is a sum over tokens: the j-th of its topic in its document, counted from 0,
+    gives ln(α_k + j) and α_k / (α_k + j).
+    """
+    width = alpha.shape[1]
+    out = z.new_zeros((2, *alpha.shape), dtype=torch.int64)
+    offsets = batch.token_docs() * width
+    step = max(2**22 // max(len(offsets), 1), 1)
+    for first in range(0, len(z), step):
+        chains = slice(first, first + step)
+        pairs = (offsets + z[chains]).sort().values
+        topics = pairs % width
+        prior = alpha[chains].double().gather(1, topics)
+        shape = prior + (torch.arange(len(offsets), device=z.device) - torch.searchsorted(pairs, pairs))
+        for total, term in zip(out[:, chains], (shape.log(), prior / shape), strict=True):
+            total.scatter_add_(1, topics, (term * FIXED_POINT).round().long())
+    return out
+
+
+def word_terms(counts: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:
+    """Σ_kw lnΓ(n_kw + β) - lnΓ(β) for each chain, and the topic sizes (C, W)."""
+    beta = beta.double()[:, None, None]
+    parts = counts.split(max(2**20 // counts[:, 0].numel(), 1), dim=1)
+    terms = [((part + beta).lgamma() - beta.lgamma()).sum(1) for part in parts]
+    sizes = [part.sum(1) for part in parts]
+    return torch.stack(terms).sum(0).sum(1), torch.stack(sizes).sum(0)

@@ -1,0 +1,1 @@
+"""What the Numba kernels share: vector types, vector mathematics and a thread pool."""

@@ -1,0 +1,93 @@
+"""Threads for ``nogil`` kernels, and memory laid out for vector loads."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from numba import types
+from numba.core.imputils import RefType, iternext_impl
+from numba.extending import intrinsic, lower_builtin, models, register_model
+from torch import Tensor
+
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: torch.dtype = torch.float32) -> Tensor:
+    """Zeros that start on a cache line. NumPy allocates, since it asks for huge pages."""
+    size = math.prod(shape) * dtype.itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return torch.from_numpy(raw[start : start + size]).view(dtype).view(shape)
+
+
+def copy_on_this_thread(target: Tensor, source: Tensor) -> None:
+    """Torch's threads spin for a while after any work, and would slow the next kernel."""
+    np.copyto(target.numpy(), source.numpy())
+
+
+class _Claims(types.SimpleIteratorType):
+    def __init__(self) -> None:
+        super().__init__("Claims", types.int64)
+
+
+@register_model(_Claims)
+class _ClaimsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, claims: _Claims) -> None:
+        super().__init__(manager, claims, manager[types.CPointer(types.int64)].get_value_type())
+
+
+@intrinsic
+def claims(typing: Any, counter: Any) -> Any:
+    """Iterate over the work items that this thread wins; ``counter`` is (next item, number)."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.make_array(counter)(context, builder, args[0]).data
+
+    return _Claims()(counter), emit
+
+
+@lower_builtin("iternext", _Claims)
+@iternext_impl(RefType.UNTRACKED)
+def _next_claim(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    one = context.get_constant(types.int64, 1)
+    item = builder.atomic_rmw("add", args[0], one, "monotonic")
+    result.set_valid(builder.icmp_signed("<", item, builder.load(builder.gep(args[0], [one]))))
+    result.yield_(item)
+
+
+class Workers:
+    """Runs a kernel on every thread; the threads claim fixed work items from a shared counter.
+
+    An item's result never depends on the thread that took it, so neither does the whole.
+    Numba's own ``parallel=True`` would change torch's thread count and does not survive a fork.
+    """
+
+    def __init__(self, n_threads: int) -> None:
+        self.n_threads = n_threads
+        self._pool = ThreadPoolExecutor(max(n_threads - 1, 1))
+        self._scratch = [np.empty(0, np.float32)] * n_threads
+
+    def run(self, kernel: Callable[..., None], n_items: int, *args: Any, scratch: int = 0) -> None:
+        """Call ``kernel(counter, n_items, scratch, integer_scratch, *args)`` on each thread.
+
+        Both scratch arrays are the thread's own, hold ``scratch`` elements and start as garbage.
+        """
+        arrays = [arg.numpy() if isinstance(arg, Tensor) else arg for arg in args]
+        if not all(arg.flags.c_contiguous for arg in arrays if isinstance(arg, np.ndarray)):
+            raise ValueError("Kernels address memory directly, and need contiguous tensors.")
+        counter = np.array([0, n_items], np.int64)
+        size = -(-scratch // 16) * 16
+
+        def work(thread: int) -> None:
+            if len(self._scratch[thread]) < 2 * size:
+                self._scratch[thread] = aligned_zeros((2 * size,)).numpy()
+            own = self._scratch[thread]
+            kernel(counter, n_items, own[:size], own[size:].view(np.int32), *arrays)
+
+        others = [self._pool.submit(work, t) for t in range(1, min(self.n_threads, n_items))]
+        work(0)
+        for future in others:
+            future.result()

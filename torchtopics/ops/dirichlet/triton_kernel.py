@@ -1,0 +1,72 @@
+"""Gamma draws on the GPU: the reference's attempts, repeated until a whole block is accepted."""
+
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from torchtopics.ops.random import NEXT_ATTEMPT
+from torchtopics.ops.random.triton_kernel import uniforms
+from torchtopics.ops.tiles import flat_block
+
+_NEXT_ATTEMPT = tl.constexpr(NEXT_ATTEMPT)
+
+
+@triton.jit
+def _attempt(shape: tl.tensor, u: tl.tensor, v: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
+    bound = 1.0 + shape * 0.36787944117144233
+    head = u * bound <= 1.0
+    log_p = tl.log(tl.where(head, u * bound, shape / (bound * (1.0 - u))))
+    log_small = tl.where(head, log_p / shape, tl.log(tl.maximum(log_p, 1e-30)))
+    keep_small = tl.log(v) <= tl.where(head, -tl.exp(log_small), (shape - 1.0) * log_small)
+
+    s = tl.log(u / (1.0 - u)) / tl.sqrt(tl.maximum(2.0 * shape - 1.0, 1.0))
+    series = s * s * (1 / 2 + s * (1 / 6 + s * (1 / 24 + s * (1 / 120 + s * (1 / 720 + s / 5040)))))
+    remainder = tl.where(s * s < 0.12, series, tl.exp(s) - 1.0 - s)
+    keep_large = tl.log(4.0 * u * (1.0 - u) * v) + shape * remainder <= 0.0
+
+    small = shape < 1.0
+    return tl.where(small, log_small, tl.log(shape) + s), tl.where(small, keep_small, keep_large)
+
+
+@triton.jit
+def log_gamma_kernel(
+    counts: tl.tensor,
+    prior: tl.tensor,
+    rows: tl.tensor,
+    keys: tl.tensor,
+    out: tl.tensor,
+    size: int,
+    n_rows: int,
+    width: int,
+    stream: int,
+    BLOCK: tl.constexpr,
+) -> None:
+    place = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    inside = place < size
+    line = place // width
+    topic, chain = place - line * width, line // n_rows
+    shape = tl.load(counts + place, inside, 0).to(tl.float32) + tl.load(
+        prior + chain * width + topic, inside, 0.0
+    )
+    key0, key1 = tl.load(keys + 2 * chain, inside, 0), tl.load(keys + 2 * chain + 1, inside, 0)
+    row = tl.load(rows + (line - chain * n_rows), inside, 0)
+    column = topic.to(tl.int32) + stream
+    waiting = shape > 0.0
+    shape = tl.where(waiting, shape, 1.0)
+    draw = tl.full([BLOCK], float("-inf"), tl.float32)
+    while tl.max(waiting.to(tl.int32), 0) > 0:
+        u, v = uniforms(key0, key1, row, column)
+        proposal, keep = _attempt(shape, u, v)
+        draw = tl.where(waiting & keep, proposal, draw)
+        waiting = waiting & (keep == 0)
+        column += _NEXT_ATTEMPT
+    tl.store(out + place, draw, inside)
+
+
+def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream: int, out: Tensor) -> None:
+    _, n_rows, width = counts.shape
+    size, block = counts.numel(), flat_block(counts, 128)
+    grid = (triton.cdiv(size, block),)
+    log_gamma_kernel[grid](
+        counts, prior, rows, keys, out, size, n_rows, width, stream, BLOCK=block, num_warps=1
+    )

@@ -1,0 +1,67 @@
+"""EM as tensor ops. Sums over entries are segment sums, which repeat exactly on CUDA too."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from torchtopics.ops.batch import Entries
+from torchtopics.ops.em import FLOOR, DocumentPass
+
+
+def sparse_product(indptr: Tensor, columns: Tensor, values: Tensor, dense: Tensor) -> Tensor:
+    """A CSR matrix times a dense one."""
+    offsets = indptr[:-1].to(columns.dtype)
+    return embedding_bag(columns, dense.contiguous(), offsets, mode="sum", per_sample_weights=values)
+
+
+def predict(batch: Entries, doc_topic: Tensor, word_topic: Tensor) -> Tensor:
+    """(ΘΦ) at the batch's entries, (C, E)."""
+    docs = torch.repeat_interleave(batch.indptr.diff(), output_size=len(batch.words))
+    out = doc_topic.new_empty(len(doc_topic), len(docs))
+    step = max((2**19 if docs.is_cpu else 2**25) // word_topic[:, 0].numel(), 1)
+    for rows, words, part in zip(docs.split(step), batch.words.split(step), out.split(step, 1), strict=True):
+        part.copy_(doc_topic.index_select(1, rows).mul_(word_topic.index_select(1, words)).sum(-1))
+    return out
+
+
+def update_documents(
+    batch: Entries,
+    doc_topic: Tensor,
+    word_topic: Tensor,
+    offset: Tensor,
+    prior: Tensor,
+    n_steps: int,
+    out: DocumentPass,
+) -> None:
+    """``n_steps`` EM steps on Θ (C, D, W) with Φ (C, V, W) fixed; ``offset`` is (V,).
+
+    ``prior`` (C, W) is positive for real topics, so that an empty document has proportions.
+    """
+    for _ in range(n_steps):
+        probability = predict(batch, doc_topic, word_topic) + offset[batch.words]
+        torch.div(batch.values, probability, out=out.ratio)
+        chains = zip(out.ratio, word_topic, strict=True)
+        back = torch.stack([sparse_product(batch.indptr, batch.words, *chain) for chain in chains])
+        counts = doc_topic * back + prior[:, None]
+        doc_topic = (counts / counts.sum(-1, keepdim=True)).clamp_(min=FLOOR) * (prior[:, None] > 0)
+    out.doc_topic.copy_(doc_topic)
+    terms = (probability.log() * batch.values).double().T
+    out.log_likelihood.copy_(torch.segment_reduce(terms, "sum", offsets=batch.indptr, unsafe=True).T)
+
+
+def accumulate_words(
+    batch: Entries, ratio: Tensor, doc_topic: Tensor, word_topic: Tensor, out: Tensor, first: bool
+) -> None:
+    """Add the batch's expected counts to ``out`` (C, V, W), which the ``first`` batch clears."""
+    if first:
+        out.zero_()
+    for chain, values in enumerate(ratio):
+        back = sparse_product(batch.word_indptr, batch.docs_by_word, values[batch.by_word], doc_topic[chain])
+        out[chain].addcmul_(back, word_topic[chain])
+
+
+def normalize_topics(counts: Tensor) -> None:
+    """Make each topic of ``counts`` (C, V, W) sum to 1, in place."""
+    parts = counts.split(max(2**24 // counts[:, 0].numel(), 1), dim=1)
+    total = torch.stack([part.sum(1, keepdim=True, dtype=torch.float64) for part in parts]).sum(0)
+    counts.mul_(torch.where(total > 0, 1 / total, 0).float()).clamp_(min=FLOOR)

@@ -1,0 +1,152 @@
+"""EM on the GPU: a program for each document, then one for each word, and no atomics."""
+
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from torchtopics.ops.batch import Entries
+from torchtopics.ops.em import FLOOR, DocumentPass
+from torchtopics.ops.tiles import row_tile
+
+_FLOOR = tl.constexpr(FLOOR)
+
+
+@triton.jit
+def documents_kernel(
+    indptr: tl.tensor,
+    words: tl.tensor,
+    values: tl.tensor,
+    doc_topic: tl.tensor,
+    word_topic: tl.tensor,
+    offset: tl.tensor,
+    prior: tl.tensor,
+    out: tl.tensor,
+    ratio: tl.tensor,
+    log_likelihood: tl.tensor,
+    n_steps: int,
+    n_docs: int,
+    n_entries: int,
+    n_words: int,
+    width: int,
+    ROWS: tl.constexpr,
+    TOPICS: tl.constexpr,
+) -> None:
+    item = tl.program_id(0).to(tl.int64)
+    chain, doc = item // n_docs, item % n_docs
+    start, end = tl.load(indptr + doc), tl.load(indptr + doc + 1)
+    k = tl.arange(0, TOPICS)
+    theta = tl.load(doc_topic + item * width + k, k < width, 0.0)
+    alpha = tl.load(prior + chain * width + k, k < width, 0.0)
+    terms = tl.zeros([ROWS], tl.float64)
+    step = 0
+    while step < n_steps:
+        back = tl.zeros([ROWS, TOPICS], tl.float32)
+        terms = tl.zeros([ROWS], tl.float64)
+        first = start
+        while first < end:
+            entry = first + tl.arange(0, ROWS)
+            inside = entry < end
+            word, value = tl.load(words + entry, inside, 0), tl.load(values + entry, inside, 0.0)
+            rows = word_topic + (chain * n_words + word)[:, None] * width + k[None, :]
+            phi = tl.load(rows, inside[:, None] & (k < width)[None, :], 0.0)
+            probability = tl.sum(phi * theta[None, :], 1) + tl.load(offset + word, inside, 1.0)
+            tl.store(ratio + chain * n_entries + entry, value / probability, inside)
+            back += phi * (value / probability)[:, None]
+            terms += (value * tl.log(probability)).to(tl.float64)
+            first += ROWS
+        counts = theta * tl.sum(back, 0) + alpha
+        theta = tl.where(alpha > 0.0, tl.maximum(counts / tl.sum(counts, 0), _FLOOR), 0.0)
+        step += 1
+    tl.store(out + item * width + k, theta, k < width)
+    tl.store(log_likelihood + item, tl.sum(terms, 0))
+
+
+@triton.jit
+def words_kernel(
+    word_indptr: tl.tensor,
+    by_word: tl.tensor,
+    docs_by_word: tl.tensor,
+    ratio: tl.tensor,
+    doc_topic: tl.tensor,
+    word_topic: tl.tensor,
+    out: tl.tensor,
+    n_docs: int,
+    n_entries: int,
+    n_words: int,
+    width: int,
+    ROWS: tl.constexpr,
+    TOPICS: tl.constexpr,
+) -> None:
+    item = tl.program_id(0).to(tl.int64)
+    chain, word = item // n_words, item % n_words
+    first, end = tl.load(word_indptr + word), tl.load(word_indptr + word + 1)
+    k = tl.arange(0, TOPICS)
+    back = tl.zeros([ROWS, TOPICS], tl.float32)
+    while first < end:
+        entry = first + tl.arange(0, ROWS)
+        inside = entry < end
+        factor = tl.load(ratio + chain * n_entries + tl.load(by_word + entry, inside, 0), inside, 0.0)
+        rows = (
+            doc_topic
+            + (chain * n_docs + tl.load(docs_by_word + entry, inside, 0))[:, None] * width
+            + k[None, :]
+        )
+        back += tl.load(rows, inside[:, None] & (k < width)[None, :], 0.0) * factor[:, None]
+        first += ROWS
+    place = item * width + k
+    expected = tl.sum(back, 0) * tl.load(word_topic + place, k < width, 0.0)
+    tl.store(out + place, tl.load(out + place, k < width, 0.0) + expected, k < width)
+
+
+def _tile(width: int, data: Tensor) -> dict[str, int]:
+    return row_tile(width, 64, data.is_cuda, elements=2048)
+
+
+def update_documents(
+    batch: Entries,
+    doc_topic: Tensor,
+    word_topic: Tensor,
+    offset: Tensor,
+    prior: Tensor,
+    n_steps: int,
+    out: DocumentPass,
+) -> None:
+    n_chains, n_words, width = word_topic.shape
+    documents_kernel[(n_chains * batch.n_docs,)](
+        batch.indptr,
+        batch.words,
+        batch.values,
+        doc_topic,
+        word_topic,
+        offset,
+        prior,
+        *out,
+        n_steps,
+        batch.n_docs,
+        len(batch.words),
+        n_words,
+        width,
+        **_tile(width, prior),
+    )
+
+
+def accumulate_words(
+    batch: Entries, ratio: Tensor, doc_topic: Tensor, word_topic: Tensor, out: Tensor, first: bool
+) -> None:
+    if first:
+        out.zero_()
+    n_chains, n_words, width = word_topic.shape
+    words_kernel[(n_chains * n_words,)](
+        batch.word_indptr,
+        batch.by_word,
+        batch.docs_by_word,
+        ratio,
+        doc_topic,
+        word_topic,
+        out,
+        batch.n_docs,
+        len(batch.words),
+        n_words,
+        width,
+        **_tile(width, out),
+    )

@@ -1,0 +1,178 @@
+"""Resampling on the CPU with every topic in vector lanes.
+
+One token's draw is a long chain of dependent instructions, so sixteen are made together: from
+sixteen short documents of nearly equal length, or from one long document.
+"""
+
+from typing import Any
+
+from torch import Tensor
+
+from torchtopics.ops.batch import Tokens
+from torchtopics.ops.cpu.simd import (
+    LANES,
+    floats,
+    inline,
+    kernel,
+    known_width,
+    load,
+    pointer,
+    prefetch,
+    store,
+    unrolled,
+)
+from torchtopics.ops.cpu.workers import Workers, claims
+from torchtopics.ops.dirichlet import Topics
+from torchtopics.ops.random import TOKENS
+from torchtopics.ops.random.numba_kernel import uniforms
+from torchtopics.ops.resample.numba_choose import pick_sixteen
+
+_TOKENS_PER_ITEM = 2048
+
+
+@inline
+def _resample_group(group: Any, n_docs: int, real: Any, whole: Any, corpus: Any, model: Any) -> None:
+    indptr, words, z, first_doc = corpus
+    phi, scale, prior, key, width = model
+    masses, counts, running = real, pointer(real, LANES * LANES), pointer(real, LANES * (LANES + width))
+    # The group's words and topics are copied position-major, with one spare position.
+    longest = indptr[group[0] + 1] - indptr[group[0]]
+    docs, lengths, all_words = whole, pointer(whole, LANES), pointer(whole, 2 * LANES)
+    all_topics = pointer(all_words, (longest + 1) * LANES)
+    for i in range(0, LANES * (LANES + width), LANES):
+        store(real, i, floats(0.0))
+    for slot in range(n_docs):
+        prefetch(words, indptr[group[slot]])
+        prefetch(z, indptr[group[slot]])
+    for slot in range(n_docs):
+        start, end = indptr[group[slot]], indptr[group[slot] + 1]
+        docs[slot], lengths[slot] = first_doc + group[slot], end - start
+        for position in range(end - start):
+            all_words[position * LANES + slot] = words[start + position]
+            all_topics[position * LANES + slot] = z[start + position]
+            counts[slot * width + z[start + position]] += 1
+        all_words[(end - start) * LANES + slot] = all_topics[(end - start) * LANES + slot] = 0
+        counts[slot * width + z[start]] -= 1
+
+    active = n_docs
+    for position in range(longest):
+        while lengths[active - 1] <= position:
+            active -= 1
+        step_words, topics = pointer(all_words, position * LANES), pointer(all_topics, position * LANES)
+        for slot in range(active):
+            row, next_row, own = step_words[slot] * width, step_words[LANES + slot] * width, slot * width
+            mass = floats(0.0)
+            for k in range(0, width, LANES):
+                prefetch(phi, next_row + k)
+                mass = mass + load(phi, row + k) * (load(counts, own + k) * load(scale, k) + load(prior, k))
+                store(running, own + k, mass)
+            store(masses, slot * LANES, mass)
+            counts[own + topics[LANES + slot]] -= 1  # take out the next token already
+        pick_sixteen(masses, running, width, uniforms(key, load(docs, 0), TOKENS + position)[0], topics)
+        for slot in range(active):
+            counts[slot * width + topics[slot]] += 1
+
+    for slot in range(n_docs):
+        out = pointer(z, indptr[group[slot]])
+        for position in range(lengths[slot]):
+            out[position] = all_topics[position * LANES + slot]
+
+
+@inline
+def chain_model(phi: Any, scale: Any, prior: Any, keys: Any, chain: int, width: int) -> Any:
+    """Pointers to one chain's Φ, its scale, α times that scale and its key, then the width."""
+    rows = pointer(phi, chain * phi.shape[1] * width)
+    return rows, pointer(scale, chain * width), pointer(prior, chain * width), pointer(keys, 2 * chain), width
+
+
+@kernel
+def _short(
+    counter: Any,
+    n_items: int,
+    real: Any,
+    whole: Any,
+    docs: Any,
+    indptr: Any,
+    words: Any,
+    z: Any,
+    first_doc: int,
+    phi: Any,
+    scale: Any,
+    prior: Any,
+    keys: Any,
+    unroll: Any,
+) -> None:
+    width = known_width(unroll, phi.shape[2])
+    for item in claims(counter):
+        chain, part = divmod(item, n_items // len(z))
+        corpus = pointer(indptr, 0), pointer(words, 0), pointer(z, chain * len(words)), first_doc
+        model = chain_model(phi, scale, prior, keys, chain, width)
+        n_docs = min(LANES, len(docs) - part * LANES)
+        _resample_group(
+            pointer(docs, part * LANES), n_docs, pointer(real, 0), pointer(whole, 0), corpus, model
+        )
+
+
+@kernel
+def _long(
+    counter: Any,
+    n_items: int,
+    real: Any,
+    whole: Any,
+    docs: Any,
+    tokens: Any,
+    rows: Any,
+    indptr: Any,
+    words: Any,
+    z: Any,
+    first_doc: int,
+    phi: Any,
+    theta: Any,
+    keys: Any,
+    unroll: Any,
+) -> None:
+    width = known_width(unroll, phi.shape[2])
+    masses, running = pointer(real, 0), pointer(real, LANES * LANES)
+    ids, positions, drawn = pointer(whole, 0), pointer(whole, LANES), pointer(whole, 2 * LANES)
+    for item in claims(counter):
+        chain, part = divmod(item, n_items // len(z))
+        topics, end = (
+            pointer(phi, chain * phi.shape[1] * width),
+            min((part + 1) * _TOKENS_PER_ITEM, len(tokens)),
+        )
+        for first in range(part * _TOKENS_PER_ITEM, end, LANES):
+            for slot in range(LANES):
+                i = min(first + slot, end - 1)
+                ids[slot], positions[slot] = first_doc + docs[rows[i]], tokens[i] - indptr[docs[rows[i]]]
+                weights = pointer(theta, (chain * len(docs) + rows[i]) * width)
+                row, next_row = words[tokens[i]] * width, words[tokens[min(i + LANES, end - 1)]] * width
+                mass = floats(0.0)
+                for k in range(0, width, LANES):
+                    prefetch(topics, next_row + k)
+                    mass = mass + load(topics, row + k) * load(weights, k)
+                    store(running, slot * width + k, mass)
+                store(masses, slot * LANES, mass)
+            u, _ = uniforms(pointer(keys, 2 * chain), load(ids, 0), load(positions, 0) + TOKENS)
+            pick_sixteen(masses, running, width, u, drawn)
+            for slot in range(min(LANES, end - first)):
+                z[chain, tokens[first + slot]] = drawn[slot]
+
+
+def resample_short(
+    workers: Workers, batch: Tokens, z: Tensor, topics: Topics, alpha: Tensor, keys: Tensor
+) -> None:
+    n_chains, width = alpha.shape
+    corpus = batch.short, batch.indptr, batch.words, z, batch.first_doc
+    model = *topics, alpha * topics.scale, keys, unrolled(width)
+    scratch = LANES * (LANES + 2 * max(width, int(batch.short_lengths[0])))
+    workers.run(_short, n_chains * -(-len(batch.short) // LANES), *corpus, *model, scratch=scratch)
+
+
+def resample_long(
+    workers: Workers, batch: Tokens, z: Tensor, topics: Topics, theta: Tensor, keys: Tensor
+) -> None:
+    n_chains, _, width = theta.shape
+    n_items = n_chains * -(-len(batch.long_tokens) // _TOKENS_PER_ITEM)
+    corpus = batch.long, batch.long_tokens, batch.long_rows, batch.indptr, batch.words, z, batch.first_doc
+    model = topics.weights, theta.numpy() * topics.scale.numpy()[:, None], keys, unrolled(width)
+    workers.run(_long, n_items, *corpus, *model, scratch=LANES * (LANES + width))

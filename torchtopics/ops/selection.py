@@ -1,0 +1,87 @@
+"""Turning the ``device``, ``backend`` and ``n_jobs`` settings into operations."""
+
+import os
+import re
+import warnings
+from functools import cache
+
+import torch
+from joblib import cpu_count
+
+from torchtopics.errors import InputError
+from torchtopics.ops.backends import Ops, numba_ops, tensor_ops, triton_ops
+from torchtopics.ops.self_check import check_against_reference
+from torchtopics.ops.tiles import MAX_TOPICS
+
+BACKENDS = ("auto", "torch", "numba", "triton")
+
+
+def select_threads(n_jobs: int | None) -> int:
+    """``None`` follows torch, which respects OMP_NUM_THREADS; -1 is every core, -2 all but one."""
+    if n_jobs is None:
+        return max(min(torch.get_num_threads(), cpu_count()), 1)
+    return n_jobs if n_jobs > 0 else max(int(cpu_count()) + 1 + n_jobs, 1)
+
+
+def select_device(device: str | torch.device, backend: str = "auto") -> torch.device:
+    name = str(device)
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+        raise InputError(f"device={name} is not known. Use auto, cpu, cuda or cuda:N.")
+    if backend == "numba" and name.startswith("cuda"):
+        raise InputError(f"backend=numba runs on the CPU, not on device={name}. Use backend=auto.")
+    n_gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if name == "cpu" or (name == "auto" and (backend == "numba" or not n_gpus)):
+        return torch.device("cpu")
+    if not n_gpus:
+        raise InputError(
+            f"device={name} was asked for, but torch sees no CUDA GPU. Use device=cpu or device=auto."
+        )
+    index = int(name[5:] or os.environ.get("LOCAL_RANK", torch.cuda.current_device()))
+    if index >= n_gpus:
+        raise InputError(f"There is no cuda:{index}: torch sees {n_gpus} GPU(s), numbered from 0.")
+    return torch.device("cuda", index)
+
+
+@cache
+def _failure(backend: str, device: torch.device, n_topics: int) -> str | None:
+    """Why Triton kernels or CUDA graphs cannot be trusted on this device, if they cannot."""
+    try:
+        with torch.cuda.device(device if device.type == "cuda" else None):
+            ops = triton_ops(device) if backend == "triton" else tensor_ops(device, graphs=True)
+            check_against_reference(ops, n_topics)
+    except Exception as error:  # a compiler or a driver can raise anything
+        return f"{type(error).__name__}: {error}"
+    return None
+
+
+def _named_triton(device: torch.device, n_topics: int) -> Ops:
+    if device.type == "cpu" and os.environ.get("TRITON_INTERPRET") != "1":
+        raise InputError("backend=triton needs a CUDA GPU, and none is in use. Use backend=auto.")
+    if n_topics > MAX_TOPICS:
+        raise InputError(f"backend=triton takes {MAX_TOPICS:,} topics at most. Use backend=torch.")
+    try:
+        return triton_ops(device)
+    except ImportError as error:
+        raise InputError(f"backend=triton needs the triton package: {error}.") from error
+
+
+def select_ops(
+    backend: str, device: torch.device, n_threads: int, n_topics: int, graphs: bool = False
+) -> Ops:
+    """A back end asked for by name runs or raises; ``auto`` warns when it has to fall back."""
+    if backend == "triton":
+        return _named_triton(device, n_topics)
+    if device.type == "cpu":
+        return tensor_ops(device) if backend == "torch" else numba_ops(n_threads)
+    if backend == "auto":
+        too_many = f"they take {MAX_TOPICS:,} topics at most" if n_topics > MAX_TOPICS else None
+        failure = too_many or _failure("triton", device, n_topics)
+        if failure is None:
+            return triton_ops(device)
+        warnings.warn(
+            f"Using tensor ops on {device} instead of the Triton kernels ({failure}).", stacklevel=2
+        )
+    if graphs and (failure := _failure("torch", device, 5)):
+        warnings.warn(f"Running tensor ops on {device} without CUDA graphs ({failure}).", stacklevel=2)
+        graphs = False
+    return tensor_ops(device, graphs)

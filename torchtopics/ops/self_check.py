@@ -1,0 +1,66 @@
+"""Compare a back end with the tensor ops on a tiny problem, before ``auto`` relies on it."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from torchtopics.ops.backends import Ops, tensor_ops
+from torchtopics.ops.batch import Entries
+from torchtopics.ops.em import DocumentPass
+from torchtopics.ops.random.reference import make_keys
+
+_N_CHAINS, _N_WORDS = 2, 12
+
+
+def _exercise(ops: Ops, n_topics: int, n_rounds: int) -> dict[str, Tensor]:
+    """Each operation's output, from inputs that do not depend on the back end."""
+    rng = np.random.default_rng(0)
+    matrix = sp.csr_matrix(rng.poisson(np.array([0, 0.3, 0.5, 0.6, 0.7, 2])[:, None], (6, _N_WORDS)))
+
+    def on_device(values: Tensor) -> Tensor:
+        return values.to(ops.device)
+
+    def positive(*shape: int) -> Tensor:
+        return ops.pad(torch.from_numpy(rng.uniform(0.01, 1, (*shape, n_topics))))
+
+    tokens = replace(ops, longest_short=12).tokens(matrix, 3).map(on_device)
+    start = on_device(
+        torch.from_numpy(rng.integers(n_topics, size=(_N_CHAINS, matrix.sum()), dtype=np.int16))
+    )
+    prior, theta, z = positive(_N_CHAINS), positive(_N_CHAINS, len(tokens.long)), start.clone()
+    counts = ops.zeros((_N_CHAINS, _N_WORDS, ops.width(n_topics)), torch.int32)
+    topics = ops.empty_topics(_N_CHAINS, _N_WORDS, n_topics)
+    ops.count_words(tokens, z, counts, True)
+    for keys in on_device(make_keys(0, _N_CHAINS, n_rounds)):
+        ops.draw_topics(counts, prior, keys, topics)
+        ops.resample_short(tokens, z.copy_(start), topics, prior, keys)
+    ops.resample_long(tokens, z, topics, theta, keys)
+
+    entries = Entries.from_matrix(matrix).map(on_device)
+    theta, phi = positive(_N_CHAINS, 6), positive(_N_CHAINS, _N_WORDS)
+    ratio, expected = ops.zeros((_N_CHAINS, matrix.nnz)), torch.empty_like(phi)
+    out = DocumentPass(torch.empty_like(theta), ratio, ops.zeros((_N_CHAINS, 6), torch.float64))
+    ops.update_documents(entries, theta, phi, ops.zeros((_N_WORDS,)), prior, 2, out)
+    ops.accumulate_words(entries, ratio, theta, phi, expected, True)
+    return {
+        "word counts": counts[..., :n_topics],
+        "draw of the topics": (topics.weights * topics.scale[:, None])[..., :n_topics],
+        "resampled tokens": z,
+        "pass over documents": out.doc_topic[..., :n_topics],
+        "likelihood": out.log_likelihood,
+        "pass over words": expected[..., :n_topics],
+    }
+
+
+def check_against_reference(ops: Ops, n_topics: int) -> None:
+    """Raise RuntimeError if ``ops`` disagrees with the tensor ops on the CPU."""
+    n_rounds = 3 if ops.name == "torch" else 1  # a CUDA graph is recorded, then replayed
+    expected = _exercise(tensor_ops(torch.device("cpu")), n_topics, n_rounds)
+    for name, values in _exercise(ops, n_topics, n_rounds).items():
+        agree = torch.isclose(values.cpu().double(), expected[name].double(), rtol=2e-3, atol=1e-9)
+        # Rounding can tip a random choice that is on the edge.
+        if agree.double().mean() < (0.95 if name.startswith(("draw", "resampled")) else 1):
+            raise RuntimeError(f"the {name} did not match the tensor-op reference")
