@@ -1,0 +1,1 @@
+"""An algorithm a file: its state, a start, a step and its results. No input or output."""

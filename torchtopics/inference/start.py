@@ -1,0 +1,87 @@
+"""The first topics of LDA and PLSA: the collection's word distribution plus a random document each.
+
+From a uniform start, a rare word's own count dominates its row of Φ and its tokens hardly move.
+One document a topic gave a higher likelihood on 20 Newsgroups than the mean of 3, 10 or 30.
+A seeded topic takes the mean of the documents that hold its seed words.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from torchtopics.corpus.matrices import row_blocks
+from torchtopics.inference.shard import Shard
+from torchtopics.ops.backends import Ops
+
+_UNIT = 2**30  # documents are added in fixed point, so that any number of ranks gives the same sum
+
+
+@dataclass(frozen=True)
+class Start:
+    seed: int
+    n_chains: int
+    n_topics: int
+    seed_words: list[list[int]] = field(default_factory=list)  # for each of the first topics
+    topics: np.ndarray | None = None  # (C, K, V), from an earlier fit
+
+    def generator(self, chain: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, chain])
+
+    def seed_places(self, device: torch.device) -> tuple[Tensor, Tensor]:
+        """The word and the topic of every seed."""
+        pairs = [(word, k) for k, words in enumerate(self.seed_words) for word in words]
+        words, topics = torch.tensor(pairs, dtype=torch.int64, device=device).view(-1, 2).unbind(1)
+        return words, topics
+
+
+def seed_hits(docs: Shard[Any], words: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """This rank's documents that hold seed words, and their shares, which sum to 1 over all ranks."""
+    hits = [np.diff(block[:, words].indptr) for block in row_blocks(docs.counts)]
+    weights = np.concatenate([np.zeros(0, np.int64), *hits]) ** 4  # two seeds say far more than one
+    total = int(docs.total(torch.tensor(weights.sum())))
+    rows = np.flatnonzero(weights)
+    return rows, weights[rows] / max(total, 1)
+
+
+def _first_documents(docs: Shard[Any], start: Start, chain: int) -> sp.coo_matrix:
+    """This rank's part of each topic's document, (K, V), in fixed point."""
+    picks = start.generator(chain).choice(
+        docs.usable, start.n_topics, replace=start.n_topics > len(docs.usable)
+    )
+    picks = picks - docs.first_doc
+    own = np.flatnonzero(
+        (picks >= 0) & (picks < docs.counts.shape[0]) & (np.arange(start.n_topics) >= len(start.seed_words))
+    )
+    parts = [(own, picks[own], np.ones(len(own)))]
+    for topic, words in enumerate(start.seed_words):
+        rows, shares = seed_hits(docs, words)
+        parts.append((np.full(len(rows), topic), rows, shares))
+    topics, rows, shares = map(np.concatenate, zip(*parts, strict=True))
+    chosen = docs.counts[rows].tocoo()
+    lengths = np.bincount(chosen.row, chosen.data, len(rows))
+    values = (chosen.data * (_UNIT * shares[chosen.row] / lengths[chosen.row])).astype(np.int32)
+    return sp.csr_matrix((values, (topics[chosen.row], chosen.col)), (start.n_topics, docs.n_words)).tocoo()
+
+
+def first_topics(docs: Shard[Any], ops: Ops, start: Start, word_totals: np.ndarray, out: Tensor) -> None:
+    """Fill ``out`` (C, V, W) with positive weights; each topic's sum is about the same."""
+    background = torch.from_numpy((word_totals + 0.01) / (word_totals + 0.01).sum()).float().to(ops.device)
+    topics = out[..., : start.n_topics]
+    if start.topics is not None:  # a word that the earlier fit lacks starts equally likely in all
+        topics.copy_(torch.tensor(start.topics).transpose(1, 2))
+        topics += torch.where(topics.amax(2, keepdim=True) > 0, 1e-3, 1.0) * background[:, None]
+        return
+    sums = out.zero_().view(torch.int32)
+    for chain in range(start.n_chains):
+        part = _first_documents(docs, start, chain)
+        words, ks, values = (
+            torch.from_numpy(each).to(ops.device) for each in (part.col, part.row, part.data)
+        )
+        sums[chain, words, ks] = values
+    docs.total(sums)
+    for block, words in zip(topics.split(1024, 1), background.split(1024), strict=True):
+        block.copy_(torch.add(words[:, None], block.view(torch.int32), alpha=1 / _UNIT))

@@ -1,0 +1,58 @@
+"""The von Mises-Fisher distribution's normaliser and mean resultant length, in float64.
+
+Bessel functions underflow at the orders that text needs. The uniform asymptotic expansion
+(DLMF 10.41) is accurate from order 100, and a stable recurrence leads down from there.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+# u_i(p) of the expansion: the coefficients of p^i, p^(i+2), ..., and their denominator.
+_POLYNOMIALS = (
+    ((3, -5), 24),
+    ((81, -462, 385), 1152),
+    ((30375, -369603, 765765, -425425), 414720),
+    ((4465125, -94121676, 349922430, -446185740, 185910725), 39813120),
+)
+
+
+def _bessel(dim: int, kappa: Tensor | float) -> tuple[Tensor, Tensor]:
+    """ln(I_ν(κ) / κ^ν) and I_(ν+1)(κ) / I_ν(κ), for ν = dim / 2 - 1."""
+    kappa = torch.as_tensor(kappa, dtype=torch.float64)
+    n_down = max(0, math.ceil(101 - dim / 2))
+    order = dim / 2 - 1 + n_down
+    root = (order**2 + kappa**2).sqrt()
+    p = order / root
+    series, slope = torch.ones_like(p), torch.zeros_like(p)  # U(p) and p U'(p)
+    for i, (coefficients, denominator) in enumerate(_POLYNOMIALS, 1):
+        for j, coefficient in enumerate(coefficients):
+            term = coefficient / denominator / order**i * p ** (i + 2 * j)
+            series, slope = series + term, slope + (i + 2 * j) * term
+    log_scaled = root - order * (order + root).log() - (2 * math.pi * root).log() / 2 + series.log()
+    ratio = kappa / (order + root) - kappa / root**2 * (0.5 + slope / series)
+    for j in range(n_down):
+        factor = 2 * (order - j) + kappa * ratio
+        log_scaled, ratio = log_scaled + factor.log(), kappa / factor
+    return log_scaled, ratio
+
+
+def log_normalizer(dim: int, kappa: Tensor | float) -> Tensor:
+    """ln c_V(κ), where the density on the unit sphere of R^V is c_V(κ) exp(κ μ·x)."""
+    return -_bessel(dim, kappa)[0] - dim / 2 * math.log(2 * math.pi)
+
+
+def mean_length(dim: int, kappa: Tensor | float) -> Tensor:
+    """A_V(κ), the length of the distribution's mean."""
+    return _bessel(dim, kappa)[1]
+
+
+def concentration(dim: int, length: Tensor | float) -> Tensor:
+    """The inverse of A_V: Newton's method from the estimate of Banerjee et al. (2005)."""
+    length = torch.as_tensor(length, dtype=torch.float64)
+    kappa = length * (dim - length**2) / (1 - length**2)
+    for _ in range(4):
+        value = mean_length(dim, kappa)
+        kappa = kappa - (value - length) / (1 - value**2 - (dim - 1) * value / kappa)
+    return kappa

@@ -1,0 +1,142 @@
+"""From a path to text: compression, archives and decoding."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from torchtopics.corpus.memory import host_memory
+from torchtopics.errors import InputError
+
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# Told to consider every encoding, the detector reads short Western texts as Central European.
+_DETECTED = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+
+
+@contextmanager
+def _reading(name: object) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise InputError(f"Could not read {name}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _read_whole(stream: IO[bytes], name: object) -> bytes:
+    limit, parts, size = host_memory() // 8, [], 0  # decoded and split, text takes several times its size
+    while part := stream.read(2**24):
+        parts.append(part)
+        size += len(part)
+        if size > limit:
+            raise InputError(
+                f"{name} holds over {limit / 1e9:.1f} GB, which would not fit in memory. Read it with cache=<folder>."
+            )
+    return b"".join(parts)
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk or in an archive."""
+
+    name: str
+    opener: Callable[[], IO[bytes]]
+
+    @classmethod
+    def at(cls, path: Path, name: str | None = None) -> "File":
+        return cls(name or path.name, partial(path.open, "rb"))
+
+    @property
+    def suffix(self) -> str:
+        """In lower case, and without that of the compression."""
+        path = PurePosixPath(self.name.lower())
+        return PurePosixPath(path.stem).suffix if path.suffix in _OPENERS else path.suffix
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        decompress = _OPENERS.get(PurePosixPath(self.name.lower()).suffix)
+        with _reading(self.name), self.opener() as raw:
+            yield decompress(raw) if decompress else raw
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return _read_whole(stream, self.name)
+
+    def lines(self, encoding: str | None = None, stream: bool = False) -> Iterator[str]:
+        """Decoded lines, each ending in a line feed. A ``stream`` is not held whole, so is UTF-8 unless told."""
+        import charset_normalizer
+
+        advice = (
+            "Name its encoding, such as encoding=cp1252, cp1250, cp1251, mac_roman, shift_jis or gb18030."
+        )
+        with self.open() as source:
+            if not encoding and not stream:
+                data = _read_whole(source, self.name)
+                match = charset_normalizer.from_bytes(
+                    data, cp_isolation=_DETECTED, preemptive_behaviour=False
+                ).best()
+                if match is None:
+                    raise InputError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. {advice}")
+                source, encoding = io.BytesIO(data), match.encoding
+            try:
+                text = io.TextIOWrapper(source, encoding or "utf-8")
+                first = text.readline()
+                if "\0" in first:
+                    raise InputError(
+                        f"{self.name} is not text, or is UTF-16 without a byte-order mark (encoding=utf-16-le)."
+                    )
+                if first:
+                    yield first.removeprefix("\ufeff")
+                yield from text
+            except LookupError:
+                raise InputError(f"encoding={encoding} is not known. {advice}") from None
+            except UnicodeError as error:
+                raise InputError(
+                    f"{self.name} is not text in {encoding or 'UTF-8'} ({error}). {advice}"
+                ) from error
+
+
+def _is_hidden(name: str) -> bool:
+    parts = PurePosixPath(name).parts
+    return any(part.startswith(".") or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in parts)
+
+
+def files_in(path: Path) -> list[File]:
+    """The files of a folder, a zip or a tar archive, sorted by name; any other file alone."""
+    if not path.exists():
+        raise InputError(f"There is no file or folder at {path}.")
+    name = path.name.lower()
+    with _reading(path):
+        if path.is_dir():
+            files = [
+                File.at(each, each.relative_to(path).as_posix()) for each in path.rglob("*") if each.is_file()
+            ]
+        elif name.endswith(".zip"):
+            archive = zipfile.ZipFile(io.BytesIO(File.at(path).read()))
+            files = [
+                File(each.filename, partial(archive.open, each))
+                for each in archive.infolist()
+                if not each.is_dir()
+            ]
+        elif name.endswith((".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")):
+            data = File(name.replace(".tgz", ".gz"), partial(path.open, "rb")).read()
+            tar: Any = tarfile.open(fileobj=io.BytesIO(data), mode="r:")  # noqa: SIM115 - in memory
+            files = [
+                File(each.name.removeprefix("./"), partial(tar.extractfile, each))
+                for each in tar
+                if each.isfile()
+            ]
+        else:
+            return [File.at(path)]
+    files = sorted((file for file in files if not _is_hidden(file.name)), key=lambda file: file.name)
+    if not files:
+        raise InputError(f"{path} holds no files.")
+    return files

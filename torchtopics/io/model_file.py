@@ -1,0 +1,92 @@
+"""The model file: safetensors arrays and one JSON header. Opening one never runs code."""
+
+import json
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from torchtopics.errors import InputError
+
+FORMAT_VERSION = 1
+_KEY = "torchtopics"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary file that takes the place of ``path`` once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        temporary.touch()
+        mode = temporary.stat().st_mode  # some writers would leave it readable by its owner only
+        yield temporary
+        temporary.chmod(mode)
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _checksum(array: np.ndarray) -> int:
+    return zlib.crc32(array.reshape(-1).view(np.uint8).data)
+
+
+def _plain(value: Any) -> Any:
+    return (
+        value.tolist()
+        if hasattr(value, "tolist")
+        else sorted(value)
+        if isinstance(value, set)
+        else str(value)
+    )
+
+
+def write_model_file(
+    path: str | os.PathLike[str], header: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> None:
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    header = {
+        "format_version": FORMAT_VERSION,
+        **header,
+        "crc32": {name: _checksum(a) for name, a in arrays.items()},
+    }
+    with replacing(Path(path).expanduser()) as temporary:
+        try:
+            save_file(arrays, temporary, metadata={_KEY: json.dumps(header, default=_plain)})
+        except SafetensorError as error:
+            raise OSError(f"Could not write {path}: {error}") from error
+
+
+def read_model_file(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise InputError(f"There is no model file at {path}.")
+    try:
+        with safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+            if _KEY not in metadata:
+                raise InputError(f"{path} is a safetensors file, but not a torchtopics model.")
+            header = json.loads(metadata[_KEY])
+            if header["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {header['format_version']}, and this release reads "
+                    f"up to version {FORMAT_VERSION}. Upgrade torchtopics."
+                )
+            arrays = {name: file.get_tensor(name) for name in header["crc32"]}
+    except (SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is truncated or damaged, or is not a torchtopics model ({error})."
+        ) from error
+    for name, array in arrays.items():
+        if _checksum(array) != header["crc32"][name]:
+            raise InputError(f"{path} is damaged: the checksum of {name} is wrong.")
+    return header, arrays

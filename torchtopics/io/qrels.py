@@ -1,0 +1,125 @@
+"""Relevance judgments, and matching their ids with those of the queries and documents."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from torchtopics.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+Qrels = dict[str, dict[str, int]]
+_NUMBER = re.compile(r"[-+]?\d+(\.\d*)?")
+
+
+def _cells(line: str) -> list[str]:
+    separator = next((each for each in "\t;,|" if each in line.strip()), None)
+    return [cell.strip().strip('"') for cell in line.split(separator) if cell.strip()]
+
+
+def _named_columns(header: list[str]) -> list[int] | None:
+    patterns = r"q(uery|id)|topic", r"doc|corpus|pid|did", r"score|rel|grade|label|judg"
+    found = [
+        [i for i, cell in enumerate(header) if re.match(pattern, cell, re.IGNORECASE)] for pattern in patterns
+    ]
+    return (
+        [each[0] for each in found if each]
+        if found[0] and found[1] and not re.search(r"\d", "".join(header))
+        else None
+    )
+
+
+def read_qrels(lines: Iterable[str], name: str) -> Qrels:
+    """Any of these, by content; a header row may give another order.
+
+    ``query 0 document grade`` (TREC), ``query document grade`` (BEIR), ``query document 0 0`` (CACM)
+    and ``query document``. Grades of -1 and 1 to 4 in three columns are Cranfield's, where 1 is best.
+    """
+    rows = [
+        (number, cells)
+        for number, line in enumerate(lines, 1)
+        if (cells := _cells(line)) and cells[0][0] != "#"
+    ]
+    columns = None
+    for index, (_, cells) in enumerate(rows[:10]):
+        if columns := _named_columns(cells):
+            rows = rows[index + 1 :]
+            break
+    if not rows:
+        raise InputError(f"{name} holds no judgments.")
+    width = len(rows[-1][1])
+    for number, cells in rows:
+        if (
+            len(cells) != width
+            or not 2 <= width
+            or (not columns and width > 4)
+            or max(columns or [0]) >= width
+        ):
+            raise InputError(
+                f"Line {number} of {name} is not a judgment such as 'query 0 document 1': {' '.join(cells)!r:.80}."
+            )
+    headed = columns is not None
+    if columns is None:
+        all_zero = [
+            all(_NUMBER.fullmatch(cells[i]) and not float(cells[i]) for _, cells in rows)
+            for i in range(width)
+        ]
+        columns = [0, 1] if width == 2 or all_zero[1:] == [False, True, True] else [0, width - 2, width - 1]
+    qrels: Qrels = {}
+    for number, cells in rows:
+        query, doc, grade, *_ = *(cells[i] for i in columns), "1"
+        if not _NUMBER.fullmatch(grade) or not float(grade).is_integer() or abs(float(grade)) > 1000:
+            raise InputError(
+                f"Line {number} of {name} has the grade {grade!r}, which is not a whole number up to 1000."
+            )
+        qrels.setdefault(query, {})[doc] = int(float(grade))
+    grades = {grade for judged in qrels.values() for grade in judged.values()}
+    if width == 3 and not headed and {-1, 4} <= grades <= {-1, 1, 2, 3, 4}:
+        logger.info(f"{name} has Cranfield's grades, so 1 is read as the most relevant.")
+        qrels = {
+            q: {doc: 5 - grade if grade > 0 else 0 for doc, grade in judged.items()}
+            for q, judged in qrels.items()
+        }
+    return qrels
+
+
+def _matcher(known: Iterable[str]) -> Callable[[str], str | None]:
+    """Finds an id as typed or, failing that, with other leading zeros or letter case."""
+    exact = set(known)
+    loose = {name.lstrip("0").casefold(): name for name in sorted(exact)}
+    return lambda name: name if name in exact else loose.get(name.lstrip("0").casefold())
+
+
+def match_judgments(
+    queries: dict[str, str], qrels: Qrels, doc_ids: Sequence[str]
+) -> tuple[dict[str, str], Qrels]:
+    """The judged queries and their judgments, under the judgments' query ids and the corpus's document ids."""
+    find_query, find_doc = _matcher(queries), _matcher(doc_ids)
+    by_position = [str(number) for number in range(1, len(queries) + 1)]
+    if set(qrels) == set(by_position) and not all(map(find_query, qrels)):
+        logger.info("The judgments number the queries by position, as Cranfield's do.")
+        queries = dict(zip(by_position, queries.values(), strict=True))
+        find_query = _matcher(queries)
+    texts = {query: queries[found] for query in qrels if (found := find_query(query)) is not None}
+    if not texts:
+        raise InputError(
+            f"No judged query (such as {next(iter(qrels), '')!r}) is among the queries (such as {next(iter(queries), '')!r})."
+        )
+    if len(texts) < len(qrels):
+        logger.warning(f"{len(qrels) - len(texts):,} judged queries have no text, and are left out.")
+    matched = {
+        query: {find_doc(doc) or doc: max(grade, 0) for doc, grade in qrels[query].items()} for query in texts
+    }
+    relevant = [doc for judged in matched.values() for doc, grade in judged.items() if grade > 0]
+    if not relevant:
+        raise InputError("The judgments mark no document as relevant.")
+    n_missing = sum(find_doc(doc) is None for doc in relevant)
+    if n_missing == len(relevant):
+        raise InputError(
+            f"No relevant document (such as {relevant[0]!r}) is among the documents (such as {doc_ids[0]!r}). Check id_column."
+        )
+    if n_missing:
+        logger.warning(
+            f"{n_missing:,} of {len(relevant):,} relevant documents are not in the corpus, and count as missed."
+        )
+    return texts, matched

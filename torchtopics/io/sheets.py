@@ -1,0 +1,54 @@
+"""CSV files that people open in a spreadsheet, and may send back."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from torchtopics.errors import InputError
+from torchtopics.io.delimited import read_delimited
+from torchtopics.io.files import File
+from torchtopics.io.model_file import replacing
+from torchtopics.io.structured import read_excel
+from torchtopics.io.tables import Columns, find_header
+
+_FORMULA = ("=", "+", "-", "@")
+
+
+def as_text(cell: Any) -> Any:
+    """A leading apostrophe stops a spreadsheet from running a user's text as a formula."""
+    risky = isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA) or cell.startswith(("\t", "\r")))
+    return f"'{cell}" if risky else cell
+
+
+@contextmanager
+def open_sheet(path: Path) -> Iterator[IO[str]]:
+    """Atomic, and with the byte-order mark that tells Excel it is UTF-8."""
+    with (
+        replacing(path) as temporary,
+        temporary.open("w", encoding="utf-8-sig", errors="replace", newline="") as out,
+    ):
+        yield out
+
+
+def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with open_sheet(path) as out:
+        writer = csv.writer(out)
+        writer.writerow(header)
+        writer.writerows([as_text(cell) for cell in row] for row in rows)
+
+
+def read_sheet(file: File, columns: Sequence[str]) -> list[dict[str, str]]:
+    """The rows of a CSV or Excel sheet that must have these columns."""
+    rows = read_excel(file) if file.suffix == ".xlsx" else read_delimited(file.lines(), file.name)
+    table = find_header(rows, Columns(list(columns)), file.name)
+    names = [name.lower().replace(" ", "_") for name in table.columns]
+    if missing := [column for column in columns if column not in names]:
+        raise InputError(
+            f"{file.name} has no column {missing[0]!r}. Its columns are: {', '.join(table.columns)}."
+        )
+    return [
+        dict.fromkeys(names, "") | {name: cell.strip() for name, cell in zip(names, row, strict=False)}
+        for row in table.rows
+    ]

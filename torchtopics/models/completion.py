@@ -1,0 +1,60 @@
+"""Held-out perplexity by document completion, for any model with word probabilities."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from torchtopics.corpus.matrices import row_blocks
+from torchtopics.errors import InputError
+from torchtopics.ops.batch import Entries
+from torchtopics.ops.em.reference import predict
+from torchtopics.ops.random import HELD_OUT
+from torchtopics.ops.random.reference import threefry
+
+
+def _hash(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    row, column = (torch.from_numpy(each.astype(np.int32)) for each in (first, second))
+    key = torch.tensor(HELD_OUT, dtype=torch.int32)
+    return threefry(key, key, row, column)[0].numpy().view(np.uint32).astype(np.int64)
+
+
+def split_tokens(counts: sp.csr_matrix) -> tuple[sp.csr_matrix, sp.csr_matrix]:
+    """A random half of each document's tokens, and the rest.
+
+    The choice is keyed by the document's content, so it is the same wherever the document stands.
+    """
+    repeats = np.ceil(counts.data).astype(np.int64)  # a fractional count is cut into equal parts
+    words, weights = np.repeat(counts.indices, repeats), np.repeat(counts.data / repeats, repeats)
+    indptr = np.concatenate([[0], np.cumsum(repeats)])[counts.indptr]
+    lengths = np.diff(indptr)
+    docs = np.repeat(np.arange(len(lengths)), lengths)
+    position = np.arange(len(words)) - indptr[docs]
+    content = np.diff(np.concatenate([[0], np.cumsum(_hash(words, position))])[indptr])
+    shuffled = np.argsort(docs << 32 | _hash(content[docs], position), kind="stable")
+    seen = 2 * position < lengths[docs]
+    first, second = (
+        sp.csr_matrix((weights[i], (docs[i], words[i])), counts.shape)
+        for i in (shuffled[seen], shuffled[~seen])
+    )
+    return first, second
+
+
+def completion_perplexity(
+    counts: sp.csr_matrix, topics: np.ndarray, proportions: Callable[[sp.csr_matrix], np.ndarray]
+) -> float:
+    """exp of minus the mean log probability of half the tokens, given θ from the other half."""
+    word_topic = torch.from_numpy(np.array(topics.T, np.float32, order="C"))[None]
+    total, n_tokens = 0.0, 0.0
+    for block in row_blocks(counts, 2**21):
+        seen, unseen = split_tokens(block)
+        doc_topic = torch.from_numpy(np.array(proportions(seen), np.float32))[None]
+        probability = predict(Entries.from_matrix(unseen), doc_topic, word_topic)[0].double().clamp(min=1e-30)
+        total, n_tokens = (
+            total + float(probability.log().numpy() @ unseen.data),
+            n_tokens + float(unseen.data.sum()),
+        )
+    if not n_tokens:
+        raise InputError("Perplexity needs a document with at least two known words.")
+    return float(np.exp(-total / n_tokens))

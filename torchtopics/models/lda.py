@@ -1,0 +1,172 @@
+"""Latent Dirichlet allocation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from torchtopics.corpus import Corpus
+from torchtopics.errors import InputError
+from torchtopics.inference import gibbs
+from torchtopics.models import checks
+from torchtopics.models.fitting import Fit
+from torchtopics.models.inputs import require_counts
+from torchtopics.models.probabilistic import ProbabilisticModel, folder
+from torchtopics.ops.backends import Ops
+from torchtopics.training.loop import Callback
+from torchtopics.training.sharding import Footprint
+
+_LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
+
+
+def _is_auto(prior: Any) -> bool:
+    return isinstance(prior, str) and prior == "auto"
+
+
+class LDA(ProbabilisticModel):
+    """Latent Dirichlet allocation by exact Gibbs sampling.
+
+    Besides these, it has the settings and attributes of ``TopicModel``. An iteration is one sweep
+    over all tokens, and ``history_`` is log p(w, z) after the first, every tenth and the last.
+
+    Parameters
+    ----------
+    alpha : float, K floats, or "auto"
+        The prior on a document's topics. "auto" learns one for each topic after burn-in. A row
+        for each chain, such as ``[[0.1], [0.5]]``, runs a sweep over α as one batch.
+    beta : float or "auto"
+        The prior on a topic's words.
+    burn_in : int, optional
+        The number of first sweeps over which the priors are annealed; 0 is the textbook sampler.
+        By default 85% of ``max_iter``, 50% when a prior is learned, and 0 for a warm start.
+    sampler : "partial" or "collapsed"
+        "collapsed" is the classic sequential sampler, and runs on the CPU, a thread a chain.
+    seed_words : list of lists of words, optional
+        Ties the first topics to these words.
+    seed_weight : float
+        Each seed's prior count, as a share of the tokens of an average topic.
+
+    Attributes
+    ----------
+    alpha_ : (K,) array
+    beta_ : float
+    topic_word_counts_ : (K, V) array
+    doc_topic_counts_ : (D, K) array
+        The counts of the last sweep, from which ``components_`` and ``doc_topic_`` follow.
+
+    Examples
+    --------
+    >>> texts = ["cats purr, cats nap", "rockets orbit, rockets land"] * 20
+    >>> model = LDA(n_topics=2, random_state=0).fit(texts)
+    >>> sorted(model.top_words(1))
+    [['cats'], ['rockets']]
+    >>> model.transform(["Cats nap."]).shape
+    (1, 2)
+    """
+
+    _stored_name = "LDA"
+    _fitted_names = (
+        "components_",
+        "doc_topic_",
+        "topic_word_counts_",
+        "doc_topic_counts_",
+        "alpha_",
+        "beta_",
+    )
+    alpha: Any
+    beta: Any
+    burn_in: int | None
+    sampler: str
+    alpha_: np.ndarray
+    beta_: float
+
+    def __init__(
+        self,
+        n_topics: int = 10,
+        *,
+        alpha: Any = 0.1,
+        beta: float | str = 0.01,
+        max_iter: int = 200,
+        burn_in: int | None = None,
+        sampler: str = "partial",
+        seed_words: Sequence[Sequence[str]] | None = None,
+        seed_weight: float = 0.01,
+        n_chains: int = 1,
+        random_state: Any = None,
+        device: str = "auto",
+        backend: str = "auto",
+        n_jobs: int | None = None,
+        batch_size: int | None = None,
+        distributed: bool = False,
+        warm_start: bool = False,
+        callbacks: Sequence[Callback] | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store(locals())
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._priors(warm=False)
+        checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
+        if self.burn_in is not None:
+            checks.whole("burn_in", self.burn_in, 0, self.max_iter - 1)
+        if self.sampler == "collapsed":
+            if self.distributed or self.backend in ("torch", "triton") or str(self.device).startswith("cuda"):
+                raise InputError(
+                    "sampler=collapsed is sequential: it runs in one process, on the CPU, with backend=numba."
+                )
+
+    def _priors(self, warm: bool) -> tuple[np.ndarray, float]:
+        alpha = (self.alpha_ if warm else 0.1) if _is_auto(self.alpha) else self.alpha
+        beta = (self.beta_ if warm else 0.01) if _is_auto(self.beta) else self.beta
+        return checks.alpha_table(alpha, self.n_chains, self.n_topics), checks.number("beta", beta, 1e-6, 1e6)
+
+    def _check_corpus(self, corpus: Corpus) -> None:
+        require_counts(corpus.counts, "LDA", whole=True)
+        super()._check_corpus(corpus)
+        if corpus._lengths.max() > _LONGEST_DOCUMENT:
+            raise InputError(
+                f"A document has {corpus._lengths.max():,.0f} tokens; LDA's limit is {_LONGEST_DOCUMENT:,}."
+            )
+        if corpus._word_totals.max() >= 2**30:
+            raise InputError(
+                f"A word occurs {corpus._word_totals.max():,.0f} times; LDA's limit is {2**30 - 1:,}."
+            )
+
+    @property
+    def _backend(self) -> str:
+        return "numba" if self.sampler == "collapsed" else self.backend
+
+    def _sizes(self, corpus: Corpus) -> np.ndarray:
+        return corpus._lengths.astype(np.int64)
+
+    def _footprint(self, corpus: Corpus) -> Footprint:
+        slots = self.n_chains * self.n_topics
+        return Footprint(
+            16 * (slots + 15 * self.n_chains) * corpus.shape[1], 8 + 2 * self.n_chains, 16, slots, 8 * slots
+        )
+
+    def _algorithm(self, fit: Fit) -> gibbs.Gibbs:
+        learn = _is_auto(self.alpha), _is_auto(self.beta)
+        share = 0 if fit.warm else 0.5 if any(learn) else 0.85
+        burn_in = int(share * self.max_iter) if self.burn_in is None else self.burn_in
+        alpha, beta = self._priors(fit.start.topics is not None)
+        settings = gibbs.Settings(
+            alpha,
+            beta,
+            self.max_iter,
+            burn_in,
+            self.sampler == "collapsed",
+            *learn,
+            self._seed_count(fit.corpus),
+        )
+        docs = fit.layout.shard(fit.ops.tokens)
+        return gibbs.Gibbs(
+            docs, fit.ops, settings, fit.start, fit.corpus._word_totals, self._sizes(fit.corpus)
+        )
+
+    def _folder(self, ops: Ops, prior: Any) -> Any:
+        return folder(ops, self.components_, prior)
+
+    def _proportions(self, ops: Ops) -> Any:
+        return self._folder(ops, self.alpha_)

@@ -1,0 +1,158 @@
+"""The Spherical Admixture Model."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from torchtopics.errors import InputError
+from torchtopics.inference import sam
+from torchtopics.inference.sam_bound import Hyper, topic_products
+from torchtopics.inference.sam_documents import infer
+from torchtopics.inference.sphere import present
+from torchtopics.models import checks
+from torchtopics.models.fitting import Fit
+from torchtopics.models.spherical import SphericalModel
+from torchtopics.ops.backends import Ops
+from torchtopics.training.loop import Callback
+
+_LEARNABLE = ("alpha", "xi", "kappa", "mean")
+_MERGED = 0.7  # mean cosine between topics; healthy fits of text are below 0.2
+
+
+class SAM(SphericalModel):
+    """The Spherical Admixture Model of Reisinger et al. (2010), by variational EM.
+
+    Documents and topics are unit vectors, and topics may give a word a negative weight. Besides
+    these, it has the settings and attributes of ``TopicModel``. ``history_`` is the bound, less
+    its constant terms.
+
+    Parameters
+    ----------
+    alpha : float or K floats
+        The prior on a document's topics.
+    kappa : float
+        How closely a document follows its mixture of topics.
+    topic_certainty : float
+        The expected cosine between a topic and its mean, A_V(ξ). It stands for the paper's ξ,
+        whose meaning depends on the vocabulary's size. Topics merge when it is small or near 1.
+    kappa0 : float
+        How closely the corpus mean follows the documents' mean direction.
+    positive : bool
+        Allow no negative weights.
+    weighting : "tfidf", "tf" or None
+        None is for rows that are features already. Rows are always scaled to length 1.
+    learn : list of "alpha", "xi", "kappa" and "mean"
+        Hyperparameters to learn. The authors learn all but κ; doing so can merge the topics.
+    seed_words : list of lists of words, optional
+        Ties the first topics to these words, by their start and their prior mean.
+    tol : float
+        Stop when the bound changes by less than this share of itself; 0 never stops.
+
+    Attributes
+    ----------
+    alpha_, kappa_, topic_certainty_
+        The hyperparameters in force.
+    mean_cosine_ : float
+        The mean expected cosine ρ between a training document and its mixture.
+    word_weights_ : (V,) array
+        The idf, or ones.
+
+    Examples
+    --------
+    >>> texts = ["cats purr, cats nap", "rockets orbit, rockets land"] * 20
+    >>> sorted(SAM(n_topics=2, random_state=1).fit(texts).top_words(1))
+    [['cats'], ['rockets']]
+    """
+
+    _stored_name = "SAM"
+    _fitted_names = (
+        "components_",
+        "doc_topic_",
+        "alpha_",
+        "kappa_",
+        "topic_certainty_",
+        "mean_cosine_",
+        "word_weights_",
+    )
+    alpha: Any
+    kappa: float
+    topic_certainty: float
+    kappa0: float
+    positive: bool
+    learn: Sequence[str]
+    alpha_: np.ndarray
+    kappa_: float
+    topic_certainty_: float
+
+    def __init__(
+        self,
+        n_topics: int = 10,
+        *,
+        alpha: Any = 1.0,
+        kappa: float = 1500.0,
+        topic_certainty: float = 0.95,
+        kappa0: float = 10.0,
+        positive: bool = False,
+        weighting: str | None = "tfidf",
+        learn: Sequence[str] = (),
+        seed_words: Sequence[Sequence[str]] | None = None,
+        max_iter: int = 200,
+        tol: float = 1e-4,
+        n_chains: int = 1,
+        random_state: Any = None,
+        device: str = "auto",
+        backend: str = "auto",
+        n_jobs: int | None = None,
+        batch_size: int | None = None,
+        distributed: bool = False,
+        warm_start: bool = False,
+        callbacks: Sequence[Callback] | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store(locals())
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if isinstance(self.alpha, str) and self.alpha == "auto":
+            raise InputError(
+                "alpha=auto is for LDA. For SAM, give a number, and put alpha in its learn setting."
+            )
+        checks.alpha_table(self.alpha, self.n_chains, self.n_topics)
+        checks.number("kappa", self.kappa, 1e-3, 1e7)
+        checks.number("kappa0", self.kappa0, 1e-3, 1e7)
+        checks.number("topic_certainty", self.topic_certainty, 0.01, 0.9999)
+        checks.flag("positive", self.positive)
+        if not isinstance(self.learn, list | tuple) or not set(self.learn) <= set(_LEARNABLE):
+            raise InputError(f"learn must be a list of any of {', '.join(_LEARNABLE)}; not {self.learn!r}.")
+
+    def _algorithm(self, fit: Fit) -> sam.VariationalEM:
+        docs, weights = self._documents(fit)
+        alpha = checks.alpha_table(self.alpha, self.n_chains, self.n_topics)
+        settings = sam.Settings(
+            alpha, self.kappa, self.topic_certainty, self.kappa0, self.positive, tuple(self.learn), weights
+        )
+        return sam.VariationalEM(docs, settings, fit.start)
+
+    def _proportions(self, ops: Ops) -> Any:
+        topics, *rest = (
+            self._tensor(each, ops)
+            for each in (self.components_, self.alpha_, self.kappa_, self.topic_certainty_)
+        )
+        hyper = Hyper(*rest)
+        products = topic_products(topics @ topics.mT, hyper.a)
+        return self._projector(
+            ops, lambda batch, projections: infer(projections, products, hyper, present(batch))
+        )
+
+    def _review(self) -> None:
+        n_topics = len(self.components_)
+        total = self.components_.sum(axis=0, dtype=np.float64)
+        cosine = (total @ total - n_topics) / max(n_topics * (n_topics - 1), 1)
+        if cosine > _MERGED:
+            warnings.warn(
+                f"The topics have merged: their mean cosine is {cosine:.2f}. Try fewer topics, "
+                "topic_certainty near 0.95, a smaller kappa0, or not learning xi.",
+                stacklevel=3,
+            )
