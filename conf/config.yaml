@@ -1,0 +1,70 @@
+defaults:
+  - _self_
+  - model: lda
+  - dataset: scipy_docs
+  - task: topics
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+# null takes the task's default, or else the model's.
+n_topics: null
+max_iter: null
+alpha: null
+beta: null
+n_chains: null
+seed_words: null
+seed: 0
+
+device: auto
+backend: auto
+n_jobs: null
+batch_size: null
+
+data_dir: null
+output_dir: null
+overwrite: false
+resume: null
+warm_start: null
+model_path: null
+eval_every: 50
+checkpoint_seconds: 60
+
+search:
+  n_topics: null
+  alpha: null
+  metric: null
+
+# null takes the data set's own setting.
+dataset:
+  language: null
+  stop_words: null
+  stem: null
+  min_df: null
+  max_df: null
+  max_features: null
+  tokenizer: null
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S}_sweep_${unique:}
+    subdir: ""
+  job:
+    name: torchtopics
+    chdir: false
+  help:
+    template: |
+      Train a topic model and score it on a task.
+
+        python -m torchtopics.run model=lda task=retrieval alpha=0.5
+        python -m torchtopics.run task=topics dataset=file dataset.path=reviews.csv
+        python -m torchtopics.run -m task=clustering alpha=0.1,0.5 seed=0,1,2
+
+      Choose with group=option (study is for python -m torchtopics.study):
+
+      $APP_CONFIG_GROUPS
+      Set with key=value or group.key=value. Add --help to a command to see its groups' keys.
+
+      $CONFIG

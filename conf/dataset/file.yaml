@@ -1,0 +1,11 @@
+name: file
+path: null
+format: null
+text_column: null
+label_column: null
+id_column: null
+encoding: null
+vocabulary: null
+queries: null
+qrels: null
+cache: null

@@ -1,0 +1,2 @@
+name: ir_datasets
+id: null

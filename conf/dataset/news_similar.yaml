@@ -1,0 +1,1 @@
+name: news_similar

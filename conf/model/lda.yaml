@@ -1,0 +1,16 @@
+name: lda
+_target_: torchtopics.LDA
+n_topics: ${n_topics}
+max_iter: ${max_iter}
+alpha: ${alpha}
+beta: ${beta}
+seed_words: ${seed_words}
+n_chains: ${n_chains}
+device: ${device}
+backend: ${backend}
+n_jobs: ${n_jobs}
+batch_size: ${batch_size}
+random_state: ${seed}
+sampler: partial
+burn_in: null
+seed_weight: null

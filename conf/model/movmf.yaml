@@ -1,0 +1,12 @@
+name: movmf
+_target_: torchtopics.MovMF
+n_topics: ${n_topics}
+max_iter: ${max_iter}
+n_chains: ${n_chains}
+device: ${device}
+backend: ${backend}
+n_jobs: ${n_jobs}
+batch_size: ${batch_size}
+random_state: ${seed}
+weighting: tfidf # or tf, or none
+tol: null

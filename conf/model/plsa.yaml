@@ -1,0 +1,15 @@
+name: plsa
+_target_: torchtopics.PLSA
+n_topics: ${n_topics}
+max_iter: ${max_iter}
+seed_words: ${seed_words}
+n_chains: ${n_chains}
+device: ${device}
+backend: ${backend}
+n_jobs: ${n_jobs}
+batch_size: ${batch_size}
+random_state: ${seed}
+tol: null
+background: null
+tempering: null
+seed_weight: null

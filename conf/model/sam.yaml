@@ -1,0 +1,19 @@
+name: sam
+_target_: torchtopics.SAM
+n_topics: ${n_topics}
+max_iter: ${max_iter}
+alpha: ${alpha}
+seed_words: ${seed_words}
+n_chains: ${n_chains}
+device: ${device}
+backend: ${backend}
+n_jobs: ${n_jobs}
+batch_size: ${batch_size}
+random_state: ${seed}
+positive: false
+weighting: tfidf # or tf, or none
+kappa: null
+kappa0: null
+topic_certainty: null
+learn: []
+tol: null

@@ -1,0 +1,6 @@
+defaults:
+  - sam
+  - _self_
+
+name: sam_positive
+positive: true

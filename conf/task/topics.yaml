@@ -1,0 +1,9 @@
+name: topics
+_target_: torchtopics.tasks.TopicQuality
+held_out: 0.1
+n_top: 10
+seed: ${seed}
+
+# For the model keys that are not set.
+model_defaults:
+  all: {n_topics: 20}

@@ -1,0 +1,88 @@
+"""Data sets by name."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from torchtopics.corpus import Corpus
+from torchtopics.corpus.text import TextSettings
+from torchtopics.corpus.vocabulary import Pruning
+from torchtopics.datasets import matrices, news, retrieval
+from torchtopics.datasets.dataset import Dataset, Texts
+from torchtopics.datasets.download import data_folder
+from torchtopics.datasets.principe import principe
+from torchtopics.datasets.scipy_docs import scipy_docs
+from torchtopics.errors import HoldsCounts, InputError
+from torchtopics.io.files import files_in
+from torchtopics.io.qrels import match_judgments, read_qrels
+from torchtopics.io.reading import corpus_from_records, read_corpus, read_queries
+
+_LOADERS: dict[str, Callable[[Path], Texts | Corpus]] = {
+    "scipy_docs": scipy_docs,
+    "cranfield": retrieval.cranfield,
+    "med": retrieval.med,
+    "cacm": retrieval.cacm,
+    "vaswani": retrieval.vaswani,
+    "scifact": retrieval.scifact,
+    "reuters": news.reuters,
+    "tdt2": matrices.tdt2,
+    "20newsgroups": news.newsgroups,
+    **{name: partial(news.newsgroups, groups=groups) for name, groups in news.SUBSETS.items()},
+    "principe": principe,
+    "scenes": matrices.scenes,
+    "kos": matrices.kos,
+    "ap": matrices.ap,
+}
+DATASETS = (*_LOADERS, "file", "ir_datasets")
+
+
+def _from_files(path: Any = None, queries: Any = None, qrels: Any = None, **options: Any) -> Dataset:
+    if path is None:
+        raise InputError("dataset=file needs dataset.path=<a file or folder>.")
+    if (queries is None) != (qrels is None):
+        raise InputError("A retrieval collection needs both dataset.queries and dataset.qrels.")
+    name = Path(path).expanduser().absolute().name
+    if queries is None:
+        return Dataset(name, read_corpus(path, **{"min_df": "auto", **options}))
+    query_file, qrels_file = (files_in(Path(each).expanduser())[0] for each in (queries, qrels))
+    texts = read_queries(query_file, options.get("encoding"))
+    judgments = read_qrels(qrels_file.lines(options.get("encoding")), qrels_file.name)
+    corpus = read_corpus(path, **options)  # rare words are kept, since they are the best search terms
+    return Dataset(name, corpus, *match_judgments(texts, judgments, corpus.ids))
+
+
+def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> Dataset:
+    """A data set by name, downloaded to ``data_dir`` if it is not there.
+
+    ``data_dir`` defaults to $TORCHTOPICS_DATA, else the user's cache folder. ``options`` override
+    the data set's text settings. "file" takes ``path``, ``queries``, ``qrels`` and the arguments of
+    ``read_corpus``; "ir_datasets" takes the collection's ``id``.
+    """
+    if name == "file":
+        return _from_files(**options)
+    if name not in DATASETS:
+        raise InputError(f"There is no data set {name!r}. Use one of: {', '.join(DATASETS)}.")
+    if name == "ir_datasets":
+        name = options.pop("id", None)
+        content: Texts | Corpus = retrieval.from_ir_datasets(name)
+    else:
+        content = _LOADERS[name](data_folder(data_dir))
+    if isinstance(content, Corpus):
+        if options:
+            raise HoldsCounts(f"{name} holds counts, so {', '.join(options)} would do nothing.")
+        return Dataset(name, content)
+    options = content.settings | options
+    pruning = Pruning(
+        **{key: options.pop(key) for key in ("min_df", "max_df", "max_features") if key in options}
+    )
+    corpus = corpus_from_records(content.records, TextSettings.create(**options), pruning)
+    if content.drop_empty:
+        corpus = corpus[np.diff(corpus.counts.indptr) > 0]
+    name = f"{name} ({content.version})" if content.version else name
+    if content.queries is None or content.qrels is None:
+        return Dataset(name, corpus)
+    return Dataset(name, corpus, *match_judgments(content.queries, content.qrels, corpus.ids))

@@ -1,0 +1,31 @@
+"""A corpus with whatever else a task may need."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from torchtopics.corpus import Corpus
+from torchtopics.io.qrels import Qrels
+from torchtopics.io.records import Record
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """``queries`` maps an id to a text, and ``qrels`` a query id and a document id to a grade."""
+
+    name: str
+    corpus: Corpus
+    queries: dict[str, str] | None = field(default=None, repr=False)
+    qrels: Qrels | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A collection before it is tokenised, with the text settings that its protocol uses."""
+
+    records: Iterable[Record]
+    settings: dict[str, Any]
+    queries: dict[str, str] | None = None
+    qrels: Qrels | None = None
+    drop_empty: bool = False
+    version: str = ""

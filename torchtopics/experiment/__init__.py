@@ -1,0 +1,1 @@
+"""One run from the command line: its config, its pipeline and its output files."""

@@ -1,0 +1,168 @@
+"""The report: one offline page, which a script draws from embedded JSON.
+
+Users' text reaches the page only inside that JSON and through ``textContent``, so it stays text.
+"""
+
+import html
+import json
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+from sklearn.manifold import TSNE
+
+from torchtopics.corpus import Corpus
+from torchtopics.models.estimator import top_columns
+from torchtopics.report.metrics import metric_rows, verdict
+from torchtopics.report.summary import DocumentSummary
+
+_N_WORDS = 15
+_N_SEARCHABLE = 30_000
+_EXCERPT = 600
+_RELEVANCE = np.linspace(0, 1, 11)
+
+
+def relevance_rankings(topics: np.ndarray, shares: np.ndarray, probabilities: bool) -> np.ndarray:
+    """Each topic's top words at each relevance λ, (K, 11, n).
+
+    The score is log φ - (1 - λ) log p(w) (Sievert and Shirley, 2014). For signed topics it is the
+    weight less (1 - λ) times the word's largest weight in another topic.
+    """
+    if probabilities:
+        weights, common = (
+            np.log(np.maximum(topics, 1e-30)),
+            np.log(np.maximum(shares.astype(np.float32) @ topics, 1e-30)),
+        )
+    else:
+        second, first = np.partition(np.vstack([topics, np.zeros_like(topics[:1])]), -2, axis=0)[-2:]
+        weights, common = topics, np.where(topics == first, second, first)
+    return np.stack(
+        [top_columns(weights - np.float32(1 - each) * common, _N_WORDS) for each in _RELEVANCE], axis=1
+    )
+
+
+def _positions(similarity: np.ndarray) -> np.ndarray:
+    """Points in the unit square, with similar topics near each other."""
+    n_topics = len(similarity)
+    centred = similarity - similarity.mean(axis=0) - similarity.mean(axis=1)[:, None] + similarity.mean()
+    values, vectors = np.linalg.eigh(centred)
+    points = np.pad(vectors * np.sqrt(np.maximum(values, 0)), [(0, 0), (1, 0)])[:, :-3:-1]
+    if n_topics >= 8 and points.std() > 1e-6:  # a linear map puts most topics of a large model in one heap
+        distances = np.sqrt(np.maximum(2 - 2 * similarity, 0))
+        method = "exact" if n_topics <= 200 else "barnes_hut"
+        start = 1e-4 * points / points.std()
+        tsne = TSNE(
+            perplexity=min(n_topics / 4, 12),
+            metric="precomputed",
+            init=start,
+            method=method,
+            max_iter=500,
+            learning_rate=20.0,
+        )
+        points = tsne.fit_transform(distances)
+    extent = np.ptp(points, axis=0)
+    return np.asarray(np.where(extent > 1e-6, (points - points.min(axis=0)) / np.maximum(extent, 1e-6), 0.5))
+
+
+def _rounded(value: Any) -> float:
+    return float(f"{value:.4g}")
+
+
+def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dict[str, Any]]:
+    documents = []
+    for row, share in zip(summary.typical[:, topic].tolist(), summary.typical_shares[:, topic], strict=True):
+        entries = corpus.counts[row]
+        if not entries.nnz:
+            continue
+        if corpus._texts is not None:
+            text = corpus._texts[row] if isinstance(corpus._texts[row], str) else " ".join(corpus._texts[row])
+        else:  # counts only: the most frequent words stand in for the text
+            words = entries.indices[np.argsort(-entries.data, kind="stable")[:25]]
+            text = ", ".join(corpus.vocabulary[word] for word in words) if corpus.vocabulary else ""
+        text = " ".join(text[: 4 * _EXCERPT].split())
+        label = "" if corpus.labels is None else str(corpus.labels[row])
+        excerpt = text if len(text) < _EXCERPT else text[:_EXCERPT] + "…"
+        documents.append({"id": corpus.ids[row], "label": label, "share": _rounded(share), "text": excerpt})
+    return documents
+
+
+def _topics(model: Any, corpus: Corpus, summary: DocumentSummary) -> dict[str, Any]:
+    topics, shares, probabilities = model.components_, summary.shares, model._has_probabilities
+    names = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
+    directions = np.sqrt(topics) if probabilities else topics
+    similarity = (directions @ directions.T).astype(np.float64)
+    positions, rankings, negative = (
+        _positions(similarity),
+        relevance_rankings(topics, shares, probabilities),
+        top_columns(-topics, 10),
+    )
+    # A bar is the part of a word's occurrences that a topic explains, or a signed weight.
+    parts = topics * shares[:, None].astype(np.float32) if probabilities else topics
+    overall = parts.sum(axis=0) if probabilities else np.abs(parts).max(axis=0)
+
+    described = []
+    for k in range(len(topics)):
+        words, places = np.unique(rankings[k], return_inverse=True)
+        described.append(
+            {
+                "number": k,
+                "share": _rounded(shares[k]),
+                "at": [_rounded(each) for each in positions[k]],
+                "stability": None if model.topic_stability_ is None else _rounded(model.topic_stability_[k]),
+                "words": [[names[w], _rounded(parts[k, w]), _rounded(overall[w])] for w in words],
+                "rankings": places.reshape(rankings[k].shape).tolist(),
+                "negative": [[names[w], _rounded(topics[k, w])] for w in negative[k] if topics[k, w] < 0],
+                "similar": [int(other) for other in np.argsort(-similarity[k])[:4] if other != k][:3],
+                "documents": _documents(corpus, summary, k),
+            }
+        )
+    searchable = np.union1d(np.argsort(-overall, kind="stable")[:_N_SEARCHABLE], rankings)
+    searchable = searchable[np.argsort(-overall[searchable], kind="stable")]
+    strength = np.maximum(parts[:, searchable].T, 0)
+    strength /= np.maximum(strength.sum(axis=1, keepdims=True), 1e-30)
+    index = [
+        [names[w], *([int(k), round(100 * float(row[k]))] for k in best if row[k] >= 0.03 or k == best[0])]
+        for w, row, best in zip(searchable, strength, top_columns(strength, 8), strict=True)
+    ]
+    return {
+        "topics": described,
+        "index": index,
+        "signed": not probabilities,
+        "stemmed": bool(model._text_settings and model._text_settings.stem),
+    }
+
+
+def write_report(
+    path: Path,
+    model: Any,
+    corpus: Corpus,
+    summary: DocumentSummary,
+    *,
+    title: str,
+    facts: list[str],
+    metrics: dict[str, float],
+    search_svg: str | None = None,
+) -> None:
+    data = _topics(model, corpus, summary) | {
+        "facts": facts,
+        "verdict": verdict(metrics),
+        "metrics": [row._asdict() for row in metric_rows(metrics)],
+        "objective": {"LDA": "log p(w, z)", "SAM": "bound", "NMF": "minus the error"}.get(
+            model._stored_name, "log-likelihood"
+        ),
+        "curves": [
+            [float(f"{value:.7g}") for value in history] for history in model._arrays()["history_"][:20]
+        ],
+        "iterations": model.history_iter_.tolist(),
+        "search": search_svg,
+    }
+    assets = {
+        name: (files(__package__) / f"page.{name}").read_text("utf-8") for name in ("html", "css", "js")
+    }
+    embedded = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    page = Template(assets["html"]).substitute(
+        title=html.escape(title), css=assets["css"], js=assets["js"], data=embedded
+    )
+    path.write_text(page, "utf-8", errors="replace")

@@ -1,0 +1,26 @@
+"""The command line: ``python -m torchtopics.run model=lda task=retrieval alpha=0.5``."""
+
+import secrets
+import sys
+
+import hydra
+from omegaconf import DictConfig, OmegaConf
+
+from torchtopics.experiment.arguments import CONF
+from torchtopics.experiment.launch import checked_arguments, run_job
+
+
+@hydra.main(version_base="1.3", config_path=str(CONF), config_name="config")
+def _job(config: DictConfig) -> float | None:
+    return run_job(config)
+
+
+def main() -> None:
+    # Sweeps that start in the same second still get different folders.
+    OmegaConf.register_new_resolver("unique", lambda: secrets.token_hex(3), use_cache=True, replace=True)
+    sys.argv[1:] = checked_arguments(sys.argv[1:])
+    _job()
+
+
+if __name__ == "__main__":
+    main()

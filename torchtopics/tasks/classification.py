@@ -1,0 +1,135 @@
+"""Classification: topics as features, beside words and beside both."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.preprocessing import StandardScaler, normalize
+from threadpoolctl import threadpool_limits
+
+from torchtopics.errors import InputError
+from torchtopics.models import MovMF, checks
+from torchtopics.tasks import protocol as models
+from torchtopics.tasks.base import Metrics, Task, class_numbers
+from torchtopics.tasks.classifiers import Features, logistic_error, svm_error
+
+_FEATURES = ("topics", "unigram", "combined")
+
+
+class Classification(Task):
+    """Fit topics on all documents without labels, then train a classifier on part of them.
+
+    Parameters
+    ----------
+    protocol : "svm" or "logistic"
+        Lu et al.: a Crammer-Singer SVM on θ or on normalised counts. Reisinger et al.: logistic
+        regression on standardised θ or on unit tf-idf rows.
+    train_fraction : float, optional
+        The random share of documents with labels, but at least two for each class there is. By
+        default 0.01 for "svm", and ten stratified folds for "logistic".
+    repeats : int, optional
+        Of the split (by default 5) or of the folds (1).
+    tune_on_test : bool
+        Choose the SVM's C on the test part, as the paper may have. The errors are then optimistic,
+        and the metrics hold ``tuned_on_test``.
+    features : list of "topics", "unigram" and "combined"
+    """
+
+    headline = "error"
+
+    def __init__(
+        self,
+        corpus: Any,
+        *,
+        protocol: str = "svm",
+        train_fraction: float | None = None,
+        repeats: int | None = None,
+        tune_on_test: bool = False,
+        features: Sequence[str] = _FEATURES,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(corpus, seed)
+        checks.one_of("protocol", protocol, ("svm", "logistic"))
+        checks.flag("tune_on_test", tune_on_test)
+        if tune_on_test and protocol != "svm":
+            raise InputError("tune_on_test is for protocol=svm; logistic regression has a fixed C.")
+        if isinstance(features, str) or "topics" not in features or not set(features) <= set(_FEATURES):
+            raise InputError(
+                f"features must be a list of topics and any of unigram and combined, not {features!r}."
+            )
+        fraction = 0.01 if train_fraction is None and protocol == "svm" else train_fraction
+        self.train_fraction = (
+            None if fraction is None else checks.number("train_fraction", fraction, 1e-6, 0.99)
+        )
+        self.repeats = (
+            (1 if fraction is None else 5) if repeats is None else checks.whole("repeats", repeats, 1, 1000)
+        )
+        self.protocol, self.tune_on_test, self.features = protocol, tune_on_test, features
+        self._classes = class_numbers(self.corpus, "Classification")
+        self._scored = np.flatnonzero(self._classes >= 0)
+        if len(self._scored) < 4:
+            raise InputError("Classification needs at least four labelled documents.")
+
+    def _splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        rows, classes = self._scored, self._classes[self._scored]
+        if self.train_fraction is None:
+            folds = RepeatedStratifiedKFold(
+                n_splits=min(10, np.bincount(classes).max()), n_repeats=self.repeats, random_state=self.seed
+            )
+            with warnings.catch_warnings(action="ignore"):  # of a class with fewer than ten members
+                return [(rows[train], rows[test]) for train, test in folds.split(rows, classes)]
+        n_train = min(
+            max(round(self.train_fraction * len(rows)), 2 * (int(classes.max()) + 1)), len(rows) - 1
+        )
+        rng = np.random.default_rng(self.seed)
+        return [
+            (order[:n_train], order[n_train:])
+            for order in (rng.permutation(rows) for _ in range(self.repeats))
+        ]
+
+    def _errors(self, features: Features, on_training_part: bool = False) -> np.ndarray:
+        """One for each split."""
+        splits = [(train, train if on_training_part else test) for train, test in self._splits()]
+        with threadpool_limits(1):  # these problems are too small to share among threads
+            if self.protocol == "svm":
+                return np.array(
+                    [svm_error(features, self._classes, *split, self.tune_on_test) for split in splits]
+                )
+            return np.array([logistic_error(features, self._classes, *split) for split in splits])
+
+    def _words(self) -> sp.csr_matrix:
+        counts = self.corpus.counts.astype(np.float64)
+        return normalize(counts, "l1") if self.protocol == "svm" else TfidfTransformer().fit_transform(counts)
+
+    def _scaled(self, features: np.ndarray) -> np.ndarray:
+        features = features.astype(np.float64)
+        return (
+            features
+            if self.protocol == "svm"
+            else StandardScaler().fit_transform(features) / np.sqrt(features.shape[1])
+        )
+
+    def _topics(self, model: Any) -> np.ndarray:
+        return self._scaled(models.training_proportions(model, self.corpus))
+
+    def _quick_metrics(self, model: Any) -> Metrics:
+        errors = self._errors(self._topics(model))
+        return {"error": float(errors.mean()), "error_std": float(errors.std())}
+
+    def _metrics(self, model: Any) -> Metrics:
+        metrics = self._quick_metrics(model)
+        if "combined" in self.features:
+            both = sp.hstack([self._words(), self._topics(model)], format="csr")
+            metrics["combined_error"] = float(self._errors(both).mean())
+        if isinstance(model, MovMF):
+            metrics["cosine_error"] = float(self._errors(self._scaled(model.cosines(self.corpus))).mean())
+        return metrics | ({"tuned_on_test": 1} if self.tune_on_test else {})
+
+    def _measure_baselines(self) -> Metrics:
+        return (
+            {"unigram_error": float(self._errors(self._words()).mean())} if "unigram" in self.features else {}
+        )

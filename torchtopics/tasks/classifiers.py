@@ -1,0 +1,58 @@
+"""The two papers' classifiers, each as the error of one training and test split."""
+
+import warnings
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
+from sklearn.svm import LinearSVC
+
+C_VALUES = (1.0, 10.0, 100.0, 1000.0)
+Features = np.ndarray | sp.csr_matrix
+
+
+def _error(
+    classifier: LinearSVC | LogisticRegression,
+    features: Features,
+    classes: np.ndarray,
+    train: np.ndarray,
+    test: np.ndarray,
+) -> float:
+    known, unknown = features[train], features[test]
+    if sp.issparse(known):  # a word that is not in the training part gets no weight
+        used = np.unique(known.indices)
+        known, unknown = known[:, used], unknown[:, used]
+    if len(np.unique(classes[train])) == 1 or not known.shape[1]:
+        return float(np.mean(classes[test] != np.bincount(classes[train]).argmax()))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return float(np.mean(classifier.fit(known, classes[train]).predict(unknown) != classes[test]))
+
+
+def svm_error(
+    features: Features, classes: np.ndarray, train: np.ndarray, test: np.ndarray, tune_on_test: bool
+) -> float:
+    """A Crammer-Singer linear SVM, with C chosen by three folds of the training part, or on the test part."""
+
+    def error(c: float, fitted: np.ndarray, scored: np.ndarray) -> float:
+        return _error(
+            LinearSVC(C=c, multi_class="crammer_singer", tol=0.1, random_state=0),
+            features,
+            classes,
+            fitted,
+            scored,
+        )
+
+    if tune_on_test:
+        return min(error(c, train, test) for c in C_VALUES)
+    folds = list(KFold(min(3, len(train))).split(train))
+    return error(
+        min(C_VALUES, key=lambda c: sum(error(c, train[a], train[b]) for a, b in folds)), train, test
+    )
+
+
+def logistic_error(features: Features, classes: np.ndarray, train: np.ndarray, test: np.ndarray) -> float:
+    return _error(LogisticRegression(C=100, max_iter=300), features, classes, train, test)

@@ -1,0 +1,127 @@
+"""Choosing the number of topics and α on validation data."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from torchtopics.errors import InputError
+from torchtopics.models import LDA, SAM
+from torchtopics.models.estimator import Estimator
+from torchtopics.report.plots import search_figure
+from torchtopics.tasks import protocol
+from torchtopics.tasks.base import Metrics, Task
+from torchtopics.tasks.topics import TopicQuality
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Choice:
+    metric: str
+    table: list[dict[str, Any]]  # a row for each candidate: its settings and its metrics
+    best: dict[str, Any]  # the winner's settings
+
+    def plot(self) -> Any:
+        """The metric against the candidates, as a matplotlib figure."""
+        return search_figure(self.table, self.metric, self.best)
+
+
+@dataclass(frozen=True)
+class SearchResult(Choice):
+    model: Any  # the winner, refitted on all documents
+    test_metrics: Metrics  # the winner's, on the half of the data that did not choose it
+
+
+def candidates(
+    model: Any, n_topics: Sequence[int] | None, alpha: Sequence[float] | None
+) -> list[dict[str, Any]]:
+    """Every combination, checked before any is fitted."""
+    size = "n_topics" if isinstance(model, Estimator) else "n_components"
+    grid = {
+        name: list(np.atleast_1d(values).tolist())
+        for name, values in ((size, n_topics), ("alpha", alpha))
+        if values is not None
+    }
+    if not grid or not all(grid.values()):
+        raise InputError("A search needs values of n_topics, of alpha, or of both.")
+    if unknown := set(grid) - set(model.get_params()):
+        raise InputError(f"{type(model).__name__} has no {unknown.pop()} to search.")
+    settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    for each in settings if isinstance(model, Estimator) else ():
+        clone(model).set_params(**each)._check_settings()
+    return settings
+
+
+def _fit_row(model: Any, row: list[dict[str, Any]], task: Task) -> list[Any]:
+    """Candidates that differ only in α run as the chains of one fit."""
+    if (
+        len(row) > 1
+        and isinstance(model, LDA | SAM)
+        and model.n_chains == 1
+        and not getattr(task, "consensus", False)
+    ):
+        alphas = [[each["alpha"]] for each in row]
+        return list(
+            protocol.fit(
+                clone(model).set_params(**row[0] | {"alpha": alphas, "n_chains": len(row)}), task.train
+            ).chains_
+        )
+    return [protocol.fit(clone(model).set_params(**each), task.train) for each in row]
+
+
+def choose(
+    model: Any, validation: Task, settings: list[dict[str, Any]], metric: str | None
+) -> tuple[Choice, Any]:
+    """Score the candidates; also give the winner, fitted on the task's training documents."""
+    table, leader = [], None
+    row_length = len({each.get("alpha") for each in settings})
+    for start in range(0, len(settings), row_length):
+        row = settings[start : start + row_length]
+        for each, fitted in zip(row, _fit_row(model, row, validation), strict=True):
+            metrics = validation._metrics(fitted)
+            metric = metric or (validation.headline if validation.headline in metrics else "npmi")
+            if metric not in metrics:
+                raise InputError(
+                    f"This task and model have no metric {metric!r}. Use one of: {', '.join(metrics)}."
+                )
+            logger.info(
+                f"{', '.join(f'{name}={value}' for name, value in each.items())}: {metric} {metrics[metric]:.4f}"
+            )
+            table.append(each | metrics)
+            merit = -metrics[metric] if metric.endswith(("error", "perplexity")) else metrics[metric]
+            if leader is None or merit > leader[0]:
+                leader = merit, each, fitted
+    assert leader is not None and metric is not None
+    return Choice(metric, table, leader[1]), leader[2]
+
+
+def search(
+    model: Any,
+    data: Any,
+    *,
+    n_topics: Sequence[int] | None = None,
+    alpha: Sequence[float] | None = None,
+    metric: str | None = None,
+) -> SearchResult:
+    """Try every combination of ``n_topics`` and ``alpha``, and refit the best.
+
+    Half of the task's queries, labels or held-out documents choose; the other half gives ``test_metrics``.
+
+    Parameters
+    ----------
+    data : documents or a task
+        Documents are judged by ``TopicQuality``, a fifth of them held out.
+    metric : str, optional
+        Any of the task's metrics. By default its headline: perplexity (NPMI for a model without
+        word probabilities), map, nmi or error.
+    """
+    task = data if isinstance(data, Task) else TopicQuality(data, held_out=0.2)
+    validation, test = task._halves()
+    choice, winner = choose(model, validation, candidates(model, n_topics, alpha), metric)
+    refitted = protocol.fit(clone(model).set_params(**choice.best), task.corpus)
+    return SearchResult(choice.metric, choice.table, choice.best, refitted, test.evaluate(winner))

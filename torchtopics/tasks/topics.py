@@ -1,0 +1,109 @@
+"""The quality of the topics themselves: held-out perplexity, coherence and diversity."""
+
+import logging
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from torchtopics.corpus import Corpus
+from torchtopics.corpus.matrices import row_blocks
+from torchtopics.models import checks
+from torchtopics.models.completion import completion_perplexity
+from torchtopics.models.estimator import top_columns
+from torchtopics.tasks import protocol
+from torchtopics.tasks.base import Metrics, Task
+
+logger = logging.getLogger(__name__)
+
+_MOST_HELD_OUT = 5000
+
+
+def npmi(top_words: np.ndarray, counts: sp.csr_matrix) -> np.ndarray:
+    """Each topic's mean NPMI over pairs of its top words (K, n), by co-occurrence in documents.
+
+    A pair that never occurs together scores -1, and one that is in every document 0.
+    """
+    n_topics, n_top = top_words.shape
+    if n_top < 2:
+        return np.zeros(n_topics)
+    together = np.zeros((n_topics, n_top, n_top))
+    for block in row_blocks(counts):
+        occurs = sp.csr_matrix(
+            (np.ones(block.nnz, np.int32), block.indices, block.indptr), block.shape
+        ).tocsc()
+        for topic, words in enumerate(top_words):
+            columns = occurs[:, words]
+            together[topic] += (columns.T @ columns).toarray()
+    first, second = np.triu_indices(n_top, 1)
+    shares = together / counts.shape[0]
+    joint, apart = shares[:, first, second], shares[:, first, first] * shares[:, second, second]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scores = np.log(joint / apart) / -np.log(joint)
+    return np.asarray(np.where(joint == 0, -1, np.where(joint == 1, 0, scores)).mean(axis=1))
+
+
+class TopicQuality(Task):
+    """Perplexity by document completion, if the model has word probabilities; NPMI; diversity.
+
+    Parameters
+    ----------
+    held_out : float
+        The share of documents kept out of training for perplexity, 5,000 at most. With 0 there is
+        no perplexity.
+    n_top : int
+        The top words of a topic that NPMI and diversity look at.
+    """
+
+    headline = "perplexity"
+
+    def __init__(self, corpus: Any, *, held_out: float = 0.1, n_top: int = 10, seed: int = 0) -> None:
+        super().__init__(corpus, seed)
+        self.n_top = checks.whole("n_top", n_top, 2, 100)
+        size = min(int(checks.number("held_out", held_out, 0, 0.9) * len(self.corpus)), _MOST_HELD_OUT)
+        signed = any(block.data.min(initial=0) < 0 for block in row_blocks(self.corpus.counts))
+        usable = np.flatnonzero((self.corpus._lengths >= 2) & (not signed))
+        size = min(size, max(len(usable) - 1, 0))
+        self._scored = self._held_out = np.sort(
+            np.random.default_rng(self.seed).choice(usable, size, replace=False)
+        )
+
+    @cached_property
+    def train(self) -> Corpus:
+        if not len(self._held_out):
+            return self.corpus
+        logger.info(f"{len(self._held_out):,} documents are held out of training, to measure perplexity.")
+        return self.corpus[np.delete(np.arange(len(self.corpus)), self._held_out)]
+
+    def _metrics(self, model: Any) -> Metrics:
+        metrics = {}
+        if len(self._scored) and protocol.has_probabilities(model):
+            held_out, topics = self.corpus.counts[self._scored], protocol.word_distributions(model)
+            metrics["perplexity"] = completion_perplexity(
+                held_out, topics, lambda seen: protocol.proportions(model, seen)
+            )
+        top = top_columns(protocol.components(model), self.n_top)
+        return metrics | {
+            "npmi": float(npmi(top, self.corpus.counts).mean()),
+            "diversity": len(np.unique(top)) / top.size,
+        }
+
+    def evaluate(self, model: Any) -> Metrics:
+        metrics = super().evaluate(model)
+        return {
+            key: value
+            for key, value in metrics.items()
+            if "perplexity" in metrics or key != "unigram_perplexity"
+        }
+
+    def _measure_baselines(self) -> Metrics:
+        if not len(self._scored):
+            return {}
+        totals = self.train._word_totals[None] + 0.5
+        held_out = self.corpus.counts[self._scored]
+        return {
+            "unigram_perplexity": completion_perplexity(
+                held_out, totals / totals.sum(), lambda seen: np.ones((seen.shape[0], 1))
+            )
+        }
