@@ -170,4 +170,6 @@ class Gibbs:
 
 
 def _sparse_is_faster(n_topics: int, lengths: np.ndarray) -> bool:
-    return bool(__import__("os").environ.get("SP"))
+    """Measured: the crossover is near 640 topics for short texts, and 1,000 for long ones."""
+    usual_length = float((lengths.astype(float) ** 2).sum() / lengths.sum())  # of a token's document
+    return n_topics >= 640 + min(usual_length, 720) / 2

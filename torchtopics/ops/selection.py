@@ -46,7 +46,7 @@ def select_device(device: str | torch.device, backend: str = "auto") -> torch.de
 def _failure(backend: str, device: torch.device, n_topics: int) -> str | None:
     """Why Triton kernels or CUDA graphs cannot be trusted on this device, if they cannot."""
     try:
-        with torch.cuda.device(device if device.type == "cuda" else None):
+        with torch.cuda.device(device if device.type == "cuda" else -1):
             ops = triton_ops(device) if backend == "triton" else tensor_ops(device, graphs=True)
             check_against_reference(ops, n_topics)
     except Exception as error:  # a compiler or a driver can raise anything

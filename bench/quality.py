@@ -1,0 +1,43 @@
+"""The two functions by which every library's result is judged."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import gammaln
+
+from bench.jobs import matrix
+
+ALPHA, BETA = 0.1, 0.01
+
+
+def split(name):
+    """The training documents and, for "newsgroups/90", every tenth document held out."""
+    counts = matrix(name.partition("/")[0])
+    held_out = (np.arange(counts.shape[0]) % 10 == 9) & name.endswith("/90")
+    if not held_out.any():
+        return counts, None
+    used = np.unique(counts[~held_out].indices)  # the peers know only the words that they have seen
+    return counts[~held_out][:, used], counts[held_out][:, used]
+
+
+def log_joint(doc_topic, topic_word):
+    """log p(w, z) / N from the two count matrices."""
+    total = 0.0
+    for counts, prior in (sp.csr_matrix(doc_topic), ALPHA), (sp.csr_matrix(topic_word), BETA):
+        mass = prior * counts.shape[1]
+        total += (gammaln(counts.data + prior) - gammaln(prior)).sum()
+        total -= (gammaln(np.asarray(counts.sum(axis=1), float) + mass) - gammaln(mass)).sum()
+    return float(total / counts.sum())
+
+
+def perplexity(topic_word, held_out, alpha=ALPHA, beta=BETA):
+    """By document completion, with one fold-in for all libraries; ``topic_word`` holds counts."""
+    if held_out is None:
+        return None
+    from torchtopics.models.completion import completion_perplexity
+    from torchtopics.models.probabilistic import folder
+    from torchtopics.ops.backends import numba_ops
+
+    topics = np.asarray(topic_word, np.float32) + np.float32(beta)
+    topics /= topics.sum(axis=1, keepdims=True)
+    fold_in = folder(numba_ops(2), topics, alpha)
+    return completion_perplexity(held_out, topics, lambda seen: fold_in(seen)[0, :, : len(topics)].numpy())

@@ -1,0 +1,137 @@
+"""Each kernel against the tensor ops or NumPy, on sizes that miss the block boundaries."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from scipy.special import digamma, gammaln
+from scipy.stats import chisquare
+
+from tests.support import BACKENDS, make_ops
+from torchtopics.ops.count import FIXED_POINT
+from torchtopics.ops.dirichlet import Topics
+from torchtopics.ops.random.reference import make_keys
+from torchtopics.ops.self_check import check_against_reference
+
+REFERENCE = {"backend": "torch", "device": "cpu"}
+SIZES = [1, 17, 130]
+
+
+def awkward_counts(scale=1.0):
+    """Empty documents, one huge one, and a word that never occurs."""
+    rates = np.array([0, *[0.1, 0.5, 1] * 7, 0, 30])[:, None] * np.array([0, *[scale] * 8])
+    return sp.csr_matrix(np.random.default_rng(0).poisson(rates))
+
+
+def problem(ops, n_topics, order=slice(None)):
+    """Two chains' inputs, with the topics in the given order."""
+    rng, counts = np.random.default_rng(1), awkward_counts()
+    batch = replace(ops, longest_short=20).tokens(counts, 5).map(lambda tensor: tensor.to(ops.device))
+    z = rng.integers(n_topics, size=(2, counts.sum()))
+    shapes = (2, 9), (2,), (2,), (2, len(batch.long))
+    weights, scale, alpha, theta = (
+        ops.pad(torch.from_numpy(rng.uniform(0.01, 1, (*shape, n_topics))[..., order])) for shape in shapes
+    )
+    z = torch.from_numpy(np.argsort(np.arange(n_topics)[order])[z]).to(ops.device, torch.int16)
+    return batch, z, Topics(weights, scale), alpha, theta
+
+
+@pytest.mark.parametrize("n_topics", SIZES)
+@pytest.mark.parametrize("where", BACKENDS[1:])
+def test_resampling_makes_the_references_choices(where, n_topics):
+    topics = np.arange(n_topics)
+    # The CPU kernel inverts the distribution lane by lane.
+    order = np.lexsort((topics, topics % 16)) if where["backend"] == "numba" else topics
+    results = []
+    for ops, each in (make_ops(where, n_topics), topics), (make_ops(REFERENCE), order):
+        batch, z, phi, alpha, theta = problem(ops, n_topics, each)
+        keys = make_keys(0, 2, 1)[0].to(ops.device)
+        ops.resample_short(batch, z, phi, alpha, keys)
+        ops.resample_long(batch, z, phi, theta, keys)
+        results.append(each[z.cpu().numpy()])
+    assert np.mean(results[0] == results[1]) > 0.995
+
+
+@pytest.mark.parametrize("n_topics", SIZES)
+@pytest.mark.parametrize("where", BACKENDS)
+def test_counts_match_numpy(where, n_topics):
+    ops = make_ops(where, n_topics)
+    batch, z, phi, alpha, _ = problem(ops, n_topics)
+    width, counts = ops.width(n_topics), awkward_counts()
+    by_word, by_doc = np.zeros((2, 9, width), int), np.zeros((2, counts.shape[0], width), int)
+    entries = counts.tocoo()
+    for table, rows in (by_word, entries.col), (by_doc, entries.row):
+        np.add.at(table, (np.arange(2)[:, None], np.repeat(rows, entries.data), z.cpu().numpy()), 1)
+
+    out = ops.zeros(phi.weights.shape, torch.int32) + 7
+    ops.count_words(batch, z, out, True)
+    assert (out.cpu().numpy() == by_word).all()
+    terms, sizes = ops.word_terms(out, torch.tensor([0.1, 0.1], device=ops.device))
+    assert terms.cpu().numpy() == pytest.approx((gammaln(by_word + 0.1) - gammaln(0.1)).sum((1, 2)), rel=1e-6)
+    assert (sizes.cpu().numpy() == by_word.sum(1)).all()
+    ops.count_words(batch, z, out, False)
+    assert (out.cpu().numpy() == 2 * by_word).all()
+    assert (ops.count_documents(batch, z, width).cpu().numpy() == by_doc).all()
+    assert (ops.count_long(batch, z, width).cpu().numpy() == by_doc[:, -1:]).all()
+
+    logs, slopes = ops.document_terms(batch, z, alpha).cpu().numpy()[..., :n_topics] / FIXED_POINT
+    prior, by_doc = alpha.double().cpu().numpy()[:, None, :n_topics], by_doc[..., :n_topics]
+    assert logs == pytest.approx((gammaln(by_doc + prior) - gammaln(prior)).sum(1), abs=1e-4)
+    assert slopes == pytest.approx((prior * (digamma(by_doc + prior) - digamma(prior))).sum(1), abs=1e-4)
+
+
+@pytest.mark.parametrize("n_topics", SIZES)
+@pytest.mark.parametrize("where", BACKENDS[2:])
+def test_the_self_check_passes(where, n_topics):
+    ops = make_ops(where, n_topics)
+    check_against_reference(ops, n_topics)
+    with pytest.raises(RuntimeError, match="resampled"):
+        check_against_reference(replace(ops, resample_long=lambda batch, z, *rest: z.fill_(-1)), n_topics)
+
+
+def test_the_sparse_path_draws_from_the_conditional_with_many_topics():
+    """The first token of many equal documents, each of which has more topics than a vector has lanes."""
+    ops, n_topics, n_docs = make_ops({"backend": "numba", "device": "cpu"}), 70, 20_000
+    batch = ops.tokens(sp.csr_matrix(np.tile([1, 40], (n_docs, 1))))
+    rng = np.random.default_rng(0)
+    start = rng.integers(n_topics, size=41)
+    phi, scale, alpha = (rng.uniform(0.3, 1, (*shape, n_topics)) for shape in ((1, 2), (1,), (1,)))
+    weights, gain, prior = (ops.pad(torch.from_numpy(each)) for each in (phi, scale, alpha))
+    drawn = []
+    for keys in make_keys(0, 1, 10):
+        z = torch.from_numpy(np.tile(start, n_docs)[None]).short()
+        ops.resample_sparse(batch, z, Topics(weights, gain), prior, keys)
+        drawn += z[0, ::41].tolist()
+    conditional = phi[0, 0] * scale[0] * (np.bincount(start[1:], minlength=n_topics) + alpha[0])
+    assert (
+        chisquare(np.bincount(drawn, minlength=n_topics), len(drawn) * conditional / conditional.sum()).pvalue
+        > 1e-3
+    )
+
+
+def _choose_with(where, weights, u):
+    """Every categorical draw that the back end has, on rows of 48 weights."""
+    if where["backend"] == "torch":
+        from torchtopics.ops.resample.reference import choose
+
+        return [choose(*(torch.from_numpy(each).to(where["device"]) for each in (weights, u))).cpu().numpy()]
+    if where["backend"] == "numba":
+        from tests.kernels.numba_probes import choose_both_ways
+
+        return choose_both_ways(weights, u)
+    from tests.kernels.triton_probes import choose_rows
+
+    return [choose_rows(*(torch.from_numpy(each).to(where["device"]) for each in (weights, u)))]
+
+
+@pytest.mark.parametrize("u", [0.0, 2.0**-24, 1 - 2.0**-24])
+@pytest.mark.parametrize("where", BACKENDS)
+def test_an_extreme_number_never_chooses_a_weight_of_zero(where, u):
+    rng = np.random.default_rng(0)
+    weights = (rng.lognormal(0, 5, (512, 48)) * (rng.random((512, 48)) < 0.2)).astype(np.float32)
+    weights[0] = 0
+    for chosen in _choose_with(where, weights, np.full(512, u, np.float32)):
+        assert ((chosen >= 0) & (chosen < 48)).all()
+        assert ((weights[np.arange(512), chosen] > 0) | ~weights.any(1)).all()

@@ -1,0 +1,61 @@
+"""PLSA against a dense float64 computation."""
+
+import numpy as np
+import pytest
+
+from tests.kernels.test_against_reference import awkward_counts
+from tests.support import BACKENDS, CPU, GPU, is_interpreted, planted
+from torchtopics import PLSA
+
+
+def dense_step(counts, theta, phi, background=0.0, power=1.0):
+    """Equation 3 of Lu, Mei and Zhai, with every posterior written out."""
+    common = background * counts.sum(0) / counts.sum()
+    joint = (1 - background) * theta[:, :, None] * phi[None]
+    log_likelihood = (counts * np.log(joint.sum(1) + common)).sum()
+    expected = counts[:, None] * joint**power / ((joint**power).sum(1) + common**power)[:, None]
+    by_doc, by_word = expected.sum(2) + 1e-20, expected.sum(0)
+    return by_doc / by_doc.sum(1, keepdims=True), by_word / by_word.sum(1, keepdims=True), log_likelihood
+
+
+@pytest.mark.parametrize(
+    ("n_topics", "background", "power"), [(1, 0, 1), (17, 0, 1), (130, 0, 1), (3, 0.6, 1), (3, 0.3, 0.8)]
+)
+@pytest.mark.parametrize("where", BACKENDS)
+def test_an_iteration_matches_the_dense_computation(where, n_topics, background, power):
+    counts, seen = awkward_counts()[-8:, 1:], []
+    settings = {
+        "background": background,
+        "tempering": power,
+        "callbacks": [lambda progress: seen.append(progress.model())],
+    }
+    PLSA(n_topics, max_iter=2, tol=0, random_state=0, **settings, **where).fit(counts)
+    before, after = seen
+    theta, phi, log_likelihood = dense_step(
+        counts.toarray(), before.doc_topic_.astype(float), before.components_.astype(float), background, power
+    )
+    assert after.doc_topic_ == pytest.approx(theta, abs=2e-6)
+    assert after.components_ == pytest.approx(phi, abs=2e-6)
+    assert after.history_[1] == pytest.approx(log_likelihood, rel=1e-6)
+
+
+@pytest.mark.parametrize("where", BACKENDS)
+def test_em_never_loses_likelihood(where):
+    corpus = planted(8, 10).corpus if is_interpreted(where) else planted().corpus
+    history = (
+        PLSA(4, max_iter=12 if is_interpreted(where) else 80, tol=0, random_state=0, **where)
+        .fit(corpus)
+        .history_
+    )
+    assert np.diff(history).min() > -1e-6 * abs(history[-1])
+    assert history[-1] > history[0]
+
+
+@pytest.mark.parametrize("where", [*CPU, *GPU])
+def test_folding_in_matches_dense_em_with_the_topics_fixed(where):
+    counts = planted().corpus.counts
+    model, unseen = PLSA(4, random_state=0, **where).fit(counts[:250]), counts[250:].toarray()
+    theta = np.full((50, 4), 0.25)
+    for _ in range(50):
+        theta, _, _ = dense_step(unseen, theta, model.components_.astype(float))
+    assert model.transform(unseen) == pytest.approx(theta, abs=1e-4)

@@ -1,0 +1,121 @@
+"""What can be checked of other hardware without having it."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from tests.kernels.numba_probes import log_and_exp
+from tests.kernels.test_against_reference import awkward_counts
+from tests.support import CUDA, INTERPRETED, planted
+from torchtopics import LDA, InputError
+from torchtopics.inference import em
+from torchtopics.inference.algorithm import Arrays
+from torchtopics.inference.gibbs import Gibbs, Settings
+from torchtopics.inference.shard import Shard
+from torchtopics.inference.start import Start
+from torchtopics.ops import selection
+from torchtopics.ops.backends import tensor_ops
+from torchtopics.ops.batch import Entries
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_vector_log_and_exp_are_accurate_to_float32():
+    positive, exponents = (
+        np.geomspace(1e-30, 1e30, 4096, dtype=np.float32),
+        np.linspace(-54, 40, 4096, dtype=np.float32),
+    )
+    logs, powers = log_and_exp(positive, exponents)
+    assert logs == pytest.approx(np.log(positive.astype(float)), rel=4e-7)
+    assert powers == pytest.approx(np.exp(exponents.astype(float)), rel=4e-7, abs=0)
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
+def test_triton_kernels_compile_for_an_h100_without_spills():
+    environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+    done = subprocess.run(
+        [sys.executable, "-m", "bench.registers", "--json"],
+        cwd=ROOT,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    builds = json.loads(done.stdout)
+    assert len({build["kernel"] for build in builds}) == 6
+    assert all(0 < build["registers"] <= 255 and build["spilled_bytes"] == 0 for build in builds)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets an x86 target")
+def test_kernels_built_for_a_processor_without_wide_vectors_are_right(tmp_path):
+    target = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    tests = ["tests/kernels/test_posterior.py::test_visits_match_the_posterior[numba-cpu-mixed]"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", *tests],
+        cwd=ROOT,
+        env=os.environ | target,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_a_sweep_never_reads_a_value_on_the_host():
+    """The meta device has shapes but no values, so whatever would make the host wait for a GPU raises."""
+    from dataclasses import replace
+
+    meta, counts = torch.device("meta"), awkward_counts()
+    ops = replace(tensor_ops(meta), longest_short=5)
+    batch = ops.tokens(counts).map(lambda tensor: tensor.to(meta))
+    docs = Shard([batch], counts, 0, np.arange(3), meta, lambda tensor: tensor)
+    settings = Settings(np.ones((2, 3)), 0.1, 2, 1, learn_alpha=True, learn_beta=True)
+    gibbs = Gibbs(docs, ops, settings, Start(0, 2, 3), np.ones(9), np.ones(24, int))
+    z = torch.zeros((2, counts.sum()), dtype=torch.int16)
+    state = gibbs.restore(Arrays({"alpha": torch.ones(2, 3), "beta": torch.ones(2)}, {"z": [z]}))
+    for iteration in 1, 2:
+        state, objective = gibbs.step(state, iteration)
+        assert objective.is_meta and objective.shape == (2,)
+
+
+@INTERPRETED
+def test_auto_checks_triton_and_falls_back_with_a_warning(monkeypatch):
+    from torchtopics.ops.resample import triton_kernel
+
+    cpu, gpu = torch.device("cpu"), torch.device("cuda", 0)
+    check = selection._failure.__wrapped__
+    assert check("triton", cpu, 3) is None
+    monkeypatch.setattr(triton_kernel, "resample_short", lambda batch, z, *rest: z.fill_(0))
+    monkeypatch.setattr(
+        selection, "_failure", lambda backend, device, n_topics: check(backend, cpu, n_topics)
+    )
+    with pytest.warns(UserWarning, match="instead of the Triton kernels.*resampled tokens"):
+        assert selection.select_ops("auto", gpu, 1, 3).name == "torch"
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_what_is_asked_for_by_name_runs_or_raises(monkeypatch):
+    monkeypatch.delenv("TRITON_INTERPRET")
+    for where, message in ({"device": "cuda"}, "no CUDA GPU"), ({"backend": "triton"}, "needs a CUDA GPU"):
+        with pytest.raises(InputError, match=message):
+            LDA(**where).fit(planted().corpus)
+    assert LDA(max_iter=1).fit(planted().corpus).backend_ == "numba"
+
+
+@CUDA
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_auto_uses_triton_on_a_gpu_and_graphs_do_not_change_the_result(monkeypatch):
+    corpus, settings = planted().corpus, {"n_topics": 4, "max_iter": 8, "random_state": 0, "device": "cuda"}
+    assert LDA(**settings).fit(corpus).backend_ == "triton"
+    replayed = LDA(backend="torch", **settings).fit(corpus)
+    monkeypatch.setattr(selection, "tensor_ops", lambda device, graphs=False: tensor_ops(device))
+    assert (
+        LDA(backend="torch", **settings).fit(corpus).doc_topic_counts_ == replayed.doc_topic_counts_
+    ).all()

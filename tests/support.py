@@ -1,0 +1,70 @@
+"""Back ends to test on, and data with a known answer."""
+
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from scipy.optimize import linear_sum_assignment
+
+from torchtopics import LDA, PLSA, SAM, Corpus, MovMF
+from torchtopics.ops.selection import select_device, select_ops
+
+CUDA = pytest.mark.cuda
+INTERPRETED = pytest.mark.skipif(
+    torch.cuda.is_available() or not find_spec("triton"), reason="needs Triton, and no GPU"
+)
+
+
+def _where(backend, device, *marks):
+    return pytest.param({"backend": backend, "device": device}, id=f"{backend}-{device}", marks=marks)
+
+
+CPU = [_where("torch", "cpu"), _where("numba", "cpu")]
+GPU = [_where("torch", "cuda", CUDA), _where("triton", "cuda", CUDA)]
+BACKENDS = [*CPU, _where("triton", "cpu", INTERPRETED), *GPU]
+MODELS = [
+    pytest.param(model, {"device": device}, id=f"{model.__name__}-{device}", marks=marks)
+    for model in (LDA, PLSA, SAM, MovMF)
+    for device, marks in (("cpu", ()), ("cuda", CUDA))
+]
+TEXTS = [
+    "The rocket reached orbit and the satellite left the rocket",
+    "A satellite in orbit needs a rocket launch",
+    "The goalie saved the puck in the hockey game",
+    "Hockey players pass the puck past the goalie",
+] * 10
+
+
+def is_interpreted(where):
+    return where == {"backend": "triton", "device": "cpu"}
+
+
+def make_ops(where, n_topics=2, n_threads=2):
+    return select_ops(where["backend"], select_device(where["device"]), n_threads, n_topics)
+
+
+class Planted(NamedTuple):
+    corpus: Corpus
+    topics: np.ndarray
+    proportions: np.ndarray
+
+
+def planted(n_docs=300, n_words=60, n_topics=4, length=40, alpha=0.15, seed=0):
+    """Documents drawn from LDA, labelled by their largest topic."""
+    rng = np.random.default_rng(seed)
+    topics = rng.dirichlet(np.full(n_words, 0.08), n_topics)
+    proportions = rng.dirichlet(np.broadcast_to(alpha, n_topics), n_docs)
+    counts = sp.csr_matrix(rng.multinomial(length, proportions @ topics))
+    return Planted(
+        Corpus(counts, [f"w{i}" for i in range(n_words)], labels=proportions.argmax(1)), topics, proportions
+    )
+
+
+def matched_cosines(truth, found):
+    """Each true topic's cosine with its partner, and the partners."""
+    truth, found = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (truth, found))
+    rows, partners = linear_sum_assignment(truth @ found.T, maximize=True)
+    return (truth @ found.T)[rows, partners], partners
