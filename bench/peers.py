@@ -130,7 +130,10 @@ def mallet(corpus, n_topics, seed, sweeps=200):
     ]
     with (folder / "docs.txt").open("w") as out:
         out.writelines(f"{doc}\tx\t{' '.join(tokens)}\n" for doc, tokens in enumerate(_token_lists(train)))
-    load = "cc.mallet.classify.tui.Csv2Vectors --input docs.txt --output docs.bin --keep-sequence --token-regex \\S+"
+    load = (
+        "cc.mallet.classify.tui.Csv2Vectors --input docs.txt --output docs.bin --keep-sequence "
+        "--token-regex \\S+"
+    )
     subprocess.run([*java, *load.split()], cwd=folder, check=True)
     options = f"""cc.mallet.topics.tui.TopicTrainer --input docs.bin --num-topics {n_topics} --alpha {ALPHA * n_topics} --beta {BETA}
         --num-iterations {sweeps} --optimize-interval 0 --num-threads {THREADS} --random-seed {seed + 1} --show-topics-interval 0"""
@@ -158,7 +161,7 @@ def _variational_result(began, topics, held_out):
     }
 
 
-def gensim(corpus, n_topics, passes=10):
+def gensim(corpus, n_topics, passes=5):
     from gensim.matutils import Sparse2Corpus
     from gensim.models import LdaMulticore
 
@@ -182,7 +185,7 @@ def gensim(corpus, n_topics, passes=10):
     return _variational_result(began, model.state.get_lambda(), held_out)
 
 
-def sklearn_lda(corpus, n_topics, passes=10):
+def sklearn_lda(corpus, n_topics, passes=5):
     from sklearn.decomposition import LatentDirichletAllocation
 
     train, held_out = split(corpus)

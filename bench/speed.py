@@ -1,6 +1,7 @@
 """``make bench``: us and the peers, interleaved. It resumes; delete bench/work to measure afresh."""
 
 import platform
+import shutil
 
 from bench.jobs import WORK, job
 from bench.ours import LADDER
@@ -39,27 +40,17 @@ def variational(n_topics):
     return runs
 
 
-def whole_corpus(seed):
-    problem = {"corpus": "newsgroups", "n_topics": 100, "seed": seed}
-    return {
-        "lda": job("ours.lda", **problem),
-        "plsa": job("ours.plsa", **problem),
-        "kl_nmf": job("peers.kl_nmf", **problem),
-        "enstop": job("peers.enstop", **problem),
-    } | ({"tomotopy": job("peers.tomotopy", **problem)} if seed == 0 else {})
+def whole_corpus():
+    problem = {"corpus": "newsgroups", "n_topics": 100, "seed": 0}
+    order = "ours.lda", "peers.tomotopy", "ours.plsa", "peers.kl_nmf", "peers.enstop"
+    return {name.partition(".")[2]: job(name, **problem) for name in order}
 
 
 def few_sweeps(corpus, n_topics):
-    peers = GIBBS_PEERS if corpus == "lines" else GIBBS_PEERS[:1]
-    runs = {
-        peer: job(
-            f"peers.{peer}", corpus=corpus, n_topics=n_topics, seed=0, sweeps=10 if corpus == "lines" else 3
-        )
-        for peer in peers
-    }
-    return runs | {
-        "ours": job("ours.sweeps", corpus=corpus, n_topics=n_topics, n_sweeps=10 if corpus == "lines" else 3)
-    }
+    runs = {"ours": job("ours.sweeps", corpus=corpus, n_topics=n_topics, n_sweeps=3)}
+    if corpus == "lines" or n_topics == 100:
+        runs["tomotopy"] = job("peers.tomotopy", corpus=corpus, n_topics=n_topics, seed=0, sweeps=3)
+    return runs
 
 
 def variants():
@@ -89,13 +80,14 @@ def variants():
 
 
 def measure():
+    shutil.rmtree(WORK / "empty-cache", ignore_errors=True)
     corpora = {name: job("jobs.describe", name=name) for name in ("newsgroups", "lines", "zipf2m", "zipf20m")}
     priors = {"corpus": HELD_OUT, "n_topics": 100, "seed": 0}
     return {
         "corpora": corpora,
         "compiling": job("ours.compiling", {"NUMBA_CACHE_DIR": str(WORK / "empty-cache")}),
         "quality": {k: [time_to_quality(k, seed) for seed in seeds] for k, seeds in SEEDS.items()},
-        "whole": [whole_corpus(seed) for seed in range(3)],
+        "whole": whole_corpus(),
         "variational": {k: variational(k) for k in (20, 100)},
         "sweeps": {(corpus, k): few_sweeps(corpus, k) for corpus in ("lines", "zipf20m") for k in SEEDS},
         "scaling": {

@@ -1,12 +1,11 @@
 """The command line: ``python -m torchtopics.run model=lda task=retrieval alpha=0.5``."""
 
-import secrets
 import sys
 
 import hydra
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
-from torchtopics.experiment.arguments import CONF
+from torchtopics.experiment.arguments import CONF, register_resolvers
 from torchtopics.experiment.launch import checked_arguments, run_job
 
 
@@ -16,8 +15,7 @@ def _job(config: DictConfig) -> float | None:
 
 
 def main() -> None:
-    # Sweeps that start in the same second still get different folders.
-    OmegaConf.register_new_resolver("unique", lambda: secrets.token_hex(3), use_cache=True, replace=True)
+    register_resolvers()
     sys.argv[1:] = checked_arguments(sys.argv[1:])
     _job()
 

@@ -16,14 +16,12 @@ from tests.kernels.numba_probes import log_and_exp
 from tests.kernels.test_against_reference import awkward_counts
 from tests.support import CUDA, INTERPRETED, planted
 from torchtopics import LDA, InputError
-from torchtopics.inference import em
 from torchtopics.inference.algorithm import Arrays
 from torchtopics.inference.gibbs import Gibbs, Settings
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops import selection
 from torchtopics.ops.backends import tensor_ops
-from torchtopics.ops.batch import Entries
 
 ROOT = Path(__file__).parents[2]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from torchtopics.corpus.matrices import row_blocks, to_csr
+from torchtopics.corpus.matrices import row_blocks, take_rows, to_csr
 from torchtopics.corpus.text import TermCounter, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
@@ -28,6 +28,20 @@ def _documents(documents: Iterable[Any]) -> list[Any]:
     if isinstance(documents, str | bytes):
         raise InputError("Expected a list of documents, not one string. To read a file, use read_corpus.")
     return list(documents)
+
+
+class _Selection(Sequence[Any]):
+    """Some elements of a sequence that stays on disk."""
+
+    def __init__(self, whole: Sequence[Any], rows: np.ndarray) -> None:
+        self._whole, self._rows = whole, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        rows = self._rows[index].tolist()
+        return [self._whole[row] for row in rows] if isinstance(rows, list) else self._whole[rows]
 
 
 class Corpus:
@@ -197,10 +211,17 @@ class Corpus:
     def __getitem__(self, rows: Any) -> "Corpus":
         """The documents at a slice, a mask or a list of positions, with the same vocabulary."""
         rows = np.atleast_1d(np.arange(len(self))[rows[0] if isinstance(rows, tuple) else rows])
-        labels = None if self.labels is None else self.labels[rows]
-        part = Corpus(self.counts[rows], ids=[self.ids[row] for row in rows], labels=labels)
-        part.vocabulary, part._settings = self.vocabulary, self._settings
-        part._texts = None if self._texts is None or self._folder else [self._texts[row] for row in rows]
+        if not len(rows):
+            raise InputError("The selection holds no documents.")
+        part = Corpus.__new__(Corpus)
+        part.counts = take_rows(self.counts, rows, self._folder)
+        part.vocabulary, part._settings, part._folder = self.vocabulary, self._settings, self._folder
+        part.labels = None if self.labels is None else self.labels[rows]
+        part.ids = _Selection(self.ids, rows) if self._folder else [self.ids[row] for row in rows]
+        if self._texts is not None:
+            part._texts = (
+                _Selection(self._texts, rows) if self._folder else [self._texts[row] for row in rows]
+            )
         return part
 
     @property

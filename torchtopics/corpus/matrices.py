@@ -1,6 +1,7 @@
 """Checked conversion of users' matrices to canonical CSR, and passes over it in bounded memory."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import scipy.sparse as sp
 import torch
 from sklearn.utils import check_array
 
+from torchtopics.corpus.memory import allocate
 from torchtopics.errors import InputError
 
 
@@ -62,9 +64,28 @@ def rows(matrix: sp.csr_matrix, start: int, stop: int) -> sp.csr_matrix:
     entries = slice(matrix.indptr[start], matrix.indptr[stop])
     # Assigned, because SciPy's constructor copies a small view of a large array.
     part.data, part.indices = matrix.data[entries], matrix.indices[entries]
-    part.indptr = matrix.indptr[start : stop + 1] - matrix.indptr[start]
+    indptr = matrix.indptr[start : stop + 1] - matrix.indptr[start]
+    part.indptr = indptr.astype(part.indices.dtype) if indptr[-1] < 2**31 else indptr
     return part
 
 
 def row_blocks(matrix: sp.csr_matrix, size: int = 2**22, max_rows: int = 2**62) -> Iterator[sp.csr_matrix]:
     return (rows(matrix, *bounds) for bounds in row_ranges(matrix.indptr, size, max_rows))
+
+
+def take_rows(matrix: sp.csr_matrix, chosen: np.ndarray, folder: Path | None) -> sp.csr_matrix:
+    """``matrix[chosen]``; with a folder, copied a block at a time into files there."""
+    if folder is None:
+        return matrix[chosen]
+    indptr = np.concatenate([[0], np.cumsum(np.diff(matrix.indptr)[chosen], dtype=np.int64)])
+    out = sp.csr_matrix((len(chosen), matrix.shape[1]), dtype=matrix.dtype)
+    out.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
+    out.data, out.indices = (
+        allocate((indptr[-1],), each.dtype, folder) for each in (matrix.data, matrix.indices)
+    )
+    for start, stop in row_ranges(indptr, 2**22):
+        wanted, entries = chosen[start:stop], slice(indptr[start], indptr[stop])
+        shifts = np.repeat(matrix.indptr[wanted] - indptr[start:stop], np.diff(indptr[start : stop + 1]))
+        places = np.arange(entries.start, entries.stop) + shifts
+        out.data[entries], out.indices[entries] = matrix.data[places], matrix.indices[places]
+    return out

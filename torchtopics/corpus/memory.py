@@ -1,8 +1,12 @@
-"""Refusing, at once, work that cannot fit."""
+"""Host memory: refusing at once what cannot fit, and arrays that a file backs."""
 
 import contextlib
 import os
+import tempfile
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from torchtopics.errors import InputError
 
@@ -25,3 +29,11 @@ def require_memory(
             f"{what} would need about {n_bytes / 1e9:,.1f} GB of memory, "
             f"and {where} has {available / 1e9:,.1f} GB. {advice}"
         )
+
+
+def allocate(shape: tuple[int, ...], dtype: Any, folder: Path | None) -> np.ndarray:
+    """An empty array; with a folder, mapped from a file there that vanishes with the array."""
+    if folder is None or not np.prod(shape):
+        return np.empty(shape, dtype)
+    with tempfile.TemporaryFile(dir=folder) as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))

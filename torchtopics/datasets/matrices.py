@@ -30,7 +30,8 @@ def scenes(folder: Path) -> Corpus:
     path = folder / "scenes15" / "scenes15_bovw50.npz"
     if not path.is_file():
         raise InputError(
-            f"{path} is missing, and has no download. It needs the arrays counts, labels and label_names, from the "
+            f"{path} is missing, and has no download. It needs the arrays counts, "
+            "labels and label_names, from the "
             "histograms at https://github.com/howard19950724/Scene-recognition-with-bag-of-words."
         )
     corpus = corpus_from_counts(read_numpy(File.at(path)))

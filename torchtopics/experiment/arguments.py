@@ -2,11 +2,14 @@
 
 import json
 import re
+import secrets
+from contextlib import nullcontext
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
@@ -34,6 +37,12 @@ _NAME_KEYS = (
     "dataset.stop_words",
 )
 _WORD_LISTS = ("seed_words", "dataset.stop_words", "dataset.text_column")
+
+
+def register_resolvers() -> None:
+    """With ``${unique:}``, sweeps that start in the same second still get different folders."""
+    token = secrets.token_hex(3)
+    OmegaConf.register_new_resolver("unique", lambda: token, replace=True)
 
 
 def key_of(override: str) -> str:
@@ -72,7 +81,8 @@ def read_overrides(arguments: list[str], sweeping: bool = False) -> list[str]:
     for argument in arguments:
         if "=" not in argument:
             raise InputError(
-                f"{argument!r} is not a setting such as model=lda. Put quotes round a path with spaces; see --help."
+                f"{argument!r} is not a setting such as model=lda. "
+                "Put quotes round a path with spaces; see --help."
             )
     overrides = [_as_typed(argument, sweeping) for argument in arguments]
     resume = next(
@@ -132,7 +142,8 @@ def compose_run(overrides: list[str]) -> Any:
             raise InputError(
                 f"{group}={option} is not known. Use one of: {', '.join(options(key_of(group)))}."
             )
-    with initialize_config_dir(str(CONF), version_base="1.3"):
+    inside_a_job = GlobalHydra.instance().is_initialized()
+    with nullcontext() if inside_a_job else initialize_config_dir(str(CONF), version_base="1.3"):
         config: Any = OmegaConf.to_container(_compose(choices))
         known = _keys(config)
         for key in map(key_of, overrides):

@@ -162,7 +162,8 @@ def tokenizer(config: Config) -> Any:
         return get_method(str(name))
     except (ImportError, ValueError, HydraException):
         raise InputError(
-            f"dataset.tokenizer={name} is not {', '.join(TOKENIZERS)}, or an importable function such as jieba.lcut."
+            f"dataset.tokenizer={name} is not {', '.join(TOKENIZERS)}, "
+            "or an importable function such as jieba.lcut."
         ) from None
 
 
@@ -192,7 +193,8 @@ def build_task(config: Config, dataset: Dataset) -> Task:
     kind = get_class(config["task"]["_target_"])
     if kind is TopicQuality and dataset.corpus.vocabulary is None and config["dataset"]["name"] != "file":
         raise InputError(
-            f"task=topics needs words, and {dataset.name} has no vocabulary. Use task=clustering or task=classification."
+            f"task=topics needs words, and {dataset.name} has no vocabulary. "
+            "Use task=clustering or task=classification."
         )
     judged = (dataset.queries, dataset.qrels) if kind is Retrieval else ()
     task: Task = kind(dataset.corpus, *judged, **_given(config["task"]))

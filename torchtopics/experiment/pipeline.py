@@ -3,6 +3,7 @@
 import io
 import logging
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from copy import copy
@@ -25,6 +26,7 @@ from torchtopics.experiment.interrupts import SaveOnSignal
 from torchtopics.io.sheets import write_sheet
 from torchtopics.models import load
 from torchtopics.models.base import TopicModel
+from torchtopics.models.fitting import Fit
 from torchtopics.models.inputs import extend_vocabulary, note_empty
 from torchtopics.ops.selection import select_device
 from torchtopics.report.page import write_report
@@ -158,6 +160,16 @@ class _Training:
                 f"model={config['model']['name']} runs in one process. Start it without torchrun."
             )
         self.model._check_corpus(self.task.train)
+        if isinstance(self.model, TopicModel) and not configs.searching(config):
+            with warnings.catch_warnings(action="ignore"):  # the fit itself repeats them
+                checkpoint = self.wanted / outputs.CHECKPOINT if self.wanted and config["resume"] else None
+                Fit(
+                    self.model,
+                    self.task.train,
+                    checkpoint if checkpoint and checkpoint.exists() else None,
+                    earlier is not None,
+                )
+                self.model._select_ops(select_device(self.model.device, self.model._backend), 1, False)
 
     def _continued(self, model: Any) -> Any:
         """The saved model, with the settings that this command gives."""
@@ -182,7 +194,8 @@ class _Training:
     def run(self) -> dict[str, float]:
         config, corpus, leading = self.config, self.dataset.corpus, self.ranks.rank == 0
         logger.info(
-            f"{self.dataset.name}: {len(corpus):,} documents, {corpus.shape[1]:,} distinct words, {corpus._lengths.sum():,.0f} tokens."
+            f"{self.dataset.name}: {len(corpus):,} documents, {corpus.shape[1]:,} distinct words, "
+            f"{corpus._lengths.sum():,.0f} tokens."
         )
         resumed = self.wanted if config["resume"] else None
         if resumed and (resumed / "report.html").exists():
@@ -276,7 +289,8 @@ class _Training:
             else ""
         )
         logger.info(
-            f"Trained in {seconds:,.1f} s with backend={model.backend_} on {device}{fallback}, and saved {folder / outputs.MODEL}"
+            f"Trained in {seconds:,.1f} s with backend={model.backend_} on {device}{fallback}, "
+            f"and saved {folder / outputs.MODEL}"
         )
         return seconds
 

@@ -67,5 +67,6 @@ def read_delimited(lines: Iterator[str], name: str) -> Iterator[list[str]]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"The row at line {line} of {name} has a quotation mark that is not closed or not doubled ({error})."
+            f"The row at line {line} of {name} has a quotation mark that is not closed or not "
+            f"doubled ({error})."
         ) from error

@@ -141,7 +141,8 @@ def cached_corpus(
     )
     if "<" in named:
         raise InputError(
-            "With a cache, the tokenizer must be a named, top-level function, since its name identifies the corpus."
+            "With a cache, the tokenizer must be a named, top-level function, "
+            "since its name identifies the corpus."
         )
     identity = repr((_LAYOUT, stamps, options, replace(settings, tokenizer=named), pruning))
     folder = cache / f"{source.name}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:16]}"

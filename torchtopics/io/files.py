@@ -38,7 +38,8 @@ def _read_whole(stream: IO[bytes], name: object) -> bytes:
         size += len(part)
         if size > limit:
             raise InputError(
-                f"{name} holds over {limit / 1e9:.1f} GB, which would not fit in memory. Read it with cache=<folder>."
+                f"{name} holds over {limit / 1e9:.1f} GB, which would not fit in memory. "
+                "Read it with cache=<folder>."
             )
     return b"".join(parts)
 
@@ -91,7 +92,8 @@ class File:
                 first = text.readline()
                 if "\0" in first:
                     raise InputError(
-                        f"{self.name} is not text, or is UTF-16 without a byte-order mark (encoding=utf-16-le)."
+                        f"{self.name} is not text, or is UTF-16 without a byte-order mark "
+                        "(encoding=utf-16-le)."
                     )
                 if first:
                     yield first.removeprefix("\ufeff")

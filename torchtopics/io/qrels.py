@@ -51,12 +51,13 @@ def read_qrels(lines: Iterable[str], name: str) -> Qrels:
     for number, cells in rows:
         if (
             len(cells) != width
-            or not 2 <= width
+            or not width >= 2
             or (not columns and width > 4)
             or max(columns or [0]) >= width
         ):
             raise InputError(
-                f"Line {number} of {name} is not a judgment such as 'query 0 document 1': {' '.join(cells)!r:.80}."
+                f"Line {number} of {name} is not a judgment such as 'query 0 document 1': "
+                f"{' '.join(cells)!r:.80}."
             )
     headed = columns is not None
     if columns is None:
@@ -103,7 +104,8 @@ def match_judgments(
     texts = {query: queries[found] for query in qrels if (found := find_query(query)) is not None}
     if not texts:
         raise InputError(
-            f"No judged query (such as {next(iter(qrels), '')!r}) is among the queries (such as {next(iter(queries), '')!r})."
+            f"No judged query (such as {next(iter(qrels), '')!r}) is among the queries (such as "
+            f"{next(iter(queries), '')!r})."
         )
     if len(texts) < len(qrels):
         logger.warning(f"{len(qrels) - len(texts):,} judged queries have no text, and are left out.")
@@ -116,10 +118,12 @@ def match_judgments(
     n_missing = sum(find_doc(doc) is None for doc in relevant)
     if n_missing == len(relevant):
         raise InputError(
-            f"No relevant document (such as {relevant[0]!r}) is among the documents (such as {doc_ids[0]!r}). Check id_column."
+            f"No relevant document (such as {relevant[0]!r}) is among the documents (such as "
+            f"{doc_ids[0]!r}). Check id_column."
         )
     if n_missing:
         logger.warning(
-            f"{n_missing:,} of {len(relevant):,} relevant documents are not in the corpus, and count as missed."
+            f"{n_missing:,} of {len(relevant):,} relevant documents are not in the corpus, "
+            "and count as missed."
         )
     return texts, matched

@@ -36,7 +36,8 @@ def corpus_from_counts(counts: Counts, words: File | None = None, encoding: str 
         n_columns = np.shape(matrix)[-1]
         if len(vocabulary) > n_columns:  # LDA-C does not record its width, and KOS has a stray line
             logger.info(
-                f"The last {len(vocabulary) - n_columns:,} line(s) of {words.name} have no column, and are ignored."
+                f"The last {len(vocabulary) - n_columns:,} line(s) of {words.name} have no "
+                "column, and are ignored."
             )
             vocabulary = vocabulary[:n_columns]
     return Corpus(matrix, vocabulary, labels=counts.labels)

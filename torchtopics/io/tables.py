@@ -79,7 +79,8 @@ def find_header(rows: Iterable[Sequence[str]], wanted: Columns, name: str) -> Ta
     header = [cell.strip() for cell in sample[at]]
     if at > filled[0]:
         logger.info(
-            f"Skipped {filled.index(at)} row(s) above the table in {name}, starting {sample[filled[0]][0]!r:.50}."
+            f"Skipped {filled.index(at)} row(s) above the table in {name}, "
+            f"starting {sample[filled[0]][0]!r:.50}."
         )
     if not named and (any(len(cell.split()) > 4 for cell in header) or re.fullmatch(r"[\d.]+", header[0])):
         logger.info(f"{name} seems to have no header, so its columns are called 1, 2, ...")

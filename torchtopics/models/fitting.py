@@ -84,7 +84,8 @@ class Fit:
         model = self.model
         if len(model.components_) != model.n_topics:
             raise InputError(
-                f"A warm start keeps the model's {len(model.components_)} topics, but n_topics is {model.n_topics}."
+                f"A warm start keeps the model's {len(model.components_)} topics, "
+                f"but n_topics is {model.n_topics}."
             )
         topics = model._arrays()["components_"]
         if len(topics) != model.n_chains:

@@ -79,7 +79,8 @@ def to_counts(data: Any, model: Any) -> sp.csr_matrix:
     if vocabulary is None or data.vocabulary is None:
         if data.shape[1] != model.n_features_in_:
             raise InputError(
-                f"X has {data.shape[1]} features, but {name} is expecting {model.n_features_in_} features as input."
+                f"X has {data.shape[1]} features, but {name} is expecting {model.n_features_in_} "
+                "features as input."
             )
         return data.counts
     if data.vocabulary is vocabulary or data.vocabulary == vocabulary:
@@ -134,7 +135,8 @@ def note_empty(counts: sp.csr_matrix) -> None:
     n_empty = int((np.diff(counts.indptr) == 0).sum())
     if n_empty:
         logger.warning(
-            f"{n_empty:,} of {counts.shape[0]:,} documents have no known words; they keep their rows and get the prior."
+            f"{n_empty:,} of {counts.shape[0]:,} documents have no known words; "
+            "they keep their rows and get the prior."
         )
 
 

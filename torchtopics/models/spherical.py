@@ -43,7 +43,8 @@ class SphericalModel(TopicModel):
     def _check_settings(self) -> None:
         if self.backend in ("numba", "triton"):
             raise InputError(
-                f"{type(self).__name__} runs on tensor ops only, not on backend={self.backend}. Use backend=auto."
+                f"{type(self).__name__} runs on tensor ops only, not on backend={self.backend}. "
+                "Use backend=auto."
             )
         super()._check_settings()
         checks.one_of("weighting", self.weighting, ("tfidf", "tf", None))

@@ -4,8 +4,9 @@ Shapes use C chains, D documents, V words, N tokens, E non-zero entries and W, t
 topics padded to the back end's vector width. Padding topics have prior and weight zero.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Callable, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp

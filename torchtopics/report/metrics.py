@@ -56,8 +56,14 @@ def verdict(metrics: dict[str, float]) -> str:
     if "map" in metrics:
         change = metrics["map"] - metrics["baseline_map"]
         if metrics["p_value"] >= 0.05:
-            return f"Topics made no significant difference to retrieval (MAP {change:+.3f}, p = {metrics['p_value']:.2f})."
-        return f"Topics {'helped' if change > 0 else 'hurt'} retrieval (MAP {change:+.3f}, p = {metrics['p_value']:.1g})."
+            return (
+                f"Topics made no significant difference to retrieval (MAP {change:+.3f}, "
+                f"p = {metrics['p_value']:.2f})."
+            )
+        return (
+            f"Topics {'helped' if change > 0 else 'hurt'} retrieval (MAP {change:+.3f}, "
+            f"p = {metrics['p_value']:.1g})."
+        )
     if "kmeans_nmi" in metrics:
         return f"Against k-means, topics changed NMI by {metrics['nmi'] - metrics['kmeans_nmi']:+.3f}."
     if "unigram_error" in metrics:
@@ -69,5 +75,8 @@ def verdict(metrics: dict[str, float]) -> str:
         ]
         return f"Against words alone, {' and '.join(parts).replace(' by', ' changed the error by', 1)}."
     if "unigram_perplexity" in metrics:
-        return f"Against word frequencies alone, topics changed held-out perplexity by {metrics['perplexity'] / metrics['unigram_perplexity'] - 1:+.0%}."
+        return (
+            "Against word frequencies alone, topics changed held-out perplexity by "
+            f"{metrics['perplexity'] / metrics['unigram_perplexity'] - 1:+.0%}."
+        )
     return ""

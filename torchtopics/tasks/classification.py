@@ -15,7 +15,7 @@ from torchtopics.errors import InputError
 from torchtopics.models import MovMF, checks
 from torchtopics.tasks import protocol as models
 from torchtopics.tasks.base import Metrics, Task, class_numbers
-from torchtopics.tasks.classifiers import Features, logistic_error, svm_error
+from torchtopics.tasks.classifiers import Features, logistic_error, svm_error, svm_error_at
 
 _FEATURES = ("topics", "unigram", "combined")
 
@@ -91,9 +91,18 @@ class Classification(Task):
             for order in (rng.permutation(rows) for _ in range(self.repeats))
         ]
 
-    def _errors(self, features: Features, on_training_part: bool = False) -> np.ndarray:
+    def _training_error(self, model: Any) -> float:
+        """The SVM's error on its own training part, at C = 100: how separable the features are."""
+        features = self._topics(model)
+        return float(
+            np.mean(
+                [svm_error_at(100.0, features, self._classes, train, train) for train, _ in self._splits()]
+            )
+        )
+
+    def _errors(self, features: Features) -> np.ndarray:
         """One for each split."""
-        splits = [(train, train if on_training_part else test) for train, test in self._splits()]
+        splits = self._splits()
         with threadpool_limits(1):  # these problems are too small to share among threads
             if self.protocol == "svm":
                 return np.array(

@@ -32,19 +32,21 @@ def _error(
         return float(np.mean(classifier.fit(known, classes[train]).predict(unknown) != classes[test]))
 
 
+def svm_error_at(
+    c: float, features: Features, classes: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> float:
+    return _error(
+        LinearSVC(C=c, multi_class="crammer_singer", tol=0.1, random_state=0), features, classes, train, test
+    )
+
+
 def svm_error(
     features: Features, classes: np.ndarray, train: np.ndarray, test: np.ndarray, tune_on_test: bool
 ) -> float:
     """A Crammer-Singer linear SVM, with C chosen by three folds of the training part, or on the test part."""
 
     def error(c: float, fitted: np.ndarray, scored: np.ndarray) -> float:
-        return _error(
-            LinearSVC(C=c, multi_class="crammer_singer", tol=0.1, random_state=0),
-            features,
-            classes,
-            fitted,
-            scored,
-        )
+        return svm_error_at(c, features, classes, fitted, scored)
 
     if tune_on_test:
         return min(error(c, train, test) for c in C_VALUES)

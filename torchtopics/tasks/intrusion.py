@@ -70,7 +70,8 @@ def score_intrusion_sheet(sheets: Any, key: str | os.PathLike[str]) -> dict[str,
                 continue
             if answer not in words and answer not in map(str, range(1, len(words) + 1)):
                 raise InputError(
-                    f"The answer {row['intruder']!r} to question {row['question']} of {path.name} is not one of its words."
+                    f"The answer {row['intruder']!r} to question {row['question']} of {path.name} "
+                    "is not one of its words."
                 )
             chosen = answer if answer in words else words[int(answer) - 1]
             marks.setdefault(int(right["topic"]), []).append(chosen == fold(as_text(right["intruder"])))

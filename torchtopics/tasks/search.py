@@ -90,7 +90,8 @@ def choose(
                     f"This task and model have no metric {metric!r}. Use one of: {', '.join(metrics)}."
                 )
             logger.info(
-                f"{', '.join(f'{name}={value}' for name, value in each.items())}: {metric} {metrics[metric]:.4f}"
+                f"{', '.join(f'{name}={value}' for name, value in each.items())}: "
+                f"{metric} {metrics[metric]:.4f}"
             )
             table.append(each | metrics)
             merit = -metrics[metric] if metric.endswith(("error", "perplexity")) else metrics[metric]

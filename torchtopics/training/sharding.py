@@ -1,6 +1,5 @@
 """Cutting a corpus into ranks and batches, and putting per-batch results together again."""
 
-import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_ranges, rows
-from torchtopics.corpus.memory import host_memory, require_memory
+from torchtopics.corpus.memory import allocate, host_memory, require_memory
 from torchtopics.errors import InputError
 from torchtopics.inference.shard import Shard
 from torchtopics.ops.batch import Batch
@@ -79,15 +78,9 @@ class Layout:
         ranges = row_ranges(self.ends[first : last + 1], min(batch_size or size, 2**30), most_docs)
         self.ranges = [(first + start, first + stop) for start, stop in ranges]
 
-    def empty(self, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-        """Host memory; for a corpus on disk, a mapped file that vanishes with the array."""
-        if not self.corpus._folder or not np.prod(shape):
-            return np.empty(shape, dtype)
-        with tempfile.TemporaryFile(dir=self.corpus._folder) as file:
-            return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
-
     def _spill(self, tensor: Tensor) -> Tensor:
-        return torch.from_numpy(self.empty(tuple(tensor.shape), tensor.numpy().dtype)).copy_(tensor)
+        array = allocate(tuple(tensor.shape), tensor.numpy().dtype, self.corpus._folder)
+        return torch.from_numpy(array).copy_(tensor)
 
     def shard(self, lay_out: Callable[[sp.csr_matrix, int], Batch]) -> Shard[Any]:
         def place(tensor: Tensor) -> Tensor:
@@ -120,7 +113,9 @@ class Layout:
             if out is None:
                 by_element = part.dim() == 2  # (C, N) rather than (C, D, K)
                 length = int(self.ends[-1]) if by_element else len(self.corpus)
-                out = self.empty((len(part), length, *part.shape[2:]), part[:0].cpu().numpy().dtype)
+                out = allocate(
+                    (len(part), length, *part.shape[2:]), part[:0].cpu().numpy().dtype, self.corpus._folder
+                )
                 edges = self.ends[self.bounds] if by_element else self.bounds
             first, last = self.ends[[start, stop]] if out.ndim == 2 else (start, stop)
             out[:, first:last] = part.cpu().numpy()

@@ -58,7 +58,7 @@ def _count_documents(
 def _document_terms(
     counter: Any, n_items: int, real: Any, whole: Any, indptr: Any, z: Any, alpha: Any, table: Any, out: Any
 ) -> None:
-    n_chains, n_parts, width, _ = out.shape
+    _, n_parts, width, _ = out.shape
     n_docs, n_tabulated, counts = len(indptr) - 1, table.shape[2], pointer(whole, 0)
     whole[:width] = 0
     for item in claims(counter):

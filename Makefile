@@ -1,0 +1,56 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# For one build of torch, name it: make test TORCH=torch==2.13.0
+TORCH ?= torch
+ARGS ?= model=lda task=retrieval alpha=0.5
+# The GPU targets install nothing: they use .venv if it is there, else the Python that has torch.
+GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+
+.PHONY: run test lint study bench bench-targets test-gpu bench-gpu
+
+run: $(VENV)/.installed
+	$(BIN)/python -m torchtopics.run $(ARGS)
+
+test: lint
+	$(BIN)/pytest -q -n 2
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+study: $(VENV)/.launchers
+	$(BIN)/python -m torchtopics.study -m worker=0,1 hydra/launcher=joblib output_dir=outputs/study
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m bench.speed
+
+bench-targets: $(VENV)/.installed
+	$(BIN)/python -m bench.targets
+
+test-gpu:
+	$(GPU_PYTHON) -c "import torch, sys; sys.exit(None if torch.cuda.is_available() else 'No CUDA GPU was found.')"
+	$(GPU_PYTHON) -m pytest -q -m cuda tests/kernels tests/models
+
+bench-gpu:
+	$(GPU_PYTHON) -m bench.gpu
+
+$(VENV)/.installed: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q "$(TORCH)"
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.dev $(VENV)/.launchers: $(VENV)/.%: $(VENV)/.installed
+	$(BIN)/pip install -q -e ".[$*]"
+	touch $@
+
+# A peer that does not install is reported as missing.
+$(VENV)/.bench: $(VENV)/.installed
+	-for peer in tomotopy topica gensim enstop; do $(BIN)/pip install -q $$peer; done
+	-command -v mallet || micromamba create -q -y -p $(VENV)/mallet -c conda-forge mallet
+	touch $@
+
+export MALLET ?= $(firstword $(shell command -v mallet) $(abspath $(VENV)/mallet/bin/mallet))

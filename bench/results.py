@@ -1,0 +1,131 @@
+"""Measurements of the models' results on real data."""
+
+import time
+
+import numpy as np
+import torch
+
+from torchtopics import LDA, SAM
+from torchtopics.datasets import load_dataset
+from torchtopics.inference import vmf
+from torchtopics.inference.sam_bound import document_bound, prior_bound, topic_products
+from torchtopics.inference.sphere import by_word, project, project_back, unit
+from torchtopics.models.fitting import Fit
+from torchtopics.tasks import Classification, Clustering, Retrieval
+
+
+def retrieval(name, n_chains=1):
+    data = load_dataset(name)
+    task = Retrieval(data.corpus, data.queries, data.qrels)
+    runs = [task.run(LDA(100, n_chains=n_chains, random_state=seed)) for seed in range(3)]
+    return {key: np.mean([run[key] for run in runs]) for key in runs[0]}
+
+
+def clustering(name):
+    task = Clustering(load_dataset(name).corpus, consensus=True)
+    return task.run(LDA(10, n_chains=8, random_state=0))
+
+
+def sam(name, positive):
+    corpus = load_dataset(name).corpus
+    task, runs = Classification(corpus, protocol="logistic", features=["topics"]), []
+    for seed in range(3):
+        began = time.perf_counter()
+        model = SAM(50, positive=positive, random_state=seed, device="cpu").fit(corpus)
+        seconds, cosines = (
+            time.perf_counter() - began,
+            (model.components_ @ model.components_.T)[np.triu_indices(50, 1)],
+        )
+        runs.append(
+            [1 - task.evaluate(model)["error"], model.mean_cosine_, cosines.mean(), model.n_iter_, seconds]
+        )
+    return dict(zip(("accuracy", "rho", "cosine", "n_iter", "seconds"), np.mean(runs, axis=0), strict=True))
+
+
+def sam_on_all_groups():
+    corpus, began = load_dataset("20newsgroups", min_df=3).corpus, time.perf_counter()
+    model = SAM(50, random_state=0, device="cpu").fit(corpus)
+    return {"seconds": time.perf_counter() - began, "n_iter": model.n_iter_, "words": corpus.shape[1]}
+
+
+class _Project(torch.autograd.Function):
+    """Adam gets the same sparse products as our steps."""
+
+    @staticmethod
+    def forward(context, topics, batch):
+        context.batch = batch
+        return project(batch, by_word(topics))
+
+    @staticmethod
+    def backward(context, gradient):
+        return project_back(context.batch, gradient).mT, None
+
+
+def _adam_seconds(algorithm, target, gamma_rate, topic_rate, limit):
+    """Adam on ln γ and on M, renormalised, from our start; None if it has not arrived in ``limit`` seconds."""
+    state, (batch,) = algorithm.init(), algorithm.docs.batches
+    model, began = state.model, time.perf_counter()
+    log_gamma, raw = state.gamma[0].log().requires_grad_(), model.topics.clone().requires_grad_()
+    optimizer = torch.optim.Adam(
+        [{"params": [log_gamma], "lr": gamma_rate}, {"params": [raw], "lr": topic_rate}], maximize=True
+    )
+    weight = vmf.concentration(raw.shape[2], model.a) * model.a
+    while time.perf_counter() - began < limit:
+        topics = raw / raw.norm(dim=-1, keepdim=True)
+        mean = unit(10 * model.prior_mean + weight.float()[:, None] * topics.detach().sum(1))
+        fit = document_bound(
+            log_gamma.exp(),
+            _Project.apply(topics, batch),
+            topic_products(topics @ topics.mT, model.a),
+            model.hyper,
+        )
+        bound = (
+            fit.double().sum()
+            + prior_bound(
+                topics, algorithm.a0 * mean[:, None], mean, model.prior_mean, weight, 10 * algorithm.a0
+            ).sum()
+        )
+        if bound.item() >= target:
+            return time.perf_counter() - began
+        optimizer.zero_grad()
+        bound.backward()
+        optimizer.step()
+    return None
+
+
+def sam_against_adam(limit=8.0):
+    """The time to the bound at which our fit stops; Adam gets the best of four pairs of rates."""
+    corpus, ticks = load_dataset("news_different").corpus, []
+    model = SAM(
+        50, random_state=0, device="cpu", callbacks=[lambda progress: ticks.append(time.perf_counter())]
+    ).fit(corpus)
+    algorithm = model._algorithm(Fit(model, corpus, None, False))
+    runs = {
+        str(rates): _adam_seconds(algorithm, model.history_[-1], *rates, limit)
+        for rates in ((0.1, 0.001), (0.1, 0.003), (0.3, 0.003), (0.3, 0.01))
+    }
+    return {"ours": (ticks[-1] - ticks[0]) * len(ticks) / (len(ticks) - 1), "adam": runs, "limit": limit}
+
+
+SEEDS = {
+    "sci.space": ["space", "orbit"],
+    "rec.sport.hockey": ["hockey", "goalie"],
+    "sci.crypt": ["encryption", "clipper"],
+    "talk.politics.mideast": ["israel", "arab"],
+}
+
+
+def seeding():
+    """In how many of ten starts each seeded topic has more weight in its group than in any other."""
+    corpus = load_dataset("20newsgroups").corpus
+    groups = np.unique(corpus.labels)
+    model = LDA(20, max_iter=100, seed_words=list(SEEDS.values()), n_chains=10, random_state=0).fit(corpus)
+    landed = [
+        groups[((corpus.labels == groups[:, None]) @ chain.doc_topic_[:, : len(SEEDS)]).argmax(0)]
+        == list(SEEDS)
+        for chain in model.chains_
+    ]
+    return {
+        "each": dict(zip(SEEDS, np.sum(landed, axis=0).tolist(), strict=True)),
+        "all": int(np.all(landed, axis=1).sum()),
+    }

@@ -1,0 +1,144 @@
+"""Measurements of size: text input, the whole command, several ranks, and corpora on disk."""
+
+import json
+import re
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+
+from bench.corpora import newsgroups, spelled, write_texts
+from bench.jobs import WORK, fresh_folder, matrix
+
+
+def text_file(n_docs, n_words, length):
+    path = WORK / f"texts-{n_docs}-{length}.csv"
+    if not path.exists():
+        write_texts(path.with_suffix(".part"), n_docs, n_words, length)
+        path.with_suffix(".part").rename(path)
+    return {"path": str(path)}
+
+
+def vectorising():
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    from torchtopics import Corpus
+
+    texts, seconds = newsgroups()._texts, {"ours": [], "sklearn": []}
+    for _ in range(3):
+        for name, count in (
+            ("ours", lambda: Corpus.from_texts(texts, min_df=5)),
+            ("sklearn", lambda: CountVectorizer(stop_words="english", min_df=5).fit_transform(texts)),
+        ):
+            began = time.perf_counter()
+            count()
+            seconds[name].append(time.perf_counter() - began)
+    return {name: np.median(each) for name, each in seconds.items()}
+
+
+def command(arguments, runs=1):
+    """The last of ``runs`` runs of the whole command, start-up included."""
+    for _ in range(runs):
+        folder, began = fresh_folder("run"), time.perf_counter()
+        subprocess.run(
+            [sys.executable, "-m", "torchtopics.run", *arguments, f"output_dir={folder}"],
+            check=True,
+            capture_output=True,
+        )
+    return {"seconds": time.perf_counter() - began}
+
+
+def _sweep_seconds(corpus, n_sweeps=20, **settings):
+    from torchtopics import LDA
+
+    ticks = []
+    LDA(
+        100,
+        max_iter=n_sweeps + 2,
+        random_state=0,
+        device="cpu",
+        callbacks=[lambda progress: ticks.append(time.perf_counter())],
+        **settings,
+    ).fit(corpus)
+    return (ticks[-1] - ticks[1]) / n_sweeps
+
+
+def ranks(n_ranks):
+    matrix("zipf20m")
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        f"--nproc-per-node={n_ranks}",
+        "--master-addr=127.0.0.1",
+        "-m",
+        "bench.scale",
+    ]
+    return json.loads(
+        subprocess.run(launch, check=True, capture_output=True, text=True).stdout.splitlines()[-1]
+    )
+
+
+class AnonymousPeak:
+    """Memory that no file backs, sampled 50 times a second."""
+
+    def __init__(self):
+        self.gb = 0.0
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self):
+        while True:
+            self.gb = max(
+                self.gb,
+                int(re.search(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e9,
+            )
+            time.sleep(0.02)
+
+
+def on_disk(path):
+    """Tokenise into a cache and train from it; then train on the same counts in memory."""
+    from torchtopics import Corpus, read_corpus
+
+    peak, began = AnonymousPeak(), time.perf_counter()
+    corpus = read_corpus(path, cache=fresh_folder("cache"))
+    result = {
+        "read_seconds": time.perf_counter() - began,
+        "tokens": corpus._lengths.sum(),
+        "documents": len(corpus),
+    }
+    result |= {"disk_seconds": _sweep_seconds(corpus, 5), "anonymous_gb": peak.gb}
+    return result | {"memory_seconds": _sweep_seconds(Corpus(corpus.counts), 5)}
+
+
+def retrieval(n_docs=500_000, n_words=100_000):
+    """Learn on 10,000 documents, fold all in, and score 50 queries over the whole grid of μ and λ."""
+    from bench.corpora import zipfian
+    from torchtopics import LDA, Corpus
+    from torchtopics.tasks import Retrieval
+
+    corpus, rng = Corpus(zipfian(n_docs, n_words, 100), spelled(n_words)), np.random.default_rng(0)
+    sources = rng.choice(n_docs, 50, replace=False)
+    queries = {
+        str(doc): " ".join(corpus.vocabulary[word] for word in rng.choice(corpus.counts[doc].indices, 4))
+        for doc in sources
+    }
+    began = time.perf_counter()
+    metrics = Retrieval(corpus, queries, {doc: {doc: 1} for doc in queries}, sample=10_000).run(
+        LDA(100, random_state=0, device="cpu")
+    )
+    return {
+        "seconds": time.perf_counter() - began,
+        "tokens": corpus._lengths.sum(),
+        "n_queries": metrics["n_queries"],
+    }
+
+
+if __name__ == "__main__":  # one rank of `ranks`
+    import os
+
+    seconds = _sweep_seconds(matrix("zipf20m"), distributed=True, n_jobs=1)
+    if os.environ["RANK"] == "0":
+        print(json.dumps({"seconds": seconds}))

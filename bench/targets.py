@@ -1,0 +1,116 @@
+"""``make bench-targets``: results on real data, and behaviour at size. It resumes like ``make bench``."""
+
+from bench.jobs import job, machine, table, write_page
+
+SUBSETS = "news_different", "news_similar", "news_same"
+
+
+def model_sections():
+    keys = "map", "map_oracle", "baseline_map", "baseline_map_oracle", "bm25_map"
+    cases = ("cranfield", 1), ("med", 1), ("med", 4), ("cacm", 1), ("vaswani", 1)
+    yield "## Retrieval: LDA, K = 100, α = 0.1, 200 sweeps, mean of three seeds"
+    yield table(
+        ["", "Chains", *keys],
+        [
+            [name, n, *(f"{job('results.retrieval', name=name, n_chains=n)[key]:.3f}" for key in keys)]
+            for name, n in cases
+        ],
+    )
+
+    keys = "nmi", "nmi_mean", "consensus_nmi", "kmeans_nmi"
+    yield "## Clustering: LDA, α = 0.1, eight chains"
+    yield table(
+        ["", *keys],
+        [
+            [name, *(f"{job('results.clustering', name=name)[key]:.3f}" for key in keys)]
+            for name in ("reuters", "tdt2")
+        ],
+    )
+
+    yield "## SAM: tf-idf, 50 topics, ten-fold logistic regression, mean of three starts"
+    runs = {
+        (name, positive): job("results.sam", name=name, positive=positive)
+        for positive in (False, True)
+        for name in SUBSETS
+    }
+    yield table(
+        ["", "Topics", "Accuracy", "Mean ρ", "Mean cosine between topics", "Iterations", "Seconds"],
+        [
+            [
+                name,
+                "positive" if positive else "signed",
+                *"{accuracy:.1%} {rho:.4f} {cosine:.3f} {n_iter:.0f} {seconds:.1f}".format(**run).split(),
+            ]
+            for (name, positive), run in runs.items()
+        ],
+    )
+    yield "All 20 groups ({words:,} words): {n_iter} iterations, {seconds:.1f} s, {peak_gb:.2f} GB.".format(
+        **job("results.sam_on_all_groups")
+    )
+    race = job("results.sam_against_adam")
+    best = min(filter(None, race["adam"].values()), default=None)
+    outcome = f"takes {best:.1f} s" if best else f"has not arrived after {race['limit']:.0f} s"
+    yield (
+        f"On `news_different` our steps reach their final bound in {race['ours']:.1f} s. Adam, "
+        f"at the best of four pairs of rates, {outcome}."
+    )
+
+    seeding = job("results.seeding")
+    yield "## Seed words: LDA on 20 Newsgroups, K = 20, two words a topic, ten starts"
+    yield table(
+        ["Group", "Starts in which its topic landed on it"],
+        [*seeding["each"].items(), ["all four together", seeding["all"]]],
+    )
+
+
+def scale_sections():
+    yield "## From text to a report"
+    yield "20 Newsgroups to counts: `Corpus.from_texts` {ours:.2f} s, scikit-learn's `CountVectorizer` {sklearn:.2f} s.".format(
+        **job("scale.vectorising")
+    )
+    runs = {
+        "`model=lda task=retrieval alpha=0.5`": job(
+            "scale.command", arguments=["model=lda", "task=retrieval", "alpha=0.5"], runs=2
+        )
+    }
+    for n_docs in 50_000, 500_000:
+        path = job("scale.text_file", n_docs=n_docs, n_words=50_000, length=25)["path"]
+        runs[f"{n_docs:,} generated texts of 25 words in a CSV, `task=topics n_topics=50`"] = job(
+            "scale.command", arguments=["dataset=file", f"dataset.path={path}", "n_topics=50"]
+        )
+    yield table(
+        ["The whole command", "Seconds", "Peak GB"],
+        [[name, f"{run['seconds']:.1f}", f"{run['peak_gb']:.2f}"] for name, run in runs.items()],
+    )
+
+    yield "## Large corpora: LDA, K = 100"
+    one, two = (job("scale.ranks", n_ranks=n)["seconds"] for n in (1, 2))
+    yield (
+        f"A sweep over 20 million tokens takes {one:.3f} s on one one-thread rank and {two:.3f} s on "
+        f"two: {one / two:.2f} times as fast."
+    )
+    disk = job(
+        "scale.on_disk", path=job("scale.text_file", n_docs=1_000_000, n_words=50_000, length=200)["path"]
+    )
+    yield (
+        "{tokens:,.0f} tokens in {documents:,} documents are tokenised into a cache in "
+        "{read_seconds:.0f} s. A sweep from disk takes "
+        "{disk_seconds:.2f} s, and in memory {memory_seconds:.2f} s. "
+        "Anonymous memory peaks at {anonymous_gb:.2f} GB, tokenising included. "
+        "The files were in the page cache."
+    ).format(**disk)
+    yield (
+        "Retrieval over 500,000 generated documents ({tokens:,.0f} tokens): learning on 10,000, "
+        "folding all in and scoring {n_queries} queries "
+        "under every μ and λ takes {seconds:.0f} s and {peak_gb:.2f} GB."
+    ).format(**job("scale.retrieval"))
+
+
+if __name__ == "__main__":
+    write_page(
+        "targets.md",
+        "# Results and scale",
+        f"Written by `make bench-targets`. {machine()}.",
+        *model_sections(),
+        *scale_sections(),
+    )

@@ -1,0 +1,17 @@
+include:
+  - statistics
+  - iterations
+  - training_error
+  - alpha
+  - n_topics
+  - stability
+  - two_clusters
+  - training_size
+  - mu_lambda
+  - topics_alone
+  - fold_in
+  - head_to_head
+  - newsgroups
+  - principe
+  - scenes
+  - interpretability

@@ -1,0 +1,36 @@
+"""A user's script for torchrun."""
+
+import os
+
+import scipy.sparse as sp
+
+from tests.support import planted
+from torchtopics import LDA, PLSA, SAM, Corpus, MovMF
+
+
+def fit_all(distributed):
+    corpus = planted().corpus
+    corpus = Corpus(
+        sp.vstack([corpus.counts, 0 * corpus.counts[0], 60 * corpus.counts[1]]), corpus.vocabulary
+    )
+    common = {
+        "max_iter": 8,
+        "n_chains": 2,
+        "random_state": 0,
+        "device": "cpu",
+        "n_jobs": 1,
+        "distributed": distributed,
+    }
+    seeds = [[corpus.vocabulary[corpus.counts[0].argmax()]]]
+    models = (
+        LDA(4, alpha="auto", seed_words=seeds, **common),
+        PLSA(4, **common),
+        SAM(4, seed_words=seeds, **common),
+        MovMF(4, **common),
+    )
+    return {type(model).__name__: model.fit(corpus) for model in models}
+
+
+if __name__ == "__main__":
+    for name, model in fit_all(distributed=True).items():
+        model.save(f"{name}-{os.environ['RANK']}.safetensors")

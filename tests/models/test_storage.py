@@ -1,0 +1,127 @@
+"""Model files and checkpoints."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+from sklearn.base import clone
+
+from tests.support import MODELS, TEXTS, planted
+from torchtopics import LDA, PLSA, SAM, Checkpoint, Corpus, InputError, MovMF, load
+from torchtopics.io import model_file
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+
+
+def assert_same(first, second):
+    assert (first.n_iter_, first.vocabulary_, first.backend_) == (
+        second.n_iter_,
+        second.vocabulary_,
+        second.backend_,
+    )
+    for one, other in zip(first.chains_, second.chains_, strict=True):
+        for name in (*first._fitted_names, "history_", "history_iter_"):
+            assert np.array_equal(getattr(one, name), getattr(other, name)), name
+
+
+@pytest.mark.parametrize(("kind", "where"), MODELS)
+def test_a_saved_model_opens_whole(kind, where, tmp_path):
+    model = kind(3, max_iter=5, n_chains=2, random_state=0, **where).fit(Corpus.from_texts(TEXTS, stem=True))
+    model.save(tmp_path / "new" / "model.safetensors")
+    opened = load(tmp_path / "new" / "model.safetensors")
+    assert_same(model, opened)
+    assert opened.get_params() == model.get_params() or kind is SAM  # its tuple comes back as a list
+    assert (opened.transform(["ROCKETS launching"]) == model.transform([["rocket", "launch"]])).all()
+    assert [path.name for path in (tmp_path / "new").iterdir()] == ["model.safetensors"]
+
+
+EXTRAS = {
+    LDA: {"alpha": "auto", "beta": "auto", "seed_words": [["w1"]], "burn_in": 3},
+    PLSA: {"background": 0.3, "tempering": 0.9, "seed_words": [["w1"]], "tol": 0},
+    SAM: {"learn": ["alpha", "xi"], "seed_words": [["w1"]], "tol": 0},
+    MovMF: {"tol": 0},
+}
+
+
+@pytest.mark.parametrize(("kind", "where"), MODELS)
+def test_a_resumed_fit_equals_an_uninterrupted_one(kind, where, tmp_path):
+    corpus, path = planted().corpus, tmp_path / "checkpoint"
+    model = kind(4, max_iter=14, n_chains=2, random_state=5, batch_size=2000, **EXTRAS[kind], **where)
+    clone(model).set_params(callbacks=[Checkpoint(path, 0), lambda progress: progress.iteration == 7]).fit(
+        corpus
+    )
+    assert load(path).n_iter_ == 7
+    assert_same(clone(model).fit(corpus), clone(model).fit(corpus, resume=path))
+    with pytest.raises(InputError, match="another corpus"):
+        model.fit(planted(seed=1).corpus, resume=path)
+    with pytest.raises(InputError, match="n_topics=4, not 5"):
+        model.set_params(n_topics=5).fit(corpus, resume=path)
+
+
+def test_a_failed_write_leaves_the_earlier_file(tmp_path, monkeypatch):
+    model, path = LDA(2, max_iter=1).fit(TEXTS), tmp_path / "model"
+    model.save(path)
+
+    def fill_the_disk(arrays, target, metadata):
+        target.write_bytes(b"half")
+        raise OSError("No space left")
+
+    monkeypatch.setattr(model_file, "save_file", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        LDA(3, max_iter=1).fit(TEXTS).save(path)
+    assert_same(load(path), model)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_bad_files_get_a_clear_error_and_run_nothing(tmp_path):
+    path, marker = tmp_path / "model", tmp_path / "ran"
+    LDA(2, max_iter=1).fit(TEXTS).save(path)
+    whole = path.read_bytes()
+
+    class Hostile:
+        def __reduce__(self):
+            return Path.touch, (marker,)
+
+    cases = {
+        whole[:-20]: "truncated",
+        b"": "truncated",
+        pickle.dumps(Hostile()): "not a torchtopics model",
+        whole[:-1] + b"?": "checksum",
+        whole.replace(b'version\\": 1', b'version\\": 9'): "Upgrade torchtopics",
+        whole.replace(b"LDA", b"os."): "damaged",
+        (2**60).to_bytes(8, "little") + whole[8:]: "truncated",
+    }
+    for content, message in cases.items():
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            load(path)
+    save_file({"weight": np.ones(2)}, path)
+    with pytest.raises(InputError, match="but not a torchtopics model"):
+        load(path)
+    assert not marker.exists()
+
+
+def test_a_tokenizer_function_has_to_be_given_again(tmp_path):
+    def by_dash(text):
+        return text.split("-")
+
+    model = PLSA(2, random_state=0).fit(Corpus.from_texts(["a b-c", "d-e f"], tokenizer=by_dash))
+    model.save(tmp_path / "model")
+    with pytest.raises(InputError, match="your own tokenizer"):
+        load(tmp_path / "model").transform(["a b"])
+    assert (load(tmp_path / "model", tokenizer=by_dash).transform(["a b"]) == model.transform(["a b"])).all()
+
+
+@pytest.mark.parametrize("name", ["LDA", "PLSA", "SAM", "MovMF", "NMF", "VariationalLDA"])
+def test_files_of_format_1_still_open_and_resume(name):
+    """These files stand for what users have stored. Never write them again."""
+    then, path = json.loads((FIXTURES / "expected.json").read_text()), FIXTURES / f"{name}.safetensors"
+    model = load(path)
+    assert model.top_words(3) == then[name]["top_words"]
+    assert model.transform(then["texts"][:2]) == pytest.approx(np.array(then[name]["proportions"]), abs=1e-3)
+    if "n_chains" in model.get_params():
+        corpus = Corpus.from_texts(then["texts"], stem=True)
+        assert len(model.chains_) == 2 and clone(model).fit(corpus, resume=path).n_iter_ > model.n_iter_

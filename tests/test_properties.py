@@ -1,0 +1,91 @@
+"""Seeded property-based tests."""
+
+import csv
+import io
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from torchtopics import LDA, PLSA, Corpus, read_corpus
+from torchtopics.corpus.tokenizer import split_words
+from torchtopics.models.completion import split_tokens
+from torchtopics.tasks.ranking import average_precision, measure, rank
+
+counts = arrays(
+    np.int32, st.tuples(st.integers(1, 20), st.integers(1, 12)), elements=st.integers(0, 6)
+).filter(np.any)
+
+
+@given(counts, st.sampled_from([1, 2, 17]), st.integers(1, 60))
+def test_lda_conserves_counts_for_any_batch_size(matrix, n_topics, batch_size):
+    whole, batched = (
+        LDA(n_topics, max_iter=3, random_state=0, batch_size=size).fit(matrix) for size in (None, batch_size)
+    )
+    assert (whole.topic_word_counts_.sum(0) == matrix.sum(0)).all() and (
+        whole.doc_topic_counts_.sum(1) == matrix.sum(1)
+    ).all()
+    assert (whole.doc_topic_counts_ == batched.doc_topic_counts_).all()
+
+
+@given(counts, st.sampled_from([1, 2, 17]))
+def test_em_is_monotone(matrix, n_topics):
+    assert (
+        np.diff(PLSA(n_topics, max_iter=8, tol=0, random_state=0).fit(matrix).history_).min()
+        > -1e-5 * matrix.sum()
+    )
+
+
+@given(counts)
+def test_document_completion_halves_each_document(matrix):
+    seen, unseen = (part.toarray() for part in split_tokens(sp.csr_matrix(matrix)))
+    assert (seen + unseen == matrix).all() and (unseen.sum(1) == matrix.sum(1) // 2).all()
+
+
+@given(st.lists(st.lists(st.text(min_size=1, max_size=3), max_size=8), min_size=1, max_size=8).filter(any))
+def test_token_lists_are_counted_as_a_counter_counts(documents):
+    corpus = Corpus.from_tokens(documents)
+    assert corpus.counts.toarray().tolist() == [
+        [Counter(each)[word] for word in corpus.vocabulary] for each in documents
+    ]
+
+
+@given(st.text(st.characters(max_codepoint=0xD7FF), max_size=40))
+def test_words_do_not_depend_on_the_unicode_form_or_on_the_fast_path(text):
+    assert (
+        split_words(unicodedata.normalize("NFD", text)) == split_words(text) == split_words(text + " é")[:-1]
+    )
+
+
+@given(
+    texts=st.lists(st.text('ab ,;\t"\né|', max_size=20), min_size=2, max_size=6),
+    delimiter=st.sampled_from(",;\t"),
+)
+def test_a_csv_file_gives_back_its_texts(tmp_path_factory, texts, delimiter):
+    path, out, texts = (
+        tmp_path_factory.mktemp("csv") / "a.csv",
+        io.StringIO(),
+        [f"word{text}" for text in texts],
+    )
+    csv.writer(out, delimiter=delimiter).writerows([["id", "text"], *enumerate(texts)])
+    path.write_bytes(out.getvalue().encode())
+    assert read_corpus(path)._texts == texts
+
+
+@given(
+    arrays(np.float32, st.integers(1, 30), elements=st.sampled_from([-2.5, -1, 0, 0.5, 3])),
+    st.integers(0, 2**30),
+)
+def test_our_ranking_and_average_precision_agree_with_numpy_and_trec_eval(scores, judged):
+    ranking, relevant = rank(scores), np.array([bool(judged >> i & 1) for i in range(len(scores))])
+    assert ranking.tolist() == np.argsort(-scores, kind="stable").tolist()
+    ids = [f"d{i}" for i in range(len(scores))]
+    qrels = {"q": {"elsewhere": 1} | dict(zip(ids, map(int, relevant), strict=True))}
+    assert average_precision(ranking, relevant, relevant.sum() + 1) == pytest.approx(
+        measure({"q": ranking}, qrels, ids)["map"][0]
+    )

@@ -1,0 +1,196 @@
+"""From a study's grids to checked cells, grouped by the fit that they share."""
+
+import hashlib
+import json
+import logging
+from collections import defaultdict
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from torchtopics.datasets import Dataset
+from torchtopics.errors import InputError
+from torchtopics.experiment import config as configs
+from torchtopics.experiment.arguments import GROUPS, compose_run, key_of
+from torchtopics.models import checks
+from torchtopics.models.base import TopicModel
+from torchtopics.models.saving import RUNTIME_SETTINGS
+from torchtopics.study.definition import Part
+from torchtopics.tasks.base import Task, class_numbers
+
+logger = logging.getLogger(__name__)
+
+
+class Unsuitable(InputError):
+    """The data lacks what a task needs."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    part: Part
+    columns: dict[str, Any]  # what identifies its rows in the table
+    model: Any
+    task: Task
+    fit_key: str
+    key: str  # of its measurement; cells of different parts can share one too
+
+
+def _digest(*things: Any) -> str:
+    return hashlib.sha256(json.dumps(things, sort_keys=True, default=str).encode()).hexdigest()[:20]
+
+
+class Planner:
+    """``overrides`` are the user's; each replaces the grid's values for its key."""
+
+    def __init__(self, overrides: list[str]) -> None:
+        self._overrides, self._fixed = overrides, set(map(key_of, overrides))
+        self._composed: dict[Any, Any] = {}
+        self._datasets: dict[str, Dataset] = {}
+        self._tasks: dict[str, tuple[Task, str]] = {}
+        self._used: set[str] = set()
+
+    def _config(self, settings: dict[str, Any]) -> configs.Config:
+        choices = tuple(f"{group}={settings[group]}" for group in GROUPS if group in settings)
+        if choices not in self._composed:  # composing takes far longer than setting a key
+            groups = [*choices, *(each for each in self._overrides if key_of(each) in GROUPS)]
+            base = compose_run(groups)
+            # A setting such as alpha is for the cells whose model or task has it.
+            wanted = [
+                each
+                for each in self._overrides
+                if key_of(each) not in GROUPS and _applies(key_of(each), base)
+            ]
+            self._used |= {*GROUPS, *map(key_of, wanted)}
+            self._composed[choices] = compose_run(groups + wanted)
+        composed = deepcopy(self._composed[choices])
+        for key, value in settings.items():
+            if key not in (*GROUPS, "classes"):
+                try:
+                    OmegaConf.update(composed, key, value, merge=False)
+                except OmegaConfBaseException:
+                    raise InputError(f"There is no setting {key} with {' '.join(choices)}.") from None
+        config = configs.resolve(composed)
+        if config["task"]["name"] == "transform" or configs.searching(config) or config["warm_start"]:
+            raise InputError(
+                "A study fits each model afresh, so it takes no task=transform, search or warm_start."
+            )
+        return config
+
+    def _task(self, config: configs.Config, n_classes: int | None) -> tuple[Task, str]:
+        """Also a digest of the task and its data, so that a changed file is measured again."""
+        source = _digest(config["dataset"], config["data_dir"])
+        key = _digest(source, config["task"], n_classes and (n_classes, config["seed"]))
+        if key not in self._tasks:
+            if source not in self._datasets:
+                self._datasets[source] = configs.build_dataset(config)
+            dataset, name = self._datasets[source], config["task"]["name"]
+            if (name == "retrieval" and not dataset.queries) or (
+                name in ("clustering", "classification") and dataset.corpus.labels is None
+            ):
+                raise Unsuitable(f"{dataset.name} has no {'queries' if name == 'retrieval' else 'labels'}")
+            if name == "topics" and dataset.corpus.vocabulary is None and config["dataset"]["name"] != "file":
+                raise Unsuitable(f"{dataset.name} has no words")
+            dataset = _some_classes(dataset, n_classes, config["seed"]) if n_classes else dataset
+            labels = None if dataset.corpus.labels is None else dataset.corpus.labels.tolist()
+            identity = _digest(
+                dataset.corpus._fingerprint, labels, dataset.queries, dataset.qrels, config["task"]
+            )
+            self._tasks[key] = configs.build_task(config, dataset), identity
+        return self._tasks[key]
+
+    def _cell(self, part: Part, line: str, settings: dict[str, Any]) -> Cell:
+        config = self._config(settings | ({"max_iter": max(part.iterations)} if part.iterations else {}))
+        task, identity = self._task(config, settings.get("classes"))
+        model = configs.build_model(config, configs.n_classes(task))
+        model._check_corpus(task.train)
+        if part.iterations and not isinstance(model, TopicModel):
+            raise InputError(f"model={config['model']['name']} cannot give a curve over iterations.")
+        needs = {
+            "proportions": "clustering",
+            "training_error": "classification",
+            "grid": "retrieval",
+            "queries": "retrieval",
+        }
+        if needs.get(part.measure, config["task"]["name"]) != config["task"]["name"]:
+            raise InputError(f"measure: {part.measure} needs task: {needs[part.measure]}.")
+        columns = {
+            "part": part.name,
+            "line": line,
+            **{group: config[group]["name"] for group in GROUPS},
+            "seed": config["seed"],
+        }
+        columns |= {key: value for key, value in settings.items() if key not in columns}
+        chosen = {key: value for key, value in model.get_params().items() if key not in RUNTIME_SETTINGS}
+        fit_key = _digest(model._stored_name, chosen, task.train._fingerprint, config["backend"])
+        return Cell(
+            part,
+            columns,
+            model,
+            task,
+            fit_key,
+            _digest(fit_key, identity, part.measure, part.iterations, bool(part.baselines)),
+        )
+
+    def _cells(self, part: Part) -> list[Cell]:
+        own_data = "dataset" in self._fixed
+        cells: dict[str, Cell] = {}
+        for line, settings in part.cells():
+            kept = {
+                key: value
+                for key, value in settings.items()
+                if key not in self._fixed and not (own_data and key.startswith("dataset."))
+            }
+            name = _digest(line, kept)
+            try:
+                cells[name] = cells.get(name) or self._cell(part, line, kept)
+            except Unsuitable as error:
+                if not own_data:
+                    raise InputError(f"{part.name}: {error}.") from None
+                if "classes" not in str(error):
+                    logger.warning(f"Skipping {part.name}: {error}.")
+                    return []
+            except InputError as error:
+                raise InputError(f"{part.name}: {error}") from None
+        return list(cells.values())
+
+    def plan(self, parts: list[Part]) -> list[Cell]:
+        """Every cell is checked, and every data set read, before anything is fitted."""
+        cells = [cell for part in parts for cell in self._cells(part)]
+        if unused := sorted(self._fixed - self._used):
+            raise InputError(f"No model, data set or task of this study has the setting {unused[0]}.")
+        if not cells:
+            raise InputError("No part of this study can run on this data set.")
+        return cells
+
+
+def _applies(key: str, composed: Any) -> bool:
+    section, _, name = key.rpartition(".")
+    if key in configs.MODEL_KEYS:
+        return key in composed.model
+    return name in composed[section] if section in ("model", "task") else True
+
+
+def _some_classes(dataset: Dataset, n_classes: int, seed: int) -> Dataset:
+    """The documents of a random choice of classes, over the words that they use."""
+    classes = class_numbers(dataset.corpus, "classes")
+    if checks.whole("classes", n_classes, 2) > classes.max() + 1:
+        raise Unsuitable(f"{dataset.name} has fewer than {n_classes} classes")
+    if n_classes == classes.max() + 1:
+        return dataset
+    part = dataset.corpus[
+        np.isin(classes, np.random.default_rng(seed).choice(classes.max() + 1, n_classes, replace=False))
+    ]
+    used = np.unique(part.counts.indices)
+    words = part.vocabulary and [part.vocabulary[word] for word in used]
+    return Dataset(dataset.name, type(part)(part.counts[:, used], words, ids=part.ids, labels=part.labels))
+
+
+def by_fit(cells: list[Cell]) -> dict[str, list[Cell]]:
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[cell.fit_key].append(cell)
+    return dict(groups)
