@@ -135,8 +135,9 @@ def mallet(corpus, n_topics, seed, sweeps=200):
         "--token-regex \\S+"
     )
     subprocess.run([*java, *load.split()], cwd=folder, check=True)
-    options = f"""cc.mallet.topics.tui.TopicTrainer --input docs.bin --num-topics {n_topics} --alpha {ALPHA * n_topics} --beta {BETA}
-        --num-iterations {sweeps} --optimize-interval 0 --num-threads {THREADS} --random-seed {seed + 1} --show-topics-interval 0"""
+    options = f"""cc.mallet.topics.tui.TopicTrainer --input docs.bin --num-topics {n_topics}
+        --alpha {ALPHA * n_topics} --beta {BETA} --num-iterations {sweeps} --optimize-interval 0
+        --num-threads {THREADS} --random-seed {seed + 1} --show-topics-interval 0"""
     curve, command = [], [*java, *options.split(), *(["--output-state", "state.gz"] if sweeps >= 200 else [])]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
         for line in process.stderr:

@@ -17,17 +17,18 @@ from torchtopics.ops.em.triton_kernel import documents_kernel, words_kernel
 from torchtopics.ops.resample.triton_kernel import long_kernel, short_kernel
 from torchtopics.ops.tiles import row_tile
 
-POINTERS = {
+TYPES = {
     "*i16": "z",
     "*i32": "docs words keys tokens rows counts by_word docs_by_word",
     "*i64": "indptr word_indptr",
     "*fp32": "phi scale alpha theta prior out values doc_topic word_topic offset ratio",
+    "i64": "size",
     "*fp64": "log_likelihood",
 }
 
 
 def build(kernel, launch, **types):
-    types = {name: kind for kind, names in POINTERS.items() for name in names.split()} | types
+    types = {name: kind for kind, names in TYPES.items() for name in names.split()} | types
     constants = {name: value for name, value in launch.items() if name != "num_warps"}
     signature = {
         name: "constexpr" if name in constants else types.get(name, "i32") for name in kernel.arg_names

@@ -62,7 +62,7 @@ class _Project(torch.autograd.Function):
 
 
 def _adam_seconds(algorithm, target, gamma_rate, topic_rate, limit):
-    """Adam on ln γ and on M, renormalised, from our start; None if it has not arrived in ``limit`` seconds."""
+    """Adam on ln γ and on M, renormalised, from our start; None if it takes over ``limit`` seconds."""
     state, (batch,) = algorithm.init(), algorithm.docs.batches
     model, began = state.model, time.perf_counter()
     log_gamma, raw = state.gamma[0].log().requires_grad_(), model.topics.clone().requires_grad_()

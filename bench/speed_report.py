@@ -181,9 +181,8 @@ def write(results):
                 for name, (lda, plsa) in results["variants"].items()
             ],
         ),
-        "The first fit on a machine compiles kernels, which adds {LDA:.0f} s for LDA and {PLSA:.0f} s for PLSA.".format(
-            **results["compiling"]
-        ),
+        "The first fit on a machine compiles kernels, "
+        "which adds {LDA:.0f} s for LDA and {PLSA:.0f} s for PLSA.".format(**results["compiling"]),
         "## The first sweeps on other corpora, in million tokens a second",
         table(
             ["Corpus", "Documents", "Words", "Tokens"],

@@ -1,6 +1,9 @@
 import os
 from pathlib import Path
 
+# The suite runs a process on each core, and idle library threads would spin against the others.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import pytest
 import torch
 
@@ -17,7 +20,6 @@ else:
 
 
 def pytest_configure(config):
-    torch.set_num_threads(1)  # the suite runs a process on each core
     config.addinivalue_line(
         "filterwarnings", "ignore::RuntimeWarning:triton"
     )  # its NumPy evaluates masked lanes

@@ -106,9 +106,9 @@ def test_excel_keeps_ids_as_shown(tmp_path):
         ("a.csv", ".I 1\n.T\ntop\n.A\nme\n.W\ntop body\n.A\nstray\n.X\n1 2\n.I 0\n", {}, ["top body\nstray"]),
         (
             "a.txt",
-            "<DOC>\n<DOCNO> x </DOCNO>one &amp; <P>two</P></DOC><doc><docno>y</docno>three</doc>",
+            "<DOC>\n<DOCNO> x </DOCNO>one &amp; <P>two</P></DOC><doc><docno>y</docno>cats</doc>",
             {},
-            ["one &  two", "three"],
+            ["one &  two", "cats"],
         ),
     ],
     ids=lambda value: str(value)[:20],

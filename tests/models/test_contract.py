@@ -198,10 +198,12 @@ def test_a_fitted_model_shows_its_topics_as_an_escaped_table():
 def test_fitting_a_matrix_loads_no_optional_library():
     script = """
 import sys, numpy as np
-for name in "hydra omegaconf pytrec_eval tensorboard matplotlib regex Stemmer stop_words charset_normalizer pooch rich".split():
+absent = "hydra omegaconf pytrec_eval tensorboard matplotlib regex Stemmer stop_words charset_normalizer"
+for name in [*absent.split(), "pooch", "rich"]:
     sys.modules[name] = None
 import torchtopics as t
-print([m(2, max_iter=2).fit(np.eye(4) + 1).transform(np.eye(4)).shape for m in (t.LDA, t.PLSA, t.SAM, t.MovMF)])
+models = t.LDA, t.PLSA, t.SAM, t.MovMF
+print([m(2, max_iter=2).fit(np.eye(4) + 1).transform(np.eye(4)).shape for m in models])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == str([(4, 2)] * 4), done.stderr

@@ -34,7 +34,8 @@ def to_csr(data: Any) -> sp.csr_matrix:
         matrix = sp.csr_matrix(check_array(data, accept_sparse="csr", input_name="X"), copy=True)
         matrix.check_format(full_check=True)  # the kernels do not check bounds
     except ValueError as error:
-        raise InputError(str(error).partition("\n")[0]) from error
+        first, *more = str(error).splitlines()  # the others may print the whole array
+        raise InputError(" ".join([first, *(line for line in more if line.startswith("Reshape"))])) from error
     if matrix.dtype.itemsize < 4:
         matrix = matrix.astype(np.float32 if matrix.dtype.kind == "f" else np.int32)
     matrix.sum_duplicates()

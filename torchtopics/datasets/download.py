@@ -33,7 +33,10 @@ def _is_writable(path: Path) -> bool:
 
 
 def fetch(source: Source, folder: Path) -> Path:
-    """A file that is there, gzipped or not, is used as it is. A read-only folder downloads to the user's cache."""
+    """A file that is there, gzipped or not, is used as it is.
+
+    If the folder is read-only, a missing file goes to the user's cache.
+    """
     import pooch
 
     wanted = folder / source.path

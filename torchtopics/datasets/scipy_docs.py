@@ -16,7 +16,8 @@ from torchtopics.datasets.dataset import Texts
 from torchtopics.io.records import Record
 
 _PACKAGES = (
-    "fft", "integrate", "interpolate", "linalg", "ndimage", "optimize", "signal", "sparse", "spatial", "special", "stats",
+    "fft", "integrate", "interpolate", "linalg", "ndimage", "optimize",
+    "signal", "sparse", "spatial", "special", "stats",
 )  # fmt: skip
 _HEADING = re.compile(r"^ *(\S.*?) *\n *-{3,} *$", re.MULTILINE)
 _LEFT_OUT = ("see also", "examples", "references")

@@ -59,7 +59,9 @@ class MixtureEM:
         start, docs = self.start, self.docs
         if start.topics is None:
             draws = (start.generator(chain) for chain in range(start.n_chains))
-            means = torch.stack([random_documents(docs, self.weights, start.n_topics, rng) for rng in draws])
+            means = torch.stack(
+                [random_documents(docs, self.weights, docs.usable, start.n_topics, rng) for rng in draws]
+            )
             means = unit(means + mean_direction(docs), means)
         else:
             means = unit(torch.tensor(start.topics, device=docs.device))

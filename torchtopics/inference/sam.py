@@ -36,7 +36,7 @@ from torchtopics.inference.sphere import (
     unit,
     weighted_documents,
 )
-from torchtopics.inference.start import Start, seed_hits
+from torchtopics.inference.start import Start, seed_hits, starting_pool
 from torchtopics.ops.batch import Entries
 
 _TRIES = 6
@@ -95,9 +95,10 @@ class VariationalEM:
         docs, settings, start = self.docs, self.settings, self.start
         mean = mean_direction(docs).repeat(start.n_chains, 1)
         if start.topics is None:
+            pool = starting_pool(docs, start)
             draws = (start.generator(chain) for chain in range(start.n_chains))
             topics = torch.stack(
-                [random_documents(docs, settings.weights, start.n_topics, rng) for rng in draws]
+                [random_documents(docs, settings.weights, pool, start.n_topics, rng) for rng in draws]
             )
             if start.n_topics <= len(self.docs.usable):
                 topics += mean[:, None]
@@ -149,7 +150,7 @@ class VariationalEM:
         pulls = (self.a0 * model.mean[:, None]).expand_as(model.topics)
         if not len(self.seed_means):
             return pulls
-        # The prior holds a seeded topic to its words about a tenth as firmly as its documents do.
+        # The prior holds a seeded topic to its words with a small share of the force of its documents.
         share = (
             len(self.docs.usable) * self.settings.kappa / self.start.n_topics / (self.xi * self.settings.a)
         )

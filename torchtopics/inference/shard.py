@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,6 +14,12 @@ from torch import Tensor
 from torchtopics.ops.batch import Batch
 
 B = TypeVar("B", bound=Batch)
+
+
+@cache
+def _copy_stream(device: torch.device) -> torch.cuda.Stream:
+    """One for each device, since the allocator keeps its memory by stream."""
+    return torch.cuda.Stream(device)
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Shard(Generic[B]):
     def _copy_through(self, turns: list[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
         """The next batch is copied on a second CUDA stream while this one is worked on."""
         main = torch.cuda.current_stream(self.device) if self.device.type == "cuda" else None
-        side = torch.cuda.Stream(self.device) if main else None
+        side = _copy_stream(self.device) if main else None
 
         def upload(tensor: Tensor) -> Tensor:
             if main is None:

@@ -63,14 +63,16 @@ def weighted_documents(
     docs: Shard[Any], weights: np.ndarray, rows: np.ndarray, mixture: sp.spmatrix
 ) -> Tensor:
     """``mixture`` times this rank's unit ``rows``, summed over the ranks."""
-    mixed = (mixture @ unit_rows(docs.counts[rows], weights)).astype(np.float32).toarray()
+    mixed = (mixture @ unit_rows(docs.counts[rows], weights)).astype(np.float32).toarray(order="C")
     return docs.total(torch.from_numpy(mixed).to(docs.device))
 
 
-def random_documents(docs: Shard[Any], weights: np.ndarray, n: int, rng: np.random.Generator) -> Tensor:
-    """``n`` distinct non-zero unit documents, (n, V); noise if there are too few."""
-    if n > len(docs.usable):
+def random_documents(
+    docs: Shard[Any], weights: np.ndarray, pool: np.ndarray, n: int, rng: np.random.Generator
+) -> Tensor:
+    """``n`` distinct unit documents of the pool, (n, V); noise if there are too few."""
+    if n > len(pool):
         return unit(torch.from_numpy(rng.random((n, docs.n_words), np.float32))).to(docs.device)
-    rows = rng.choice(docs.usable, n, replace=False) - docs.first_doc
+    rows = rng.choice(pool, n, replace=False) - docs.first_doc
     own = (rows >= 0) & (rows < docs.counts.shape[0])
     return weighted_documents(docs, weights, rows[own], sp.identity(n, format="csc")[:, np.flatnonzero(own)])

@@ -40,18 +40,31 @@ class Start:
 
 def seed_hits(docs: Shard[Any], words: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """This rank's documents that hold seed words, and their shares, which sum to 1 over all ranks."""
-    hits = [np.diff(block[:, words].indptr) for block in row_blocks(docs.counts)]
-    weights = np.concatenate([np.zeros(0, np.int64), *hits]) ** 4  # two seeds say far more than one
+    parts = []
+    for block in row_blocks(docs.counts):
+        seeds, lengths = abs(block[:, words]), np.asarray(abs(block).sum(axis=1)).ravel()
+        density = np.ceil(100 * np.asarray(seeds.sum(axis=1)).ravel() / np.maximum(lengths, 1e-30))
+        # Two different seeds say far more than one. Whole numbers sum the same on any ranks.
+        parts.append((np.minimum(np.diff(seeds.indptr), 10) ** 2 * density).astype(np.int64) ** 2)
+    weights = np.concatenate(parts)
     total = int(docs.total(torch.tensor(weights.sum())))
     rows = np.flatnonzero(weights)
     return rows, weights[rows] / max(total, 1)
 
 
-def _first_documents(docs: Shard[Any], start: Start, chain: int) -> sp.coo_matrix:
+def starting_pool(docs: Shard[Any], start: Start) -> np.ndarray:
+    """The documents that free topics start from: not those with seed words, or they would be rivals."""
+    if not start.seed_words:
+        return docs.usable
+    seeded = torch.zeros(int(docs.usable[-1]) + 1, dtype=torch.int32)
+    seeded[seed_hits(docs, sorted(set().union(*start.seed_words)))[0] + docs.first_doc] = 1
+    pool = docs.usable[docs.total(seeded).numpy()[docs.usable] == 0]
+    return pool if len(pool) >= start.n_topics else docs.usable
+
+
+def _first_documents(docs: Shard[Any], start: Start, pool: np.ndarray, chain: int) -> sp.coo_matrix:
     """This rank's part of each topic's document, (K, V), in fixed point."""
-    picks = start.generator(chain).choice(
-        docs.usable, start.n_topics, replace=start.n_topics > len(docs.usable)
-    )
+    picks = start.generator(chain).choice(pool, start.n_topics, replace=start.n_topics > len(pool))
     picks = picks - docs.first_doc
     own = np.flatnonzero(
         (picks >= 0) & (picks < docs.counts.shape[0]) & (np.arange(start.n_topics) >= len(start.seed_words))
@@ -75,9 +88,9 @@ def first_topics(docs: Shard[Any], ops: Ops, start: Start, word_totals: np.ndarr
         topics.copy_(torch.tensor(start.topics).transpose(1, 2))
         topics += torch.where(topics.amax(2, keepdim=True) > 0, 1e-3, 1.0) * background[:, None]
         return
-    sums = out.zero_().view(torch.int32)
+    sums, pool = out.zero_().view(torch.int32), starting_pool(docs, start)
     for chain in range(start.n_chains):
-        part = _first_documents(docs, start, chain)
+        part = _first_documents(docs, start, pool, chain)
         words, ks, values = (
             torch.from_numpy(each).to(ops.device) for each in (part.col, part.row, part.data)
         )

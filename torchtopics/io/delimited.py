@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from torchtopics.errors import InputError
+from torchtopics.io.tables import is_usual_name
 
 _SAMPLE_LINES = 500
 _ONE_COLUMN = "\x1f"
@@ -18,23 +19,25 @@ def _reader(lines: Iterable[str], delimiter: str, quoting: Any = csv.QUOTE_MINIM
 
 def _fit(lines: list[str], delimiter: str, quoting: Any) -> tuple[float, int]:
     """The share of rows with the usual number of fields, and that number; zeros if it is not a table."""
-    widths: list[int] = []
+    rows: list[list[str]] = []
     reader = _reader(lines, delimiter, quoting)
     try:
-        widths.extend(len(row) for row in reader if any(row))
+        rows.extend(filter(any, reader))
     except csv.Error:
-        if reader.line_num < len(lines) and delimiter == "\t":  # not just the end of the sample
+        cut_short = reader.line_num == len(lines) >= _SAMPLE_LINES  # the sample ended inside a field
+        if delimiter == "\t" and not cut_short:
             return 0, 0
-    counts = Counter(width for width in widths if width > 1)
+    counts = Counter(len(row) for row in rows if len(row) > 1)
     if not counts:
         return 0, 0
     usual = max(counts, key=lambda width: (counts[width], width))
-    start = next(i for i, width in enumerate(widths) if width > 1)
-    # A header is short names. Below a header of one name, commas belong to the text.
-    header = next(islice((row for row in _reader(lines, delimiter, quoting) if any(row)), start, None))
-    if start and any(len(cell.split()) > 3 for cell in header) and widths[start] == usual:
-        return 0, 0
-    return counts[usual] / len(widths), usual
+    start = next(i for i, row in enumerate(rows) if len(row) > 1)
+    # A lone cell is a title if names follow it. If prose does, it is the header of the only column.
+    if start and not any(map(is_usual_name, rows[start])):
+        prose = len(rows[start]) == usual and any(len(cell.split()) > 3 for cell in rows[start])
+        if prose or is_usual_name(rows[0][0]):
+            return 0, 0
+    return counts[usual] / len(rows), usual
 
 
 def is_tab_separated(lines: list[str]) -> bool:

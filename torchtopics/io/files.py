@@ -72,7 +72,7 @@ class File:
             return _read_whole(stream, self.name)
 
     def lines(self, encoding: str | None = None, stream: bool = False) -> Iterator[str]:
-        """Decoded lines, each ending in a line feed. A ``stream`` is not held whole, so is UTF-8 unless told."""
+        """Decoded lines. A ``stream`` is never held whole, so it is UTF-8 unless told otherwise."""
         import charset_normalizer
 
         advice = (

@@ -94,7 +94,7 @@ def _matcher(known: Iterable[str]) -> Callable[[str], str | None]:
 def match_judgments(
     queries: dict[str, str], qrels: Qrels, doc_ids: Sequence[str]
 ) -> tuple[dict[str, str], Qrels]:
-    """The judged queries and their judgments, under the judgments' query ids and the corpus's document ids."""
+    """The judged queries and their judgments, with the documents under the corpus's own ids."""
     find_query, find_doc = _matcher(queries), _matcher(doc_ids)
     by_position = [str(number) for number in range(1, len(queries) + 1)]
     if set(qrels) == set(by_position) and not all(map(find_query, qrels)):

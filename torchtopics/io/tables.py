@@ -51,6 +51,10 @@ def _key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", fold(str(name)))
 
 
+def is_usual_name(cell: str) -> bool:
+    return _key(cell) in {*_TEXT_NAMES, *_ID_NAMES, *_LABEL_NAMES}
+
+
 def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 

@@ -153,7 +153,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             for k in np.argsort(-shares, kind="stable")
         )
         head = f"<tr><th>Topic</th><th>Share</th><th {left}>Top words</th></tr>"
-        return f"<table><caption>{html.escape(repr(self))}</caption><thead>{head}</thead><tbody>{''.join(rows)}</tbody></table>"
+        caption = f"<caption>{html.escape(repr(self))}</caption>"
+        return f"<table>{caption}<thead>{head}</thead><tbody>{''.join(rows)}</tbody></table>"
 
 
 def like(data: Any, result: np.ndarray) -> Any:

@@ -31,10 +31,10 @@ def computing(device: torch.device, n_threads: int) -> Iterator[None]:
     threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
     torch.set_num_threads(n_threads)
     torch.set_default_dtype(torch.float32)
+    current = torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext()
     try:
-        with torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext():
-            with torch.inference_mode(False), torch.no_grad():
-                yield
+        with current, torch.inference_mode(False), torch.no_grad():
+            yield
     finally:
         torch.set_num_threads(threads)
         torch.set_default_dtype(dtype)
@@ -140,6 +140,8 @@ class Fit:
                 callbacks.append(stack.enter_context(ProgressBar(type(model).__name__, model.max_iter)))
             stack.enter_context(computing(self.device, self.n_threads))
             self.ops = model._select_ops(self.device, self.n_threads, not self.layout.streamed)
+            if len(set(self.ranks.gather(self.ops.lanes))) > 1:
+                raise InputError("The ranks chose different back ends. Name one, such as backend=torch.")
             self.algorithm = model._algorithm(self)
             self.progress = self._first_run()
             train(

@@ -148,7 +148,8 @@ def seed_columns(seed_words: Any, corpus: Corpus, n_topics: int) -> tuple[list[l
         isinstance(words, list | tuple | set) and words for words in seed_words
     ):
         raise InputError(
-            f'seed_words must be a list of lists of words, such as [["space", "orbit"]], not {seed_words!r:.80}.'
+            'seed_words must be a list of lists of words, such as [["space", "orbit"]], '
+            f"not {seed_words!r:.80}."
         )
     if len(seed_words) > n_topics:
         raise InputError(f"seed_words has {len(seed_words)} lists, but n_topics is {n_topics}.")

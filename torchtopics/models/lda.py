@@ -110,11 +110,13 @@ class LDA(ProbabilisticModel):
         checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
         if self.burn_in is not None:
             checks.whole("burn_in", self.burn_in, 0, self.max_iter - 1)
-        if self.sampler == "collapsed":
-            if self.distributed or self.backend in ("torch", "triton") or str(self.device).startswith("cuda"):
-                raise InputError(
-                    "sampler=collapsed is sequential: it runs in one process, on the CPU, with backend=numba."
-                )
+        elsewhere = (
+            self.distributed or self.backend in ("torch", "triton") or str(self.device).startswith("cuda")
+        )
+        if self.sampler == "collapsed" and elsewhere:
+            raise InputError(
+                "sampler=collapsed is sequential: it runs in one process, on the CPU, with backend=numba."
+            )
 
     def _priors(self, warm: bool) -> tuple[np.ndarray, float]:
         alpha = (self.alpha_ if warm else 0.1) if _is_auto(self.alpha) else self.alpha

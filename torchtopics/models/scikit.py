@@ -1,4 +1,4 @@
-"""scikit-learn's NMF and variational LDA behind our contract, for ``model=nmf`` and ``model=lda_variational``.
+"""scikit-learn's NMF and variational LDA, for ``model=nmf`` and ``model=lda_variational``.
 
 In Python the tasks take scikit-learn's estimators as they are. These wrappers add what the
 command line needs: a vocabulary, text settings and a model file.

@@ -28,6 +28,7 @@ class Replayed:
         self._seen: set[Hashable] = set()
         self._graphs: dict[Hashable, tuple[torch.cuda.CUDAGraph, list[Any]]] = {}
         self._pool: Any = None
+        self._stream: Any = None
 
     def __call__(self, *args: Any) -> None:
         key = tuple(_address(arg) for i, arg in enumerate(args) if i not in self._copied)
@@ -38,7 +39,8 @@ class Replayed:
         if key not in self._graphs:
             owned = [arg.clone() if i in self._copied else arg for i, arg in enumerate(args)]
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, pool=self._pool):
+            self._stream = self._stream or torch.cuda.Stream()  # torch's default is on the first GPU used
+            with torch.cuda.graph(graph, pool=self._pool, stream=self._stream):
                 self._operation(*owned)
             self._pool = graph.pool()  # graphs run in turn and leave nothing behind, so they share
             self._graphs[key] = graph, owned

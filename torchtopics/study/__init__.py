@@ -1,1 +1,1 @@
-"""Studies: grids of runs from conf/study, one tidy table, and the figures and verdicts that follow from it."""
+"""Studies: grids of runs, one tidy table, and the figures and verdicts that follow from it."""

@@ -72,7 +72,7 @@ class Runner:
                     temporary.write_text(json.dumps(each))
 
     def run(self, cells: list[Cell]) -> Rows:
-        """The tidy table. A first pass skips the fits that other workers hold, and a second waits for them."""
+        """The tidy table. A first pass skips the fits that other workers hold; a second waits."""
         groups = by_fit(cells)
         for wait in False, True:
             for number, (key, group) in enumerate(groups.items(), 1):

@@ -55,6 +55,7 @@ class Ranks:
         return cls(dist.get_rank(), dist.get_world_size())
 
     def _together(self, operation: Any, tensor: Tensor, **options: Any) -> None:
+        assert tensor.is_contiguous()  # NCCL insists, and Gloo would hide the mistake
         host, device = _groups(dist.group.WORLD)
         try:
             operation(tensor, group=device if tensor.is_cuda else host, **options)

@@ -18,7 +18,8 @@ from torchtopics.ops.batch import Batch
 from torchtopics.training.ranks import Ranks
 
 _CPU_BATCH = 2**23  # elements; a batch's topics then stay in the last-level cache
-_GPU_BATCH = 2**28
+_GPU_BATCH = 2**26
+_TEMPORARY_BYTES = 100  # for each element of the batch in hand, at most
 _WORK_SPACE = 2**26  # elements of a batch's largest (C, D, K) array
 
 
@@ -73,7 +74,8 @@ class Layout:
             require_memory(footprint.fixed, "The topics", advice + ".", free, str(device))
             room = (free - footprint.fixed) // 2  # the other half is for temporaries
             self.streamed = resident > room
-            size = int(np.clip(n_elements * room // (3 * max(resident, 1)), 2**16, _GPU_BATCH))
+            size = min(n_elements * room // (3 * max(resident, 1)), room // _TEMPORARY_BYTES)
+            size = int(np.clip(size if self.streamed else room // _TEMPORARY_BYTES, 2**16, _GPU_BATCH))
         most_docs = max(_WORK_SPACE // footprint.topic_slots, 1)
         ranges = row_ranges(self.ends[first : last + 1], min(batch_size or size, 2**30), most_docs)
         self.ranges = [(first + start, first + stop) for start, stop in ranges]

@@ -13,7 +13,7 @@ def count_kernel(
     words: tl.tensor,
     z: tl.tensor,
     out: tl.tensor,
-    size: int,
+    size: tl.int64,
     n_tokens: int,
     n_words: int,
     width: int,

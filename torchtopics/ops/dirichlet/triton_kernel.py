@@ -35,7 +35,7 @@ def log_gamma_kernel(
     rows: tl.tensor,
     keys: tl.tensor,
     out: tl.tensor,
-    size: int,
+    size: tl.int64,
     n_rows: int,
     width: int,
     stream: int,
