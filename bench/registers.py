@@ -42,12 +42,10 @@ def build(kernel, launch, **types):
     source = ASTSource(kernel, signature, constants, aligned)
     compiled = triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": launch["num_warps"]})
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "kernel.ptx").write_text(compiled.asm["ptx"])
-        command = [triton.knobs.nvidia.ptxas.path, "-v", "--gpu-name=sm_90a", "kernel.ptx"]
-        log = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
-    registers, spilled = (
-        int(re.search(pattern, log)[1]) for pattern in (r"Used (\d+) registers", r"(\d+) bytes spill stores")
-    )
+        Path(folder, "kernel.cubin").write_bytes(compiled.asm["cubin"])
+        command = [triton.knobs.nvidia.cuobjdump.path, "--dump-resource-usage", "kernel.cubin"]
+        log = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+    registers, spilled = map(int, re.search(r"REG:(\d+) STACK:(\d+)", log).groups())  # spills go to the stack
     return {"kernel": kernel.__name__, "launch": launch, "registers": registers, "spilled_bytes": spilled}
 
 

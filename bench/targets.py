@@ -65,8 +65,10 @@ def model_sections():
 
 def scale_sections():
     yield "## From text to a report"
-    "20 Newsgroups to counts: `Corpus.from_texts` {ours:.2f} s, "
-    "scikit-learn's `CountVectorizer` {sklearn:.2f} s.".format(**job("scale.vectorising"))
+    yield (
+        "20 Newsgroups to counts: `Corpus.from_texts` {ours:.2f} s, "
+        "scikit-learn's `CountVectorizer` {sklearn:.2f} s."
+    ).format(**job("scale.vectorising"))
     runs = {
         "`model=lda task=retrieval alpha=0.5`": job(
             "scale.command", arguments=["model=lda", "task=retrieval", "alpha=0.5"], runs=2

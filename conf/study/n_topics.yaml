@@ -73,6 +73,6 @@ parts:
       n_topics: [10, 20, 50, 100]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda}
+      LDA: {model: lda, alpha: auto}
     x: n_topics
     y: perplexity

@@ -7,3 +7,4 @@ seed: ${seed}
 # For the model keys that are not set.
 model_defaults:
   all: {n_topics: 20}
+  lda: {alpha: auto} # it lowers held-out perplexity

@@ -22,6 +22,7 @@ from torchtopics.io.reading import read_queries
         "query-id\tcorpus-id\tscore\n1\ta\t1\n1\tb\t1\n2\t7\t1\n",
         "Judgments\nDocument;Grade;Query\na;1;1\nB;1;1\n;;\n7;1;2\n",
         "1 a\n1 b\n2 7\n",
+        "1.0,a,1.0\n1.0,b,1E0\n2.0,7.0,1.0\n",
     ],
 )
 def test_every_layout_gives_the_same_judgments(text):

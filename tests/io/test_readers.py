@@ -46,6 +46,7 @@ FILES = {
     "titled.csv": delimited(
         [["Survey of 2026", "", ""], [], [" ID", "Text ", "LABEL"], ROWS[0], ["", "", ""], [], *ROWS[1:]]
     ).encode(),
+    "spaces.csv": (delimited() + "   \r\n").encode(),
     "a.tsv.gz": gzip.compress(delimited(delimiter="\t").encode()),
     "a.csv.bz2": bz2.compress(delimited().encode()),
     "a.jsonl.xz": lzma.compress("\n\n".join(map(json.dumps, OBJECTS)).encode()),

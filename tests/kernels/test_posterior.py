@@ -38,8 +38,8 @@ def log_joint(z, alpha, seeded=0):
     return dirichlet_multinomial(word_topic.T, beta.T) + dirichlet_multinomial(doc_topic, alpha)
 
 
-def run_chains(ops, alpha, n_sweeps=12, **options):
-    """Many chains, all from the same corner, to their last sweep."""
+def run_chains(ops, alpha, n_sweeps=30, **options):
+    """Many chains, all from the same corner, which drawing θ takes about twenty sweeps to forget."""
     batch = ops.tokens(COUNTS).map(lambda tensor: tensor.to(ops.device))
     docs = Shard([batch], COUNTS, 0, np.array([0, 2]), ops.device, lambda tensor: tensor)
     table = np.tile(alpha, (N_CHAINS, 1))
@@ -82,7 +82,7 @@ def test_the_collapsed_sampler_matches_the_posterior():
 
 
 def test_sweeps_after_an_annealed_burn_in_have_the_true_target():
-    assert fit_of(run_chains(make_ops(NUMBA), ALPHA, n_sweeps=30, burn_in=10)[0], ALPHA) > 1e-3
+    assert fit_of(run_chains(make_ops(NUMBA), ALPHA, n_sweeps=40, burn_in=10)[0], ALPHA) > 1e-3
 
 
 def test_seed_words_are_a_prior_on_the_topics():

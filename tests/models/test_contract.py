@@ -153,17 +153,19 @@ def test_a_callback_sees_each_iteration_and_can_stop():
 
 @pytest.mark.parametrize("kind", [LDA, PLSA, SAM, MovMF])
 def test_scikit_learn_tools_work(kind):
-    labels = [0, 0, 1, 1] * 10
+    labels, rng = [0, 0, 1, 1] * 10, np.random.default_rng(0)
+    # All different: a cluster of copies of one text would be movMF's most likely solution.
+    texts = [" ".join(rng.choice(TEXTS[2 * label].split(), 30)) for label in labels]
     pipeline = make_pipeline(
         CountVectorizer(stop_words="english"),
         kind(n_chains=3, max_iter=20, random_state=0),
         LogisticRegression(),
     )
-    search = GridSearchCV(pipeline, {f"{kind.__name__.lower()}__n_topics": [1, 2]}, cv=2).fit(TEXTS, labels)
+    search = GridSearchCV(pipeline, {f"{kind.__name__.lower()}__n_topics": [1, 2]}, cv=2).fit(texts, labels)
     model = search.best_estimator_[1]
     assert search.best_score_ == 1 and model.n_topics == 2
     assert list(model.get_feature_names_out()) == [f"{kind.__name__.lower()}{k}" for k in range(2)]
-    assert list(pickle.loads(pickle.dumps(search)).predict(TEXTS)) == labels
+    assert list(pickle.loads(pickle.dumps(search)).predict(texts)) == labels
     alone = GridSearchCV(kind(n_chains=3, max_iter=20, random_state=0), {"n_topics": [1, 4]}, cv=2).fit(
         planted().corpus
     )

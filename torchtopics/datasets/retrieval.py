@@ -1,12 +1,13 @@
 """The public retrieval collections."""
 
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from torchtopics.datasets.dataset import Texts
 from torchtopics.datasets.download import Source, fetch
 from torchtopics.errors import InputError
 from torchtopics.io.files import File, files_in
-from torchtopics.io.formats import read_file
+from torchtopics.io.formats import read_texts
 from torchtopics.io.qrels import read_qrels
 from torchtopics.io.reading import read_queries
 from torchtopics.io.records import Record
@@ -25,10 +26,11 @@ def members(path: Path, *names: str) -> list[File]:
     return [files[name] for name in names]
 
 
-def _collection(documents: File, queries: File, qrels: File, encoding: str = "latin-1") -> Texts:
+def _collection(files: Iterable[File], encoding: str = "latin-1") -> Texts:
+    documents, queries, qrels = files
     judgments = read_qrels(qrels.lines(encoding), qrels.name)
     return Texts(
-        read_file(documents, encoding=encoding), SETTINGS, read_queries(queries, encoding), judgments
+        read_texts(documents, encoding=encoding), SETTINGS, read_queries(queries, encoding), judgments
     )
 
 
@@ -36,29 +38,29 @@ def cranfield(folder: Path) -> Texts:
     source = Source(
         "cranfield/cran.tar.gz", f"{_GLASGOW}/cran/cran.tar.gz", "md5:1730f7be572d95a5a4b56c59a7b900a5"
     )
-    return _collection(*members(fetch(source, folder), "cran.all.1400", "cran.qry", "cranqrel"))
+    return _collection(members(fetch(source, folder), "cran.all.1400", "cran.qry", "cranqrel"))
 
 
 def med(folder: Path) -> Texts:
     source = Source("med/med.tar.gz", f"{_GLASGOW}/medl/med.tar.gz")
-    return _collection(*members(fetch(source, folder), "MED.ALL", "MED.QRY", "MED.REL"))
+    return _collection(members(fetch(source, folder), "MED.ALL", "MED.QRY", "MED.REL"))
 
 
 def cacm(folder: Path) -> Texts:
     source = Source("cacm/cacm.tar.gz", f"{_GLASGOW}/cacm/cacm.tar.gz")
-    return _collection(*members(fetch(source, folder), "cacm.all", "query.text", "qrels.text"))
+    return _collection(members(fetch(source, folder), "cacm.all", "query.text", "qrels.text"))
 
 
 def vaswani(folder: Path) -> Texts:
     remote = "corpus/doc-text.trec", "query-text.trec", "qrels"
     sources = (Source(f"vaswani/{PurePosixPath(name).name}", f"{_TERRIER}/{name}") for name in remote)
-    return _collection(*(File.at(fetch(source, folder)) for source in sources))
+    return _collection(File.at(fetch(source, folder)) for source in sources)
 
 
 def scifact(folder: Path) -> Texts:
     source = Source("scifact/scifact.zip", f"{_BEIR}/scifact.zip", "md5:5f7d1de60b170fc8027bb7898e2efca1")
     return _collection(
-        *members(fetch(source, folder), "corpus.jsonl", "queries.jsonl", "test.tsv"), encoding="utf-8"
+        members(fetch(source, folder), "corpus.jsonl", "queries.jsonl", "test.tsv"), encoding="utf-8"
     )
 
 

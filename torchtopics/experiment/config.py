@@ -14,8 +14,9 @@ from torchtopics.corpus.text import TOKENIZERS
 from torchtopics.datasets import Dataset, load_dataset
 from torchtopics.errors import HoldsCounts, InputError
 from torchtopics.experiment.arguments import CONF
+from torchtopics.experiment.outputs import MODEL
 from torchtopics.io.files import files_in
-from torchtopics.models import checks
+from torchtopics.models import checks, load
 from torchtopics.models.estimator import Estimator
 from torchtopics.tasks import Clustering, Retrieval, TopicQuality
 from torchtopics.tasks.base import Task
@@ -119,8 +120,7 @@ def searching(config: Config) -> bool:
 def _check_transform(config: Config) -> None:
     if not config["model_path"]:
         raise InputError("task=transform needs model_path=<a model.safetensors>.")
-    own = OmegaConf.to_container(OmegaConf.load(CONF / "model" / f"{config['model']['name']}.yaml"))
-    assert isinstance(own, dict)
+    own: Any = OmegaConf.to_container(OmegaConf.load(CONF / "model" / f"{config['model']['name']}.yaml"))
     unused = [
         key
         for key in (*MODEL_KEYS, "warm_start", "resume")
@@ -165,6 +165,11 @@ def tokenizer(config: Config) -> Any:
             f"dataset.tokenizer={name} is not {', '.join(TOKENIZERS)}, "
             "or an importable function such as jieba.lcut."
         ) from None
+
+
+def open_model(config: Config, key: str) -> Any:
+    path, given = Path(config[key]).expanduser(), tokenizer(config)
+    return load(path / MODEL if path.is_dir() else path, tokenizer=given if callable(given) else None)
 
 
 def build_dataset(config: Config, saved_model: Any = None) -> Dataset:

@@ -53,7 +53,7 @@ class File:
 
     @classmethod
     def at(cls, path: Path, name: str | None = None) -> "File":
-        return cls(name or path.name, partial(path.open, "rb"))
+        return cls(name or path.name, lambda: path.open("rb"))
 
     @property
     def suffix(self) -> str:
@@ -129,7 +129,7 @@ def files_in(path: Path) -> list[File]:
                 if not each.is_dir()
             ]
         elif name.endswith((".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")):
-            data = File(name.replace(".tgz", ".gz"), partial(path.open, "rb")).read()
+            data = File(name.replace(".tgz", ".gz"), lambda: path.open("rb")).read()
             tar: Any = tarfile.open(fileobj=io.BytesIO(data), mode="r:")  # noqa: SIM115 - in memory
             files = [
                 File(each.name.removeprefix("./"), partial(tar.extractfile, each))

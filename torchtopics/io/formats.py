@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import PurePosixPath
+from typing import Any
 
 from torchtopics.errors import InputError
 from torchtopics.io import counts, smart, structured, trec
@@ -92,6 +93,13 @@ def read_file(
     return _TEXT_READERS.get(kind, _read_lines)(lines)
 
 
+def read_texts(file: File, **options: Any) -> Iterator[Record]:
+    content = read_file(file, **options)
+    if isinstance(content, counts.Counts):
+        raise InputError(f"{file.name} holds counts, where texts are needed.")
+    return content
+
+
 def _read_folder(files: list[File], encoding: str | None) -> Iterator[Record]:
     paths = [PurePosixPath(file.name) for file in files]
     shared = len({path.parts[0] for path in paths}) == 1  # an archive's own top folder is no label
@@ -124,4 +132,6 @@ def read_files(
         return _read_folder(files, encoding)
     if kind in (*_COUNT_READERS, "matlab", "numpy"):
         raise InputError(f"format={kind} takes one file, not a folder of {len(files)}.")
-    return chain.from_iterable(read_file(file, kind, columns, encoding, stream) for file in files)
+    return chain.from_iterable(
+        read_texts(file, kind=kind, columns=columns, encoding=encoding, stream=stream) for file in files
+    )

@@ -4,12 +4,13 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from torchtopics.corpus.tokenizer import fold
 from torchtopics.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 Qrels = dict[str, dict[str, int]]
-_NUMBER = re.compile(r"[-+]?\d+(\.\d*)?")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
 
 
 def _cells(line: str) -> list[str]:
@@ -85,10 +86,14 @@ def read_qrels(lines: Iterable[str], name: str) -> Qrels:
 
 
 def _matcher(known: Iterable[str]) -> Callable[[str], str | None]:
-    """Finds an id as typed or, failing that, with other leading zeros or letter case."""
+    """Finds an id as typed or, failing that, as a spreadsheet may have changed it: 007, 7 or 7.0."""
+
+    def plain(name: str) -> str:
+        return fold(name).lstrip("0").removesuffix(".0")
+
     exact = set(known)
-    loose = {name.lstrip("0").casefold(): name for name in sorted(exact)}
-    return lambda name: name if name in exact else loose.get(name.lstrip("0").casefold())
+    loose = {plain(name): name for name in sorted(exact)}
+    return lambda name: name if name in exact else loose.get(plain(name))
 
 
 def match_judgments(

@@ -13,7 +13,7 @@ from torchtopics.corpus.vocabulary import Pruning
 from torchtopics.errors import HoldsCounts, InputError
 from torchtopics.io.counts import Counts
 from torchtopics.io.files import File, files_in
-from torchtopics.io.formats import read_file, read_files
+from torchtopics.io.formats import read_files, read_texts
 from torchtopics.io.records import Record
 from torchtopics.io.tables import Columns
 
@@ -76,7 +76,7 @@ def read_source(
     )
     if words:
         logger.info(f"The words are from {words.name}.")
-    return corpus_from_counts(content, words and files_in(words)[0], encoding)
+    return corpus_from_counts(content, files_in(words)[0] if words else None, encoding)
 
 
 def read_corpus(
@@ -150,10 +150,9 @@ def read_corpus(
 
 def read_queries(file: File, encoding: str | None = None) -> dict[str, str]:
     """SMART, TREC topics, BEIR or a table; in a plain file a query's id is its line number, from 1."""
-    records = read_file(file, encoding=encoding)
-    if isinstance(records, Counts):
-        raise InputError(f"{file.name} holds counts, not queries.")
-    pairs = [(record.id, record.text) for record in records]
+    pairs = [(record.id, record.text) for record in read_texts(file, encoding=encoding)]
+    if not pairs:
+        raise InputError(f"{file.name} holds no queries.")
     if [name for name, _ in pairs] == [str(row) for row in range(len(pairs))] and file.suffix in ("", ".txt"):
         pairs = [(str(row + 1), text) for row, (_, text) in enumerate(pairs)]
     queries = dict(pairs)

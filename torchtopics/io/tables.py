@@ -81,6 +81,8 @@ def find_header(rows: Iterable[Sequence[str]], wanted: Columns, name: str) -> Ta
     ]
     at = named[0] if named else next((i for i in filled[:30] if _filled(sample[i]) >= usual), filled[0])
     header = [cell.strip() for cell in sample[at]]
+    # In a table of one column, an empty cell is an empty document rather than a blank row.
+    body = (row for row in chain(sample[at + 1 :], rows) if _filled(row) or len(header) == 1)
     if at > filled[0]:
         logger.info(
             f"Skipped {filled.index(at)} row(s) above the table in {name}, "
@@ -88,8 +90,8 @@ def find_header(rows: Iterable[Sequence[str]], wanted: Columns, name: str) -> Ta
         )
     if not named and (any(len(cell.split()) > 4 for cell in header) or re.fullmatch(r"[\d.]+", header[0])):
         logger.info(f"{name} seems to have no header, so its columns are called 1, 2, ...")
-        return Table([str(i + 1) for i in range(max(map(len, sample)))], chain(sample[at:], rows))
-    return Table(header, chain(sample[at + 1 :], rows))
+        return Table([str(i + 1) for i in range(max(map(len, sample)))], chain([sample[at]], body))
+    return Table(header, body)
 
 
 def _find(columns: list[str], wanted: str, option: str, name: str) -> int:
@@ -147,7 +149,7 @@ def read_records(table: Table, wanted: Columns, name: str) -> Iterator[Record]:
         text_at = [_text_column(columns, sample, {id_at, label_at}, name)]
         if {"_id", "title", "text"} <= {column.lower() for column in columns}:  # BEIR
             text_at.insert(0, _find(columns, "title", "text_column", name))
-    roles = {"text": text_at, "ids": [id_at], "labels": [label_at]}
+    roles: dict[str, Sequence[int | None]] = {"text": text_at, "ids": [id_at], "labels": [label_at]}
     used = [
         f"{role} from {' and '.join(repr(columns[i]) for i in at if i is not None)}"
         for role, at in roles.items()
@@ -155,13 +157,15 @@ def read_records(table: Table, wanted: Columns, name: str) -> Iterator[Record]:
     ]
     logger.info(f"Columns of {name}: {', '.join(used)}.")
 
-    width = len(columns)
+    width, short = len(columns), []
     for number, row in enumerate(chain(sample, rows)):
         if len(row) > width and _filled(row[width:]):
             raise InputError(
                 f"Row {number + 1} of {name} has {len(row)} fields, but the header has {width}. "
                 f"Put quotes round a text that holds the separator: {' | '.join(row)!r:.100}."
             )
+        if len(row) <= max(text_at):
+            short.append(number + 1)
         cells = row if len(row) >= width else [*row, *[""] * width]
         text = cells[text_at[-1]]
         for i in reversed(text_at[:-1]):
@@ -171,3 +175,5 @@ def read_records(table: Table, wanted: Columns, name: str) -> Iterator[Record]:
             text,
             None if label_at is None else cells[label_at].strip(),
         )
+    if short:
+        logger.warning(f"{len(short):,} row(s) of {name} end before their text; the first is row {short[0]}.")

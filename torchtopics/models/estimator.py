@@ -48,9 +48,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     doc_topic_: np.ndarray
 
     def _store(self, arguments: dict[str, Any]) -> None:
-        vars(self).update(
-            {name: value for name, value in arguments.items() if name not in ("self", "__class__")}
-        )
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
 
     def transform(self, X: Any) -> Any:
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
@@ -109,7 +109,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _choose_chain(self, arrays: dict[str, np.ndarray]) -> None:
         history = arrays["history_"]
         best = int(history[:, -1].argmax())
-        vars(self).update({name: array[best] for name, array in arrays.items()})
+        for name, array in arrays.items():
+            setattr(self, name, array[best])
         self._chains = arrays if len(history) > 1 else None
         self.topic_stability_ = self._chains and topic_stability(
             arrays["components_"], best, self._has_probabilities

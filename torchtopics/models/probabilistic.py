@@ -32,7 +32,8 @@ def folder(
     """A function that folds a block of documents into the topics (K, V)."""
     word_topic = ops.pad(torch.from_numpy(np.maximum(topics, FLOOR)).T[None])
     alpha = ops.pad(torch.from_numpy(np.full(len(topics), prior))[None])
-    offset = background_offset(*(background or (np.zeros(topics.shape[1]), 0.0)), ops.device)
+    shares, weight = background or (np.zeros(topics.shape[1]), 0.0)
+    offset = background_offset(shares, weight, ops.device)
 
     def apply(block: sp.csr_matrix) -> Tensor:
         batch = Entries.from_matrix(block).map(lambda tensor: tensor.to(ops.device))

@@ -36,7 +36,7 @@ def select_device(device: str | torch.device, backend: str = "auto") -> torch.de
         raise InputError(
             f"device={name} was asked for, but torch sees no CUDA GPU. Use device=cpu or device=auto."
         )
-    index = int(name[5:] or os.environ.get("LOCAL_RANK", torch.cuda.current_device()))
+    index = int(name[5:] or os.environ.get("LOCAL_RANK") or torch.cuda.current_device())
     if index >= n_gpus:
         raise InputError(f"There is no cuda:{index}: torch sees {n_gpus} GPU(s), numbered from 0.")
     return torch.device("cuda", index)

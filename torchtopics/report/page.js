@@ -140,8 +140,8 @@ function search() {
 byId("facts").textContent = data.facts.join(" · ");
 byId("verdict").textContent = data.verdict;
 byId("legend").textContent = data.signed
-  ? "Dark: the word's weight in this topic. Pale: its largest in any topic."
-  : "Dark: the word's occurrences in this topic. Pale: in all topics.";
+  ? "Solid: the word's weight in this topic. Faint: its largest in any topic."
+  : "Solid: the word's occurrences in this topic. Faint: in all topics.";
 byId("results").hidden = !data.metrics.length;
 byId("metrics").append(...data.metrics.map(({ key, description, value, baselines, better }) => make("tr", {},
   make("td", {}, `${key} `, make("span", { class: "quiet" }, description)),

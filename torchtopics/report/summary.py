@@ -19,13 +19,11 @@ class DocumentSummary:
         rows = np.argpartition(-merit, n_best - 1, axis=0)[:n_best]
         merit = np.concatenate([self._merit, np.take_along_axis(merit, rows, 0)])
         shares = np.concatenate([self.typical_shares, np.take_along_axis(proportions, rows, 0)])
-        docs, order = (
-            np.concatenate([self.typical, rows + first_doc]),
-            np.argsort(-merit, axis=0, kind="stable")[:_N_TYPICAL],
-        )
-        self._merit, self.typical_shares, self.typical = (
-            np.take_along_axis(each, order, 0) for each in (merit, shares, docs)
-        )
+        docs = np.concatenate([self.typical, rows + first_doc])
+        order = np.argsort(-merit, axis=0, kind="stable")[:_N_TYPICAL]
+        self._merit = np.take_along_axis(merit, order, 0)
+        self.typical_shares = np.take_along_axis(shares, order, 0)
+        self.typical = np.take_along_axis(docs, order, 0)
 
     @property
     def shares(self) -> np.ndarray:

@@ -32,7 +32,8 @@ def split_arguments(arguments: list[str]) -> list[str]:
     flags = [each for each in arguments if each.startswith("-")]
     if set(flags) - {"-m", "--multirun"}:
         return arguments
-    own, settings = [], []
+    own: list[str] = []
+    settings: list[str] = []
     with plain_messages():
         for argument in (each for each in arguments if each not in flags):
             key, _, value = argument.partition("=")

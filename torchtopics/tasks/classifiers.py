@@ -1,6 +1,7 @@
 """The two papers' classifiers, each as the error of one training and test split."""
 
 import warnings
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,7 +11,7 @@ from sklearn.model_selection import KFold
 from sklearn.svm import LinearSVC
 
 C_VALUES = (1.0, 10.0, 100.0, 1000.0)
-Features = np.ndarray | sp.csr_matrix
+Features: TypeAlias = np.ndarray | sp.csr_matrix
 
 
 def _error(

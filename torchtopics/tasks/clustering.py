@@ -79,10 +79,15 @@ class Clustering(Task):
             metrics["consensus_nmi"] = self._nmi(self._consensus(model))
         return {key: float(value) for key, value in metrics.items()}
 
+    def evaluate(self, model: Any) -> Metrics:
+        """k-means gets as many clusters as the model has topics."""
+        n_topics = len(protocol.components(model))
+        return super().evaluate(model) | ({} if n_topics == self.n_classes else self._kmeans(n_topics))
+
     def _measure_baselines(self) -> Metrics:
+        return self._kmeans(self.n_classes)
+
+    def _kmeans(self, n_clusters: int) -> Metrics:
         features = TfidfTransformer().fit_transform(self.corpus.counts)
-        return {
-            "kmeans_nmi": self._nmi(
-                KMeans(self.n_classes, n_init=10, random_state=self.seed).fit_predict(features)
-            )
-        }
+        kmeans = KMeans(min(n_clusters, len(self.corpus)), n_init=10, random_state=self.seed)
+        return {"kmeans_nmi": self._nmi(kmeans.fit_predict(features))}

@@ -82,7 +82,7 @@ def _list_marked(marks: Any, n_marks: int, size: int, lists: Any, shapes: Any, t
     reciprocal = (1 << 32) // width + 1  # exact for a tile's places, and quicker than dividing
     n = 0
     for block in range(0, n_marks, 4):  # 64 marks at a time: fewer mispredicted loop exits
-        word = 0
+        word: Any = 0
         for part in range(4):
             word |= np.int64(marks[block + part]) << (LANES * part)
         while word:

@@ -51,7 +51,7 @@ def _sweep(
                     fill_uniforms(u, pointer(keys, 2 * chain), first_doc + doc, token - start, 1)
                 row = pointer(table, words[token] * width)
                 upcoming = pointer(table, words[min(token + 2, end - 1)] * width)
-                k = np.int64(assigned[token])
+                k = int(assigned[token])
                 for change in (-1, 1):
                     if change == 1:
                         mass = floats(0.0)

@@ -1,0 +1,68 @@
+"""From a fitted model to a run's tables, report and printed summary."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from torchtopics.corpus import Corpus
+from torchtopics.corpus.matrices import row_blocks
+from torchtopics.datasets import Dataset
+from torchtopics.experiment import outputs
+from torchtopics.experiment.console import show_results
+from torchtopics.report.page import write_report
+from torchtopics.tasks.search import Choice
+
+_BLOCK_VALUES = 2**21
+
+
+def in_blocks(proportions: np.ndarray) -> Iterator[np.ndarray]:
+    rows = max(_BLOCK_VALUES // proportions.shape[1], 1)
+    return (proportions[start : start + rows] for start in range(0, len(proportions), rows))
+
+
+def inferred(model: Any, corpus: Corpus) -> Iterator[np.ndarray]:
+    rows = max(_BLOCK_VALUES // len(model.components_), 1)
+    return (model._infer(block) for block in row_blocks(corpus.counts, max_rows=rows))
+
+
+def present(
+    folder: Path,
+    model: Any,
+    dataset: Dataset,
+    blocks: Iterator[np.ndarray],
+    metrics: dict[str, float],
+    choice: Choice | None = None,
+) -> None:
+    corpus, n_topics = dataset.corpus, len(model.components_)
+    summary = outputs.write_doc_topics(folder, corpus, n_topics, blocks)
+    outputs.write_topics(folder, model, summary.shares)
+    drawing = io.StringIO()
+    if choice:
+        choice.plot().savefig(drawing, format="svg")
+    facts = [
+        model._stored_name,
+        f"{n_topics:,} topics",
+        f"{len(corpus):,} documents",
+        f"{corpus.shape[1]:,} words",
+        f"{model.n_iter_:,} iterations",
+    ]
+    facts += (
+        [f"trained in {metrics['train_seconds']:,.1f} s ({model.backend_})"]
+        if "train_seconds" in metrics
+        else []
+    )
+    title = f"Topics of {dataset.name}"
+    write_report(
+        folder / "report.html",
+        model,
+        corpus,
+        summary,
+        title=title,
+        facts=facts,
+        metrics=metrics,
+        search_svg=drawing.getvalue() or None,
+    )
+    show_results(model, summary.shares, metrics, folder)
