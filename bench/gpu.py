@@ -58,10 +58,8 @@ def kernel_rates(counts, n_topics, backend, device):
     z = torch.randint(n_topics, (1, n_tokens), dtype=torch.int16, device=ops.device)
     topics, keys = ops.empty_topics(1, n_words, n_topics), make_keys(0, 1, 1)[0].to(ops.device)
     word_topic, expected = ops.zeros(topics.weights.shape, torch.int32), ops.zeros(topics.weights.shape)
-    alpha, theta = (
-        ops.pad(torch.full((1, n_topics), 0.1)),
-        ops.pad(torch.full((1, n_docs, n_topics), 1 / n_topics)),
-    )
+    alpha = ops.pad(torch.full((1, n_topics), 0.1))
+    theta = ops.pad(torch.full((1, n_docs, n_topics), 1 / n_topics))
     out = DocumentPass(
         torch.empty_like(theta), ops.zeros((1, counts.nnz)), ops.zeros((1, n_docs), torch.float64)
     )
@@ -124,11 +122,9 @@ def main():
         corpora = {name: large if name == "Triton" else tenth for name in PATHS}
         rates = {name: kernel_rates(corpora[name].counts, n_topics, *path) for name, path in PATHS.items()}
         for name, (backend, device) in PATHS.items():
-            where, corpus, n_timed = (
-                {"backend": backend, "device": device},
-                corpora[name],
-                20 if name == "Triton" else 3,
-            )
+            where = {"backend": backend, "device": device}
+            corpus = corpora[name]
+            n_timed = 20 if name == "Triton" else 3
             sweep = iteration_seconds(LDA(n_topics, burn_in=0, **where), corpus, n_timed)
             step = iteration_seconds(PLSA(n_topics, tol=0, **where), corpus, n_timed)
             rates[name] |= {

@@ -167,10 +167,8 @@ def gensim(corpus, n_topics, passes=5):
     from gensim.models import LdaMulticore
 
     train, held_out = split(corpus)
-    documents, words = (
-        list(Sparse2Corpus(train, documents_columns=False)),
-        {word: str(word) for word in range(train.shape[1])},
-    )
+    documents = list(Sparse2Corpus(train, documents_columns=False))
+    words = {word: str(word) for word in range(train.shape[1])}
     began = time.perf_counter()
     model = LdaMulticore(
         documents,

@@ -32,10 +32,8 @@ def sam(name, positive):
     for seed in range(3):
         began = time.perf_counter()
         model = SAM(50, positive=positive, random_state=seed, device="cpu").fit(corpus)
-        seconds, cosines = (
-            time.perf_counter() - began,
-            (model.components_ @ model.components_.T)[np.triu_indices(50, 1)],
-        )
+        seconds = time.perf_counter() - began
+        cosines = (model.components_ @ model.components_.T)[np.triu_indices(50, 1)]
         runs.append(
             [1 - task.evaluate(model)["error"], model.mean_cosine_, cosines.mean(), model.n_iter_, seconds]
         )

@@ -100,13 +100,9 @@ def _whole_rows(results):
 
 
 def _rate(run, tokens):
-    return (
-        ""
-        if run is None
-        else "missing"
-        if "missing" in run
-        else f"{tokens * run['sweeps'] / run['seconds'] / 1e6:.1f}"
-    )
+    if run is None:
+        return ""
+    return "missing" if "missing" in run else f"{tokens * run['sweeps'] / run['seconds'] / 1e6:.1f}"
 
 
 def _plot(quality):
@@ -135,10 +131,8 @@ def _plot(quality):
 
 def write(results):
     _plot(results["quality"])
-    corpora, installed = (
-        results["corpora"],
-        results["quality"][20][0] | results["variational"][20] | results["whole"],
-    )
+    corpora = results["corpora"]
+    installed = results["quality"][20][0] | results["variational"][20] | results["whole"]
     packages = [
         name for name in ("tomotopy", "topica", "gensim", "enstop") if "missing" not in installed[name]
     ]

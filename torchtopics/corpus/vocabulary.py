@@ -43,15 +43,9 @@ class Pruning:
             raise InputError(
                 "The documents hold no words. The default tokenizer drops numbers and single letters."
             )
-        min_df = (
-            self.min_df
-            if not isinstance(self.min_df, str)
-            else 1
-            if n_docs < 500
-            else 2
-            if n_docs < 10_000
-            else 5
-        )
+        min_df = self.min_df
+        if isinstance(min_df, str):  # "auto"
+            min_df = next(value for size, value in ((10_000, 5), (500, 2), (0, 1)) if n_docs >= size)
         least, most = (df if isinstance(df, Integral) else df * n_docs for df in (min_df, self.max_df))
         rare, common = frequency < least, frequency > most
         kept = np.flatnonzero(~rare & ~common)

@@ -19,9 +19,8 @@ from omegaconf.errors import OmegaConfBaseException
 from torchtopics.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-CONF = (
-    _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-)  # in a wheel, or a checkout
+# Inside the package in a wheel, and beside it in a checkout.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 OVERRIDES_FILE = "overrides.json"
 
 GROUPS = ("model", "dataset", "task")
@@ -72,7 +71,6 @@ def _as_typed(argument: str, sweeping: bool) -> str:
 
 
 def _quote_words(value: str) -> str:
-
     return re.sub(r"[^\[\],\s](?:[^\[\],]*[^\[\],\s])?", lambda word: quoted(word[0]), value)
 
 

@@ -49,11 +49,8 @@ def present(
         f"{corpus.shape[1]:,} words",
         f"{model.n_iter_:,} iterations",
     ]
-    facts += (
-        [f"trained in {metrics['train_seconds']:,.1f} s ({model.backend_})"]
-        if "train_seconds" in metrics
-        else []
-    )
+    if "train_seconds" in metrics:
+        facts.append(f"trained in {metrics['train_seconds']:,.1f} s ({model.backend_})")
     title = f"Topics of {dataset.name}"
     write_report(
         folder / "report.html",

@@ -41,35 +41,33 @@ class Training:
             corpus = extend_vocabulary(self.dataset.corpus, earlier)
             self.dataset = Dataset(self.dataset.name, corpus, self.dataset.queries, self.dataset.qrels)
         self.task: Task = configs.build_task(config, self.dataset)
-        self.model = (
-            configs.build_model(config, configs.n_classes(self.task))
-            if earlier is None
-            else self._continued(earlier)
-        )
-        self.ranks = Ranks()
-        if isinstance(self.model, TopicModel):
-            self.model.set_params(
-                device=device if self.model.device == config["device"] else self.model.device,
-                distributed=launched_by_torchrun(),
-            )
-            self.model._check_settings()
-            if self.model.distributed:
-                self.ranks = Ranks.join(select_device(self.model.device, self.model.backend))
-        elif launched_by_torchrun():
-            raise InputError(
-                f"model={config['model']['name']} runs in one process. Start it without torchrun."
-            )
+        if earlier is None:
+            self.model = configs.build_model(config, configs.n_classes(self.task))
+        else:
+            self.model = self._continued(earlier)
+        self.ranks = self._place(device)
         self.model._check_corpus(self.task.train)
         if isinstance(self.model, TopicModel) and not configs.searching(config):
-            with warnings.catch_warnings(action="ignore"):  # the fit itself repeats them
-                checkpoint = self.wanted / outputs.CHECKPOINT if self.wanted and config["resume"] else None
-                Fit(
-                    self.model,
-                    self.task.train,
-                    checkpoint if checkpoint and checkpoint.exists() else None,
-                    earlier is not None,
-                )
-                self.model._select_ops(select_device(self.model.device, self.model._backend), 1, False)
+            self._rehearse(self.model, warm=earlier is not None)
+
+    def _place(self, device: str) -> Ranks:
+        """Give the model its device, and join the other processes if torchrun started this one."""
+        model, distributed = self.model, launched_by_torchrun()
+        if not isinstance(model, TopicModel):
+            if distributed:
+                name = self.config["model"]["name"]
+                raise InputError(f"model={name} runs in one process. Start it without torchrun.")
+            return Ranks()
+        own = device if model.device == self.config["device"] else model.device
+        model.set_params(device=own, distributed=distributed)._check_settings()
+        return Ranks.join(select_device(model.device, model.backend)) if distributed else Ranks()
+
+    def _rehearse(self, model: TopicModel, warm: bool) -> None:
+        """Raise whatever the fit would raise at its start, before any file is written."""
+        checkpoint = self.wanted / outputs.CHECKPOINT if self.wanted and self.config["resume"] else None
+        with warnings.catch_warnings(action="ignore"):  # the fit itself repeats them
+            Fit(model, self.task.train, checkpoint if checkpoint and checkpoint.exists() else None, warm)
+            model._select_ops(select_device(model.device, model._backend), 1, False)
 
     def _continued(self, model: Any) -> Any:
         """The saved model, with the settings that this command gives."""
@@ -105,23 +103,7 @@ class Training:
         choice = self._search() if configs.searching(config) else None
         resolved = configs.effective(config, self.model)
         self.ranks.any(False)  # every rank has checked the folder before anything is written to it
-        folder = resumed or Path()
-        for unfinished in folder.glob(".*.part") if leading and resumed else ():  # left by a killed writer
-            unfinished.unlink()
-        if leading and not resumed:
-            source = Path(config["warm_start"] or "").expanduser()
-            name = "_".join(config[group]["name"] for group in ("model", "dataset", "task"))
-            folder = outputs.make_folder(
-                self.wanted, name, keep=[source, source / outputs.MODEL] if config["warm_start"] else []
-            )
-            outputs.write_config(
-                folder, resolved | {"output_dir": str(folder), "data": self.dataset.name}, self.overrides
-            )
-        if leading and choice:
-            write_sheet(
-                folder / "search.csv", list(choice.table[0]), (list(row.values()) for row in choice.table)
-            )
-            choice.plot().savefig(folder / "search.png")
+        folder = self._prepare_folder(resumed, resolved, choice) if leading else resumed or Path()
 
         with closing(Board(folder if leading else None, self.task, config["eval_every"])) as board:
             seconds = self._fit(folder, board, resumed is not None)
@@ -141,6 +123,25 @@ class Training:
         present(folder, self.model, self.dataset, self._proportions(), metrics, choice)
         (folder / outputs.CHECKPOINT).unlink(missing_ok=True)
         return metrics
+
+    def _prepare_folder(self, resumed: Path | None, resolved: Config, choice: Choice | None) -> Path:
+        config = self.config
+        if resumed:
+            folder = resumed
+            for unfinished in folder.glob(".*.part"):  # left by a killed writer
+                unfinished.unlink()
+        else:
+            source = Path(config["warm_start"] or "").expanduser()
+            keep = [source, source / outputs.MODEL] if config["warm_start"] else []
+            name = "_".join(config[group]["name"] for group in ("model", "dataset", "task"))
+            folder = outputs.make_folder(self.wanted, name, keep)
+            facts = {"output_dir": str(folder), "data": self.dataset.name}
+            outputs.write_config(folder, resolved | facts, self.overrides)
+        if choice:
+            rows = (list(row.values()) for row in choice.table)
+            write_sheet(folder / "search.csv", list(choice.table[0]), rows)
+            choice.plot().savefig(folder / "search.png")
+        return folder
 
     def _search(self) -> Choice:
         """Choose on one half of the task; the run is then scored on the other."""

@@ -112,9 +112,8 @@ class EM:
         if self.start.seed_words:  # EM then climbs the likelihood plus the log of this prior
             words, topics = self.seeds
             expected[:, words, topics] += self.settings.seed_count
-            log_likelihood += self.settings.seed_count * state.word_topic[
-                :, words, topics
-            ].double().log().sum(1)
+            seeded = state.word_topic[:, words, topics].double()
+            log_likelihood += self.settings.seed_count * seeded.log().sum(1)
         self.ops.normalize_topics(expected)
         self.spare = state.word_topic
         return State(state.doc_topic, expected), log_likelihood

@@ -41,9 +41,8 @@ def expect(batch: Entries, cosines: Tensor, state: State) -> tuple[Tensor, Tenso
 
 
 def _nearest(batch: Entries, cosines: Tensor, state: State) -> tuple[Tensor, Tensor]:
-    return torch.zeros_like(cosines).scatter_(-1, cosines.argmax(-1, keepdim=True), 1.0), cosines.new_zeros(
-        ()
-    )
+    one_hot = torch.zeros_like(cosines).scatter_(-1, cosines.argmax(-1, keepdim=True), 1.0)
+    return one_hot, cosines.new_zeros(())
 
 
 class MixtureEM:
@@ -78,11 +77,9 @@ class MixtureEM:
 
     def _update(self, state: State, assign: Callable[..., tuple[Tensor, Tensor]]) -> tuple[State, Tensor]:
         word_topic = by_word(state.means)
-        sums, sizes, objective = (
-            torch.zeros_like(word_topic),
-            torch.zeros_like(state.kappa),
-            torch.zeros_like(state.kappa[:, 0]),
-        )
+        sums = torch.zeros_like(word_topic)
+        sizes = torch.zeros_like(state.kappa)
+        objective = torch.zeros_like(state.kappa[:, 0])
         for (batch,) in self.docs.stream():
             posterior, value = assign(batch, project(batch, word_topic), state)
             posterior = torch.threshold(posterior, 1e-12, 0.0) * present(batch)[:, None]
@@ -92,9 +89,8 @@ class MixtureEM:
         sums, sizes = self.docs.total(sums).mT.contiguous(), self.docs.total(sizes).clamp(min=1e-30)
         length = (sums.norm(dim=-1) / sizes).clamp(1e-6, _LONGEST_MEAN)
         kappa = vmf.concentration(self.docs.n_words, length)
-        return State(unit(sums, state.means), kappa, sizes / sizes.sum(1, keepdim=True)), self.docs.total(
-            objective
-        )
+        weights = sizes / sizes.sum(1, keepdim=True)
+        return State(unit(sums, state.means), kappa, weights), self.docs.total(objective)
 
     def results(self, state: State) -> Arrays:
         word_topic = by_word(state.means)

@@ -19,10 +19,8 @@ def unit(vectors: Tensor, fallback: Tensor | float = 0.0) -> Tensor:
 
 def unit_rows(matrix: sp.csr_matrix, weights: np.ndarray) -> sp.csr_matrix:
     """Scale the columns by ``weights``, then each non-zero row to length 1."""
-    values, owners = (
-        matrix.data * weights[matrix.indices],
-        np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)),
-    )
+    values = matrix.data * weights[matrix.indices]
+    owners = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
     norms = np.sqrt(np.bincount(owners, values**2, matrix.shape[0]))
     return sp.csr_matrix((values / norms[owners], matrix.indices, matrix.indptr), matrix.shape)
 

@@ -34,10 +34,8 @@ class _Strings(Sequence[str]):
     """Strings that stay on disk."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self._bytes, self._ends = (
-            _mapped(folder / f"{name}.utf8", np.uint8),
-            _mapped(folder / f"{name}.ends", np.int64),
-        )
+        self._bytes = _mapped(folder / f"{name}.utf8", np.uint8)
+        self._ends = _mapped(folder / f"{name}.ends", np.int64)
 
     def __len__(self) -> int:
         return len(self._ends)
@@ -77,11 +75,9 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
 
         for chunk in counter.chunks(texts()):
             sp.save_npz(folder / f"{n_chunks}.npz", chunk, compressed=False)
-            frequency, n_docs, n_chunks = (
-                add_frequencies(frequency, chunk),
-                n_docs + chunk.shape[0],
-                n_chunks + 1,
-            )
+            frequency = add_frequencies(frequency, chunk)
+            n_docs = n_docs + chunk.shape[0]
+            n_chunks = n_chunks + 1
         vocabulary = pruning.choose(counter, frequency, n_docs)
         places, totals = positions(counter.terms, vocabulary), np.zeros(len(vocabulary))
         for path in (folder / f"{index}.npz" for index in range(n_chunks)):

@@ -41,13 +41,9 @@ def _checksum(array: np.ndarray) -> int:
 
 
 def _plain(value: Any) -> Any:
-    return (
-        value.tolist()
-        if hasattr(value, "tolist")
-        else sorted(value)
-        if isinstance(value, set)
-        else str(value)
-    )
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return sorted(value) if isinstance(value, set) else str(value)
 
 
 def write_model_file(

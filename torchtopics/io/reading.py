@@ -67,13 +67,9 @@ def read_source(
         if vocabulary is not None:
             raise InputError(f"vocabulary is for files of counts, and {path.name} holds texts.")
         return content
-    words = (
-        Path(vocabulary).expanduser()
-        if vocabulary
-        else None
-        if content.vocabulary
-        else _vocabulary_beside(path)
-    )
+    words = Path(vocabulary).expanduser() if vocabulary else None
+    if not words and not content.vocabulary:
+        words = _vocabulary_beside(path)
     if words:
         logger.info(f"The words are from {words.name}.")
     return corpus_from_counts(content, files_in(words)[0] if words else None, encoding)
@@ -115,10 +111,8 @@ def read_corpus(
     cache : folder, optional
         Stream the texts into a corpus there, and map it from disk. Later calls reuse it.
     """
-    settings, pruning = (
-        TextSettings.create(language, stop_words, stem, tokenizer),
-        Pruning(min_df, max_df, max_features),
-    )
+    settings = TextSettings.create(language, stop_words, stem, tokenizer)
+    pruning = Pruning(min_df, max_df, max_features)
     source, columns = Path(path).expanduser(), Columns(text_column, id_column, label_column)
 
     def read() -> Iterator[Record] | Corpus:

@@ -38,13 +38,9 @@ class Columns:
 
     @property
     def texts(self) -> list[str]:
-        return (
-            []
-            if self.text is None
-            else [str(each) for each in self.text]
-            if isinstance(self.text, list | tuple)
-            else [str(self.text)]
-        )
+        if isinstance(self.text, list | tuple):
+            return [str(each) for each in self.text]
+        return [] if self.text is None else [str(self.text)]
 
 
 def _key(name: str) -> str:
@@ -135,10 +131,8 @@ def read_records(table: Table, wanted: Columns, name: str) -> Iterator[Record]:
             return _find(columns, str(choice), option, name)
         return next((i for each in usual for i, column in enumerate(columns) if _key(column) == each), None)
 
-    id_at, label_at = (
-        optional(wanted.id, _ID_NAMES, "id_column"),
-        optional(wanted.label, _LABEL_NAMES, "label_column"),
-    )
+    id_at = optional(wanted.id, _ID_NAMES, "id_column")
+    label_at = optional(wanted.label, _LABEL_NAMES, "label_column")
     if id_at is None and columns == ["1", "2"]:  # id and text, as in query files
         firsts = [row[0].strip() for row in sample]
         id_at = (

@@ -15,10 +15,8 @@ _PREFIX = re.compile(r"^\s*(number|topic|description|narrative)\s*:", re.IGNOREC
 
 
 def _elements(lines: Iterable[str], tag: str) -> Iterator[str]:
-    opening, closing = (
-        re.compile(rf"<{tag}(?:\s[^<>]*)?>", re.IGNORECASE),
-        re.compile(f"</{tag}>", re.IGNORECASE),
-    )
+    opening = re.compile(rf"<{tag}(?:\s[^<>]*)?>", re.IGNORECASE)
+    closing = re.compile(f"</{tag}>", re.IGNORECASE)
     pending: list[str] = []
     for line in lines:
         *ends, rest = closing.split(line) if "</" in line else [line]

@@ -51,10 +51,8 @@ def completion_perplexity(
         seen, unseen = split_tokens(block)
         doc_topic = torch.from_numpy(np.array(proportions(seen), np.float32))[None]
         probability = predict(Entries.from_matrix(unseen), doc_topic, word_topic)[0].double().clamp(min=1e-30)
-        total, n_tokens = (
-            total + float(probability.log().numpy() @ unseen.data),
-            n_tokens + float(unseen.data.sum()),
-        )
+        total = total + float(probability.log().numpy() @ unseen.data)
+        n_tokens = n_tokens + float(unseen.data.sum())
     if not n_tokens:
         raise InputError("Perplexity needs a document with at least two known words.")
     return float(np.exp(-total / n_tokens))

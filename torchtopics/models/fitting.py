@@ -58,10 +58,8 @@ class Fit:
 
     def __init__(self, model: Any, corpus: Corpus, resume: Any, warm: bool) -> None:
         self.model, self.corpus = model, corpus
-        self.device, self.n_threads = (
-            select_device(model.device, model._backend),
-            select_threads(model.n_jobs),
-        )
+        self.device = select_device(model.device, model._backend)
+        self.n_threads = select_threads(model.n_jobs)
         self.ranks = Ranks.join(self.device) if model.distributed else Ranks()
         self.saved = None if resume is None else self._open_checkpoint(resume)
         seed = self.saved[0]["seed"] if self.saved else self.ranks.gather(_draw_seed(model.random_state))[0]

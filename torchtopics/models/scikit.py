@@ -138,11 +138,9 @@ class VariationalLDA(ScikitModel):
 
     def _infer(self, counts: sp.csr_matrix) -> np.ndarray:
         model = self._model()
-        model.components_, model.doc_topic_prior_, model.n_features_in_ = (
-            self._raw_topics,
-            self.alpha,
-            self.n_features_in_,
-        )
+        model.components_ = self._raw_topics
+        model.doc_topic_prior_ = self.alpha
+        model.n_features_in_ = self.n_features_in_
         model.exp_dirichlet_component_ = np.exp(
             digamma(model.components_) - digamma(self.topic_sizes_)[:, None]
         )

@@ -31,10 +31,8 @@ def relevance_rankings(topics: np.ndarray, shares: np.ndarray, probabilities: bo
     weight less (1 - λ) times the word's largest weight in another topic.
     """
     if probabilities:
-        weights, common = (
-            np.log(np.maximum(topics, 1e-30)),
-            np.log(np.maximum(shares.astype(np.float32) @ topics, 1e-30)),
-        )
+        weights = np.log(np.maximum(topics, 1e-30))
+        common = np.log(np.maximum(shares.astype(np.float32) @ topics, 1e-30))
     else:
         second, first = np.partition(np.vstack([topics, np.zeros_like(topics[:1])]), -2, axis=0)[-2:]
         weights, common = topics, np.where(topics == first, second, first)
@@ -93,11 +91,9 @@ def _topics(model: Any, corpus: Corpus, summary: DocumentSummary) -> dict[str, A
     names = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
     directions = np.sqrt(topics) if probabilities else topics
     similarity = (directions @ directions.T).astype(np.float64)
-    positions, rankings, negative = (
-        _positions(similarity),
-        relevance_rankings(topics, shares, probabilities),
-        top_columns(-topics, 10),
-    )
+    positions = _positions(similarity)
+    rankings = relevance_rankings(topics, shares, probabilities)
+    negative = top_columns(-topics, 10)
     # A bar is the part of a word's occurrences that a topic explains, or a signed weight.
     parts = topics * shares[:, None].astype(np.float32) if probabilities else topics
     overall = parts.sum(axis=0) if probabilities else np.abs(parts).max(axis=0)

@@ -12,7 +12,14 @@ from torchtopics.experiment.arguments import CONF, options
 from torchtopics.io.files import files_in
 from torchtopics.models import checks
 
-MEASURES = ("metrics", "statistics", "proportions", "training_error", "grid", "queries")
+MEASURES = {  # each with the task that it needs
+    "metrics": None,
+    "statistics": None,
+    "proportions": "clustering",
+    "training_error": "classification",
+    "grid": "retrieval",
+    "queries": "retrieval",
+}
 EXPECTATIONS = ("better", "level", "not_worse", "more_variable", "steady")
 _MOST_CELLS = 20_000
 
@@ -85,7 +92,7 @@ def _part(name: str, values: Any) -> Part:
         names = {key: [values[key]] for key in ("y", "baselines") if isinstance(values.get(key), str)}
         values = values | names | {"name": name, "findings": findings}
     part: Part = _build(Part, values, name)
-    checks.one_of(f"measure in {name}", part.measure, MEASURES)
+    checks.one_of(f"measure in {name}", part.measure, tuple(MEASURES))
     for finding in part.findings:
         checks.one_of(f"expect in {name}", finding.expect, EXPECTATIONS)
     for iteration in part.iterations:

@@ -78,10 +78,8 @@ def _draw_points(panel: Any, part: Part, rows: Rows, metrics: list[str]) -> None
 
 def _draw_baselines(panel: Any, part: Part, rows: Rows) -> None:
     for metric, dashes in zip(part.baselines, ("--", ":", "-."), strict=False):
-        chosen, style = (
-            select(rows, {"metric": metric}),
-            {"color": "0.35", "linestyle": dashes, "label": metric},
-        )
+        chosen = select(rows, {"metric": metric})
+        style = {"color": "0.35", "linestyle": dashes, "label": metric}
         if part.x and part.x.startswith(("task.", "dataset.", "classes")) and distinct(chosen, part.x):
             means = sorted(
                 (key[0], value) for key, value in means_by(chosen, part.x).items() if key[0] is not None

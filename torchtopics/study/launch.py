@@ -44,9 +44,8 @@ def split_arguments(arguments: list[str]) -> list[str]:
                 own += [f"name={','.join(map(quoted, names))}", f"subfolders={len(names) > 1}"]
             else:
                 (override,) = read_overrides([f"output_dir={value}" if key == "resume" else argument])
-                (
-                    own if key_of(override) in _OWN_KEYS or key.lstrip("+").startswith("hydra") else settings
-                ).append(override)
+                is_own = key_of(override) in _OWN_KEYS or key_of(override).startswith("hydra")
+                (own if is_own else settings).append(override)
     return [*flags, *own, f"settings={quoted(quote(json.dumps(settings)))}"]
 
 
@@ -98,6 +97,6 @@ def run_study(config: Any) -> None:
         print(f"\nResults are in {folder}; open {folder / 'findings.md'}")
         failed = [cell for cell in cells if cell.key in runner.failures]
         for cell in failed:
-            print(f"Failed: {cell.columns}: {runner.failures[cell.key]}", file=sys.stderr)
+            print(f"Failed: {cell}: {runner.failures[cell.key]}", file=sys.stderr)
         if failed:
             sys.exit(1)

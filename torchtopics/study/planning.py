@@ -19,7 +19,7 @@ from torchtopics.experiment.arguments import GROUPS, compose_run, key_of
 from torchtopics.models import checks
 from torchtopics.models.base import TopicModel
 from torchtopics.models.saving import RUNTIME_SETTINGS
-from torchtopics.study.definition import Part
+from torchtopics.study.definition import MEASURES, Part
 from torchtopics.tasks.base import Task, class_numbers
 
 logger = logging.getLogger(__name__)
@@ -27,6 +27,10 @@ logger = logging.getLogger(__name__)
 
 class Unsuitable(InputError):
     """The data lacks what a task needs."""
+
+
+class TooFewClasses(Unsuitable):
+    """The data suits the task, but not this cell of its grid."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Cell:
     task: Task
     fit_key: str
     key: str  # of its measurement; cells of different parts can share one too
+
+    def __str__(self) -> str:
+        settings = (f"{key}={value}" for key, value in self.columns.items() if key not in ("part", "line"))
+        return f"{self.part.name}: {' '.join(settings)}"
 
 
 def _digest(*things: Any) -> str:
@@ -109,14 +117,8 @@ class Planner:
         model._check_corpus(task.train)
         if part.iterations and not isinstance(model, TopicModel):
             raise InputError(f"model={config['model']['name']} cannot give a curve over iterations.")
-        needs = {
-            "proportions": "clustering",
-            "training_error": "classification",
-            "grid": "retrieval",
-            "queries": "retrieval",
-        }
-        if needs.get(part.measure, config["task"]["name"]) != config["task"]["name"]:
-            raise InputError(f"measure: {part.measure} needs task: {needs[part.measure]}.")
+        if MEASURES[part.measure] not in (None, config["task"]["name"]):
+            raise InputError(f"measure: {part.measure} needs task: {MEASURES[part.measure]}.")
         columns = {
             "part": part.name,
             "line": line,
@@ -150,7 +152,7 @@ class Planner:
             except Unsuitable as error:
                 if not own_data:
                     raise InputError(f"{part.name}: {error}.") from None
-                if "classes" not in str(error):
+                if not isinstance(error, TooFewClasses):
                     logger.warning(f"Skipping {part.name}: {error}.")
                     return []
             except InputError as error:
@@ -178,7 +180,7 @@ def _some_classes(dataset: Dataset, n_classes: int, seed: int) -> Dataset:
     """The documents of a random choice of classes, over the words that they use."""
     classes = class_numbers(dataset.corpus, "classes")
     if checks.whole("classes", n_classes, 2) > classes.max() + 1:
-        raise Unsuitable(f"{dataset.name} has fewer than {n_classes} classes")
+        raise TooFewClasses(f"{dataset.name} has fewer than {n_classes} classes")
     if n_classes == classes.max() + 1:
         return dataset
     part = dataset.corpus[

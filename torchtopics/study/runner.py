@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -71,30 +72,26 @@ class Runner:
                 with replacing(self._folder / f"{key}.json") as temporary:
                     temporary.write_text(json.dumps(each))
 
+    def _finish(self, group: list[Cell], place: str) -> None:
+        """Fit and measure the cells of one fit that have no result yet."""
+        pending = {
+            cell.key: cell
+            for cell in group
+            if not self._path(cell).exists() and cell.key not in self.failures
+        }
+        if pending:
+            began = time.perf_counter()
+            self._fit(list(pending.values()))
+            failed, seconds = pending.keys() & self.failures.keys(), time.perf_counter() - began
+            logger.info(f"[{place}] {group[0]}: {'FAILED' if failed else f'{seconds:.1f} s'}")
+
     def run(self, cells: list[Cell]) -> Rows:
         """The tidy table. A first pass skips the fits that other workers hold; a second waits."""
         groups = by_fit(cells)
         for wait in False, True:
             for number, (key, group) in enumerate(groups.items(), 1):
-                try:
-                    with FileLock(self._folder / f"{key}.lock").acquire(blocking=wait):
-                        pending = {
-                            cell.key: cell
-                            for cell in group
-                            if not self._path(cell).exists() and cell.key not in self.failures
-                        }
-                        if pending:
-                            began = time.perf_counter()
-                            self._fit(list(pending.values()))
-                            name = " ".join(str(value) for value in group[0].columns.values())
-                            state = (
-                                "FAILED"
-                                if pending.keys() & self.failures.keys()
-                                else f"{time.perf_counter() - began:.1f} s"
-                            )
-                            logger.info(f"[{number}/{len(groups)}] {name}: {state}")
-                except Timeout:
-                    continue
+                with suppress(Timeout), FileLock(self._folder / f"{key}.lock").acquire(blocking=wait):
+                    self._finish(group, f"{number}/{len(groups)}")
         return [
             cell.columns | row
             for cell in cells

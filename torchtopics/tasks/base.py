@@ -65,10 +65,8 @@ class Task(ABC):
         if len(self._scored) < 4:
             raise InputError("There is too little data to set half aside for validation.")
         _ = self.train
-        shuffled, halves = (
-            np.random.default_rng([self.seed, 1]).permutation(self._scored),
-            (copy(self), copy(self)),
-        )
+        shuffled = np.random.default_rng([self.seed, 1]).permutation(self._scored)
+        halves = (copy(self), copy(self))
         for half, part in zip(halves, np.array_split(shuffled, 2), strict=True):
             half._scored = np.sort(part)
             vars(half).pop("_baselines", None)

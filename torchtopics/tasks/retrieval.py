@@ -94,10 +94,10 @@ class Retrieval(Task):
             raise InputError(f"Retrieval needs distinct document ids, and {repeated!r} occurs twice.")
         self.mu, self.lambdas = _values("mu", mu, 1e-3, 1e7), _values("lambdas", lambdas, 0, 1)
         self.sample = sample
-        if sample is not None:
-            checks.whole("sample", sample, 1) if isinstance(sample, int) else checks.number(
-                "sample", sample, 1e-9, 1
-            )
+        if isinstance(sample, int):
+            checks.whole("sample", sample, 1)
+        elif sample is not None:
+            checks.number("sample", sample, 1e-9, 1)
         plain = {
             str(query): {str(doc): int(grade) for doc, grade in judged.items()}
             for query, judged in qrels.items()
@@ -114,13 +114,7 @@ class Retrieval(Task):
     @cached_property
     def train(self) -> Corpus:
         n_docs = len(self.corpus)
-        size = (
-            n_docs
-            if self.sample is None
-            else self.sample
-            if isinstance(self.sample, int)
-            else max(round(self.sample * n_docs), 1)
-        )
+        size = self.sample if isinstance(self.sample, int) else max(round((self.sample or 1) * n_docs), 1)
         if size >= n_docs:
             return self.corpus
         return self.corpus[np.sort(np.random.default_rng(self.seed).choice(n_docs, size, replace=False))]

@@ -105,9 +105,8 @@ def _word_terms(
                     k = block + lowest_bit(used)
                     used &= used - 1
                     n = row[k]
-                    total += (table[chain, n] if n < _TABULATED else math.lgamma(n + beta[chain])) - table[
-                        chain, 0
-                    ]
+                    log_gamma = table[chain, n] if n < _TABULATED else math.lgamma(n + beta[chain])
+                    total += log_gamma - table[chain, 0]
                     sizes[chain, part, k] += n
         terms[chain, part] = total
 

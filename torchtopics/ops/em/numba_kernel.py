@@ -158,10 +158,8 @@ def _accumulate_words(
     docs, places, last = pointer(docs_by_word, 0), pointer(by_word, 0), len(by_word) - 1
     for item in claims(counter):
         chain, part = divmod(item, n_items // n_chains)
-        theta, values = (
-            pointer(doc_topic, chain * doc_topic.shape[1] * width),
-            pointer(ratio, chain * len(by_word)),
-        )
+        theta = pointer(doc_topic, chain * doc_topic.shape[1] * width)
+        values = pointer(ratio, chain * len(by_word))
         for word in range(part * _ROWS_PER_ITEM, min((part + 1) * _ROWS_PER_ITEM, n_words)):
             for k in range(0, width, LANES):
                 store(back, k, floats(0.0))

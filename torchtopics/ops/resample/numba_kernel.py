@@ -136,10 +136,8 @@ def _long(
     ids, positions, drawn = pointer(whole, 0), pointer(whole, LANES), pointer(whole, 2 * LANES)
     for item in claims(counter):
         chain, part = divmod(item, n_items // len(z))
-        topics, end = (
-            pointer(phi, chain * phi.shape[1] * width),
-            min((part + 1) * _TOKENS_PER_ITEM, len(tokens)),
-        )
+        topics = pointer(phi, chain * phi.shape[1] * width)
+        end = min((part + 1) * _TOKENS_PER_ITEM, len(tokens))
         for first in range(part * _TOKENS_PER_ITEM, end, LANES):
             for slot in range(LANES):
                 i = min(first + slot, end - 1)
