@@ -10,6 +10,7 @@ from sklearn.decomposition import NMF, LatentDirichletAllocation, TruncatedSVD
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.svm import LinearSVC
 
 from tests.support import planted
 from torchtopics import LDA, PLSA, SAM, Corpus, InputError, MovMF
@@ -143,6 +144,19 @@ def test_tuning_on_the_test_part_is_optimistic_and_says_so():
         and tuned["tuned_on_test"]
         and "tuned_on_test" not in honest
     )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_training_error_is_that_of_the_tuned_svm():
+    task = Classification(CORPUS, train_fraction=0.5, repeats=1, tune_on_test=True)
+    model, ((train, test),) = LDA(2, random_state=0).fit(CORPUS), task._splits()
+    theta, labels = model.doc_topic_.astype(float), CORPUS.labels
+    svms = [
+        LinearSVC(C=c, multi_class="crammer_singer", tol=0.1, random_state=0).fit(theta[train], labels[train])
+        for c in (1, 10, 100, 1000)
+    ]
+    best = max(svms, key=lambda svm: svm.score(theta[test], labels[test]))
+    assert 0 < task._training_error(model) == pytest.approx(1 - best.score(theta[train], labels[train]))
 
 
 def test_npmi_matches_its_definition_and_survives_missing_words():

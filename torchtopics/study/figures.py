@@ -24,8 +24,10 @@ def spread(rows: Rows) -> tuple[float, float, float]:
 
 def _series(part: Part, rows: Rows, metrics: list[str]) -> list[tuple[str, int, int, Rows]]:
     """Each line's label, colour, dash and rows."""
-    key = "line" if part.measure != "grid" else "lambda" if part.x == "mu" else "mu"
-    names = list(map(str, part.lines)) if key == "line" else distinct(rows, key)
+    key, names = "line", list(map(str, part.lines))
+    if part.measure == "grid":
+        key = "lambda" if part.x == "mu" else "mu"
+        names = distinct(rows, key)
     series = []
     for colour, name in enumerate(names):
         for dash, metric in enumerate(metrics):

@@ -74,7 +74,8 @@ def _compare(finding: Finding, part: Part, a: Rows, b: Rows) -> tuple[str, str]:
     pairs = np.array([(first[key], second[key]) for key in first if key in second]).reshape(-1, 2)
     if not len(pairs):
         return UNCLEAR, "no pairs"
-    gain, evidence = _sign(a) * (pairs[:, 0] - pairs[:, 1]), "{:.3f} vs {:.3f}".format(*pairs.mean(axis=0))
+    gain = _sign(a) * (pairs[:, 0] - pairs[:, 1])
+    evidence = " vs ".join(f"{mean:.3f}" if abs(mean) < 100 else f"{mean:.0f}" for mean in pairs.mean(axis=0))
     if len(gain) < (6 if finding.wilcoxon else 2):  # fewer pairs cannot reach significance
         return UNCLEAR, f"{evidence}, too few pairs"
     if finding.wilcoxon:

@@ -15,7 +15,7 @@ from torchtopics.errors import InputError
 from torchtopics.models import MovMF, checks
 from torchtopics.tasks import protocol as models
 from torchtopics.tasks.base import Metrics, Task, class_numbers
-from torchtopics.tasks.classifiers import Features, logistic_error, svm_error, svm_error_at
+from torchtopics.tasks.classifiers import Features, logistic_error, svm_error
 
 _FEATURES = ("topics", "unigram", "combined")
 
@@ -92,13 +92,13 @@ class Classification(Task):
         ]
 
     def _training_error(self, model: Any) -> float:
-        """The SVM's error on its own training part, at C = 100: how separable the features are."""
+        """The tuned SVM's error on its own training part."""
         features = self._topics(model)
-        return float(
-            np.mean(
-                [svm_error_at(100.0, features, self._classes, train, train) for train, _ in self._splits()]
-            )
-        )
+        errors = [
+            svm_error(features, self._classes, *split, self.tune_on_test, on_train=True)
+            for split in self._splits()
+        ]
+        return float(np.mean(errors))
 
     def _errors(self, features: Features) -> np.ndarray:
         """One for each split."""

@@ -33,7 +33,7 @@ def _error(
         return float(np.mean(classifier.fit(known, classes[train]).predict(unknown) != classes[test]))
 
 
-def svm_error_at(
+def _svm_error_at(
     c: float, features: Features, classes: np.ndarray, train: np.ndarray, test: np.ndarray
 ) -> float:
     return _error(
@@ -42,19 +42,24 @@ def svm_error_at(
 
 
 def svm_error(
-    features: Features, classes: np.ndarray, train: np.ndarray, test: np.ndarray, tune_on_test: bool
+    features: Features,
+    classes: np.ndarray,
+    train: np.ndarray,
+    test: np.ndarray,
+    tune_on_test: bool,
+    on_train: bool = False,
 ) -> float:
     """A Crammer-Singer linear SVM, with C chosen by three folds of the training part, or on the test part."""
 
     def error(c: float, fitted: np.ndarray, scored: np.ndarray) -> float:
-        return svm_error_at(c, features, classes, fitted, scored)
+        return _svm_error_at(c, features, classes, fitted, scored)
 
     if tune_on_test:
-        return min(error(c, train, test) for c in C_VALUES)
+        least, best = min((error(c, train, test), c) for c in C_VALUES)
+        return error(best, train, train) if on_train else least
     folds = list(KFold(min(3, len(train))).split(train))
-    return error(
-        min(C_VALUES, key=lambda c: sum(error(c, train[a], train[b]) for a, b in folds)), train, test
-    )
+    best = min(C_VALUES, key=lambda c: sum(error(c, train[a], train[b]) for a, b in folds))
+    return error(best, train, train if on_train else test)
 
 
 def logistic_error(features: Features, classes: np.ndarray, train: np.ndarray, test: np.ndarray) -> float:
