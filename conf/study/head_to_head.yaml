@@ -10,8 +10,8 @@ parts:
       LDA: {model: lda, alpha: 0.1}
       PLSA: {model: plsa}
       SAM: {model: sam}
-      NMF: {model: nmf, seed: 0, max_iter: 100}
-      Variational LDA: {model: lda_variational, seed: 0, max_iter: 15}
+      NMF: {model: nmf, max_iter: 100}
+      Variational LDA: {model: lda_variational, max_iter: 15}
     y: nmi
     baselines: kmeans_nmi
     findings:
@@ -31,8 +31,8 @@ parts:
       LDA: {model: lda, alpha: 0.1}
       PLSA: {model: plsa}
       SAM: {model: sam}
-      NMF: {model: nmf, seed: 0, max_iter: 100}
-      Variational LDA: {model: lda_variational, seed: 0, max_iter: 15}
+      NMF: {model: nmf, max_iter: 100}
+      Variational LDA: {model: lda_variational, max_iter: 15}
     y: error
     baselines: unigram_error
     findings:
@@ -50,8 +50,8 @@ parts:
       LDA: {model: lda, alpha: 0.5}
       PLSA: {model: plsa}
       SAM: {model: sam}
-      NMF: {model: nmf, seed: 0, max_iter: 100}
-      Variational LDA: {model: lda_variational, seed: 0, max_iter: 15}
+      NMF: {model: nmf, max_iter: 100}
+      Variational LDA: {model: lda_variational, max_iter: 15}
     measure: queries
     y: map
     baselines: [baseline_map, bm25_map]

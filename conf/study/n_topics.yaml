@@ -6,7 +6,7 @@ parts:
       task.seed: 0
       dataset: [reuters, tdt2]
       classes: [2, 4, 6, 8, 10]
-      seed: [0, 1, 2]
+      seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
     lines:
       LDA: {model: lda, alpha: 0.1}
       PLSA: {model: plsa}
