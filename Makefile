@@ -23,6 +23,7 @@ lint: $(VENV)/.dev
 
 study: $(VENV)/.launchers
 	$(BIN)/python -m torchtopics.study -m worker=0,1 hydra/launcher=joblib output_dir=outputs/study
+	$(BIN)/python -m bench.findings outputs/study
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m bench.speed

@@ -31,6 +31,7 @@ parts:
       task.tune_on_test: true
       task.features: [[topics, unigram]]
       dataset: [reuters, tdt2]
+      n_topics: 100
       seed: [0, 1, 2]
     lines:
       LDA: {model: lda, alpha: 0.1, model.sampler: collapsed, model.burn_in: 0}

@@ -6,6 +6,7 @@ parts:
       task.tune_on_test: true
       task.features: [[topics, unigram]]
       dataset: [reuters, tdt2]
+      n_topics: 100
       seed: [0, 1, 2]
     lines:
       PLSA: {model: plsa, model.tol: 0}

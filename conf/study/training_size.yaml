@@ -6,6 +6,7 @@ parts:
       task.tune_on_test: true
       task.repeats: 3
       dataset: [reuters, tdt2]
+      n_topics: 100
       task.train_fraction: [0.01, 0.02, 0.05, 0.15]
       seed: [0, 1, 2]
     lines:

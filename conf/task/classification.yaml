@@ -7,6 +7,6 @@ tune_on_test: false
 features: [topics, unigram, combined]
 seed: ${seed}
 
-# For the model keys that are not set.
+# For the model keys that are not set; docs/findings.md gives the reasons.
 model_defaults:
-  all: {n_topics: 100}
+  all: {n_topics: 50}

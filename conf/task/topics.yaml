@@ -4,7 +4,7 @@ held_out: 0.1
 n_top: 10
 seed: ${seed}
 
-# For the model keys that are not set.
+# For the model keys that are not set; docs/findings.md gives the reasons.
 model_defaults:
   all: {n_topics: 20}
-  lda: {alpha: auto} # it lowers held-out perplexity
+  lda: {alpha: auto}

@@ -100,6 +100,8 @@ def test_the_papers_studies_are_valid_and_share_fits(data_dir):
         ("error", [[0.1, 0.11, 0.12]], {}, "does not hold"),
         ("nmi", [[0.1, -0.1, 0.1]], {}, "inconclusive"),
         ("nmi", [[0.1, 0.11], [-0.1, -0.11]], {}, "inconclusive"),
+        ("nmi", [[0.1, 0.11], [0.3, -0.1]], {}, "holds"),
+        ("nmi", [[0.1, 0.11], [-0.3, 0.1]], {}, "inconclusive"),
         ("nmi", [[0.1]], {}, "inconclusive"),
         ("nmi", [[0.001, -0.001, 0]], {"expect": "level"}, "holds"),
         ("nmi", [[0.1, 0.11, 0.12]], {"expect": "level"}, "does not hold"),

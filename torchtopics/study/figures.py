@@ -89,6 +89,7 @@ def _draw_baselines(panel: Any, part: Part, rows: Rows) -> None:
             panel.plot(*zip(*means, strict=True), **style)
         elif chosen:
             (panel.axhline if part.x else panel.axvline)(spread(chosen)[0], **style)
+    panel.autoscale_view()  # or a baseline may lie on the axis
 
 
 def _draw_proportions(part: Part, rows: Rows) -> Any:
@@ -137,7 +138,7 @@ def draw(part: Part, rows: Rows) -> Any:
                 handles,
                 labels,
                 loc="outside lower center",
-                ncols=min(len(labels), 2 * len(datasets) + 1),
+                ncols=min(len(labels), max(3, 2 * len(datasets))),
                 frameon=False,
             )
     figure.suptitle(part.title or part.name, wrap=True)

@@ -15,12 +15,21 @@ from torchtopics.study.measuring import Rows
 from torchtopics.tasks.retrieval import paired_p_value
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "inconclusive"
+_SHORT = {HOLDS: "yes", FAILS: "no", UNCLEAR: "?"}
 
 
 class Verdict(NamedTuple):
     part: str
     claim: str
     verdict: str
+    evidence: str
+
+
+class _Outcome(NamedTuple):
+    """Of one data set."""
+
+    verdict: str
+    leans_yes: bool | None  # the means alone, however uncertain; None if there is nothing to compare
     evidence: str
 
 
@@ -57,57 +66,71 @@ def _decide(holds: Any, fails: Any) -> str:
     return HOLDS if holds else FAILS if fails else UNCLEAR
 
 
-def _compare_spread(finding: Finding, a: Rows, b: Rows) -> tuple[str, str]:
+def _compare_spread(finding: Finding, a: Rows, b: Rows) -> _Outcome:
     first, second = (np.array(list(means_by(rows, "seed").values())) for rows in (a, b))
     if min(len(first), len(second)) < 2:
-        return UNCLEAR, "one seed"
+        return _Outcome(UNCLEAR, None, "one seed")
     deviation = first.std(ddof=1)
     if finding.expect == "steady":
-        return _decide(deviation <= finding.margin, True), f"sd {deviation:.3f}"
+        steady = deviation <= finding.margin
+        return _Outcome(_decide(steady, True), steady, f"sd {deviation:.3f}")
     share = stats.f.cdf(deviation**2 / max(second.var(ddof=1), 1e-30), len(first) - 1, len(second) - 1)
-    return _decide(share > 0.95, share < 0.05), f"sd {deviation:.3f} vs {second.std(ddof=1):.3f}"
+    evidence = f"sd {deviation:.3f} vs {second.std(ddof=1):.3f}"
+    return _Outcome(_decide(share > 0.95, share < 0.05), share > 0.5, evidence)
 
 
-def _compare(finding: Finding, part: Part, a: Rows, b: Rows) -> tuple[str, str]:
+def _compare(finding: Finding, part: Part, a: Rows, b: Rows) -> _Outcome:
     keys = ("item",) if "item" in a[0] else ("seed", part.x) if finding.wilcoxon else ("seed",)
     first, second = means_by(a, *keys), means_by(b, *keys)
     pairs = np.array([(first[key], second[key]) for key in first if key in second]).reshape(-1, 2)
     if not len(pairs):
-        return UNCLEAR, "no pairs"
+        return _Outcome(UNCLEAR, None, "no pairs")
     gain = _sign(a) * (pairs[:, 0] - pairs[:, 1])
     evidence = " vs ".join(f"{mean:.3f}" if abs(mean) < 100 else f"{mean:.0f}" for mean in pairs.mean(axis=0))
     if len(gain) < (6 if finding.wilcoxon else 2):  # fewer pairs cannot reach significance
-        return UNCLEAR, f"{evidence}, too few pairs"
+        return _Outcome(UNCLEAR, None, f"{evidence}, too few pairs")
+    mean, margin = gain.mean(), finding.margin
+    leans_yes = {"better": mean > 0, "level": abs(mean) <= margin, "not_worse": mean >= -margin}[
+        finding.expect
+    ]
     if finding.wilcoxon:
         p = paired_p_value(*pairs.T)
-        worse, better = p < 0.05 and gain.mean() < 0, p < 0.05 and gain.mean() > 0
+        worse, better = p < 0.05 and mean < 0, p < 0.05 and mean > 0
         outcomes = {
             "better": _decide(better, worse),
             "level": _decide(p >= 0.05, True),
             "not_worse": _decide(not worse, True),
         }
-        return outcomes[finding.expect], f"{evidence}, p={p:.2g}"
-    reach, margin = stats.t.ppf(0.95, len(gain) - 1) * stats.sem(gain), finding.margin
-    low, high = gain.mean() - reach, gain.mean() + reach
+        verdict = outcomes[finding.expect]
+        return _Outcome(
+            verdict, leans_yes if verdict == UNCLEAR else verdict == HOLDS, f"{evidence}, p={p:.2g}"
+        )
+    reach = stats.t.ppf(0.95, len(gain) - 1) * stats.sem(gain)
+    low, high = mean - reach, mean + reach
     outcomes = {
         "better": _decide(low > 0, high <= 0),
         "level": _decide(-margin <= low and high <= margin, high < -margin or low > margin),
         "not_worse": _decide(low >= -margin, high < -margin),
     }
-    return outcomes[finding.expect], evidence
+    return _Outcome(outcomes[finding.expect], leans_yes, evidence)
+
+
+def _agree(outcomes: list[_Outcome], verdict: str) -> bool:
+    """At least half the data sets say so, none says the opposite, and most lean that way."""
+    decided = [each.verdict for each in outcomes if each.verdict != UNCLEAR]
+    leaning = sum(each.leans_yes == (verdict == HOLDS) for each in outcomes)
+    return set(decided) == {verdict} and 2 * len(decided) >= len(outcomes) and 2 * leaning > len(outcomes)
 
 
 def judge(part: Part, finding: Finding, rows: Rows) -> Verdict:
-    """It holds, or does not, if at least half the data sets say so and none says the opposite."""
     outcomes, notes = [], []
     for dataset in dict.fromkeys(row["dataset"] for row in rows):
         own = select(rows, {"dataset": dataset})
         a, b = _side(own, part, finding.a), _side(own, part, finding.b or finding.a)
         if a and b:
             spread = finding.expect in ("more_variable", "steady")
-            outcome, evidence = _compare_spread(finding, a, b) if spread else _compare(finding, part, a, b)
+            outcome = _compare_spread(finding, a, b) if spread else _compare(finding, part, a, b)
             outcomes.append(outcome)
-            notes.append(f"{dataset} {evidence} ({ {HOLDS: 'yes', FAILS: 'no', UNCLEAR: '?'}[outcome] })")
-    yes, no = outcomes.count(HOLDS), outcomes.count(FAILS)
-    verdict = _decide(not no and 2 * yes >= len(outcomes) > 0, not yes and 2 * no >= len(outcomes) > 0)
+            notes.append(f"{dataset} {outcome.evidence} ({_SHORT[outcome.verdict]})")
+    verdict = _decide(_agree(outcomes, HOLDS), _agree(outcomes, FAILS))
     return Verdict(part.name, finding.claim, verdict, "; ".join(notes) or "not measured")
