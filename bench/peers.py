@@ -228,6 +228,7 @@ def kl_nmf(corpus, n_topics, seed, dtype="float64"):
 def enstop(corpus, n_topics, seed):
     from enstop import PLSA
 
+    np.float = float  # enstop still uses this alias, which NumPy removed
     counts = split(corpus)[0]
     return _per_iteration(
         lambda n_iter: PLSA(
