@@ -1,8 +1,11 @@
 """Dirichlet draws in vector lanes.
 
 Nearly every entry of Φ has count zero, and nearly every such draw passes a cheap test at its
-first attempt. One pass over a tile settles those and marks the rest, which are then packed into
+first attempt. A tile settles those in place and marks the rest, which are then packed into
 full vectors and retried until none is left.
+
+A draw is one long chain of dependent instructions. Cutting it into several short loops lets the
+processor overlap neighbouring vectors.
 """
 
 import math
@@ -23,6 +26,7 @@ from torchtopics.ops.cpu.simd import (
     load,
     lowest_bit,
     pointer,
+    prefetch,
     sqrt,
     store,
     where,
@@ -60,12 +64,15 @@ def _attempt_large(shape: Any, u: Any, v: Any) -> Any:
 def _settle(small: bool, n: int, size: int, lists: Any, shapes: Any, key: Any, out: Any) -> None:
     """Retry the ``n`` listed draws until each is accepted."""
     places, rows, columns = lists, pointer(lists, size), pointer(lists, 2 * size)
-    draws = pointer(shapes, size)
+    draws, vs = pointer(shapes, size), pointer(shapes, 2 * size)
     while n:
         store(shapes, n, floats(1.0))  # the last vector's spare lanes
         for i in range(0, n, LANES):
             u, v = uniforms(key, load(rows, i), load(columns, i))
-            shape = load(shapes, i)
+            store(draws, i, u)
+            store(vs, i, v)
+        for i in range(0, n, LANES):
+            shape, u, v = load(shapes, i), load(draws, i), load(vs, i)
             store(draws, i, _attempt_small(shape, u, v) if small else _attempt_large(shape, u, v))
         left = 0
         for i in range(n):
@@ -97,25 +104,38 @@ def _list_marked(marks: Any, n_marks: int, size: int, lists: Any, shapes: Any, t
 
 
 @inline
-def _draw_tile(tile: Any, n_rows: int, key: Any, out: Any, size: int, real: Any, whole: Any) -> None:
+def _propose(tile: Any, n_rows: int, key: Any, out: Any, shapes: Any, us: Any, vs: Any) -> None:
+    """The first proposal of GS for a count of zero; ``us`` gets u times the bound."""
     counts, prior, rows, width, stream = tile
+    for row in range(n_rows):
+        for topic in range(0, width, LANES):
+            place, shape = row * width + topic, load(prior, topic)
+            prefetch(counts, place)
+            prefetch(out, place)
+            u, v = uniforms(key, rows[row], lane_numbers() + (stream + topic))
+            store(shapes, place, shape)
+            store(us, place, u * (1.0 + shape * (1 / math.e)))
+            store(vs, place, v)
+    for place in range(0, n_rows * width, LANES):
+        store(out, place, log(load(us, place)) * (1.0 / load(shapes, place)))
+    for place in range(0, n_rows * width, LANES):
+        store(out, place, exp(load(out, place)))
+
+
+@inline
+def _draw_tile(tile: Any, n_rows: int, key: Any, out: Any, size: int, real: Any, whole: Any) -> None:
+    counts, _, _, width, _ = tile
     small_marks, large_marks, lists = whole, pointer(whole, size), pointer(whole, 2 * size)
-    n_blocks = width // LANES
-    for block in range(n_blocks):
-        shape = load(prior, block * LANES)
-        column = lane_numbers() + (stream + block * LANES)
-        real_topic, bound, inverse = shape > 0.0, 1.0 + shape * (1 / math.e), 1.0 / shape
-        for row in range(n_rows):
-            place = row * width + block * LANES
-            u, v = uniforms(key, rows[row], column)
-            draw = exp(log(u * bound) * inverse)
-            # GS would accept these: (2 - x) / (2 + x) is a close lower bound on exp(-x).
-            sure = (u * bound <= 1.0) & (v * (2.0 + draw) <= 2.0 - draw)
-            large = bits(floats(load(counts, place)) + shape >= 1.0)
-            store(out, place, where(real_topic, draw, 0.0))
-            large_marks[row * n_blocks + block] = large
-            small_marks[row * n_blocks + block] = bits(real_topic) & ~(bits(sure) | large)
-    n_marks = n_rows * n_blocks
+    shapes, us, vs, n_marks = real, pointer(real, size), pointer(real, 2 * size), n_rows * width // LANES
+    _propose(tile, n_rows, key, out, shapes, us, vs)
+    for mark in range(n_marks):
+        place = mark * LANES
+        shape, draw = load(shapes, place), load(out, place)
+        # GS would accept these: (2 - x) / (2 + x) is a close lower bound on exp(-x).
+        sure = (load(us, place) <= 1.0) & (load(vs, place) * (2.0 + draw) <= 2.0 - draw)
+        large = bits(floats(load(counts, place)) + shape >= 1.0)
+        store(out, place, where(shape > 0.0, draw, 0.0))
+        large_marks[mark], small_marks[mark] = large, bits(shape > 0.0) & ~(bits(sure) | large)
     for spare in range(n_marks, n_marks + 4):
         small_marks[spare] = large_marks[spare] = 0
     for small in range(2):
