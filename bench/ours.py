@@ -53,7 +53,7 @@ def ladder(corpus, n_topics, seed=0, log_joint=-100.0, perplexity=1e9, rungs=LAD
 def sweeps(corpus, n_topics, n_sweeps=10, path=None, **settings):
     """A few sweeps from the start, where topics are least sparse; set-up is not counted."""
     if path:
-        gibbs._sparse_is_faster = lambda *problem: path == "sparse"
+        gibbs._SPARSE_FROM = 0 if path == "sparse" else n_topics + 1
     ticks = []
     model = _lda(
         n_topics,

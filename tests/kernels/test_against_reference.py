@@ -7,9 +7,11 @@ import pytest
 import scipy.sparse as sp
 import torch
 from scipy.special import digamma, gammaln
-from scipy.stats import chisquare
+from scipy.stats import chi2_contingency, chisquare
 
 from tests.support import BACKENDS, make_ops
+from torchtopics import LDA
+from torchtopics.ops.backends import numba_ops
 from torchtopics.ops.count import FIXED_POINT
 from torchtopics.ops.dirichlet import Topics
 from torchtopics.ops.random.reference import make_keys
@@ -109,6 +111,42 @@ def test_the_sparse_path_draws_from_the_conditional_with_many_topics():
         chisquare(np.bincount(drawn, minlength=n_topics), len(drawn) * conditional / conditional.sum()).pvalue
         > 1e-3
     )
+
+
+def _sweep_of_equal_documents(resample, ops, n_docs, length):
+    """The topics after one sweep from the same start: (documents, length)."""
+    rng = np.random.default_rng(0)
+    batch = ops.tokens(sp.csr_matrix(np.tile(rng.multinomial(length, np.ones(12) / 12), (n_docs, 1))))
+    z = torch.from_numpy(np.tile(rng.permutation(70)[:length], n_docs)[None]).short()
+    phi, scale, alpha = (rng.uniform(0.1, 1, (*shape, 70)) for shape in ((1, 12), (1,), (1,)))
+    weights, gain, prior = (ops.pad(torch.from_numpy(each)) for each in (phi, scale, alpha))
+    resample(batch, z, Topics(weights, gain), prior, make_keys(0, 1, 1)[0])
+    return z.view(n_docs, length).numpy()
+
+
+@pytest.mark.parametrize("length", [1, 16, 17, 48])
+def test_a_sparse_sweep_is_distributed_like_a_dense_one(length):
+    """The lists start full, then shrink and grow across the ends of vectors."""
+    ops = numba_ops(2)
+    both = [
+        _sweep_of_equal_documents(each, ops, 20_000, length)
+        for each in (ops.resample_sparse, ops.resample_short)
+    ]
+    for summary in lambda z: z[:, -1], lambda z: (np.diff(np.sort(z)) > 0).sum(1):
+        table = np.array([np.bincount(summary(z), minlength=70) for z in both])
+        assert chi2_contingency(table[:, table.sum(0) > 20]).pvalue > 1e-3
+
+
+def test_the_sparse_path_gives_one_result_for_any_threads_and_batches():
+    counts = sp.csr_matrix(np.random.default_rng(0).poisson(0.4, (60, 90)) * (np.arange(60) % 7)[:, None])
+    fits = [
+        LDA(600, max_iter=4, n_chains=2, random_state=0, device="cpu", backend="numba", **settings).fit(
+            counts
+        )
+        for settings in ({"n_jobs": 1}, {"n_jobs": 3}, {"n_jobs": 2, "batch_size": 500})
+    ]
+    for fit in fits[1:]:
+        np.testing.assert_array_equal(fit.doc_topic_counts_, fits[0].doc_topic_counts_)
 
 
 def _choose_with(where, weights, u):

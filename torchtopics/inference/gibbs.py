@@ -26,6 +26,7 @@ from torchtopics.ops.random.reference import make_keys
 
 REPORT_EVERY = 10  # sweeps between evaluations of log p(w, z), which cost a fifth of a sweep
 _LEARN_EVERY = 2
+_SPARSE_FROM = 576  # topics; the measured crossover is 520 for posts and 590 for single lines
 _FIRST_ALPHA = 0.4
 _FIRST_BETA = 0.6  # times the mean count of a word in a topic
 
@@ -70,7 +71,7 @@ class Gibbs:
         self.seeds = start.seed_places(ops.device)
         self.evidence = Evidence(docs, ops, start.n_topics, lengths, self.seeds[1], settings.seed_count)
         self.resample_short = ops.resample_short
-        if ops.resample_sparse and _sparse_is_faster(start.n_topics, lengths):
+        if ops.resample_sparse and start.n_topics >= _SPARSE_FROM:
             self.resample_short = ops.resample_sparse
 
     def init(self) -> State:
@@ -167,9 +168,3 @@ class Gibbs:
         return State(
             z, word_topic, self.ops.pad(saved.shared["alpha"]), saved.shared["beta"].to(self.ops.device)
         )
-
-
-def _sparse_is_faster(n_topics: int, lengths: np.ndarray) -> bool:
-    """Measured: the crossover is near 640 topics for short texts, and 1,000 for long ones."""
-    usual_length = float((lengths.astype(float) ** 2).sum() / lengths.sum())  # of a token's document
-    return n_topics >= 640 + min(usual_length, 720) / 2

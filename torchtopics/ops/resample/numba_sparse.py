@@ -1,9 +1,10 @@
 """Resampling on the CPU at a cost that follows the document's topics rather than K.
 
 The conditional is the sum of n_dk φ_kw, which is zero outside the document's topics, and of
-α_k φ_kw, which does not depend on the document. A first pass goes word by word, reading Φ once,
-and gives every token a candidate drawn from the second part. The pass over documents then only
-chooses between that candidate and the document's own topics.
+α_k φ_kw, which does not depend on the document. With many topics, reading Φ costs more than the
+arithmetic. So a thread takes many documents and visits their tokens word by word: a row of Φ is
+read once, and each token fetches only its document's short list of topics. A document's tokens
+come in the same order however the documents are shared out.
 """
 
 from typing import Any
@@ -14,139 +15,148 @@ from torch import Tensor
 from torchtopics.ops.batch import Tokens
 from torchtopics.ops.cpu.simd import (
     LANES,
+    bits,
     floats,
     gather,
     inline,
     ints,
     kernel,
     lane,
-    lane_numbers,
     load,
+    lowest_bit,
     pointer,
     prefetch,
     prefix_sum,
     store,
+    where,
 )
 from torchtopics.ops.cpu.workers import Workers, claims
 from torchtopics.ops.dirichlet import Topics
-from torchtopics.ops.random import TOKENS
-from torchtopics.ops.random.numba_kernel import uniforms
 from torchtopics.ops.resample.numba_choose import fill_uniforms, locate
 from torchtopics.ops.resample.numba_kernel import chain_model
 
-_ROWS_PER_ITEM = 64
-_AHEAD = 3  # tokens between the prefetch of a word's weights and their use
-
-
-@kernel
-def _second_uniforms(
-    counter: Any, n_items: int, real: Any, whole: Any, indptr: Any, first_doc: int, keys: Any, out: Any
-) -> None:
-    for item in claims(counter):
-        chain, part = divmod(item, n_items // len(out))
-        for doc in range(part * _ROWS_PER_ITEM, min((part + 1) * _ROWS_PER_ITEM, len(indptr) - 1)):
-            start, length = indptr[doc], indptr[doc + 1] - indptr[doc]
-            for first in range(0, length, LANES):
-                _, v = uniforms(pointer(keys, 2 * chain), first_doc + doc, lane_numbers() + (TOKENS + first))
-                for i in range(min(LANES, length - first)):
-                    out[chain, start + first + i] = lane(v, i)
-
-
-@kernel
-def _draw_candidates(
-    counter: Any,
-    n_items: int,
-    real: Any,
-    whole: Any,
-    word_indptr: Any,
-    by_word: Any,
-    phi: Any,
-    prior: Any,
-    candidates: Any,
-    totals: Any,
-) -> None:
-    """Replace each token's uniform number by a topic; ``totals`` gets Σ_k α_k φ_kw."""
-    n_chains, n_words, width = phi.shape
-    running, last = pointer(real, 0), len(by_word) - 1
-    for item in claims(counter):
-        chain, part = divmod(item, n_items // n_chains)
-        weights, drawn = pointer(prior, chain * width), pointer(candidates, chain * len(by_word))
-        for word in range(part * _ROWS_PER_ITEM, min((part + 1) * _ROWS_PER_ITEM, n_words)):
-            if word_indptr[word] == word_indptr[word + 1]:
-                continue
-            row, mass = pointer(phi, (chain * n_words + word) * width), floats(0.0)
-            for k in range(0, width, LANES):
-                mass = mass + load(row, k) * load(weights, k)
-                store(running, k, mass)
-            upto = prefix_sum(mass)
-            total = totals[chain, word] = lane(upto, LANES - 1)
-            for i in range(word_indptr[word], word_indptr[word + 1]):
-                prefetch(drawn, by_word[min(i + 16, last)])
-                drawn[by_word[i]] = locate(mass, upto, floats(total * drawn[by_word[i]]), running, width)
+_TOKENS_PER_ITEM = 2**20
+_AHEAD = 4  # tokens between the prefetch of a document's list and its use
 
 
 @inline
-def _add(k: int, n: int, lists: Any, scale: Any) -> int:
-    counts, topics, places, weights = lists
-    new = counts[k] == 0
-    topics[n] = k  # past the end, with weight zero, unless the topic is new
-    places[k] += (n - places[k]) * new
-    counts[k] += 1
-    weights[places[k]] = np.float32(counts[k]) * scale[k]
-    return n + new
-
-
-@inline
-def _remove(k: int, n: int, lists: Any, scale: Any) -> int:
-    counts, topics, places, weights = lists
-    counts[k] -= 1
-    place = places[k]
-    weights[place] = np.float32(counts[k]) * scale[k]
-    if counts[k]:
-        return n
-    topics[place], weights[place] = topics[n - 1], weights[n - 1]
-    places[topics[place]], weights[n - 1] = place, 0
-    return n - 1
-
-
-@inline
-def _resample_document(tokens: Any, length: int, model: Any, totals: Any, lists: Any, running: Any) -> None:
-    """The document's topics are ``topics[:n]``, with weights n_dk scale_k; ``places`` finds one there.
-
-    Counts and weights are all zero on entry and on return.
-    """
-    words, z, candidates, u = tokens
-    phi, scale, _, _, width = model
-    counts, topics, _, weights = lists
+def _list_topics(z: Any, length: int, topics: Any, counts: Any, places: Any) -> int:
+    """A document's distinct topics and their counts. ``places`` is zero before and after."""
+    for i in range(0, length + 1, LANES):
+        store(topics, i, ints(0))
+        store(counts, i, floats(0.0))
     n = 0
     for token in range(length):
-        n = _add(z[token], n, lists, scale)
-    for token in range(-_AHEAD, length):
-        if token + _AHEAD < length:
-            upcoming = pointer(phi, words[token + _AHEAD] * width)
-            for i in range(n):
-                prefetch(upcoming, topics[i])
-            for i in range(max(token, 0), token + _AHEAD):
-                prefetch(upcoming, np.int64(candidates[i]))
-        if token < 0:
-            continue
-        n = _remove(z[token], n, lists, scale)
-        row, mass, listed = pointer(phi, words[token] * width), floats(0.0), 0
-        while listed < n:
-            mass = mass + gather(row, pointer(topics, listed)) * load(weights, listed)
-            store(running, listed, mass)
-            listed += LANES
-        upto = prefix_sum(mass)
-        target = u[token] * (lane(upto, LANES - 1) + totals[words[token]])
-        if target < lane(upto, LANES - 1):
-            z[token] = topics[locate(mass, upto, floats(target), running, listed)]
-        else:
-            z[token] = np.int64(candidates[token])
-        n = _add(z[token], n, lists, scale)
+        k = z[token]
+        new = places[k] == 0
+        n += new
+        places[k] += n * new
+        topics[places[k] - 1] = k
+        counts[places[k] - 1] += 1
     for i in range(n):
-        counts[topics[i]], weights[i] = 0, 0
-    for i in range(0, n + LANES, LANES):  # spare lanes then read one line of a row, not many
-        store(topics, i, ints(0))
+        places[topics[i]] = 0
+    return n
+
+
+@inline
+def _lay_out(docs: Any, corpus: Any, key: Any, n_words: int, lists: Any, visits: Any, spare: Any) -> None:
+    """Make the lists, and sort the tokens by word; word w's visits then end at ``ends[w]``."""
+    indptr, words, z, first_doc = corpus
+    topics, counts, sizes = lists
+    ends, tokens, chances = visits
+    places, u = spare
+    for word in range(n_words + 1):
+        ends[word] = 0
+    for doc in docs:
+        for token in range(indptr[doc], indptr[doc + 1]):
+            ends[words[token] + 1] += 1
+    for word in range(n_words):
+        ends[word + 1] += ends[word]
+    head = 0
+    for doc in docs:
+        start, length = indptr[doc], indptr[doc + 1] - indptr[doc]
+        own = pointer(topics, head), pointer(counts, head)
+        sizes[head // LANES] = _list_topics(pointer(z, start), length, own[0], own[1], places)
+        fill_uniforms(u, key, first_doc + doc, 0, length)
+        for token in range(start, start + length):
+            visit = ends[words[token]]
+            ends[words[token]] += 1
+            tokens[3 * visit], tokens[3 * visit + 1], tokens[3 * visit + 2] = head, token, z[token]
+            chances[visit] = u[token - start]
+        head += (length // LANES + 1) * LANES
+
+
+@inline
+def _find(k: int, n: int, topics: Any) -> int:
+    """The place of topic k in the list, or n."""
+    for i in range(0, n, LANES):
+        found = bits(load(topics, i) == k)
+        if found:
+            return min(i + lowest_bit(found), n)
+    return n
+
+
+@inline
+def _move(old: int, u: float, n: int, topics: Any, counts: Any, word: Any, running: Any) -> Any:
+    """Draw one token's topic and mend its document's list; also returns the list's new size."""
+    row, prior_mass, prior_upto, prior_running, width = word
+    mass, listed, was = floats(0.0), 0, 0
+    while listed < n:
+        others = load(counts, listed)
+        own = (load(topics, listed) == old) & (others > 0.0)
+        was += (listed + lowest_bit(bits(own) | 1 << LANES)) * (bits(own) != 0)
+        mass = mass + gather(row, pointer(topics, listed)) * where(own, others - 1.0, others)
+        store(running, listed, mass)
+        listed += LANES
+    upto = prefix_sum(mass)
+    in_document = lane(upto, LANES - 1)
+    target = u * (in_document + lane(prior_upto, LANES - 1))
+    if target < in_document:
+        place = locate(mass, upto, floats(target), running, listed)
+        new = np.int64(topics[place])
+    else:
+        new = locate(prior_mass, prior_upto, floats(target - in_document), prior_running, width)
+        place = _find(new, n, topics)
+    topics[place] = new
+    counts[place] += 1
+    counts[was] -= 1
+    n += place == n
+    emptied = counts[was] == 0
+    source = was + (n - 1 - was) * emptied  # the last topic fills a gap, without a branch
+    topics[was], count = topics[source], counts[source]
+    counts[source], counts[was] = 0, count
+    return new, n - emptied
+
+
+@inline
+def _visit_words(z: Any, n_words: int, model: Any, lists: Any, visits: Any, spare: Any) -> None:
+    phi, scale, alpha, _, width = model
+    topics, counts, sizes = lists
+    ends, tokens, chances = visits
+    row, prior_running, running = spare, pointer(spare, width), pointer(spare, 2 * width)
+    first, last = 0, ends[n_words] - 1
+    for word in range(n_words):
+        if first == ends[word]:
+            continue
+        mass = floats(0.0)
+        for k in range(0, width, LANES):
+            prefetch(phi, (word + 1) * width + k)
+            weights = load(phi, word * width + k) * load(scale, k)
+            mass = mass + weights * load(alpha, k)
+            store(row, k, weights)
+            store(prior_running, k, mass)
+        own = row, mass, prefix_sum(mass), prior_running, width
+        for visit in range(first, ends[word]):
+            upcoming = tokens[3 * min(visit + _AHEAD, last)]
+            for i in range(upcoming, upcoming + sizes[upcoming // LANES], LANES):
+                prefetch(topics, i)
+                prefetch(counts, i)
+            head, token, old = tokens[3 * visit], tokens[3 * visit + 1], tokens[3 * visit + 2]
+            document = sizes[head // LANES], pointer(topics, head), pointer(counts, head)
+            z[token], sizes[head // LANES] = _move(
+                old, chances[visit], document[0], document[1], document[2], own, running
+            )
+        first = ends[word]
 
 
 @kernel
@@ -162,38 +172,32 @@ def _short(
     first_doc: int,
     phi: Any,
     scale: Any,
+    alpha: Any,
     keys: Any,
-    candidates: Any,
-    totals: Any,
+    room: int,
 ) -> None:
     n_chains, n_words, width = phi.shape
-    size = width + 2 * LANES
-    whole[: 3 * size], real[:size] = 0, 0
-    lists = pointer(whole, 0), pointer(whole, size), pointer(whole, 2 * size), pointer(real, 0)
-    running, u = pointer(real, size), pointer(real, 2 * size)
+    n_parts = n_items // n_chains
+    lists = pointer(whole, 0), pointer(real, 0), pointer(whole, 4 * room)
+    places, spare = pointer(whole, 5 * room), pointer(real, 2 * room)
+    visits = pointer(places, width), pointer(whole, room), pointer(real, room)
+    whole[5 * room : 5 * room + width] = 0
     for item in claims(counter):
-        chain, part = divmod(item, n_items // n_chains)
-        model = chain_model(phi, scale, scale, keys, chain, width)
-        for doc in docs[part * _ROWS_PER_ITEM : (part + 1) * _ROWS_PER_ITEM]:
-            start, length = indptr[doc], indptr[doc + 1] - indptr[doc]
-            fill_uniforms(u, pointer(keys, 2 * chain), first_doc + doc, 0, length)
-            place = chain * len(words) + start
-            tokens = pointer(words, start), pointer(z, place), pointer(candidates, place), u
-            _resample_document(tokens, length, model, pointer(totals, chain * n_words), lists, running)
+        chain, part = divmod(item, n_parts)
+        assigned, model = pointer(z, chain * len(words)), chain_model(phi, scale, alpha, keys, chain, width)
+        corpus = pointer(indptr, 0), pointer(words, 0), assigned, first_doc
+        _lay_out(docs[part::n_parts], corpus, model[3], n_words, lists, visits, (places, spare))
+        _visit_words(assigned, n_words, model, lists, visits, spare)
 
 
 def resample_short(
     workers: Workers, batch: Tokens, z: Tensor, topics: Topics, alpha: Tensor, keys: Tensor
 ) -> None:
     n_chains, n_words, width = topics.weights.shape
-    candidates, totals = np.empty(z.shape, np.float32), np.empty((n_chains, n_words), np.float32)
-
-    def items(n_rows: int) -> int:
-        return n_chains * -(-n_rows // _ROWS_PER_ITEM)
-
-    workers.run(_second_uniforms, items(batch.n_docs), batch.indptr, batch.first_doc, keys, candidates)
-    by_word = batch.word_indptr, batch.by_word, topics.weights, alpha * topics.scale
-    workers.run(_draw_candidates, items(n_words), *by_word, candidates, totals, scratch=width)
+    padded = (batch.short_lengths // LANES + 1) * LANES  # a list has at least one spare place
+    rounds = -(-int(padded.sum()) // (_TOKENS_PER_ITEM * workers.n_threads))
+    n_parts = min(rounds * workers.n_threads, len(padded))
+    room = int(padded[::n_parts].sum())  # the first part is the largest
     corpus = batch.short, batch.indptr, batch.words, z, batch.first_doc
-    scratch = 3 * (width + 2 * LANES) + int(batch.short_lengths[0])
-    workers.run(_short, items(len(batch.short)), *corpus, *topics, keys, candidates, totals, scratch=scratch)
+    scratch = 5 * room + 3 * width + n_words + 1
+    workers.run(_short, n_chains * n_parts, *corpus, *topics, alpha, keys, room, scratch=scratch)
