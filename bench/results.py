@@ -60,7 +60,7 @@ class _Project(torch.autograd.Function):
 
 
 def _adam_seconds(algorithm, target, gamma_rate, topic_rate, limit):
-    """Adam on ln γ and on M, renormalised, from our start; None if it takes over ``limit`` seconds."""
+    """Adam on ln γ and on M, renormalised, from our start; infinite if it takes over ``limit`` seconds."""
     state, (batch,) = algorithm.init(), algorithm.docs.batches
     model, began = state.model, time.perf_counter()
     log_gamma, raw = state.gamma[0].log().requires_grad_(), model.topics.clone().requires_grad_()
@@ -88,21 +88,24 @@ def _adam_seconds(algorithm, target, gamma_rate, topic_rate, limit):
         optimizer.zero_grad()
         bound.backward()
         optimizer.step()
-    return None
+    return np.inf
 
 
 def sam_against_adam(limit=8.0):
-    """The time to the bound at which our fit stops; Adam gets the best of four pairs of rates."""
-    corpus, ticks = load_dataset("news_different").corpus, []
-    model = SAM(
-        50, random_state=0, device="cpu", callbacks=[lambda progress: ticks.append(time.perf_counter())]
-    ).fit(corpus)
-    algorithm = model._algorithm(Fit(model, corpus, None, False))
-    runs = {
-        str(rates): _adam_seconds(algorithm, model.history_[-1], *rates, limit)
-        for rates in ((0.1, 0.001), (0.1, 0.003), (0.3, 0.003), (0.3, 0.01))
-    }
-    return {"ours": (ticks[-1] - ticks[0]) * len(ticks) / (len(ticks) - 1), "adam": runs, "limit": limit}
+    """The time to the bound at which our fit stops: medians of five interleaved rounds."""
+    corpus, ours = load_dataset("news_different").corpus, []
+    adam = {rates: [] for rates in ((0.1, 0.001), (0.1, 0.003), (0.3, 0.003), (0.3, 0.01))}
+    for _ in range(5):
+        ticks = []
+        model = SAM(50, random_state=0, device="cpu")
+        model.set_params(callbacks=[lambda progress, ticks=ticks: ticks.append(time.perf_counter())]).fit(
+            corpus
+        )
+        ours.append((ticks[-1] - ticks[0]) * len(ticks) / (len(ticks) - 1))
+        algorithm = model._algorithm(Fit(model, corpus, None, False))
+        for rates, seconds in adam.items():
+            seconds.append(_adam_seconds(algorithm, model.history_[-1], *rates, limit))
+    return {"ours": np.median(ours), "adam": min(map(np.median, adam.values())), "limit": limit}
 
 
 SEEDS = {

@@ -66,8 +66,7 @@ def _sweep_seconds(corpus, n_sweeps=20, **settings):
     return (ticks[-1] - ticks[1]) / n_sweeps
 
 
-def ranks(n_ranks):
-    matrix("zipf20m")
+def _on_ranks(n_ranks):
     launch = [
         sys.executable,
         "-m",
@@ -79,7 +78,12 @@ def ranks(n_ranks):
     ]
     return json.loads(
         subprocess.run(launch, check=True, capture_output=True, text=True).stdout.splitlines()[-1]
-    )
+    )["seconds"]
+
+
+def ranks():
+    matrix("zipf20m")
+    return {"seconds": np.median([[_on_ranks(1), _on_ranks(2)] for _ in range(5)], axis=0).tolist()}
 
 
 class AnonymousPeak:

@@ -48,11 +48,12 @@ def model_sections():
         **job("results.sam_on_all_groups")
     )
     race = job("results.sam_against_adam")
-    best = min(filter(None, race["adam"].values()), default=None)
-    outcome = f"takes {best:.1f} s" if best else f"has not arrived after {race['limit']:.0f} s"
+    outcome = f"takes {race['adam']:.2f} s: {race['adam'] / race['ours']:.1f} times as long"
+    if race["adam"] > race["limit"]:
+        outcome = f"has not arrived after {race['limit']:.0f} s"
     yield (
-        f"On `news_different` our steps reach their final bound in {race['ours']:.1f} s. Adam, "
-        f"at the best of four pairs of rates, {outcome}."
+        f"On `news_different` our steps reach their final bound in {race['ours']:.2f} s. Adam, "
+        f"at the best of four pairs of rates, {outcome}. Both are medians of five interleaved rounds."
     )
 
     seeding = job("results.seeding")
@@ -85,10 +86,10 @@ def scale_sections():
     )
 
     yield "## Large corpora: LDA, K = 100"
-    one, two = (job("scale.ranks", n_ranks=n)["seconds"] for n in (1, 2))
+    one, two = job("scale.ranks")["seconds"]
     yield (
         f"A sweep over 20 million tokens takes {one:.3f} s on one one-thread rank and {two:.3f} s on "
-        f"two: {one / two:.2f} times as fast."
+        f"two: {one / two:.2f} times as fast (medians of five interleaved rounds)."
     )
     disk = job(
         "scale.on_disk", path=job("scale.text_file", n_docs=1_000_000, n_words=50_000, length=200)["path"]

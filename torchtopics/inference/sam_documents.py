@@ -78,8 +78,8 @@ def improve_documents(
     docs: Documents, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
 ) -> None:
     """In place. A step that would lower a document's bound is discarded."""
-    size = max(_BLOCK // hyper.alpha.numel(), 1) if projections.is_cpu else projections.shape[1]
-    for *parts, block in zip(*(each.split(size, 1) for each in (*docs, projections)), strict=True):
+    n_blocks = max(projections.numel() // _BLOCK, 1) if projections.is_cpu else 1
+    for *parts, block in zip(*(each.chunk(n_blocks, 1) for each in (*docs, projections)), strict=True):
         _improve_block(Documents(*parts), block, products, hyper, n_steps)
 
 
