@@ -40,6 +40,7 @@ from torchtopics.inference.start import Start, seed_hits, starting_pool
 from torchtopics.ops.batch import Entries
 
 _TRIES = 6
+_OVERSHOOT = 0.6  # topics keep drifting one way as the documents follow them, so a longer step pays
 _ROUNDING = 1e-7
 
 
@@ -202,7 +203,7 @@ class VariationalEM:
         return gradient + self.docs.total(through_words).mT, self.docs.total(curvature)
 
     def _improve_topics(self, state: State, products: Tensor) -> tuple[State, Tensor]:
-        """One Gauss-Seidel sweep on a quadratic model, pulled back while it lowers the bound."""
+        """A Gauss-Seidel sweep on a quadratic model, lengthened, then pulled back while the bound falls."""
         old = state.model.topics
         gradient, curvature = self.topic_gradient(state)
         curvature.diagonal(dim1=1, dim2=2).zero_()
@@ -211,6 +212,8 @@ class VariationalEM:
             target = gradient[:, t] - (curvature[:, t, None, :t] @ moved[:, :t])[:, 0]
             topics[:, t] = unit(target.clamp(min=0) if self.settings.positive else target, old[:, t])
             moved[:, t] = topics[:, t] - old[:, t]
+        topics.add_(moved, alpha=_OVERSHOOT)
+        topics = unit(topics.clamp_(min=0) if self.settings.positive else topics, old)
 
         before = self._fit(state, products) + self._prior(state.model)
         for tries_left in reversed(range(_TRIES + 1)):
