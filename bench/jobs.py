@@ -68,11 +68,15 @@ def job(function, environment=None, **arguments):
     return result
 
 
+def vector_unit():
+    flags = Path("/proc/cpuinfo").read_text()
+    return "AVX-512" if "avx512f" in flags else "AVX2" if "avx2" in flags else platform.machine()
+
+
 def machine(*packages):
     names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    flags = "AVX-512" if "avx512f" in Path("/proc/cpuinfo").read_text() else platform.machine()
     versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "numba", "scikit-learn", *packages))
-    return f"{names[0] if names else platform.processor()} ({flags}), {THREADS} threads; {versions}"
+    return f"{names[0] if names else platform.processor()} ({vector_unit()}), {THREADS} threads; {versions}"
 
 
 def table(header, rows):

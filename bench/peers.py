@@ -1,18 +1,23 @@
-"""The other libraries. Their clocks run for training alone, not for loading or converting the corpus."""
+"""The other libraries. Their clocks run for training alone, not for loading or converting the corpus.
 
-import gzip
+Each leaves its topics in a file for ``bench.speed`` to score, so that no peer's process imports torch.
+"""
+
+import importlib.util
 import os
 import re
 import shutil
 import subprocess
+import sys
 import time
+import uuid
 import warnings
 
 import numpy as np
 import scipy.sparse as sp
 
-from bench.jobs import THREADS, fresh_folder, peak_gb
-from bench.quality import ALPHA, BETA, log_joint, perplexity, split
+from bench.jobs import THREADS, WORK, fresh_folder, peak_gb
+from bench.quality import ALPHA, BETA, log_joint, split
 
 
 def _token_lists(counts):
@@ -21,7 +26,13 @@ def _token_lists(counts):
         yield names[np.repeat(counts.indices[start:end], counts.data[start:end])].tolist()
 
 
-def _gibbs_result(curve, assignments, train, held_out, n_topics, **priors):
+def _kept(topic_word, **priors):
+    name = f"topics-{uuid.uuid4().hex}.npz"
+    np.savez(WORK / name, topic_word=topic_word.astype(np.float32), **priors)
+    return name
+
+
+def _gibbs_result(curve, assignments, train, n_topics, **priors):
     """``curve`` is (sweep, seconds, the library's own log p(w, z) / N).
 
     It is shifted so that its last point is the shared function's value for the final counts.
@@ -39,21 +50,20 @@ def _gibbs_result(curve, assignments, train, held_out, n_topics, **priors):
         "log_joint": final,
         "shift": shift,
         "curve": [(seconds, value + shift) for _, seconds, value in curve],
-        "perplexity": perplexity(topic_word.toarray(), held_out, **priors),
+        "topics": _kept(topic_word.toarray(), **priors),
     }
 
 
 def _read_state(path):
-    with gzip.open(path, "rt") as lines:
-        rows = (line.split() for line in lines if not line.startswith("#"))
-        return np.fromiter(((int(row[0]), int(row[-2][1:]), int(row[-1])) for row in rows), (np.int32, 3)).T
+    docs, words, topics = np.loadtxt(path, "i4,U8,i4", usecols=(0, -2, -1), unpack=True)
+    return docs, np.strings.lstrip(words, "w").astype(np.int32), topics
 
 
 def tomotopy(corpus, n_topics, seed, sweeps=200, learn=False):
     import tomotopy
 
     warnings.simplefilter("ignore")  # that results vary with several workers
-    train, held_out = split(corpus)
+    train = split(corpus)[0]
     model = tomotopy.LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=seed + 1)
     if not learn:
         model.optim_interval = 0
@@ -79,13 +89,13 @@ def tomotopy(corpus, n_topics, seed, sweeps=200, learn=False):
         )
 
     priors = {"alpha": np.array(model.alpha)} if learn else {}
-    return _gibbs_result(curve, assignments if sweeps >= 200 else None, train, held_out, n_topics, **priors)
+    return _gibbs_result(curve, assignments if sweeps >= 200 else None, train, n_topics, **priors)
 
 
 def topica(corpus, n_topics, seed, sweeps=200):
     import topica
 
-    train, held_out = split(corpus)
+    train = split(corpus)[0]
     documents = topica.Corpus.from_documents(list(_token_lists(train)))
     model = topica.LDA(
         n_topics,
@@ -112,14 +122,14 @@ def topica(corpus, n_topics, seed, sweeps=200):
         model.save_state(str(state))
         return _read_state(state)
 
-    return _gibbs_result(curve, assignments if sweeps >= 200 else None, train, held_out, n_topics)
+    return _gibbs_result(curve, assignments if sweeps >= 200 else None, train, n_topics)
 
 
 def mallet(corpus, n_topics, seed, sweeps=200):
     program = os.environ.get("MALLET") or shutil.which("mallet")
     if not program or not os.path.exists(program):
         return {"missing": "mallet"}
-    (train, held_out), folder = split(corpus), fresh_folder("mallet")
+    train, folder = split(corpus)[0], fresh_folder("mallet")
     home = os.path.dirname(os.path.dirname(os.path.realpath(program)))
     # Its launcher fixes the heap at 1 GB.
     java = [
@@ -146,27 +156,19 @@ def mallet(corpus, n_topics, seed, sweeps=200):
             elif match := re.match(r"<(\d+)> LL/token: (\S+)", line):
                 curve.append((int(match[1]), time.perf_counter() - began, float(match[2])))
     return _gibbs_result(
-        curve,
-        (lambda: _read_state(folder / "state.gz")) if sweeps >= 200 else None,
-        train,
-        held_out,
-        n_topics,
+        curve, (lambda: _read_state(folder / "state.gz")) if sweeps >= 200 else None, train, n_topics
     )
 
 
-def _variational_result(began, topics, held_out):
-    return {
-        "seconds": time.perf_counter() - began,
-        "peak_gb": peak_gb(),
-        "perplexity": perplexity(topics, held_out, beta=0),
-    }
+def _variational_result(began, topics):
+    return {"seconds": time.perf_counter() - began, "peak_gb": peak_gb(), "topics": _kept(topics, beta=0)}
 
 
 def gensim(corpus, n_topics, passes=5):
     from gensim.matutils import Sparse2Corpus
     from gensim.models import LdaMulticore
 
-    train, held_out = split(corpus)
+    train = split(corpus)[0]
     documents = list(Sparse2Corpus(train, documents_columns=False))
     words = {word: str(word) for word in range(train.shape[1])}
     began = time.perf_counter()
@@ -181,13 +183,13 @@ def gensim(corpus, n_topics, passes=5):
         eval_every=None,
         random_state=0,
     )
-    return _variational_result(began, model.state.get_lambda(), held_out)
+    return _variational_result(began, model.state.get_lambda())
 
 
 def sklearn_lda(corpus, n_topics, passes=5):
     from sklearn.decomposition import LatentDirichletAllocation
 
-    train, held_out = split(corpus)
+    train = split(corpus)[0]
     model = LatentDirichletAllocation(
         n_topics,
         doc_topic_prior=ALPHA,
@@ -197,7 +199,7 @@ def sklearn_lda(corpus, n_topics, passes=5):
         random_state=0,
     )
     began = time.perf_counter()
-    return _variational_result(began, model.fit(train).components_, held_out)
+    return _variational_result(began, model.fit(train).components_)
 
 
 def _per_iteration(fit, few=2, many=12):
@@ -226,7 +228,9 @@ def kl_nmf(corpus, n_topics, seed, dtype="float64"):
 
 
 def enstop(corpus, n_topics, seed):
-    from enstop import PLSA
+    if package := importlib.util.find_spec("enstop"):  # skip its __init__, a minute of compiling other models
+        sys.modules["enstop"] = importlib.util.module_from_spec(package)
+    from enstop.plsa import PLSA
 
     np.float = float  # enstop still uses this alias, which NumPy removed
     counts = split(corpus)[0]

@@ -1,23 +1,35 @@
 """``make bench``: us and the peers, interleaved. It resumes; delete bench/work to measure afresh."""
 
-import platform
 import shutil
 
-from bench.jobs import WORK, job
+import numpy as np
+
+from bench.jobs import WORK, job, vector_unit
 from bench.ours import LADDER
+from bench.quality import perplexity, split
 
 GIBBS_PEERS = ("tomotopy", "mallet", "topica")
 VARIATIONAL_PEERS = ("gensim", "sklearn_lda")
 SEEDS = {20: (0, 1, 2), 100: (0, 1, 2), 400: (0,), 1000: (0,)}
 MARGIN = 0.01
 HELD_OUT = "newsgroups/90"
-AVX2 = "+avx2,+avx,+fma,+bmi,+bmi2,+lzcnt,+popcnt,+sse4.2,+sse4.1,+ssse3,+sse3"
+AVX2 = "AVX2", "haswell", "+avx2,+avx,+fma,+bmi,+bmi2,+lzcnt,+popcnt,+sse4.2,+sse4.1,+ssse3,+sse3"
+SSE = "128-bit vectors (SSE4.2)", "nehalem", "+sse4.2,+popcnt"
+NARROWER = {"AVX-512": (AVX2, SSE), "AVX2": (SSE,)}
+
+
+def scored(peer, corpus=HELD_OUT, **arguments):
+    run = job(f"peers.{peer}", corpus=corpus, **arguments)
+    if "topics" in run:
+        with np.load(WORK / run["topics"]) as kept:
+            run["perplexity"] = perplexity(held_out=split(corpus)[1], **kept)
+    return run
 
 
 def time_to_quality(n_topics, seed):
-    runs = {peer: job(f"peers.{peer}", corpus=HELD_OUT, n_topics=n_topics, seed=seed) for peer in GIBBS_PEERS}
+    runs = {peer: scored(peer, n_topics=n_topics, seed=seed) for peer in GIBBS_PEERS}
     hardest = max((run["log_joint"] for run in runs.values() if "missing" not in run), default=-100) - MARGIN
-    rungs = LADDER[3:] if n_topics <= 100 else LADDER[6::2]
+    rungs = LADDER[3:] if n_topics <= 100 else LADDER[8::2]
     return runs | {
         "ours": job(
             "ours.ladder", corpus=HELD_OUT, n_topics=n_topics, seed=seed, log_joint=hardest, rungs=rungs
@@ -26,7 +38,7 @@ def time_to_quality(n_topics, seed):
 
 
 def variational(n_topics):
-    runs = {peer: job(f"peers.{peer}", corpus=HELD_OUT, n_topics=n_topics) for peer in VARIATIONAL_PEERS}
+    runs = {peer: scored(peer, n_topics=n_topics) for peer in VARIATIONAL_PEERS}
     best = min(run.get("perplexity", 1e9) for run in runs.values())
     for backend, target in ("numba", best), ("torch", runs["gensim"].get("perplexity", 1e9)):
         runs[backend] = job(
@@ -66,16 +78,12 @@ def variants():
             None,
         ),
     }
-    if platform.machine() == "x86_64":
-        for name, cpu, features in (
-            ("AVX2", "haswell", AVX2),
-            ("128-bit vectors (SSE4.2)", "nehalem", "+sse4.2,+popcnt"),
-        ):
-            target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
-            runs[f"Numba, built for {name}"] = (
-                job("ours.sweeps", target, n_sweeps=40, **problem),
-                job("ours.plsa", target, **problem),
-            )
+    for name, cpu, features in NARROWER.get(vector_unit(), ()):
+        target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
+        runs[f"Numba, built for {name}"] = (
+            job("ours.sweeps", target, n_sweeps=40, **problem),
+            job("ours.plsa", target, **problem),
+        )
     return runs
 
 
@@ -99,7 +107,7 @@ def measure():
         },
         "variants": variants(),
         "priors": {
-            "tomotopy, its own optimisation of α": job("peers.tomotopy", learn=True, **priors),
+            "tomotopy, its own optimisation of α": scored("tomotopy", learn=True, **priors),
             "torchtopics, fixed priors": job("ours.lda", **priors),
             'torchtopics, `alpha="auto"`': job("ours.lda", alpha="auto", **priors),
             'torchtopics, `alpha="auto", beta="auto"`': job("ours.lda", alpha="auto", beta="auto", **priors),
