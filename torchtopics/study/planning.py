@@ -61,19 +61,22 @@ class Planner:
         self._tasks: dict[str, tuple[Task, str]] = {}
         self._used: set[str] = set()
 
+    def _compose(self, choices: tuple[str, ...]) -> Any:
+        """A setting such as alpha is only for the cells whose model or task has it."""
+        common = [each for each in self._overrides if not _owner(key_of(each))]
+        base = compose_run([*choices, *common])
+        own = [
+            each
+            for each in self._overrides
+            if (owner := _owner(key_of(each))) and key_of(each).rpartition(".")[2] in base[owner]
+        ]
+        self._used |= set(map(key_of, common + own))
+        return compose_run([*choices, *common, *own]) if own else base
+
     def _config(self, settings: dict[str, Any]) -> configs.Config:
         choices = tuple(f"{group}={settings[group]}" for group in GROUPS if group in settings)
         if choices not in self._composed:  # composing takes far longer than setting a key
-            groups = [*choices, *(each for each in self._overrides if key_of(each) in GROUPS)]
-            base = compose_run(groups)
-            # A setting such as alpha is for the cells whose model or task has it.
-            wanted = [
-                each
-                for each in self._overrides
-                if key_of(each) not in GROUPS and _applies(key_of(each), base)
-            ]
-            self._used |= {*GROUPS, *map(key_of, wanted)}
-            self._composed[choices] = compose_run(groups + wanted)
+            self._composed[choices] = self._compose(choices)
         composed = deepcopy(self._composed[choices])
         for key, value in settings.items():
             if key not in (*GROUPS, "classes"):
@@ -169,11 +172,10 @@ class Planner:
         return cells
 
 
-def _applies(key: str, composed: Any) -> bool:
-    section, _, name = key.rpartition(".")
-    if key in configs.MODEL_KEYS:
-        return key in composed.model
-    return name in composed[section] if section in ("model", "task") else True
+def _owner(key: str) -> str | None:
+    """The group, model or task, whose choice decides whether the setting exists."""
+    section = "model" if key in configs.MODEL_KEYS else key.rpartition(".")[0]
+    return section if section in ("model", "task") else None
 
 
 def _some_classes(dataset: Dataset, n_classes: int, seed: int) -> Dataset:
