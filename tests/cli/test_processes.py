@@ -128,6 +128,12 @@ def test_three_ranks_give_the_single_process_result(command):
             assert shared.history_ == pytest.approx(single.history_, rel=1e-5 if tolerance else 0, abs=0)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("owner", ["torchtopics", "script"])
+def test_the_ranks_threads_end_before_python_does_whoever_starts_the_group(command, owner):
+    assert torchrun(2, "-m", "tests.cli.leave_ranks", owner).count("own threads True, left 0") == 2
+
+
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_sweeps_run_through_hydras_launchers(command, launcher):
     finish(*RUN, "-m", f"hydra/launcher={launcher}", *FILE, "max_iter=3", "n_topics=2,3", "output_dir=sweep")

@@ -2,9 +2,11 @@
 
 import atexit
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+from weakref import ref
 
 import numpy as np
 import torch
@@ -24,17 +26,23 @@ def launched_by_torchrun() -> bool:
     return int(os.environ.get("WORLD_SIZE", "1")) > 1 and "RANK" in os.environ
 
 
-def _leave() -> None:
-    if dist.is_initialized():
-        dist.destroy_process_group()
+def _destroy(group: ref[Any]) -> None:
+    if (alive := group()) is not None:
+        with suppress(ValueError):  # the script has destroyed it already
+            dist.destroy_process_group(alive)
 
 
 @cache
-def _groups(world: Any) -> tuple[Any, Any]:
-    """A group for host tensors and one for CUDA tensors, whatever the default group takes."""
-    backends = str(dist.get_backend())
-    host = world if "gloo" in backends else dist.new_group(backend="gloo")
-    return host, world
+def _host_group(world: ref[Any]) -> ref[Any]:
+    """Our own Gloo group within ``world``, for host tensors.
+
+    A Gloo thread that frees its last tensor while Python shuts down aborts the process, and the threads
+    end only when nothing refers to their group. So the references here are weak, and the default group
+    is not used: importing ``torch.distributed.nn`` keeps that one for good.
+    """
+    group = ref(dist.new_group(backend="gloo"))
+    atexit.register(_destroy, group)
+    return group
 
 
 @dataclass(frozen=True)
@@ -51,14 +59,14 @@ class Ranks:
             if "RANK" not in os.environ:
                 raise InputError("distributed=True needs a launcher: start the script with torchrun.")
             dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
-            atexit.register(_leave)
+            atexit.register(_destroy, ref(dist.group.WORLD))
         return cls(dist.get_rank(), dist.get_world_size())
 
     def _together(self, operation: Any, tensor: Tensor, **options: Any) -> None:
         assert tensor.is_contiguous()  # NCCL insists, and Gloo would hide the mistake
-        host, device = _groups(dist.group.WORLD)
         try:
-            operation(tensor, group=device if tensor.is_cuda else host, **options)
+            group = None if tensor.is_cuda else _host_group(ref(dist.group.WORLD))()
+            operation(tensor, group=group, **options)
         except RuntimeError as error:
             raise RankLost(f"Rank {self.rank} lost contact with another rank: {error}") from error
 
