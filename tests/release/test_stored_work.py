@@ -1,0 +1,47 @@
+"""Checkpoints and stopped runs of the first release end as they would have ended then.
+
+The fixtures stand for what users have stored, and are never written again.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from torchtopics import LDA, PLSA, SAM, MovMF, load, read_corpus
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+MODELS = [
+    LDA(3, alpha="auto", beta="auto", seed_words=[["rocket"]]),
+    PLSA(3, background=0.3, tol=0),
+    SAM(3, learn=["alpha"], tol=0),
+    MovMF(3, tol=0),
+]
+INPUTS = {
+    "retrieval": ["dataset.path=docs.csv", "dataset.queries=queries.tsv", "dataset.qrels=qrels.txt"],
+    "french": ["dataset.path=avis.csv"],
+}
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_a_checkpoint_continues_to_the_released_result(model):
+    name, corpus = type(model).__name__, read_corpus(FIXTURES / "stopped" / "docs.csv")
+    expected = json.loads((FIXTURES / "checkpoints" / "expected.json").read_text())[name]
+    model.set_params(max_iter=20, n_chains=2, random_state=0, device="cpu")
+    model.fit(corpus, resume=FIXTURES / "checkpoints" / f"{name}.safetensors")
+    found = np.array([chain.components_ for chain in model.chains_])
+    assert found == pytest.approx(np.array(expected), abs=2e-3 if name == "SAM" else 1e-5)
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_a_stopped_run_continues_to_the_released_result(command, name):
+    shutil.copytree(FIXTURES / "stopped", ".", dirs_exist_ok=True)
+    expected = json.loads(Path("expected.json").read_text("utf-8"))[name]
+    outcome = command(f"resume={name}", *INPUTS[name])  # the inputs have moved since
+    assert outcome.code == 0, outcome.err
+    model, metrics = load(f"{name}/model.safetensors"), json.loads(Path(name, "metrics.json").read_text())
+    assert model.vocabulary_ == expected["vocabulary"]
+    assert model.components_ == pytest.approx(np.array(expected["components"]), abs=1e-5)
+    assert {key: metrics[key] for key in expected["metrics"]} == pytest.approx(expected["metrics"], rel=1e-4)
