@@ -1,7 +1,7 @@
 """Counting on the CPU. Threads own words or documents, so no addition is atomic."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,23 +10,19 @@ from torch import Tensor
 from torchtopics.ops.batch import Tokens
 from torchtopics.ops.count import FIXED_POINT
 from torchtopics.ops.cpu.simd import LANES, bits, ints, kernel, load, lowest_bit, pointer, prefetch, store
-from torchtopics.ops.cpu.workers import Workers, aligned_zeros, claims
+from torchtopics.ops.cpu.workers import Workers, aligned_zeros, claims, int_room
 
 _ROWS_PER_ITEM = 256
 _TABULATED = 64  # counts below this look their logarithms up
 
 
+class _Scratch(NamedTuple):
+    counts: Any  # (W,) of the document in hand
+
+
 @kernel
 def _count_words(
-    counter: Any,
-    n_items: int,
-    real: Any,
-    whole: Any,
-    word_indptr: Any,
-    by_word: Any,
-    z: Any,
-    out: Any,
-    first: bool,
+    counter: Any, n_items: int, word_indptr: Any, by_word: Any, z: Any, out: Any, first: bool
 ) -> None:
     n_chains, n_words, width = out.shape
     tokens, last = pointer(by_word, 0), len(by_word) - 1
@@ -44,9 +40,7 @@ def _count_words(
 
 
 @kernel
-def _count_documents(
-    counter: Any, n_items: int, real: Any, whole: Any, docs: Any, indptr: Any, z: Any, out: Any
-) -> None:
+def _count_documents(counter: Any, n_items: int, docs: Any, indptr: Any, z: Any, out: Any) -> None:
     for item in claims(counter):
         chain, part = divmod(item, n_items // len(z))
         for i in range(part * _ROWS_PER_ITEM, min((part + 1) * _ROWS_PER_ITEM, len(docs))):
@@ -56,11 +50,11 @@ def _count_documents(
 
 @kernel
 def _document_terms(
-    counter: Any, n_items: int, real: Any, whole: Any, indptr: Any, z: Any, alpha: Any, table: Any, out: Any
+    counter: Any, n_items: int, scratch: _Scratch, indptr: Any, z: Any, alpha: Any, table: Any, out: Any
 ) -> None:
     _, n_parts, width, _ = out.shape
-    n_docs, n_tabulated, counts = len(indptr) - 1, table.shape[2], pointer(whole, 0)
-    whole[:width] = 0
+    n_docs, n_tabulated, counts = len(indptr) - 1, table.shape[2], pointer(scratch.counts, 0)
+    scratch.counts[:] = 0
     for item in claims(counter):
         chain, part = divmod(item, n_parts)
         assigned, sums = pointer(z, chain * z.shape[1]), pointer(out, item * width * 2)
@@ -83,15 +77,7 @@ def _document_terms(
 
 @kernel
 def _word_terms(
-    counter: Any,
-    n_items: int,
-    real: Any,
-    whole: Any,
-    counts: Any,
-    beta: Any,
-    table: Any,
-    terms: Any,
-    sizes: Any,
+    counter: Any, n_items: int, counts: Any, beta: Any, table: Any, terms: Any, sizes: Any
 ) -> None:
     _, n_words, width = counts.shape
     for item in claims(counter):
@@ -143,7 +129,7 @@ def document_terms(workers: Workers, batch: Tokens, z: Tensor, alpha: Tensor) ->
     n_parts = min(_n_parts(batch.n_docs), 8 * workers.n_threads)
     out = np.zeros((n_chains, n_parts, width, 2), np.int64)
     arguments = batch.indptr, z, prior, table.round().astype(np.int64), out
-    workers.run(_document_terms, n_chains * n_parts, *arguments, scratch=width)
+    workers.run(_document_terms, n_chains * n_parts, *arguments, scratch=_Scratch(int_room(width)))
     return torch.from_numpy(out.sum(axis=1)).permute(2, 0, 1).contiguous()
 
 

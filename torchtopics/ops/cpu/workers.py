@@ -1,9 +1,10 @@
 """Threads for ``nogil`` kernels, and memory laid out for vector loads."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 from torch import Tensor
 
 _CACHE_LINE = 64
+_WORDS_PER_LINE = _CACHE_LINE // 4
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: torch.dtype = torch.float32) -> Tensor:
@@ -58,6 +60,21 @@ def _next_claim(context: Any, builder: Any, signature: Any, args: Any, result: A
     result.yield_(item)
 
 
+class Room(NamedTuple):
+    """A request for one array of scratch space, which starts as garbage."""
+
+    dtype: type
+    size: int
+
+
+def float_room(size: int) -> Room:
+    return Room(np.float32, size)
+
+
+def int_room(size: int) -> Room:
+    return Room(np.int32, size)
+
+
 class Workers:
     """Runs a kernel on every thread; the threads claim fixed work items from a shared counter.
 
@@ -68,26 +85,33 @@ class Workers:
     def __init__(self, n_threads: int) -> None:
         self.n_threads = n_threads
         self._pool = ThreadPoolExecutor(max(n_threads - 1, 1))
-        self._scratch = [np.empty(0, np.float32)] * n_threads
+        self._memory = [np.empty(0, np.float32)] * n_threads  # each thread's, kept between kernels
 
-    def run(self, kernel: Callable[..., None], n_items: int, *args: Any, scratch: int = 0) -> None:
-        """Call ``kernel(counter, n_items, scratch, integer_scratch, *args)`` on each thread.
+    def run(self, kernel: Callable[..., None], n_items: int, *args: Any, scratch: Any = None) -> None:
+        """Call ``kernel(counter, n_items, *args)`` on each thread.
 
-        Both scratch arrays are the thread's own, hold ``scratch`` elements and start as garbage.
+        ``scratch`` is a named tuple of ``Room``. The kernel then gets, after ``n_items``, a tuple
+        of the same kind that holds the thread's own arrays.
         """
         arrays = [arg.numpy() if isinstance(arg, Tensor) else arg for arg in args]
         if not all(arg.flags.c_contiguous for arg in arrays if isinstance(arg, np.ndarray)):
             raise ValueError("Kernels address memory directly, and need contiguous tensors.")
         counter = np.array([0, n_items], np.int64)
-        size = -(-scratch // 16) * 16
 
         def work(thread: int) -> None:
-            if len(self._scratch[thread]) < 2 * size:
-                self._scratch[thread] = aligned_zeros((2 * size,)).numpy()
-            own = self._scratch[thread]
-            kernel(counter, n_items, own[:size], own[size:].view(np.int32), *arrays)
+            own = [] if scratch is None else [type(scratch)(*self._carve(thread, scratch))]
+            kernel(counter, n_items, *own, *arrays)
 
         others = [self._pool.submit(work, t) for t in range(1, min(self.n_threads, n_items))]
         work(0)
         for future in others:
             future.result()
+
+    def _carve(self, thread: int, rooms: Sequence[Room]) -> list[np.ndarray]:
+        """An array for each room, in whole cache lines."""
+        sizes = (-(-room.size // _WORDS_PER_LINE) * _WORDS_PER_LINE for room in rooms)
+        bounds = list(accumulate(sizes, initial=0))
+        if len(self._memory[thread]) < bounds[-1]:
+            self._memory[thread] = aligned_zeros((bounds[-1],)).numpy()
+        memory = self._memory[thread]
+        return [memory[a:b].view(room.dtype) for room, (a, b) in zip(rooms, pairwise(bounds), strict=True)]

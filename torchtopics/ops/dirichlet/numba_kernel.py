@@ -9,7 +9,7 @@ processor overlap neighbouring vectors.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -31,7 +31,7 @@ from torchtopics.ops.cpu.simd import (
     store,
     where,
 )
-from torchtopics.ops.cpu.workers import Workers, claims
+from torchtopics.ops.cpu.workers import Workers, claims, float_room, int_room
 from torchtopics.ops.dirichlet import Topics, reference
 from torchtopics.ops.random import NEXT_ATTEMPT, PROPORTIONS, TOPICS
 from torchtopics.ops.random.numba_kernel import uniforms
@@ -39,6 +39,19 @@ from torchtopics.ops.random.numba_kernel import uniforms
 _TILE = 2048  # entries; a tile's lists stay in the first-level cache
 _TILES_PER_ITEM = 32
 _SMALLEST_SAFE_TOTAL = 1e-10  # draws below 1e-24 are flushed, which such a total cannot notice
+
+
+class _Scratch(NamedTuple):
+    """Each has an element for every entry of a tile, and a spare vector."""
+
+    shapes: Any
+    us: Any  # the two uniform numbers of an attempt; a retry's draw replaces the first
+    vs: Any
+    small_marks: Any  # for each vector, a bit for each draw of shape below 1 that is not settled
+    large_marks: Any  # and for each of shape 1 or more
+    places: Any  # of the listed draws, in the tile
+    rows: Any  # and their counters
+    columns: Any
 
 
 @inline
@@ -61,10 +74,10 @@ def _attempt_large(shape: Any, u: Any, v: Any) -> Any:
 
 
 @inline
-def _settle(small: bool, n: int, size: int, lists: Any, shapes: Any, key: Any, out: Any) -> None:
+def _settle(small: bool, n: int, scratch: _Scratch, key: Any, out: Any) -> None:
     """Retry the ``n`` listed draws until each is accepted."""
-    places, rows, columns = lists, pointer(lists, size), pointer(lists, 2 * size)
-    draws, vs = pointer(shapes, size), pointer(shapes, 2 * size)
+    places, rows, columns = pointer(scratch.places, 0), pointer(scratch.rows, 0), pointer(scratch.columns, 0)
+    shapes, draws, vs = pointer(scratch.shapes, 0), pointer(scratch.us, 0), pointer(scratch.vs, 0)
     while n:
         store(shapes, n, floats(1.0))  # the last vector's spare lanes
         for i in range(0, n, LANES):
@@ -84,7 +97,9 @@ def _settle(small: bool, n: int, size: int, lists: Any, shapes: Any, key: Any, o
 
 
 @inline
-def _list_marked(marks: Any, n_marks: int, size: int, lists: Any, shapes: Any, tile: Any) -> int:
+def _list_marked(marks: Any, n_marks: int, scratch: _Scratch, tile: Any) -> int:
+    places, shapes = pointer(scratch.places, 0), pointer(scratch.shapes, 0)
+    listed_rows, columns = pointer(scratch.rows, 0), pointer(scratch.columns, 0)
     counts, prior, rows, width, stream = tile
     reciprocal = (1 << 32) // width + 1  # exact for a tile's places, and quicker than dividing
     n = 0
@@ -97,7 +112,7 @@ def _list_marked(marks: Any, n_marks: int, size: int, lists: Any, shapes: Any, t
             word &= word - 1
             row = (place * reciprocal) >> 32
             topic = place - row * width
-            lists[n], lists[size + n], lists[2 * size + n] = place, rows[row], stream + topic
+            places[n], listed_rows[n], columns[n] = place, rows[row], stream + topic
             shapes[n] = np.float32(counts[place]) + prior[topic]
             n += 1
     return n
@@ -123,10 +138,11 @@ def _propose(tile: Any, n_rows: int, key: Any, out: Any, shapes: Any, us: Any, v
 
 
 @inline
-def _draw_tile(tile: Any, n_rows: int, key: Any, out: Any, size: int, real: Any, whole: Any) -> None:
+def _draw_tile(tile: Any, n_rows: int, key: Any, out: Any, scratch: _Scratch) -> None:
     counts, _, _, width, _ = tile
-    small_marks, large_marks, lists = whole, pointer(whole, size), pointer(whole, 2 * size)
-    shapes, us, vs, n_marks = real, pointer(real, size), pointer(real, 2 * size), n_rows * width // LANES
+    small_marks, large_marks = pointer(scratch.small_marks, 0), pointer(scratch.large_marks, 0)
+    shapes, us, vs = pointer(scratch.shapes, 0), pointer(scratch.us, 0), pointer(scratch.vs, 0)
+    n_marks = n_rows * width // LANES
     _propose(tile, n_rows, key, out, shapes, us, vs)
     for mark in range(n_marks):
         place = mark * LANES
@@ -139,16 +155,15 @@ def _draw_tile(tile: Any, n_rows: int, key: Any, out: Any, size: int, real: Any,
     for spare in range(n_marks, n_marks + 4):
         small_marks[spare] = large_marks[spare] = 0
     for small in range(2):
-        n = _list_marked(small_marks if small else large_marks, n_marks, size, lists, real, tile)
-        _settle(small == 1, n, size, lists, real, key, out)
+        n = _list_marked(small_marks if small else large_marks, n_marks, scratch, tile)
+        _settle(small == 1, n, scratch, key, out)
 
 
 @kernel
 def _draw(
     counter: Any,
     n_items: int,
-    real: Any,
-    whole: Any,
+    scratch: _Scratch,
     counts: Any,
     prior: Any,
     rows: Any,
@@ -159,7 +174,6 @@ def _draw(
     totals: Any,
 ) -> None:
     _, n_rows, width = counts.shape
-    size = tile_rows * width + LANES
     for item in claims(counter):
         chain, part = divmod(item, totals.shape[1])
         first = part * tile_rows * _TILES_PER_ITEM
@@ -168,7 +182,7 @@ def _draw(
             n, offset = min(tile_rows, n_rows - start), (chain * n_rows + start) * width
             tile = pointer(counts, offset), pointer(prior, chain * width), pointer(rows, start), width, stream
             drawn = pointer(out, offset)
-            _draw_tile(tile, n, pointer(keys, 2 * chain), drawn, size, pointer(real, 0), pointer(whole, 0))
+            _draw_tile(tile, n, pointer(keys, 2 * chain), drawn, scratch)
             for topic in range(0, width, LANES):
                 column_sum = floats(0.0)
                 for row in range(n):
@@ -185,7 +199,18 @@ def draw_gamma(
     n_parts = -(-n_rows // (tile_rows * _TILES_PER_ITEM))
     totals = np.zeros((n_chains, n_parts, width), np.float32)
     arguments = counts, prior, rows, keys, stream, tile_rows, out, totals
-    workers.run(_draw, n_chains * n_parts, *arguments, scratch=5 * (tile_rows * width + LANES))
+    real, whole = float_room(tile_rows * width + LANES), int_room(tile_rows * width + LANES)
+    scratch = _Scratch(
+        shapes=real,
+        us=real,
+        vs=real,
+        small_marks=whole,
+        large_marks=whole,
+        places=whole,
+        rows=whole,
+        columns=whole,
+    )
+    workers.run(_draw, n_chains * n_parts, *arguments, scratch=scratch)
     return totals.sum(axis=1, dtype=np.float64)
 
 

@@ -1,6 +1,6 @@
 """EM on the CPU. Both passes take four entries at a time, which share each load and store."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
@@ -22,12 +22,24 @@ from torchtopics.ops.cpu.simd import (
     unrolled,
     where,
 )
-from torchtopics.ops.cpu.workers import Workers, claims
+from torchtopics.ops.cpu.workers import Workers, claims, float_room
 from torchtopics.ops.em import FLOOR, DocumentPass
 
 _ROWS_PER_ITEM = 64
 _WORDS_PER_SUM = 256
 _CHUNK = 16  # entries whose rows stay in the first-level cache between their two uses
+
+
+class _Scratch(NamedTuple):
+    back: Any  # (W,) a row of RΦᵀ or of ΘᵀR
+    probability: Any  # the others are (_CHUNK,), for the entries in hand
+    counts: Any
+    factors: Any
+
+
+def _scratch(width: int) -> _Scratch:
+    chunk = float_room(_CHUNK)
+    return _Scratch(back=float_room(width), probability=chunk, counts=chunk, factors=chunk)
 
 
 @inline
@@ -52,12 +64,11 @@ def _add_rows(total: Any, rows: Any, factors: Any, ahead: Any, width: int) -> No
 
 
 @inline
-def _document_step(
-    entries: Any, theta: Any, phi: Any, offset: Any, width: int, back: Any, spare: Any
-) -> float:
-    """Fill ``back`` with RΦᵀ and the document's part of R; return its log-likelihood."""
+def _document_step(entries: Any, theta: Any, phi: Any, offset: Any, width: int, scratch: _Scratch) -> float:
+    """Fill ``scratch.back`` with RΦᵀ and the document's part of R; return its log-likelihood."""
     words, values, ratio, n, last = entries
-    probability, counts, factors = spare, pointer(spare, _CHUNK), pointer(spare, 2 * _CHUNK)
+    back, probability = pointer(scratch.back, 0), pointer(scratch.probability, 0)
+    counts, factors = pointer(scratch.counts, 0), pointer(scratch.factors, 0)
     for k in range(0, width, LANES):
         store(back, k, floats(0.0))
     log_likelihood = 0.0
@@ -92,8 +103,7 @@ def _document_step(
 def _update_documents(
     counter: Any,
     n_items: int,
-    real: Any,
-    whole: Any,
+    scratch: _Scratch,
     indptr: Any,
     words: Any,
     values: Any,
@@ -108,7 +118,7 @@ def _update_documents(
     unroll: Any,
 ) -> None:
     n_chains, n_docs, width = len(out), out.shape[1], known_width(unroll, out.shape[2])
-    back, spare = pointer(real, 0), pointer(real, width)
+    back = pointer(scratch.back, 0)
     for item in claims(counter):
         chain, part = divmod(item, n_items // n_chains)
         phi, alpha = pointer(word_topic, chain * word_topic.shape[1] * width), pointer(prior, chain * width)
@@ -124,7 +134,7 @@ def _update_documents(
             theta, new = pointer(doc_topic, place), pointer(out, place)
             for _ in range(n_steps):
                 log_likelihood[chain, doc] = _document_step(
-                    entries, theta, phi, pointer(offset, 0), width, back, spare
+                    entries, theta, phi, pointer(offset, 0), width, scratch
                 )
                 total = floats(0.0)
                 for k in range(0, width, LANES):
@@ -141,8 +151,7 @@ def _update_documents(
 def _accumulate_words(
     counter: Any,
     n_items: int,
-    real: Any,
-    whole: Any,
+    scratch: _Scratch,
     word_indptr: Any,
     by_word: Any,
     docs_by_word: Any,
@@ -154,7 +163,7 @@ def _accumulate_words(
     unroll: Any,
 ) -> None:
     n_chains, n_words, width = len(out), out.shape[1], known_width(unroll, out.shape[2])
-    back, factors = pointer(real, 0), pointer(real, width)
+    back, factors = pointer(scratch.back, 0), pointer(scratch.factors, 0)
     docs, places, last = pointer(docs_by_word, 0), pointer(by_word, 0), len(by_word) - 1
     for item in claims(counter):
         chain, part = divmod(item, n_items // n_chains)
@@ -178,9 +187,7 @@ def _accumulate_words(
 
 
 @kernel
-def _sum_or_scale(
-    counter: Any, n_items: int, real: Any, whole: Any, counts: Any, columns: Any, scaling: bool
-) -> None:
+def _sum_or_scale(counter: Any, n_items: int, counts: Any, columns: Any, scaling: bool) -> None:
     n_chains, n_words, width = counts.shape
     for item in claims(counter):
         chain, part = divmod(item, n_items // n_chains)
@@ -212,7 +219,7 @@ def update_documents(
         n_chains * -(-n_docs // _ROWS_PER_ITEM),
         *arguments,
         unrolled(width),
-        scratch=width + 3 * _CHUNK,
+        scratch=_scratch(width),
     )
 
 
@@ -232,7 +239,7 @@ def accumulate_words(
         n_chains * -(-n_words // _ROWS_PER_ITEM),
         *arguments,
         unrolled(width),
-        scratch=width + LANES,
+        scratch=_scratch(width),
     )
 
 

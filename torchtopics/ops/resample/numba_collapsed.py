@@ -3,7 +3,7 @@
 Each token depends on the one before, so only chains run in parallel.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,16 +11,22 @@ from torch import Tensor
 
 from torchtopics.ops.batch import Tokens
 from torchtopics.ops.cpu.simd import LANES, floats, ints, kernel, load, pointer, prefetch, store
-from torchtopics.ops.cpu.workers import Workers, claims
+from torchtopics.ops.cpu.workers import Workers, claims, float_room, int_room
 from torchtopics.ops.resample.numba_choose import fill_uniforms, pick
+
+
+class _Scratch(NamedTuple):
+    counts: Any  # (W,) of the document in hand
+    weights: Any  # (W,) (n_dk + α_k) / (n_k + Vβ)
+    running: Any  # (W,) the lanes' running sums
+    uniforms: Any  # (16,)
 
 
 @kernel
 def _sweep(
     counter: Any,
     n_items: int,
-    real: Any,
-    whole: Any,
+    scratch: _Scratch,
     indptr: Any,
     words: Any,
     z: Any,
@@ -32,8 +38,12 @@ def _sweep(
     keys: Any,
 ) -> None:
     _, n_words, width = word_topic.shape
-    counts = pointer(whole, 0)
-    weights, running, u = pointer(real, 0), pointer(real, width), pointer(real, 2 * width)
+    counts = pointer(scratch.counts, 0)
+    weights, running, u = (
+        pointer(scratch.weights, 0),
+        pointer(scratch.running, 0),
+        pointer(scratch.uniforms, 0),
+    )
     for chain in claims(counter):
         table, sizes = pointer(word_topic, chain * n_words * width), pointer(topic_sizes, chain * width)
         assigned, prior = pointer(z, chain * len(words)), pointer(alpha, chain * width)
@@ -74,4 +84,10 @@ def resample_collapsed(
     n_chains, width = alpha.shape
     sizes = torch.from_numpy(word_topic.numpy().sum(axis=1, dtype=np.int64))
     corpus = batch.indptr, batch.words, z, batch.first_doc
-    workers.run(_sweep, n_chains, *corpus, word_topic, sizes, alpha, beta, keys, scratch=2 * width + LANES)
+    scratch = _Scratch(
+        counts=int_room(width),
+        weights=float_room(width),
+        running=float_room(width),
+        uniforms=float_room(LANES),
+    )
+    workers.run(_sweep, n_chains, *corpus, word_topic, sizes, alpha, beta, keys, scratch=scratch)

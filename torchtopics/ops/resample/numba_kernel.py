@@ -4,7 +4,7 @@ One token's draw is a long chain of dependent instructions, so sixteen are made 
 sixteen short documents of nearly equal length, or from one long document.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
@@ -21,7 +21,7 @@ from torchtopics.ops.cpu.simd import (
     store,
     unrolled,
 )
-from torchtopics.ops.cpu.workers import Workers, claims
+from torchtopics.ops.cpu.workers import Workers, claims, float_room, int_room
 from torchtopics.ops.dirichlet import Topics
 from torchtopics.ops.random import TOKENS
 from torchtopics.ops.random.numba_kernel import uniforms
@@ -30,17 +30,47 @@ from torchtopics.ops.resample.numba_choose import pick_sixteen
 _TOKENS_PER_ITEM = 2048
 
 
+class _Scratch(NamedTuple):
+    """For the sixteen slots, each of which makes one draw at a time."""
+
+    masses: Any  # (16, 16) each slot's totals by lane
+    running: Any  # (16, W) and its running sums
+    counts: Any  # (16, W) its document's topics
+    docs: Any  # (16,) its document, numbered in the whole corpus
+    positions: Any  # (16,) a short document's length, or a token's position in a long one
+    words: Any  # (longest + 1, 16) the documents' tokens, position-major, with one spare position
+    topics: Any  # and their topics
+
+
+def _scratch(width: int, longest: int) -> _Scratch:
+    by_topic, by_token = float_room(LANES * width), int_room(LANES * (longest + 1))
+    return _Scratch(
+        masses=float_room(LANES * LANES),
+        running=by_topic,
+        counts=by_topic,
+        docs=int_room(LANES),
+        positions=int_room(LANES),
+        words=by_token,
+        topics=by_token,
+    )
+
+
 @inline
-def _resample_group(group: Any, n_docs: int, real: Any, whole: Any, corpus: Any, model: Any) -> None:
+def _resample_group(group: Any, n_docs: int, scratch: _Scratch, corpus: Any, model: Any) -> None:
     indptr, words, z, first_doc = corpus
     phi, scale, prior, key, width = model
-    masses, counts, running = real, pointer(real, LANES * LANES), pointer(real, LANES * (LANES + width))
-    # The group's words and topics are copied position-major, with one spare position.
+    masses, running, counts = (
+        pointer(scratch.masses, 0),
+        pointer(scratch.running, 0),
+        pointer(scratch.counts, 0),
+    )
+    docs, lengths = pointer(scratch.docs, 0), pointer(scratch.positions, 0)
+    all_words, all_topics = pointer(scratch.words, 0), pointer(scratch.topics, 0)
     longest = indptr[group[0] + 1] - indptr[group[0]]
-    docs, lengths, all_words = whole, pointer(whole, LANES), pointer(whole, 2 * LANES)
-    all_topics = pointer(all_words, (longest + 1) * LANES)
-    for i in range(0, LANES * (LANES + width), LANES):
-        store(real, i, floats(0.0))
+    for i in range(0, LANES * LANES, LANES):
+        store(masses, i, floats(0.0))
+    for i in range(0, LANES * width, LANES):
+        store(counts, i, floats(0.0))
     for slot in range(n_docs):
         prefetch(words, indptr[group[slot]])
         prefetch(z, indptr[group[slot]])
@@ -89,8 +119,7 @@ def chain_model(phi: Any, scale: Any, prior: Any, keys: Any, chain: int, width: 
 def _short(
     counter: Any,
     n_items: int,
-    real: Any,
-    whole: Any,
+    scratch: _Scratch,
     docs: Any,
     indptr: Any,
     words: Any,
@@ -108,17 +137,14 @@ def _short(
         corpus = pointer(indptr, 0), pointer(words, 0), pointer(z, chain * len(words)), first_doc
         model = chain_model(phi, scale, prior, keys, chain, width)
         n_docs = min(LANES, len(docs) - part * LANES)
-        _resample_group(
-            pointer(docs, part * LANES), n_docs, pointer(real, 0), pointer(whole, 0), corpus, model
-        )
+        _resample_group(pointer(docs, part * LANES), n_docs, scratch, corpus, model)
 
 
 @kernel
 def _long(
     counter: Any,
     n_items: int,
-    real: Any,
-    whole: Any,
+    scratch: _Scratch,
     docs: Any,
     tokens: Any,
     rows: Any,
@@ -132,8 +158,12 @@ def _long(
     unroll: Any,
 ) -> None:
     width = known_width(unroll, phi.shape[2])
-    masses, running = pointer(real, 0), pointer(real, LANES * LANES)
-    ids, positions, drawn = pointer(whole, 0), pointer(whole, LANES), pointer(whole, 2 * LANES)
+    masses, running = pointer(scratch.masses, 0), pointer(scratch.running, 0)
+    ids, positions, drawn = (
+        pointer(scratch.docs, 0),
+        pointer(scratch.positions, 0),
+        pointer(scratch.topics, 0),
+    )
     for item in claims(counter):
         chain, part = divmod(item, n_items // len(z))
         topics = pointer(phi, chain * phi.shape[1] * width)
@@ -162,7 +192,7 @@ def resample_short(
     n_chains, width = alpha.shape
     corpus = batch.short, batch.indptr, batch.words, z, batch.first_doc
     model = *topics, alpha * topics.scale, keys, unrolled(width)
-    scratch = LANES * (LANES + 2 * max(width, int(batch.short_lengths[0])))
+    scratch = _scratch(width, int(batch.short_lengths[0]))
     workers.run(_short, n_chains * -(-len(batch.short) // LANES), *corpus, *model, scratch=scratch)
 
 
@@ -173,4 +203,4 @@ def resample_long(
     n_items = n_chains * -(-len(batch.long_tokens) // _TOKENS_PER_ITEM)
     corpus = batch.long, batch.long_tokens, batch.long_rows, batch.indptr, batch.words, z, batch.first_doc
     model = topics.weights, theta.numpy() * topics.scale.numpy()[:, None], keys, unrolled(width)
-    workers.run(_long, n_items, *corpus, *model, scratch=LANES * (LANES + width))
+    workers.run(_long, n_items, *corpus, *model, scratch=_scratch(width, 0))

@@ -7,7 +7,7 @@ read once, and each token fetches only its document's short list of topics. A do
 come in the same order however the documents are shared out.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
@@ -30,13 +30,27 @@ from torchtopics.ops.cpu.simd import (
     store,
     where,
 )
-from torchtopics.ops.cpu.workers import Workers, claims
+from torchtopics.ops.cpu.workers import Workers, claims, float_room, int_room
 from torchtopics.ops.dirichlet import Topics
 from torchtopics.ops.resample.numba_choose import fill_uniforms, locate
 from torchtopics.ops.resample.numba_kernel import chain_model
 
 _TOKENS_PER_ITEM = 2**20
 _AHEAD = 4  # tokens between the prefetch of a document's list and its use
+
+
+class _Scratch(NamedTuple):
+    topics: Any  # each document's list of topics, from its `head`, a multiple of 16
+    counts: Any  # their counts
+    sizes: Any  # the length of the list, at head / 16
+    ends: Any  # (V + 1,) where each word's visits end
+    visits: Any  # for each token, in the order of words: its list's head, its position, its topic
+    chances: Any  # and its random number
+    places: Any  # (W,) a topic's place in the list that is being made
+    uniforms: Any  # for that document's tokens
+    row: Any  # (W,) the word's row of Φ
+    prior_running: Any  # (W,) running sums of α φ
+    running: Any  # running sums over a list
 
 
 @inline
@@ -59,12 +73,12 @@ def _list_topics(z: Any, length: int, topics: Any, counts: Any, places: Any) -> 
 
 
 @inline
-def _lay_out(docs: Any, corpus: Any, key: Any, n_words: int, lists: Any, visits: Any, spare: Any) -> None:
+def _lay_out(docs: Any, corpus: Any, key: Any, n_words: int, scratch: _Scratch) -> None:
     """Make the lists, and sort the tokens by word; word w's visits then end at ``ends[w]``."""
     indptr, words, z, first_doc = corpus
-    topics, counts, sizes = lists
-    ends, tokens, chances = visits
-    places, u = spare
+    topics, counts, sizes = pointer(scratch.topics, 0), pointer(scratch.counts, 0), pointer(scratch.sizes, 0)
+    ends, tokens, chances = pointer(scratch.ends, 0), pointer(scratch.visits, 0), pointer(scratch.chances, 0)
+    places, u = pointer(scratch.places, 0), pointer(scratch.uniforms, 0)
     for word in range(n_words + 1):
         ends[word] = 0
     for doc in docs:
@@ -129,11 +143,12 @@ def _move(old: int, u: float, n: int, topics: Any, counts: Any, word: Any, runni
 
 
 @inline
-def _visit_words(z: Any, n_words: int, model: Any, lists: Any, visits: Any, spare: Any) -> None:
+def _visit_words(z: Any, n_words: int, model: Any, scratch: _Scratch) -> None:
     phi, scale, alpha, _, width = model
-    topics, counts, sizes = lists
-    ends, tokens, chances = visits
-    row, prior_running, running = spare, pointer(spare, width), pointer(spare, 2 * width)
+    topics, counts, sizes = pointer(scratch.topics, 0), pointer(scratch.counts, 0), pointer(scratch.sizes, 0)
+    ends, tokens, chances = pointer(scratch.ends, 0), pointer(scratch.visits, 0), pointer(scratch.chances, 0)
+    row, prior_running = pointer(scratch.row, 0), pointer(scratch.prior_running, 0)
+    running = pointer(scratch.running, 0)
     first, last = 0, ends[n_words] - 1
     for word in range(n_words):
         if first == ends[word]:
@@ -163,8 +178,7 @@ def _visit_words(z: Any, n_words: int, model: Any, lists: Any, visits: Any, spar
 def _short(
     counter: Any,
     n_items: int,
-    real: Any,
-    whole: Any,
+    scratch: _Scratch,
     docs: Any,
     indptr: Any,
     words: Any,
@@ -174,20 +188,16 @@ def _short(
     scale: Any,
     alpha: Any,
     keys: Any,
-    room: int,
 ) -> None:
     n_chains, n_words, width = phi.shape
     n_parts = n_items // n_chains
-    lists = pointer(whole, 0), pointer(real, 0), pointer(whole, 4 * room)
-    places, spare = pointer(whole, 5 * room), pointer(real, 2 * room)
-    visits = pointer(places, width), pointer(whole, room), pointer(real, room)
-    whole[5 * room : 5 * room + width] = 0
+    scratch.places[:] = 0
     for item in claims(counter):
         chain, part = divmod(item, n_parts)
         assigned, model = pointer(z, chain * len(words)), chain_model(phi, scale, alpha, keys, chain, width)
         corpus = pointer(indptr, 0), pointer(words, 0), assigned, first_doc
-        _lay_out(docs[part::n_parts], corpus, model[3], n_words, lists, visits, (places, spare))
-        _visit_words(assigned, n_words, model, lists, visits, spare)
+        _lay_out(docs[part::n_parts], corpus, model[3], n_words, scratch)
+        _visit_words(assigned, n_words, model, scratch)
 
 
 def resample_short(
@@ -199,5 +209,17 @@ def resample_short(
     n_parts = min(rounds * workers.n_threads, len(padded))
     room = int(padded[::n_parts].sum())  # the first part is the largest
     corpus = batch.short, batch.indptr, batch.words, z, batch.first_doc
-    scratch = 5 * room + 3 * width + n_words + 1
-    workers.run(_short, n_chains * n_parts, *corpus, *topics, alpha, keys, room, scratch=scratch)
+    scratch = _Scratch(
+        topics=int_room(room),
+        counts=float_room(room),
+        sizes=int_room(room // LANES),
+        ends=int_room(n_words + 1),
+        visits=int_room(3 * room),
+        chances=float_room(room),
+        places=int_room(width),
+        uniforms=float_room(int(padded[0])),
+        row=float_room(width),
+        prior_running=float_room(width),
+        running=float_room(width + LANES),
+    )
+    workers.run(_short, n_chains * n_parts, *corpus, *topics, alpha, keys, scratch=scratch)
