@@ -7,7 +7,7 @@ import numpy as np
 from bench.jobs import THREADS, peak_gb
 from bench.quality import ALPHA, BETA, log_joint, perplexity, split
 from torchtopics import LDA, PLSA
-from torchtopics.inference import gibbs
+from torchtopics.inference.lda import gibbs
 
 # The annealing spans max_iter, so each point of our curve is a fit of its own.
 LADDER = (3, 5, 10, 20, 30, 40, 50, 65, 80, 100, 125, 160, 200, 250, 320, 400, 500, 640)

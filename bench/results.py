@@ -7,9 +7,9 @@ import torch
 
 from torchtopics import LDA, SAM
 from torchtopics.datasets import load_dataset
-from torchtopics.inference import vmf
-from torchtopics.inference.sam_bound import document_bound, prior_bound, topic_products
-from torchtopics.inference.sphere import by_word, project, project_back, unit
+from torchtopics.inference.spherical import vmf
+from torchtopics.inference.spherical.sam_bound import document_bound, prior_bound, topic_products
+from torchtopics.inference.spherical.sphere import by_word, project, project_back, unit
 from torchtopics.models.fitting import Fit
 from torchtopics.tasks import Classification, Clustering, Retrieval
 

@@ -17,7 +17,7 @@ from tests.kernels.test_against_reference import awkward_counts
 from tests.support import CUDA, INTERPRETED, planted
 from torchtopics import LDA, InputError
 from torchtopics.inference.algorithm import Arrays
-from torchtopics.inference.gibbs import Gibbs, Settings
+from torchtopics.inference.lda.gibbs import Gibbs, Settings
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops import selection

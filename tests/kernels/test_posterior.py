@@ -12,7 +12,7 @@ from scipy.stats import chisquare
 
 from tests.support import BACKENDS, make_ops
 from torchtopics.inference.algorithm import Arrays
-from torchtopics.inference.gibbs import Gibbs, Settings
+from torchtopics.inference.lda.gibbs import Gibbs, Settings
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.random.reference import uniform

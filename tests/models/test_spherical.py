@@ -10,8 +10,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from tests.support import CUDA, matched_cosines, planted
 from torchtopics import SAM, Corpus, MovMF
-from torchtopics.inference import sam_bound, vmf
-from torchtopics.inference.sam_documents import value_and_gradient
+from torchtopics.inference.spherical import sam_bound, vmf
+from torchtopics.inference.spherical.sam_documents import value_and_gradient
 from torchtopics.models.fitting import Fit
 
 DEVICES = ["cpu", pytest.param("cuda", marks=CUDA)]

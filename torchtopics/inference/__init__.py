@@ -1,1 +1,1 @@
-"""An algorithm a file: its state, a start, a step and its results. No input or output."""
+"""The algorithms, in a folder for each family. They know nothing of estimators or files."""

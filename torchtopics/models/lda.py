@@ -7,7 +7,7 @@ import numpy as np
 
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.inference import gibbs
+from torchtopics.inference.lda import gibbs
 from torchtopics.models import checks
 from torchtopics.models.fitting import Fit
 from torchtopics.models.inputs import require_counts

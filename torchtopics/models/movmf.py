@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from torchtopics.inference import movmf
+from torchtopics.inference.spherical import movmf
 from torchtopics.models.fitting import Fit
 from torchtopics.models.spherical import SphericalModel
 from torchtopics.ops.backends import Ops

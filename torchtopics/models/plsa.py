@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from torchtopics.corpus import Corpus
-from torchtopics.inference import em
+from torchtopics.inference.plsa import em
 from torchtopics.models import checks
 from torchtopics.models.fitting import Fit
 from torchtopics.models.inputs import require_counts

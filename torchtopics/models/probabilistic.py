@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.corpus import Corpus
-from torchtopics.inference.em import NO_PRIOR, background_offset, fold_in
+from torchtopics.inference.plsa.em import NO_PRIOR, background_offset, fold_in
 from torchtopics.models import checks
 from torchtopics.models.base import TopicModel
 from torchtopics.models.completion import completion_perplexity

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from torchtopics.errors import InputError
-from torchtopics.inference import sam
-from torchtopics.inference.sam_bound import Hyper, topic_products
-from torchtopics.inference.sam_documents import infer
-from torchtopics.inference.sphere import present
+from torchtopics.inference.spherical import sam
+from torchtopics.inference.spherical.sam_bound import Hyper, topic_products
+from torchtopics.inference.spherical.sam_documents import infer
+from torchtopics.inference.spherical.sphere import present
 from torchtopics.models import checks
 from torchtopics.models.fitting import Fit
 from torchtopics.models.spherical import SphericalModel

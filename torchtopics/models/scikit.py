@@ -15,7 +15,7 @@ from sklearn import decomposition
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from torchtopics.inference.sphere import unit_rows
+from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.models import checks
 from torchtopics.models.estimator import Estimator
 from torchtopics.models.inputs import require_counts, to_corpus

@@ -12,7 +12,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_blocks
 from torchtopics.errors import InputError
 from torchtopics.inference.shard import Shard
-from torchtopics.inference.sphere import by_word, project, unit_rows
+from torchtopics.inference.spherical.sphere import by_word, project, unit_rows
 from torchtopics.models import checks
 from torchtopics.models.base import TopicModel
 from torchtopics.models.estimator import like

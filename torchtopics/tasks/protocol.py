@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from torchtopics.corpus import Corpus
-from torchtopics.inference.sphere import unit_rows
+from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.models.estimator import Estimator
 from torchtopics.ops.em import FLOOR
 

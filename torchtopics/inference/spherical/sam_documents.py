@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from torchtopics.inference.sam_bound import Hyper, divergence, document_bound, expected_cosine
+from torchtopics.inference.spherical.sam_bound import Hyper, divergence, document_bound, expected_cosine
 
 FIRST_STEP = 0.5
 _BLOCK = 2**17  # elements; the CPU's many passes over a block then run from cache

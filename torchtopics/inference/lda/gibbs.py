@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.inference.algorithm import Arrays
-from torchtopics.inference.priors import Evidence
+from torchtopics.inference.lda.evidence import Evidence
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops

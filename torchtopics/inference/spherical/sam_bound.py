@@ -5,7 +5,9 @@
 
 L is the sum of ``document_bound`` over the documents plus ``prior_bound``, up to terms that are
 constant while κ and ξ are. The expected mean direction is replaced by E[Σθφ] / sqrt(E‖Σθφ‖²), so
-L approximates a bound. Autograd differentiates these functions: to change the model, change them.
+L approximates a bound. Autograd takes every gradient from these functions. The preconditioners in
+sam.py and sam_documents.py, and the updates of the corpus mean and the hyperparameters, are derived
+by hand for this bound, and must change with it.
 """
 
 from typing import NamedTuple

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.inference import vmf
 from torchtopics.inference.algorithm import Arrays
 from torchtopics.inference.shard import Shard
-from torchtopics.inference.sphere import (
+from torchtopics.inference.spherical import vmf
+from torchtopics.inference.spherical.sphere import (
     by_word,
     mean_direction,
     present,

@@ -13,9 +13,10 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from torchtopics.inference import sam_hyperparameters, vmf
 from torchtopics.inference.algorithm import Arrays
-from torchtopics.inference.sam_bound import (
+from torchtopics.inference.shard import Shard
+from torchtopics.inference.spherical import sam_hyperparameters, vmf
+from torchtopics.inference.spherical.sam_bound import (
     Hyper,
     divergence,
     document_bound,
@@ -24,9 +25,8 @@ from torchtopics.inference.sam_bound import (
     prior_bound,
     topic_products,
 )
-from torchtopics.inference.sam_documents import Documents, first_documents, improve_documents, infer
-from torchtopics.inference.shard import Shard
-from torchtopics.inference.sphere import (
+from torchtopics.inference.spherical.sam_documents import Documents, first_documents, improve_documents, infer
+from torchtopics.inference.spherical.sphere import (
     by_word,
     mean_direction,
     present,

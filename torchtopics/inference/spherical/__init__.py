@@ -1,0 +1,1 @@
+"""The models of unit vectors: SAM and movMF."""
