@@ -69,7 +69,9 @@ def newsgroup_lines():
 
     corpus = newsgroups()
     counts = encode(
-        [line for text in corpus._texts for line in text.splitlines()], corpus.vocabulary, corpus._settings
+        [line for text in corpus.origin.texts for line in text.splitlines()],
+        corpus.vocabulary,
+        corpus.origin.settings,
     )
     return counts[np.asarray(counts.sum(axis=1)).ravel() >= 4]
 

@@ -50,15 +50,13 @@ def bandwidth():
 def kernel_rates(counts, n_topics, backend, device):
     """For each operation: elements a second, and the bytes that it must move for each."""
     ops = select_ops(backend, select_device(device), select_threads(None), n_topics, graphs=device == "cuda")
-    tokens, entries = (
-        batch.map(lambda tensor: tensor.to(ops.device))
-        for batch in (ops.tokens(counts), Entries.from_matrix(counts))
-    )
+    tokens, entries = (batch.to(ops.device) for batch in (ops.tokens(counts), Entries.from_matrix(counts)))
     (n_docs, n_words), n_tokens, row = counts.shape, len(tokens.words), 4 * n_topics
     z = torch.randint(n_topics, (1, n_tokens), dtype=torch.int16, device=ops.device)
     topics, keys = ops.empty_topics(1, n_words, n_topics), make_keys(0, 1, 1)[0].to(ops.device)
     word_topic, expected = ops.zeros(topics.weights.shape, torch.int32), ops.zeros(topics.weights.shape)
     alpha = ops.pad(torch.full((1, n_topics), 0.1))
+    priors = alpha[:, None]
     theta = ops.pad(torch.full((1, n_docs, n_topics), 1 / n_topics))
     out = DocumentPass(
         torch.empty_like(theta), ops.zeros((1, counts.nnz)), ops.zeros((1, n_docs), torch.float64)
@@ -71,9 +69,9 @@ def kernel_rates(counts, n_topics, backend, device):
             n_words * n_topics,
             8,
         ),
-        "resample (tokens)": (lambda: ops.resample_short(tokens, z, topics, alpha, keys), n_tokens, row),
+        "resample (tokens)": (lambda: ops.resample_short(tokens, z, topics, priors, keys), n_tokens, row),
         "EM by document (entries)": (
-            lambda: ops.update_documents(entries, theta, topics.weights, offset, alpha, 1, out),
+            lambda: ops.update_documents(entries, theta, topics.weights, offset, priors, n_topics, 1, out),
             counts.nnz,
             row,
         ),

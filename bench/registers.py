@@ -19,9 +19,9 @@ from torchtopics.ops.tiles import row_tile
 
 TYPES = {
     "*i16": "z",
-    "*i32": "docs words keys tokens rows counts by_word docs_by_word",
+    "*i32": "docs words keys tokens rows counts by_word docs_by_word prior_rows",
     "*i64": "indptr word_indptr",
-    "*fp32": "phi scale alpha theta prior out values doc_topic word_topic offset ratio",
+    "*fp32": "phi scale priors theta prior out values doc_topic word_topic offset ratio",
     "i64": "size",
     "*fp64": "log_likelihood",
 }

@@ -7,11 +7,14 @@ import torch
 
 from torchtopics import LDA, SAM
 from torchtopics.datasets import load_dataset
+from torchtopics.inference.products import project, project_back
 from torchtopics.inference.spherical import vmf
 from torchtopics.inference.spherical.sam_bound import document_bound, prior_bound, topic_products
-from torchtopics.inference.spherical.sphere import by_word, project, project_back, unit
-from torchtopics.models.fitting import Fit
+from torchtopics.inference.spherical.sphere import by_word, unit
+from torchtopics.inference.start import Start
 from torchtopics.tasks import Classification, Clustering, Retrieval
+from torchtopics.training.ranks import Ranks
+from torchtopics.training.sharding import Layout
 
 
 def retrieval(name, n_chains=1):
@@ -91,6 +94,12 @@ def _adam_seconds(algorithm, target, gamma_rate, topic_rate, limit):
     return np.inf
 
 
+def _sam_algorithm(model, corpus):
+    recipe, runtime = model._recipe(corpus, False), model.runtime()
+    ops, layout = runtime.ops(model.n_topics), Layout(corpus, recipe, model.n_topics, runtime, Ranks())
+    return recipe.build(layout.shard(ops), ops, Start(model.random_state, 1, model.n_topics))
+
+
 def sam_against_adam(limit=8.0):
     """The time to the bound at which our fit stops: medians of five interleaved rounds."""
     corpus, ours = load_dataset("news_different").corpus, []
@@ -102,7 +111,7 @@ def sam_against_adam(limit=8.0):
             corpus
         )
         ours.append((ticks[-1] - ticks[0]) * len(ticks) / (len(ticks) - 1))
-        algorithm = model._algorithm(Fit(model, corpus, None, False))
+        algorithm = _sam_algorithm(model, corpus)
         for rates, seconds in adam.items():
             seconds.append(_adam_seconds(algorithm, model.history_[-1], *rates, limit))
     return {"ours": np.median(ours), "adam": min(map(np.median, adam.values())), "limit": limit}

@@ -27,7 +27,7 @@ def vectorising():
 
     from torchtopics import Corpus
 
-    texts, seconds = newsgroups()._texts, {"ours": [], "sklearn": []}
+    texts, seconds = newsgroups().origin.texts, {"ours": [], "sklearn": []}
     for _ in range(3):
         for name, count in (
             ("ours", lambda: Corpus.from_texts(texts, min_df=5)),
@@ -110,7 +110,7 @@ def on_disk(path):
     corpus = read_corpus(path, cache=fresh_folder("cache"))
     result = {
         "read_seconds": time.perf_counter() - began,
-        "tokens": corpus._lengths.sum(),
+        "tokens": corpus.lengths.sum(),
         "documents": len(corpus),
     }
     result |= {"disk_seconds": _sweep_seconds(corpus, 5), "anonymous_gb": peak.gb}
@@ -135,7 +135,7 @@ def retrieval(n_docs=500_000, n_words=100_000):
     )
     return {
         "seconds": time.perf_counter() - began,
-        "tokens": corpus._lengths.sum(),
+        "tokens": corpus.lengths.sum(),
         "n_queries": metrics["n_queries"],
     }
 

@@ -10,7 +10,10 @@ import torch
 from scipy.optimize import linear_sum_assignment
 
 from torchtopics import LDA, PLSA, SAM, Corpus, MovMF
+from torchtopics.inference.start import Start
 from torchtopics.ops.selection import select_device, select_ops
+from torchtopics.training.ranks import Ranks
+from torchtopics.training.sharding import Layout
 
 CUDA = pytest.mark.cuda
 INTERPRETED = pytest.mark.skipif(
@@ -68,3 +71,11 @@ def matched_cosines(truth, found):
     truth, found = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (truth, found))
     rows, partners = linear_sum_assignment(truth @ found.T, maximize=True)
     return (truth @ found.T)[rows, partners], partners
+
+
+def algorithm_of(model, corpus):
+    """What ``fit`` would run, for tests that step it themselves."""
+    recipe, runtime = model._recipe(corpus, False), model.runtime()
+    layout = Layout(corpus, recipe, model.n_chains * model.n_topics, runtime, Ranks())
+    ops = runtime.ops(model.n_topics)
+    return recipe.build(layout.shard(ops), ops, Start(model.random_state, model.n_chains, model.n_topics))

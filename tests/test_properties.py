@@ -74,7 +74,7 @@ def test_a_csv_file_gives_back_its_texts(tmp_path_factory, texts, delimiter):
     )
     csv.writer(out, delimiter=delimiter).writerows([["id", "text"], *enumerate(texts)])
     path.write_bytes(out.getvalue().encode())
-    assert read_corpus(path)._texts == texts
+    assert read_corpus(path).origin.texts == texts
 
 
 @given(

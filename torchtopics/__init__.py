@@ -4,7 +4,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.io.reading import read_corpus
 from torchtopics.models import LDA, PLSA, SAM, MovMF, load
-from torchtopics.training.callbacks import Checkpoint
+from torchtopics.models.callbacks import Checkpoint
 
 __version__ = "0.1.0"
 __all__ = ["LDA", "PLSA", "SAM", "Checkpoint", "Corpus", "InputError", "MovMF", "load", "read_corpus"]

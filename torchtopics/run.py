@@ -6,7 +6,7 @@ import hydra
 from omegaconf import DictConfig
 
 from torchtopics.experiment.arguments import CONF, register_resolvers
-from torchtopics.experiment.launch import checked_arguments, run_job
+from torchtopics.experiment.launch import launch, run_job
 
 
 @hydra.main(version_base="1.3", config_path=str(CONF), config_name="config")
@@ -14,10 +14,14 @@ def _job(config: DictConfig) -> float | None:
     return run_job(config)
 
 
+def _hydra_main(arguments: list[str]) -> None:
+    sys.argv[1:] = arguments
+    _job()
+
+
 def main() -> None:
     register_resolvers()
-    sys.argv[1:] = checked_arguments(sys.argv[1:])
-    _job()
+    launch(sys.argv[1:], _hydra_main)
 
 
 if __name__ == "__main__":

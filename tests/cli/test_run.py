@@ -142,7 +142,7 @@ def test_paths_and_language_codes_work_as_typed(command, name):
         f"output_dir=out {name}",
     )
     assert outcome.code == 0, outcome.err
-    assert load(f"out {name}/model.safetensors")._text_settings.language == "norwegian"
+    assert load(f"out {name}/model.safetensors").text_settings_.language == "norwegian"
 
 
 def test_a_sweep_gives_each_job_a_folder(command):

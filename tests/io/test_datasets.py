@@ -134,7 +134,7 @@ def test_cranfield_is_the_same_in_smart_and_in_trec_form(data_dir):
     assert [text.split() for text in smart.queries.values()] == [
         text.split() for text in trec.queries.values()
     ]
-    assert (abs(smart.corpus._lengths - trec.corpus._lengths) > 0).sum() < 10
+    assert (abs(smart.corpus.lengths - trec.corpus.lengths) > 0).sum() < 10
     assert Counter(grade for judged in smart.qrels.values() for grade in judged.values()) == {
         4: 128,
         3: 387,
@@ -178,6 +178,6 @@ def test_trec_topics_and_judgments(data_dir):
 )
 def test_other_data_sets_have_their_published_sizes(data_dir, name, n_docs, n_words, n_classes):
     corpus = load_dataset(name, data_dir).corpus
-    assert corpus.shape == (n_docs or len(corpus), n_words or corpus.shape[1]) and corpus._lengths.min() > 0
+    assert corpus.shape == (n_docs or len(corpus), n_words or corpus.shape[1]) and corpus.lengths.min() > 0
     assert (0 if corpus.labels is None else len(set(corpus.labels))) == n_classes
     assert not {"blah", "einaudi"} & set(corpus.vocabulary if name in ("reuters", "principe") else ())

@@ -34,7 +34,7 @@ def delimited(rows=(HEADER, *ROWS), **options):
 
 
 def columns(corpus):
-    return [list(row) for row in zip(corpus.ids, corpus._texts, corpus.labels, strict=True)]
+    return [list(row) for row in zip(corpus.ids, corpus.origin.texts, corpus.labels, strict=True)]
 
 
 FILES = {
@@ -116,7 +116,7 @@ def test_excel_keeps_ids_as_shown(tmp_path):
 )
 def test_texts_are_found(name, content, options, texts, tmp_path):
     (tmp_path / name).write_bytes(content.encode())
-    assert read_corpus(tmp_path / name, **options)._texts == texts
+    assert read_corpus(tmp_path / name, **options).origin.texts == texts
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_subfolders_are_labels_in_a_folder_or_an_archive(tmp_path):
         *(shutil.make_archive(tmp_path / "all", kind, tmp_path, "pets") for kind in ("zip", "gztar")),
     ):
         corpus = read_corpus(path)
-        assert corpus._texts == ["purr", "bark", ""] and list(corpus.labels) == ["cats", "dogs", "dogs"]
+        assert corpus.origin.texts == ["purr", "bark", ""] and list(corpus.labels) == ["cats", "dogs", "dogs"]
 
 
 def test_every_count_format_gives_the_same_matrix(tmp_path):
@@ -214,10 +214,10 @@ def test_a_corpus_on_disk_equals_one_in_memory_and_is_reused(tmp_path, monkeypat
     memory, mapped = read_corpus(path, **options), read_corpus(path, cache=tmp_path / "cache", **options)
     assert (
         columns(mapped) == columns(memory)
-        and mapped._fingerprint == memory._fingerprint
+        and mapped.fingerprint == memory.fingerprint
         and not mapped.counts.data.flags.owndata
     )
-    assert mapped[5:30]._fingerprint == memory[5:30]._fingerprint
+    assert mapped[5:30].fingerprint == memory[5:30].fingerprint
     for kind in LDA, SAM:
         first, second = (
             kind(2, max_iter=5, batch_size=30, random_state=0).fit(corpus) for corpus in (memory, mapped)

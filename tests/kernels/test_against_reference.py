@@ -19,6 +19,7 @@ from torchtopics.ops.self_check import check_against_reference
 
 REFERENCE = {"backend": "torch", "device": "cpu"}
 SIZES = [1, 17, 130]
+ROWS = np.arange(24, dtype=np.int32) % 3  # each document's prior
 
 
 def awkward_counts(scale=1.0):
@@ -30,9 +31,10 @@ def awkward_counts(scale=1.0):
 def problem(ops, n_topics, order=slice(None)):
     """Two chains' inputs, with the topics in the given order."""
     rng, counts = np.random.default_rng(1), awkward_counts()
-    batch = replace(ops, longest_short=20).tokens(counts, 5).map(lambda tensor: tensor.to(ops.device))
+    batch = replace(ops, longest_short=20).tokens(counts, 5).to(ops.device)
+    batch = replace(batch, prior_rows=torch.from_numpy(ROWS).to(ops.device))
     z = rng.integers(n_topics, size=(2, counts.sum()))
-    shapes = (2, 9), (2,), (2,), (2, len(batch.long))
+    shapes = (2, 9), (2,), (2, 3), (2, len(batch.long))
     weights, scale, alpha, theta = (
         ops.pad(torch.from_numpy(rng.uniform(0.01, 1, (*shape, n_topics))[..., order])) for shape in shapes
     )
@@ -79,9 +81,10 @@ def test_counts_match_numpy(where, n_topics):
     assert (ops.count_long(batch, z, width).cpu().numpy() == by_doc[:, -1:]).all()
 
     logs, slopes = ops.document_terms(batch, z, alpha).cpu().numpy()[..., :n_topics] / FIXED_POINT
-    prior, by_doc = alpha.double().cpu().numpy()[:, None, :n_topics], by_doc[..., :n_topics]
-    assert logs == pytest.approx((gammaln(by_doc + prior) - gammaln(prior)).sum(1), abs=1e-4)
-    assert slopes == pytest.approx((prior * (digamma(by_doc + prior) - digamma(prior))).sum(1), abs=1e-4)
+    prior, by_doc = alpha.double().cpu().numpy()[:, ROWS, :n_topics], by_doc[..., :n_topics]
+    of_row = np.arange(3)[:, None] == ROWS
+    assert logs == pytest.approx(of_row @ (gammaln(by_doc + prior) - gammaln(prior)), abs=1e-4)
+    assert slopes == pytest.approx(of_row @ (prior * (digamma(by_doc + prior) - digamma(prior))), abs=1e-4)
 
 
 @pytest.mark.parametrize("n_topics", SIZES)
@@ -104,7 +107,7 @@ def test_the_sparse_path_draws_from_the_conditional_with_many_topics():
     drawn = []
     for keys in make_keys(0, 1, 10):
         z = torch.from_numpy(np.tile(start, n_docs)[None]).short()
-        ops.resample_sparse(batch, z, Topics(weights, gain), prior, keys)
+        ops.resample_sparse(batch, z, Topics(weights, gain), prior[:, None], keys)
         drawn += z[0, ::41].tolist()
     conditional = phi[0, 0] * scale[0] * (np.bincount(start[1:], minlength=n_topics) + alpha[0])
     assert (
@@ -120,7 +123,7 @@ def _sweep_of_equal_documents(resample, ops, n_docs, length):
     z = torch.from_numpy(np.tile(rng.permutation(70)[:length], n_docs)[None]).short()
     phi, scale, alpha = (rng.uniform(0.1, 1, (*shape, 70)) for shape in ((1, 12), (1,), (1,)))
     weights, gain, prior = (ops.pad(torch.from_numpy(each)) for each in (phi, scale, alpha))
-    resample(batch, z, Topics(weights, gain), prior, make_keys(0, 1, 1)[0])
+    resample(batch, z, Topics(weights, gain), prior[:, None], make_keys(0, 1, 1)[0])
     return z.view(n_docs, length).numpy()
 
 

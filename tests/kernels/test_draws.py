@@ -40,7 +40,7 @@ def test_gamma_draws_have_their_distribution(where):
     counts, prior = split_shape(ops, np.array(SHAPES), 1, n)
     arguments = (
         counts,
-        prior,
+        prior[:, None],
         torch.arange(n, dtype=torch.int32, device=ops.device),
         make_keys(3, 1, 1)[0].to(ops.device),
         0,
@@ -87,7 +87,7 @@ def test_dirichlet_draws_have_beta_marginals(where):
 
 
 def test_the_fixed_shape_retries_of_the_gpu_give_the_same_draws(monkeypatch):
-    counts, prior = torch.zeros((2, 500, 3), dtype=torch.int32), torch.tensor([[0.01, 0.8, 1.0]] * 2)
+    counts, prior = torch.zeros((2, 500, 3), dtype=torch.int32), torch.tensor([[[0.01, 0.8, 1.0]]] * 2)
     arguments = counts, prior, torch.arange(500, dtype=torch.int32), make_keys(0, 2, 1)[0], 0
     exact, fixed = torch.empty(2, 2, 500, 3)
     reference.log_gamma(*arguments, exact)

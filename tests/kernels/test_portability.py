@@ -18,6 +18,7 @@ from tests.support import CUDA, INTERPRETED, planted
 from torchtopics import LDA, InputError
 from torchtopics.inference.algorithm import Arrays
 from torchtopics.inference.lda.gibbs import Gibbs, Settings
+from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops import selection
@@ -72,9 +73,9 @@ def test_a_sweep_never_reads_a_value_on_the_host():
 
     meta, counts = torch.device("meta"), awkward_counts()
     ops = replace(tensor_ops(meta), longest_short=5)
-    batch = ops.tokens(counts).map(lambda tensor: tensor.to(meta))
+    batch = ops.tokens(counts).to(meta)
     docs = Shard([batch], counts, 0, np.arange(3), meta, lambda tensor: tensor)
-    settings = Settings(np.ones((2, 3)), 0.1, 2, 1, learn_alpha=True, learn_beta=True)
+    settings = Settings(DocumentPrior.shared(np.ones((2, 3)), 24, learned=True), 0.1, 2, 1, learn_beta=True)
     gibbs = Gibbs(docs, ops, settings, Start(0, 2, 3), np.ones(9), np.ones(24, int))
     z = torch.zeros((2, counts.sum()), dtype=torch.int16)
     state = gibbs.restore(Arrays({"alpha": torch.ones(2, 3), "beta": torch.ones(2)}, {"z": [z]}))

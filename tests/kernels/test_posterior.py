@@ -13,6 +13,7 @@ from scipy.stats import chisquare
 from tests.support import BACKENDS, make_ops
 from torchtopics.inference.algorithm import Arrays
 from torchtopics.inference.lda.gibbs import Gibbs, Settings
+from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.random.reference import uniform
@@ -25,7 +26,7 @@ NUMBA = {"backend": "numba", "device": "cpu"}
 
 
 def log_joint(z, alpha, seeded=0):
-    word_topic, doc_topic = np.zeros((3, len(alpha))), np.zeros((3, len(alpha)))
+    word_topic, doc_topic = np.zeros((2, 3, alpha.shape[-1]))
     np.add.at(word_topic, (WORDS, z), 1)
     np.add.at(doc_topic, (DOCS, z), 1)
     beta = np.full(word_topic.shape, BETA)
@@ -40,11 +41,12 @@ def log_joint(z, alpha, seeded=0):
 
 def run_chains(ops, alpha, n_sweeps=30, **options):
     """Many chains, all from the same corner, which drawing θ takes about twenty sweeps to forget."""
-    batch = ops.tokens(COUNTS).map(lambda tensor: tensor.to(ops.device))
+    table = np.tile(alpha, (N_CHAINS, 1, 1))  # one prior, or one for each document
+    rows = np.arange(3, dtype=np.int32) % table.shape[1]
+    batch = replace(ops.tokens(COUNTS), prior_rows=torch.from_numpy(rows)).to(ops.device)
     docs = Shard([batch], COUNTS, 0, np.array([0, 2]), ops.device, lambda tensor: tensor)
-    table = np.tile(alpha, (N_CHAINS, 1))
-    settings = Settings(table, BETA, n_sweeps, **{"burn_in": 0, **options})
-    start = Start(1, N_CHAINS, len(alpha), [[2]] if settings.seed_count else [])
+    settings = Settings(DocumentPrior(table, rows), BETA, n_sweeps, **{"burn_in": 0, **options})
+    start = Start(1, N_CHAINS, alpha.shape[-1], [[2]] if settings.seed_count else [])
     gibbs = Gibbs(docs, ops, settings, start, np.array([2, 2, 1]), np.array([3, 0, 2]))
     shared = {"alpha": torch.tensor(table), "beta": torch.full((N_CHAINS,), BETA)}
     state = gibbs.restore(Arrays(shared, {"z": [torch.zeros((N_CHAINS, 5), dtype=torch.int16)]}))
@@ -55,30 +57,31 @@ def run_chains(ops, alpha, n_sweeps=30, **options):
 
 def fit_of(z, alpha, seeded=0):
     """The p-value of the visits under the posterior."""
-    states = list(product(range(len(alpha)), repeat=5))
+    states = list(product(range(alpha.shape[-1]), repeat=5))
     posterior = np.exp([log_joint(state, alpha, seeded) for state in states])
-    visits = np.bincount(np.ravel_multi_index(z.T, [len(alpha)] * 5), minlength=len(states))
+    visits = np.bincount(np.ravel_multi_index(z.T, [alpha.shape[-1]] * 5), minlength=len(states))
     return chisquare(visits, posterior / posterior.sum() * len(z)).pvalue
 
 
 ALPHA = np.array([0.3, 0.9])
+OWN_ALPHAS = np.array([[0.3, 0.9], [5.0, 5.0], [1.2, 0.4]])
 
 
 @pytest.mark.parametrize("longest_short", [100, 2, 0], ids=["short", "mixed", "long"])
 @pytest.mark.parametrize("where", BACKENDS)
 def test_visits_match_the_posterior(where, longest_short):
-    z, log_likelihood = run_chains(replace(make_ops(where), longest_short=longest_short), ALPHA)
-    assert fit_of(z, ALPHA) > 1e-3
-    assert log_likelihood[:50] == pytest.approx([log_joint(state, ALPHA) for state in z[:50]], abs=1e-5)
+    z, log_likelihood = run_chains(replace(make_ops(where), longest_short=longest_short), OWN_ALPHAS)
+    assert fit_of(z, OWN_ALPHAS) > 1e-3 > fit_of(z, ALPHA)
+    assert log_likelihood[:50] == pytest.approx([log_joint(state, OWN_ALPHAS) for state in z[:50]], abs=1e-5)
 
 
 def test_the_sparse_path_matches_the_posterior():
-    ops, alpha = make_ops(NUMBA), np.array([0.5, 0.9, 0.7])
+    ops, alpha = make_ops(NUMBA), np.array([[0.5, 0.9, 0.7], [1, 1, 1], [0.9, 0.5, 1.2]])
     assert fit_of(run_chains(replace(ops, resample_short=ops.resample_sparse), alpha)[0], alpha) > 1e-3
 
 
 def test_the_collapsed_sampler_matches_the_posterior():
-    assert fit_of(run_chains(make_ops(NUMBA), ALPHA, collapsed=True)[0], ALPHA) > 1e-3
+    assert fit_of(run_chains(make_ops(NUMBA), OWN_ALPHAS, collapsed=True)[0], OWN_ALPHAS) > 1e-3
 
 
 def test_sweeps_after_an_annealed_burn_in_have_the_true_target():
@@ -97,7 +100,7 @@ def test_a_sampler_with_stale_counts_fails():
 
     def all_at_once(batch, z, topics, alpha, keys):
         others = ops.count_documents(batch, z, 2)[:, DOCS] - torch.nn.functional.one_hot(z.long(), 2)
-        weights = (topics.weights * topics.scale[:, None])[:, WORDS] * (others + alpha[:, None])
+        weights = (topics.weights * topics.scale[:, None])[:, WORDS] * (others + alpha)
         z.copy_(choose(weights, uniform(keys, torch.zeros(5), torch.arange(5))))
 
     assert fit_of(run_chains(replace(ops, resample_short=all_at_once), ALPHA)[0], ALPHA) < 1e-9

@@ -8,11 +8,10 @@ from scipy.special import polygamma
 from scipy.stats import vonmises_fisher
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from tests.support import CUDA, matched_cosines, planted
+from tests.support import CUDA, algorithm_of, matched_cosines, planted
 from torchtopics import SAM, Corpus, MovMF
 from torchtopics.inference.spherical import sam_bound, vmf
 from torchtopics.inference.spherical.sam_documents import value_and_gradient
-from torchtopics.models.fitting import Fit
 
 DEVICES = ["cpu", pytest.param("cuda", marks=CUDA)]
 
@@ -71,7 +70,7 @@ def test_the_expected_norm_and_divergence_match_simulation():
 
 def test_autograd_agrees_with_the_hand_derived_gradients():
     corpus, model = planted(40).corpus, SAM(3, alpha=0.7, random_state=0, device="cpu", batch_size=200)
-    algorithm = model._algorithm(Fit(model, corpus, None, False))
+    algorithm = algorithm_of(model, corpus)
     state, _ = algorithm.step(algorithm.init(), 1)
     topics, gamma = state.model.topics[0].double().numpy(), torch.cat(state.gamma, 1)[0].double().numpy()
     documents, a, kappa = TfidfTransformer().fit_transform(corpus.counts).toarray(), 0.95, 1500

@@ -156,7 +156,7 @@ def test_the_training_error_is_that_of_the_tuned_svm():
         for c in (1, 10, 100, 1000)
     ]
     best = max(svms, key=lambda svm: svm.score(theta[test], labels[test]))
-    assert 0 < task._training_error(model) == pytest.approx(1 - best.score(theta[train], labels[train]))
+    assert 0 < task.training_error(model) == pytest.approx(1 - best.score(theta[train], labels[train]))
 
 
 def test_npmi_matches_its_definition_and_survives_missing_words():

@@ -1,20 +1,24 @@
 """The container that every model and task takes."""
 
 import hashlib
-import logging
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from torchtopics.corpus.matrices import row_blocks, take_rows, to_csr
+from torchtopics.corpus.metadata import Cells, Metadata, to_frame
 from torchtopics.corpus.text import TermCounter, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 def _one_each(name: str, values: Iterable[Any], n: int, unit: str) -> list[Any]:
@@ -44,8 +48,19 @@ class _Selection(Sequence[Any]):
         return [self._whole[row] for row in rows] if isinstance(rows, list) else self._whole[rows]
 
 
+@dataclass(frozen=True)
+class Origin:
+    """How a corpus came to be."""
+
+    settings: TextSettings | None = None  # by which its texts were counted
+    pruning: Pruning | None = None
+    texts: Sequence[Any] | None = None  # the documents as given; only their beginnings if on disk
+    cells: Cells | None = None  # a table's other columns, from which the metadata is made
+    folder: Path | None = None  # where the arrays are mapped from, if they are on disk
+
+
 class Corpus:
-    """Documents as a sparse matrix, with their words, ids and labels.
+    """Documents as a sparse matrix, with their words, ids, labels and metadata.
 
     Parameters
     ----------
@@ -54,6 +69,8 @@ class Corpus:
     vocabulary : V distinct strings, optional
     ids, labels : D values each, optional
         Ids become strings, and default to the row numbers.
+    metadata : DataFrame or dict of columns, optional
+        A row for each document, matched by position.
 
     Examples
     --------
@@ -67,9 +84,8 @@ class Corpus:
     counts: sp.csr_matrix
     vocabulary: list[str] | None = None
     labels: np.ndarray | None = None
-    _texts: Sequence[Any] | None = None  # the documents as given, for the report
-    _settings: TextSettings | None = None
-    _folder: Any = None  # where the arrays are mapped from, if they are on disk
+    origin: Origin = Origin()
+    _metadata: "DataFrame | None" = None
 
     def __init__(
         self,
@@ -78,6 +94,7 @@ class Corpus:
         *,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
+        metadata: "Metadata | None" = None,
     ) -> None:
         self.counts = to_csr(counts)
         if vocabulary is not None:
@@ -90,6 +107,8 @@ class Corpus:
             self.ids = _one_each("ids", map(str, ids), len(self), "documents")
         if labels is not None:
             self.labels = np.asarray(_one_each("labels", labels, len(self), "documents"))
+        if metadata is not None:
+            self.metadata = metadata
 
     @classmethod
     def from_texts(
@@ -98,6 +117,7 @@ class Corpus:
         *,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
+        metadata: "Metadata | None" = None,
         language: str | None = "english",
         stop_words: bool | str | Iterable[str] | None = True,
         stem: bool = False,
@@ -122,7 +142,8 @@ class Corpus:
         tokenizer : "words", "ascii", "whitespace", or a function from a text to its tokens
         """
         settings = TextSettings.create(language, stop_words, stem, tokenizer)
-        return cls._count(_documents(texts), settings, Pruning(min_df, max_df, max_features), ids, labels)
+        origin = Origin(settings, Pruning(min_df, max_df, max_features), _documents(texts))
+        return count(cls, origin, ids=ids, labels=labels, metadata=metadata)
 
     @classmethod
     def from_tokens(
@@ -131,6 +152,7 @@ class Corpus:
         *,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
+        metadata: "Metadata | None" = None,
         language: str | None = "english",
         stop_words: bool | str | Iterable[str] | None = False,
         stem: bool = False,
@@ -140,7 +162,8 @@ class Corpus:
     ) -> "Corpus":
         """Count lists of tokens. By default every token is kept as it is."""
         settings = TextSettings.create(language, stop_words, stem, "whitespace")
-        return cls._count(_documents(documents), settings, Pruning(min_df, max_df, max_features), ids, labels)
+        origin = Origin(settings, Pruning(min_df, max_df, max_features), _documents(documents))
+        return count(cls, origin, ids=ids, labels=labels, metadata=metadata)
 
     @classmethod
     def from_gensim(
@@ -150,6 +173,7 @@ class Corpus:
         *,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
+        metadata: "Metadata | None" = None,
     ) -> "Corpus":
         """From gensim's bag-of-words corpus and its dictionary.
 
@@ -166,39 +190,45 @@ class Corpus:
         counts = sp.coo_matrix(
             (values, (docs.astype(int), words.astype(int))), shape=(len(bags), len(numbers))
         )
-        return cls(counts, [id2word[number] for number in numbers], ids=ids, labels=labels)
+        return cls(counts, [id2word[number] for number in numbers], ids=ids, labels=labels, metadata=metadata)
 
-    @classmethod
-    def _count(
-        cls, documents: list[Any], settings: TextSettings, pruning: Pruning, ids: Any, labels: Any
-    ) -> "Corpus":
-        counter, frequency = TermCounter(settings), np.zeros(0, np.int64)
-        chunks = list(counter.chunks(documents))
-        for chunk in chunks:
-            frequency = add_frequencies(frequency, chunk)
-        vocabulary = pruning.choose(counter, frequency, len(documents))
-        corpus = cls(_stack(chunks, counter, vocabulary), vocabulary, ids=ids, labels=labels)
-        corpus._texts, corpus._settings = documents, settings
-        return corpus
+    @property
+    def metadata(self) -> "DataFrame":
+        """A row for each document. From a table, these are its other columns."""
+        if self._metadata is None:
+            cells = self.origin.cells or {}
+            self._metadata = to_frame({name: list(column) for name, column in cells.items()}, len(self))
+        return self._metadata
+
+    @metadata.setter
+    def metadata(self, metadata: Metadata) -> None:
+        self._metadata = to_frame(metadata, len(self))
+
+    @property
+    def has_metadata(self) -> bool:
+        """Known without making the DataFrame."""
+        return bool(self.origin.cells) if self._metadata is None else bool(len(self._metadata.columns))
 
     @cached_property
     def ids(self) -> Sequence[str]:
         return [str(row) for row in range(len(self))]
 
     @cached_property
-    def _lengths(self) -> np.ndarray:
+    def lengths(self) -> np.ndarray:
         """Tokens in each document."""
         return np.concatenate([np.asarray(block.sum(axis=1)).ravel() for block in row_blocks(self.counts)])
 
     @cached_property
-    def _word_totals(self) -> np.ndarray:
+    def word_totals(self) -> np.ndarray:
+        """Occurrences of each word."""
         n_words = self.counts.shape[1]
         return np.asarray(
             sum(np.bincount(part.indices, part.data, n_words) for part in row_blocks(self.counts))
         )
 
     @cached_property
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
+        """A SHA-256 of the counts and the vocabulary."""
         digest = hashlib.sha256(repr((self.counts.shape, self.vocabulary)).encode())
         for part in row_blocks(self.counts):
             for values, dtype in (part.indptr, "<i8"), (part.indices, "<i4"), (part.data, "<f4"):
@@ -213,15 +243,18 @@ class Corpus:
         rows = np.atleast_1d(np.arange(len(self))[rows[0] if isinstance(rows, tuple) else rows])
         if not len(rows):
             raise InputError("The selection holds no documents.")
-        part = Corpus.__new__(Corpus)
-        part.counts = take_rows(self.counts, rows, self._folder)
-        part.vocabulary, part._settings, part._folder = self.vocabulary, self._settings, self._folder
-        part.labels = None if self.labels is None else self.labels[rows]
-        part.ids = _Selection(self.ids, rows) if self._folder else [self.ids[row] for row in rows]
-        if self._texts is not None:
-            part._texts = (
-                _Selection(self._texts, rows) if self._folder else [self._texts[row] for row in rows]
-            )
+        origin = self.origin
+
+        def take(values: Sequence[Any]) -> Sequence[Any]:
+            return _Selection(values, rows) if origin.folder else [values[row] for row in rows]
+
+        texts = None if origin.texts is None else take(origin.texts)
+        cells = {name: take(column) for name, column in (origin.cells or {}).items()}
+        counts = take_rows(self.counts, rows, origin.folder)
+        part = unchecked(counts, self.vocabulary, replace(origin, texts=texts, cells=cells))
+        part.ids, part.labels = take(self.ids), None if self.labels is None else self.labels[rows]
+        if self._metadata is not None:
+            part.metadata = self._metadata.iloc[rows]
         return part
 
     @property
@@ -231,6 +264,35 @@ class Corpus:
 
     def __repr__(self) -> str:
         return f"<Corpus of {len(self):,} documents and {self.shape[1]:,} distinct words>"
+
+
+def unchecked(counts: sp.csr_matrix, vocabulary: list[str] | None, origin: Origin) -> Corpus:
+    """A corpus around a matrix that is canonical already, without a copy."""
+    corpus = Corpus.__new__(Corpus)
+    corpus.counts, corpus.vocabulary, corpus.origin = counts, vocabulary, origin
+    return corpus
+
+
+def with_columns(corpus: Corpus, counts: sp.csr_matrix, vocabulary: list[str] | None) -> Corpus:
+    """The same documents, counted over other words."""
+    other = copy(corpus)
+    other.counts, other.vocabulary = counts, vocabulary
+    for cached in "lengths", "word_totals", "fingerprint":
+        vars(other).pop(cached, None)
+    return other
+
+
+def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:
+    """Count ``origin.texts`` by its settings, and keep the words that its pruning allows."""
+    assert origin.settings and origin.pruning and origin.texts is not None
+    counter, frequency = TermCounter(origin.settings), np.zeros(0, np.int64)
+    chunks = list(counter.chunks(origin.texts))
+    for chunk in chunks:
+        frequency = add_frequencies(frequency, chunk)
+    vocabulary = origin.pruning.choose(counter, frequency, len(origin.texts))
+    corpus = kind(_stack(chunks, counter, vocabulary), vocabulary, **about_documents)
+    corpus.origin = origin
+    return corpus
 
 
 def _stack(chunks: list[sp.csr_matrix], counter: TermCounter, vocabulary: Sequence[str]) -> sp.csr_matrix:

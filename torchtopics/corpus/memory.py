@@ -35,5 +35,6 @@ def allocate(shape: tuple[int, ...], dtype: Any, folder: Path | None) -> np.ndar
     """An empty array; with a folder, mapped from a file there that vanishes with the array."""
     if folder is None or not np.prod(shape):
         return np.empty(shape, dtype)
-    with tempfile.TemporaryFile(dir=folder) as file:
+    writable = os.access(folder, os.W_OK)  # or else the system's folder for temporary files serves
+    with tempfile.TemporaryFile(dir=folder if writable else None) as file:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))

@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from torchtopics.models import TopicModel
+from torchtopics.models.callbacks import Progress
 from torchtopics.tasks.base import Task
-from torchtopics.training.loop import Progress
 
 
 def _plain_text(word: str) -> str:
@@ -31,10 +32,10 @@ class Board:
             model = progress.model()
             if self._writer:
                 self._add_words(model)
-                for key, value in self._task._quick_metrics(model).items():
+                for key, value in self._task.quick_metrics(model).items():
                     self._writer.add_scalar(f"eval/{key}", value, step)
 
-    def _add_words(self, model: Any) -> None:
+    def _add_words(self, model: TopicModel) -> None:
         rows = (
             f"| {k} | {', '.join(map(_plain_text, words))} |" for k, words in enumerate(model.top_words(10))
         )
@@ -42,7 +43,7 @@ class Board:
             "top_words", "\n".join(["| topic | words |", "| --- | --- |", *rows]), model.n_iter_
         )
 
-    def finish(self, model: Any, config: dict[str, Any], metrics: dict[str, float]) -> None:
+    def finish(self, model: TopicModel, config: dict[str, Any], metrics: dict[str, float]) -> None:
         self._add_words(model)
         settings = {group: config[group]["name"] for group in ("model", "dataset", "task")} | {
             "seed": config["seed"]

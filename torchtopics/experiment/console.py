@@ -16,6 +16,7 @@ from rich.text import Text
 
 from torchtopics.errors import InputError
 from torchtopics.experiment.interrupts import Interrupted
+from torchtopics.models import TopicModel
 from torchtopics.report.metrics import metric_rows, verdict
 from torchtopics.training.ranks import RankLost
 
@@ -56,7 +57,7 @@ def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
     console.print(table)
 
 
-def show_results(model: Any, shares: np.ndarray, metrics: dict[str, float], folder: Path) -> None:
+def show_results(model: TopicModel, shares: np.ndarray, metrics: dict[str, float], folder: Path) -> None:
     words, largest = model.top_words(10), np.argsort(-shares, kind="stable")[:_N_TOPICS_SHOWN]
     title = "Topics" if len(largest) == len(shares) else f"The {len(largest)} largest of {len(shares)} topics"
     print_table(

@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 from typing import Any, Self
 
-from torchtopics.training.loop import Progress
+from torchtopics.models.callbacks import Progress
 
 
 class Interrupted(BaseException):
@@ -45,7 +45,7 @@ class SaveOnSignal:
         return Interrupted(self._received or signal.SIGTERM, f"Stopped and saved. To continue: {command}")
 
     def __call__(self, progress: Progress) -> None:
-        if progress._ranks.any(bool(self._received)):
-            progress._save_checkpoint(self._checkpoint)
-            progress._ranks.any(False)  # no rank leaves before the file is written
+        if progress.on_any_rank(bool(self._received)):
+            progress.save_checkpoint(self._checkpoint)
+            progress.on_any_rank(False)  # no rank leaves before the file is written
             raise self._stop()

@@ -1,18 +1,20 @@
-"""What happens before and inside a Hydra job."""
+"""From the command's arguments to one run, or to Hydra for a sweep and for its own flags."""
 
 import sys
+from collections.abc import Callable
 from itertools import islice, product
 from pathlib import Path
-from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
+from omegaconf import DictConfig
 
 from torchtopics.errors import InputError
 from torchtopics.experiment import pipeline
-from torchtopics.experiment.arguments import compose_run, parse, read_overrides
-from torchtopics.experiment.config import resolve
+from torchtopics.experiment.arguments import key_of, parse, read_overrides
+from torchtopics.experiment.composing import compose_run
 from torchtopics.experiment.console import plain_messages
+from torchtopics.experiment.settings import validate
 
 _SWEEP_FLAGS = ("-m", "--multirun")
 _MOST_JOBS, _MOST_CHECKED = 10_000, 100
@@ -32,28 +34,35 @@ def _jobs(overrides: list[str]) -> list[tuple[str, ...]]:
     return jobs
 
 
-def checked_arguments(arguments: list[str]) -> list[str]:
-    """The arguments for Hydra. A mistake in any job's settings stops here, before the first one trains."""
+def launch(arguments: list[str], hydra_main: Callable[[list[str]], None]) -> None:
     flags = [each for each in arguments if each.startswith("-")]
-    if set(flags) - set(_SWEEP_FLAGS):  # --help, --cfg and the like are Hydra's own
-        return arguments
+    if set(flags) - set(_SWEEP_FLAGS):  # --help, --cfg and the like
+        return hydra_main(arguments)
     with plain_messages():
         overrides = read_overrides([each for each in arguments if each not in flags], sweeping=bool(flags))
-        jobs = _jobs(overrides) if flags else [tuple(overrides)]
+        resuming = any(key_of(each) == "resume" and each != "resume=null" for each in overrides)
+        if flags and resuming:
+            raise InputError("resume continues one run, so it takes no -m.")
+        if resuming or not (flags or any(key_of(each).startswith("hydra") for each in overrides)):
+            config, overrides = compose_run(overrides)
+            pipeline.run(validate(config), overrides)
+            return None
+        # A mistake in any job's settings stops here, before the first one trains.
+        jobs = _jobs(overrides)
         for job in jobs[:: -(-len(jobs) // _MOST_CHECKED)]:
-            resolve(compose_run(list(job)))
-    return flags + overrides
+            validate(compose_run(list(job))[0])
+    return hydra_main(flags + overrides)
 
 
-def run_job(composed: Any) -> float | None:
-    """Returns the task's headline metric, which a Hydra sweeper can optimise."""
+def run_job(config: DictConfig) -> float | None:
+    """One job of Hydra's. Returns the task's headline metric, which a sweeper can optimise."""
     hydra = HydraConfig.get()
     with plain_messages():
-        config = resolve(composed)
+        settings = validate(config)
         if hydra.mode == RunMode.MULTIRUN:
-            config["output_dir"] = str(Path(config["output_dir"] or hydra.sweep.dir) / str(hydra.job.num))
+            settings.output_dir = str(Path(settings.output_dir or hydra.sweep.dir) / str(hydra.job.num))
             print(f"\nJob {hydra.job.num}: {' '.join(hydra.overrides.task)}", file=sys.stderr)
-        metrics = pipeline.run(config, list(hydra.overrides.task))
+        metrics = pipeline.run(settings, list(hydra.overrides.task))
     return next(
         (metrics[key] for key in ("map", "nmi", "error", "perplexity", "npmi") if key in metrics), None
     )

@@ -3,15 +3,14 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks
 from torchtopics.datasets import Dataset
 from torchtopics.experiment import outputs
 from torchtopics.experiment.console import show_results
+from torchtopics.experiment.folder import REPORT
+from torchtopics.models import TopicModel
 from torchtopics.report.page import write_report
 from torchtopics.tasks.search import Choice
 
@@ -23,14 +22,9 @@ def in_blocks(proportions: np.ndarray) -> Iterator[np.ndarray]:
     return (proportions[start : start + rows] for start in range(0, len(proportions), rows))
 
 
-def inferred(model: Any, corpus: Corpus) -> Iterator[np.ndarray]:
-    rows = max(_BLOCK_VALUES // len(model.components_), 1)
-    return (model._infer(block) for block in row_blocks(corpus.counts, max_rows=rows))
-
-
 def present(
     folder: Path,
-    model: Any,
+    model: TopicModel,
     dataset: Dataset,
     blocks: Iterator[np.ndarray],
     metrics: dict[str, float],
@@ -43,7 +37,7 @@ def present(
     if choice:
         choice.plot().savefig(drawing, format="svg")
     facts = [
-        model._stored_name,
+        type(model).__name__,
         f"{n_topics:,} topics",
         f"{len(corpus):,} documents",
         f"{corpus.shape[1]:,} words",
@@ -53,7 +47,7 @@ def present(
         facts.append(f"trained in {metrics['train_seconds']:,.1f} s ({model.backend_})")
     title = f"Topics of {dataset.name}"
     write_report(
-        folder / "report.html",
+        folder / REPORT,
         model,
         corpus,
         summary,

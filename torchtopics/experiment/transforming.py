@@ -1,36 +1,36 @@
 """``task=transform``: a saved model applied to new documents."""
 
-from copy import copy
-from pathlib import Path
+from dataclasses import asdict
 
 import numpy as np
 
+from torchtopics.corpus.corpus import with_columns
 from torchtopics.datasets import Dataset
 from torchtopics.errors import InputError
-from torchtopics.experiment import config as configs
-from torchtopics.experiment import outputs
-from torchtopics.experiment.config import Config
-from torchtopics.experiment.presenting import inferred, present
-from torchtopics.models.inputs import note_empty
+from torchtopics.experiment import building, outputs
+from torchtopics.experiment.folder import own_folder
+from torchtopics.experiment.presenting import present
+from torchtopics.experiment.settings import RUNTIME_KEYS, Settings
+from torchtopics.experiment.stored_run import write_run
+from torchtopics.models.inputs import note_empty, to_counts
 from torchtopics.training.ranks import launched_by_torchrun
 
 
-def transform(config: Config, overrides: list[str], wanted: Path | None, device: str) -> dict[str, float]:
+def transform(settings: Settings, overrides: list[str], device: str) -> dict[str, float]:
     if launched_by_torchrun():
         raise InputError("task=transform runs in one process. Start it without torchrun.")
-    model = configs.open_model(config, "model_path")
-    runtime = {key: config[key] for key in ("backend", "n_jobs", "batch_size")} | {"device": device}
-    model.set_params(
-        **{key: value for key, value in runtime.items() if key in model.get_params()}
-    )._check_settings()
-    dataset = configs.build_dataset(config, model)
-    corpus = copy(dataset.corpus)
-    corpus.counts, corpus.vocabulary = model._read(corpus), model.vocabulary_
+    model = building.open_model(settings, str(settings.model_path))
+    runtime = {key: getattr(settings, key) for key in RUNTIME_KEYS} | {"device": device}
+    model.set_params(**{key: value for key, value in runtime.items() if key in model.get_params()}).check()
+    dataset = building.build_dataset(settings, fixed=model.text_settings_)
+    corpus = with_columns(dataset.corpus, to_counts(dataset.corpus, model), model.vocabulary_)
     note_empty(corpus.counts)
-    source = Path(config["model_path"]).expanduser()
-    folder = outputs.make_folder(wanted, "transform", keep=[source, source / outputs.MODEL])
-    outputs.write_config(folder, {key: value for key, value in config.items() if key != "model"}, overrides)
-    metrics = {"n_documents": len(corpus), "n_empty": int((np.diff(corpus.counts.indptr) == 0).sum())}
-    outputs.write_metrics(folder, metrics)  # type: ignore[arg-type]
-    present(folder, model, Dataset(dataset.name, corpus), inferred(model, corpus), {})
-    return dict(metrics)
+    n_empty = int((np.diff(corpus.counts.indptr) == 0).sum())
+    metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": n_empty}
+    with own_folder(settings, "transform") as folder:
+        write_run(
+            folder, {key: value for key, value in asdict(settings).items() if key != "model"}, overrides
+        )
+        outputs.write_metrics(folder, metrics)
+        present(folder, model, Dataset(dataset.name, corpus), model.infer_blocks(corpus.counts), {})
+    return metrics

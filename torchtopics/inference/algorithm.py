@@ -1,11 +1,17 @@
-"""What the training loop needs of an algorithm."""
+"""What training needs of an algorithm, and the recipe from which it makes one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+import numpy as np
+import scipy.sparse as sp
 from torch import Tensor
 
 from torchtopics.inference.shard import Shard
+from torchtopics.inference.start import Start
+from torchtopics.ops.backends import Ops
+from torchtopics.ops.batch import Batch, Entries
 
 
 class Arrays(NamedTuple):
@@ -22,9 +28,6 @@ class Arrays(NamedTuple):
 class Algorithm(Protocol):
     objective: ClassVar[str]  # the name of what `step` reports
 
-    @property
-    def docs(self) -> Shard[Any]: ...
-
     def init(self) -> Any:
         """The first state."""
 
@@ -38,3 +41,34 @@ class Algorithm(Protocol):
         """All that ``restore`` needs to continue exactly."""
 
     def restore(self, saved: Arrays) -> Any: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Footprint:
+    """Bytes of memory that an algorithm needs, for all its chains."""
+
+    fixed: int  # the topics, with their copies
+    per_element: int  # for a token or an entry, kept between turns
+    per_document: int
+    result_per_document: int
+
+
+def table_bytes(n_chains: int, n_topics: int) -> int:
+    """Of one word's or document's 32-bit numbers, with the most padding that a back end adds."""
+    return 4 * n_chains * (n_topics + 15)
+
+
+def lay_out_entries(ops: Ops, counts: sp.csr_matrix, first_doc: int) -> Batch:
+    return Entries.from_matrix(counts, first_doc)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An algorithm, before training has decided where its documents go."""
+
+    build: Callable[[Shard[Any], Ops, Start], Algorithm]
+    footprint: Footprint
+    lay_out: Callable[[Ops, sp.csr_matrix, int], Batch] = lay_out_entries
+    sizes: np.ndarray | None = None  # each document's elements in a batch; by default its non-zero entries
+    prior_rows: np.ndarray | None = None  # each document's row of the priors; by default the first
+    graphs: bool = False  # whether a step is so many launches that CUDA graphs pay

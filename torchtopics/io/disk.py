@@ -3,9 +3,10 @@
 import hashlib
 import json
 import logging
+import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +16,7 @@ import scipy.sparse as sp
 from filelock import FileLock
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.corpus import Origin, unchecked
 from torchtopics.corpus.text import TermCounter, TextSettings
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
@@ -22,20 +24,38 @@ from torchtopics.io.records import Record
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 1  # part of a folder's name, so that a change of layout builds anew
+_LAYOUT = 2  # part of a folder's name, so that a change of layout builds anew
 _EXCERPT = 600  # characters of each text that are kept, for the report
 
 
-def _mapped(path: Path, dtype: Any) -> np.ndarray:
-    return np.asarray(np.memmap(path, dtype, "c")) if path.stat().st_size else np.zeros(0, dtype)
+class _Damaged(Exception):
+    """A file of the cache is missing, or is not as long as the others say."""
+
+
+def _mapped(path: Path, dtype: Any, length: int) -> np.ndarray:
+    if not path.is_file() or path.stat().st_size != length * np.dtype(dtype).itemsize:
+        raise _Damaged(path.name)
+    return np.asarray(np.memmap(path, dtype, "c")) if length else np.zeros(0, dtype)
+
+
+class _StringWriter:
+    def __init__(self, folder: Path, name: str, stack: ExitStack) -> None:
+        self._bytes, self._ends = (
+            stack.enter_context((folder / f"{name}.{part}").open("wb")) for part in ("utf8", "ends")
+        )
+        self._end = 0
+
+    def add(self, text: str) -> None:
+        self._end += self._bytes.write(text.encode(errors="replace"))
+        self._ends.write(self._end.to_bytes(8, "little"))
 
 
 class _Strings(Sequence[str]):
     """Strings that stay on disk."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self._bytes = _mapped(folder / f"{name}.utf8", np.uint8)
-        self._ends = _mapped(folder / f"{name}.ends", np.int64)
+    def __init__(self, folder: Path, name: str, length: int) -> None:
+        self._ends = _mapped(folder / f"{name}.ends", np.int64, length)
+        self._bytes = _mapped(folder / f"{name}.utf8", np.uint8, int(self._ends[-1]))
 
     def __len__(self) -> int:
         return len(self._ends)
@@ -50,26 +70,26 @@ class _Strings(Sequence[str]):
 def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, folder: Path) -> None:
     counter, frequency, n_docs, n_chunks = TermCounter(settings), np.zeros(0, np.int64), 0, 0
     labels: dict[str, int] = {}
+    columns: dict[str, _StringWriter] = {}
     with ExitStack() as stack:
-        names = (
-            "ids.utf8",
-            "ids.ends",
-            "texts.utf8",
-            "texts.ends",
-            "labels",
-            "indices",
-            "data",
-            "sizes",
-            "lengths",
-        )
+        names = "labels", "indices", "data", "sizes", "lengths"
         out: dict[str, IO[bytes]] = {name: stack.enter_context((folder / name).open("wb")) for name in names}
+        ids, excerpts = _StringWriter(folder, "ids", stack), _StringWriter(folder, "texts", stack)
+
+        def add_cells(row: int, cells: Mapping[str, str]) -> None:
+            for name in cells:
+                if name not in columns:
+                    columns[name] = _StringWriter(folder, f"column{len(columns)}", stack)
+                    for _ in range(row):
+                        columns[name].add("")
+            for name, column in columns.items():
+                column.add(cells.get(name, ""))
 
         def texts() -> Iterator[str]:
-            ends = {"ids": 0, "texts": 0}
-            for record in records:
-                for name, text in ("ids", record.id), ("texts", record.text[:_EXCERPT]):
-                    ends[name] += out[f"{name}.utf8"].write(text.encode(errors="replace"))
-                    out[f"{name}.ends"].write(ends[name].to_bytes(8, "little"))
+            for row, record in enumerate(records):
+                ids.add(record.id)
+                excerpts.add(record.text[:_EXCERPT])
+                add_cells(row, record.cells or {})
                 out["labels"].write(labels.setdefault(record.label or "", len(labels)).to_bytes(4, "little"))
                 yield record.text
 
@@ -92,25 +112,49 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
             }
             for name, values in parts.items():
                 out[name].write(np.asarray(values, np.int32).tobytes())
-    facts = {"vocabulary": vocabulary, "labels": list(labels), "word_totals": totals.tolist()}
+    facts = {
+        "n_docs": n_docs,
+        "columns": list(columns),
+        "vocabulary": vocabulary,
+        "labels": list(labels),
+        "word_totals": totals.tolist(),
+    }
     (folder / "corpus.json").write_text(json.dumps(facts))
 
 
-def _open(folder: Path, settings: TextSettings) -> Corpus:
-    facts = json.loads((folder / "corpus.json").read_text())
-    indptr = np.concatenate([[0], np.cumsum(_mapped(folder / "sizes", np.int32), dtype=np.int64)])
-    counts = sp.csr_matrix((len(indptr) - 1, len(facts["vocabulary"])), dtype=np.int32)
-    counts.data, counts.indices = _mapped(folder / "data", np.int32), _mapped(folder / "indices", np.int32)
+def _open(folder: Path, settings: TextSettings, pruning: Pruning) -> Corpus:
+    try:
+        facts = json.loads((folder / "corpus.json").read_text())
+    except (FileNotFoundError, ValueError):
+        raise _Damaged("corpus.json") from None
+    n_docs = facts["n_docs"]
+    sizes, lengths, labels = (
+        _mapped(folder / name, np.int32, n_docs) for name in ("sizes", "lengths", "labels")
+    )
+    indptr = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    counts = sp.csr_matrix((n_docs, len(facts["vocabulary"])), dtype=np.int32)
+    counts.data, counts.indices = (
+        _mapped(folder / name, np.int32, indptr[-1]) for name in ("data", "indices")
+    )
     counts.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
-    if not len(counts.data) == len(counts.indices) == indptr[-1]:
-        raise InputError(f"The cached corpus in {folder} is damaged. Delete that folder to build it again.")
-    corpus = Corpus.__new__(Corpus)
-    corpus.counts, corpus.vocabulary, corpus.ids = counts, facts["vocabulary"], _Strings(folder, "ids")
-    corpus._texts, corpus._settings, corpus._folder = _Strings(folder, "texts"), settings, folder
-    corpus._lengths = _mapped(folder / "lengths", np.int32).astype(np.int64)
-    corpus._word_totals = np.array(facts["word_totals"])
+    origin = Origin(
+        settings,
+        pruning,
+        texts=_Strings(folder, "texts", n_docs),
+        cells={name: _Strings(folder, f"column{i}", n_docs) for i, name in enumerate(facts["columns"])},
+        folder=folder,
+    )
+    corpus = unchecked(counts, facts["vocabulary"], origin)
+    corpus.ids = _Strings(folder, "ids", n_docs)
+    corpus.lengths, corpus.word_totals = lengths.astype(np.int64), np.array(facts["word_totals"])
     if any(facts["labels"]):
-        corpus.labels = np.array(facts["labels"], object)[_mapped(folder / "labels", np.int32)]
+        corpus.labels = np.array(facts["labels"], object)[labels]
+    return corpus
+
+
+def _reuse(folder: Path, settings: TextSettings, pruning: Pruning) -> Corpus:
+    corpus = _open(folder, settings, pruning)
+    logger.info(f"Using the tokenised corpus in {folder}.")
     return corpus
 
 
@@ -142,17 +186,27 @@ def cached_corpus(
         )
     identity = repr((_LAYOUT, stamps, options, replace(settings, tokenizer=named), pruning))
     folder = cache / f"{source.name}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:16]}"
+    with suppress(_Damaged):  # a finished corpus needs no lock, so its disk may be read-only
+        return _reuse(folder, settings, pruning)
     cache.mkdir(parents=True, exist_ok=True)
+    if not os.access(cache, os.W_OK):
+        state = "is damaged" if folder.exists() else "has not been built"
+        raise InputError(f"The corpus {folder} {state}, and that disk is read-only. Choose another cache.")
     with FileLock(f"{folder}.lock"):  # one rank or job builds, and the others wait
-        if folder.exists():
-            logger.info(f"Using the tokenised corpus in {folder}.")
-        else:
-            partial = Path(f"{folder}.part")
+        try:
+            return _reuse(folder, settings, pruning)
+        except _Damaged as file:
+            if folder.exists():
+                logger.warning(
+                    f"{file} of the cached corpus {folder} is damaged, so the corpus is built again."
+                )
+                shutil.rmtree(folder)
+        partial = Path(f"{folder}.part")
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir()
+        try:
+            _build(read(), settings, pruning, partial)
+            partial.rename(folder)
+        finally:
             shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir()
-            try:
-                _build(read(), settings, pruning, partial)
-                partial.rename(folder)
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
-    return _open(folder, settings)
+    return _open(folder, settings, pruning)

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.corpus import Origin, count
+from torchtopics.corpus.metadata import Cells
 from torchtopics.corpus.text import TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import Pruning
 from torchtopics.errors import HoldsCounts, InputError
@@ -26,7 +28,10 @@ def corpus_from_records(records: Iterable[Record], settings: TextSettings, pruni
     records = list(records)
     labels = [record.label or "" for record in records]
     ids, texts = [record.id for record in records], [record.text for record in records]
-    return Corpus._count(texts, settings, pruning, ids, labels if any(labels) else None)
+    names = dict.fromkeys(name for record in records for name in record.cells or ())
+    cells: Cells = {name: [(record.cells or {}).get(name, "") for record in records] for name in names}
+    origin = Origin(settings, pruning, texts, cells)
+    return count(Corpus, origin, ids=ids, labels=labels if any(labels) else None)
 
 
 def corpus_from_counts(counts: Counts, words: File | None = None, encoding: str | None = None) -> Corpus:

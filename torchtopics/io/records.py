@@ -1,5 +1,6 @@
 """What every reader of texts yields."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -7,6 +8,7 @@ class Record(NamedTuple):
     id: str
     text: str
     label: str | None = None
+    cells: Mapping[str, str] | None = None  # a table's other columns, by name
 
 
 def with_title(title: str, body: str) -> str:

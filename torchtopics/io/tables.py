@@ -120,6 +120,15 @@ def _text_column(columns: list[str], sample: list[Sequence[str]], taken: set[int
     return candidates[0]
 
 
+def _other_columns(columns: list[str], used: set[int | None]) -> dict[str, int]:
+    """Their places, by name. One whose name is blank or taken gets its number, from 1, as well."""
+    others: dict[str, int] = {}
+    for i, column in enumerate(columns):
+        if i not in used:
+            others[column if column and column not in others else f"{column}_{i + 1}"] = i
+    return others
+
+
 def read_records(table: Table, wanted: Columns, name: str) -> Iterator[Record]:
     columns, rows = table.columns, iter(table.rows)
     sample = list(islice(rows, SAMPLE_ROWS))
@@ -151,6 +160,7 @@ def read_records(table: Table, wanted: Columns, name: str) -> Iterator[Record]:
     ]
     logger.info(f"Columns of {name}: {', '.join(used)}.")
 
+    others = _other_columns(columns, {*text_at, id_at, label_at})
     width, short = len(columns), []
     for number, row in enumerate(chain(sample, rows)):
         if len(row) > width and _filled(row[width:]):
@@ -168,6 +178,7 @@ def read_records(table: Table, wanted: Columns, name: str) -> Iterator[Record]:
             str(number) if id_at is None else cells[id_at].strip(),
             text,
             None if label_at is None else cells[label_at].strip(),
+            {column: cells[i] for column, i in others.items()} if others else None,
         )
     if short:
         logger.warning(f"{len(short):,} row(s) of {name} end before their text; the first is row {short[0]}.")

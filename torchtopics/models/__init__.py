@@ -1,9 +1,11 @@
 """The estimators."""
 
+from torchtopics.models.base import TopicModel
 from torchtopics.models.lda import LDA
 from torchtopics.models.loading import load
 from torchtopics.models.movmf import MovMF
 from torchtopics.models.plsa import PLSA
 from torchtopics.models.sam import SAM
+from torchtopics.models.scikit import NMF, VariationalLDA
 
-__all__ = ["LDA", "PLSA", "SAM", "MovMF", "load"]
+__all__ = ["LDA", "NMF", "PLSA", "SAM", "MovMF", "TopicModel", "VariationalLDA", "load"]

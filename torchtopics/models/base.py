@@ -1,35 +1,67 @@
-"""The settings and the fit that our own four models share."""
+"""The one base class of the estimators. It knows nothing of its children."""
 
-import os
-from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any, Self
+import contextlib
+import secrets
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
-import torch
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_blocks
+from torchtopics.corpus.text import TextSettings
 from torchtopics.errors import InputError
-from torchtopics.inference.algorithm import Algorithm
-from torchtopics.models import checks
-from torchtopics.models.estimator import Estimator
-from torchtopics.models.fitting import Fit, computing
-from torchtopics.models.inputs import extend_vocabulary, note_empty, to_corpus
+from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.folding import BlockFunction
+from torchtopics.inference.start import Start
+from torchtopics.models import checks, registry, storage
+from torchtopics.models.callbacks import Callback, Progress, ProgressBar
+from torchtopics.models.completion import completion_perplexity
+from torchtopics.models.inputs import (
+    extend_vocabulary,
+    like,
+    note_empty,
+    require_counts,
+    to_corpus,
+    to_counts,
+)
+from torchtopics.models.seeding import seed_columns
+from torchtopics.models.stability import topic_stability
+from torchtopics.models.storage import PathLike, Stored
+from torchtopics.models.words import html_table, top_columns
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.selection import BACKENDS, select_device, select_ops, select_threads
-from torchtopics.training.loop import Callback
-from torchtopics.training.sharding import Footprint
+from torchtopics.ops.selection import BACKENDS, select_device, select_threads
+from torchtopics.training.loop import Step, Training
+from torchtopics.training.result import Result
+from torchtopics.training.runtime import Runtime
 
 MAX_TOPICS = 2**15 - 1  # assignments are 16-bit integers
+_BLOCK_ENTRIES = 2**22  # of the documents that are transformed together
+_BLOCK_VALUES = 2**22  # and of their proportions
+
+with_probabilities = available_if(lambda model: model.has_probabilities)
 
 
-class TopicModel(Estimator):
+def _draw_seed(random_state: Any) -> int:
+    if random_state is None:
+        return secrets.randbits(62)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(7), "little")
+    return int(random_state)
+
+
+class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The settings, methods and fitted attributes of every model.
 
     Documents may be a ``Corpus``, a SciPy or NumPy matrix, a dense or sparse tensor, strings, or
-    lists of tokens.
+    lists of tokens. docs/adding-a-model.md says what a subclass supplies.
 
     Parameters
     ----------
@@ -67,85 +99,322 @@ class TopicModel(Estimator):
         From 0 to 1: how closely each topic recurs in the other chains.
     """
 
-    n_chains: int
-    device: str
-    backend: str
-    n_jobs: int | None
-    batch_size: int | None
-    distributed: bool
-    warm_start: bool
-    callbacks: Sequence[Callback] | None
-    verbose: bool
+    has_probabilities: ClassVar[bool] = True  # topics are word distributions, rather than directions
+    objective_label: ClassVar[str] = "log-likelihood"  # what `history_` holds, for people
+    _fitted_names: ClassVar[tuple[str, ...]] = ("components_", "doc_topic_")  # the arrays of each chain
+    _has_kernels: ClassVar[bool] = False  # or else it runs on tensor ops only
 
-    def fit(self, X: Any, y: Any = None, *, resume: str | os.PathLike[str] | None = None) -> Self:
-        """Learn topics from the documents ``X``; ``resume`` is a file that ``Checkpoint`` wrote."""
-        self._check_settings()
-        warm = self.warm_start and hasattr(self, "components_")
-        corpus = extend_vocabulary(to_corpus(X, self._text_settings), self) if warm else to_corpus(X)
-        self._check_corpus(corpus)
-        note_empty(corpus.counts)
-        Fit(self, corpus, resume, warm).run()
-        self._review()
-        return self
+    # A model that lacks one of these arguments behaves as if it had this value.
+    n_topics: int
+    max_iter: int
+    tol: float = 0.0
+    seed_words: Any = None
+    n_chains: int = 1
+    random_state: Any = None
+    device: str = "auto"
+    backend: str = "auto"
+    n_jobs: int | None = None
+    batch_size: int | None = None
+    distributed: bool = False
+    warm_start: bool = False
+    callbacks: Sequence[Callback] | None = None
+    verbose: bool = False
 
-    def _infer(self, counts: sp.csr_matrix) -> np.ndarray:
-        return self._by_block(counts, self._proportions)
+    components_: np.ndarray
+    doc_topic_: np.ndarray
+    history_: np.ndarray
 
-    def _by_block(self, counts: sp.csr_matrix, prepare: Any) -> np.ndarray:
-        """Apply the function that ``prepare(ops)`` gives to bounded runs of documents."""
-        device, n_threads = select_device(self.device, self._backend), select_threads(self.n_jobs)
-        n_topics = len(self.components_)
-        out, done = np.empty((counts.shape[0], n_topics), np.float32), 0
-        with computing(device, n_threads):
-            apply = prepare(self._select_ops(device, n_threads, False))
-            for block in row_blocks(counts, self.batch_size or 2**22, max(2**23 // n_topics, 1)):
-                out[done : done + block.shape[0]] = apply(block)[0, :, :n_topics].cpu().numpy()
-                done += block.shape[0]
-        return out
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        registry.register(cls)
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep the ``locals()`` of ``__init__`` untouched, as scikit-learn requires."""
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+
+    # What a subclass supplies.
+
+    def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
+        """The algorithm that fits this corpus; ``warm`` if it starts from fitted topics."""
+        raise NotImplementedError
+
+    def _proportions(self, ops: Ops) -> BlockFunction:
+        """A function from a block of counts to its proportions."""
+        raise NotImplementedError
+
+    def _proportions_without_prior(self, ops: Ops) -> BlockFunction:
+        return self._proportions(ops)
 
     def _check_settings(self) -> None:
         checks.whole("n_topics", self.n_topics, 1, MAX_TOPICS)
         checks.whole("max_iter", self.max_iter, 1, 10**7)
         checks.whole("n_chains", self.n_chains, 1, 2**20)
         checks.one_of("backend", self.backend, BACKENDS)
-        checks.number("tol", getattr(self, "tol", 0), 0, 1)
-        for name in "distributed", "warm_start":
-            checks.flag(name, getattr(self, name))
+        if self.backend in ("numba", "triton") and not self._has_kernels:
+            raise InputError(
+                f"{type(self).__name__} runs on tensor ops only, not on backend={self.backend}. "
+                "Use backend=auto."
+            )
+        checks.number("tol", self.tol, 0, 1)
+        checks.flag("distributed", self.distributed)
+        checks.flag("warm_start", self.warm_start)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator | None):
             checks.whole("The seed (random_state)", self.random_state, 0, 2**63 - 1)
         if self.n_jobs is not None and checks.whole("n_jobs", self.n_jobs, -4096, 4096) == 0:
             raise InputError("n_jobs cannot be 0. Use a number of threads, or -1 for every core.")
         if self.batch_size is not None:
             checks.whole("batch_size", self.batch_size, 1)
-        if not isinstance(self.callbacks, list | tuple | None) or not all(
-            map(callable, self.callbacks or ())
-        ):
+        callbacks = self.callbacks or ()
+        if not isinstance(callbacks, list | tuple) or not all(map(callable, callbacks)):
             raise InputError("callbacks must be a list of functions.")
-        select_device(self.device, self._backend)
+        self.runtime()
 
-    @property
+    def _check_corpus(self, corpus: Corpus) -> None:
+        if self.has_probabilities:
+            require_counts(corpus.counts, type(self).__name__)
+        if not corpus.counts.nnz:
+            raise InputError("Every document is empty, so there is nothing to learn from.")
+
     def _backend(self) -> str:
-        return self.backend
-
-    def _select_ops(self, device: torch.device, n_threads: int, graphs: bool) -> Ops:
-        return select_ops(self._backend, device, n_threads, self.n_topics, graphs)
-
-    def _sizes(self, corpus: Corpus) -> np.ndarray:
-        """The work that each document brings."""
-        return np.diff(corpus.counts.indptr)
-
-    def _n_tokens(self, corpus: Corpus) -> float:
-        return float(corpus._lengths.sum() if corpus.counts.dtype.kind == "i" else corpus.counts.nnz)
+        return self.backend if self._has_kernels else "torch"
 
     def _review(self) -> None:
         """Warn about a finished fit, if there is cause."""
 
-    @abstractmethod
-    def _footprint(self, corpus: Corpus) -> Footprint: ...
+    # Fitting.
 
-    @abstractmethod
-    def _algorithm(self, fit: Fit) -> Algorithm: ...
+    def fit(self, X: Any, y: Any = None, *, resume: PathLike | None = None) -> Self:
+        """Learn topics from the documents ``X``; ``resume`` is a file that ``Checkpoint`` wrote."""
+        self._check_settings()
+        corpus = (
+            extend_vocabulary(to_corpus(X, self._text_settings), self) if self._is_warm() else to_corpus(X)
+        )
+        self._check_corpus(corpus)
+        note_empty(corpus.counts)
+        self._learn(corpus, resume)
+        self._review()
+        return self
 
-    @abstractmethod
-    def _proportions(self, ops: Ops) -> Any:
-        """A function from a block of counts to its proportions, (1, D, W)."""
+    def runtime(self) -> Runtime:
+        """Where this model's work runs."""
+        device, n_threads = select_device(self.device, self._backend()), select_threads(self.n_jobs)
+        return Runtime(device, self._backend(), n_threads, self.batch_size, self.distributed)
+
+    def check(self, corpus: Corpus | None = None) -> None:
+        """Raise ``InputError`` if a setting is wrong, or the model cannot take this corpus."""
+        self._check_settings()
+        if corpus is not None:
+            self._check_corpus(corpus)
+
+    def rehearse(self, corpus: Corpus, resume: PathLike | None = None) -> None:
+        """Raise whatever ``fit`` would raise before its first iteration."""
+        self.check(corpus)
+        with warnings.catch_warnings(action="ignore"):  # the fit itself repeats them
+            self._prepare(corpus, resume)
+
+    def _is_warm(self) -> bool:
+        return self.warm_start and hasattr(self, "components_")
+
+    def _earlier_topics(self, n_words: int) -> np.ndarray:
+        if len(self.components_) != self.n_topics:
+            raise InputError(
+                f"A warm start keeps the model's {len(self.components_)} topics, "
+                f"but n_topics is {self.n_topics}."
+            )
+        topics = self._result().fitted["components_"]
+        if len(topics) != self.n_chains:
+            topics = np.repeat(self.components_[None], self.n_chains, axis=0)
+        return np.pad(topics, [(0, 0), (0, 0), (0, n_words - topics.shape[2])])
+
+    def _prepare(self, corpus: Corpus, resume: PathLike | None) -> tuple[Training, Result | None, bool]:
+        """The training, the result that it continues from, and whether it started warm."""
+        saved, warm = None, self._is_warm()
+        topics = self._earlier_topics(corpus.shape[1]) if warm else None
+        if resume is not None:
+            name, settings = registry.stored_name(type(self)), storage.plain_settings(self.get_params(False))
+            checkpoint = storage.read_checkpoint(resume, name, settings, corpus)
+            saved, warm = (
+                replace(checkpoint.result, fitted={"history_": checkpoint.result.fitted["history_"]}),
+                checkpoint.warm,
+            )
+        seed = saved.seed if saved else _draw_seed(self.random_state)
+        seeds = seed_columns(self.seed_words, corpus, self.n_topics)
+        start = Start(seed, self.n_chains, self.n_topics, seeds, topics)
+        return Training(self._recipe(corpus, warm), corpus, start, self.runtime()), saved, warm
+
+    def _learn(self, corpus: Corpus, resume: PathLike | None) -> None:
+        training, saved, warm = self._prepare(corpus, resume)
+        words, leading = (corpus.vocabulary, corpus.origin.settings), training.ranks.rank == 0
+        callbacks = list(self.callbacks or ())
+
+        def observe(step: Step) -> bool:
+            def save_checkpoint(path: PathLike) -> None:
+                stored = self._stored(step.result(True), *words)
+                if leading:
+                    storage.write(replace(stored, corpus=corpus.fingerprint, warm=warm), path)
+
+            progress = Progress(
+                iteration=step.iteration,
+                max_iter=self.max_iter,
+                objective=step.objective,
+                objective_name=step.objective_name,
+                tokens_per_second=step.tokens_per_second,
+                last=step.last,
+                model=lambda: copy(self)._adopt(step.result(False), *words),
+                save_checkpoint=save_checkpoint,
+                on_any_rank=step.ranks.any,
+            )
+            requests = [callback(progress) is True for callback in callbacks]
+            return any(requests)
+
+        with contextlib.ExitStack() as stack:
+            if self.verbose and leading:
+                callbacks.append(stack.enter_context(ProgressBar(type(self).__name__, self.max_iter)))
+            result = training.run(self.max_iter, self.tol, observe, saved)
+        self._adopt(result, *words)
+
+    # The fitted state.
+
+    def _adopt(self, result: Result, vocabulary: list[str] | None, text: TextSettings | None) -> Self:
+        """Take a result's best chain as the fitted attributes."""
+        arrays, expected = result.fitted, {*self._fitted_names, "history_"}
+        if set(arrays) != expected:
+            raise ValueError(f"{type(self).__name__} has the arrays {sorted(expected)}, not {sorted(arrays)}")
+        self.vocabulary_, self._text_settings, self._seed = vocabulary, text, result.seed
+        self.n_iter_, self.history_iter_, self.backend_ = result.n_iter, result.history_iter, result.backend
+        n_chains, self._n_features_out, self.n_features_in_ = arrays["components_"].shape
+        best = int(arrays["history_"][:, -1].argmax())
+        for name, array in arrays.items():
+            setattr(self, name, array[best])
+        self._chains, self.topic_stability_ = None, None
+        if n_chains > 1:
+            self._chains = arrays
+            self.topic_stability_ = topic_stability(arrays["components_"], best, self.has_probabilities)
+        return self
+
+    def _result(self) -> Result:
+        names = *self._fitted_names, "history_"
+        arrays = self._chains or {name: np.asarray(getattr(self, name))[None] for name in names}
+        return Result(arrays, self.history_iter_, self.n_iter_, self._seed, self.backend_)
+
+    def _stored(self, result: Result, vocabulary: list[str] | None, text: TextSettings | None) -> Stored:
+        names = registry.stored_name(type(self)), registry.outside_name(type(self))
+        return Stored(*names, storage.plain_settings(self.get_params(False)), vocabulary, text, result)
+
+    def save(self, path: PathLike) -> None:
+        """Write every chain, the vocabulary and the text settings to one file, atomically."""
+        check_is_fitted(self)
+        storage.write(self._stored(self._result(), self.vocabulary_, self._text_settings), path)
+
+    @property
+    def text_settings_(self) -> TextSettings | None:
+        """How the training texts were read, and so how new ones are."""
+        return self._text_settings
+
+    @property
+    def chains_(self) -> list[Self]:
+        check_is_fitted(self)
+        if self._chains is None:
+            return [self]
+        result, chains = self._result(), []
+        for chain in range(len(result.fitted["history_"])):
+            own = {name: array[chain : chain + 1] for name, array in result.fitted.items()}
+            model = copy(self).set_params(n_chains=1)
+            if np.ndim(getattr(self, "alpha", 0)) == 2:  # a row for each chain
+                model.set_params(alpha=own["alpha_"][0])
+            chains.append(model._adopt(replace(result, fitted=own), self.vocabulary_, self._text_settings))
+        return chains
+
+    # Applying the topics.
+
+    def transform(self, X: Any) -> Any:
+        """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
+        counts = self._read(X)
+        note_empty(counts)
+        return like(X, self.infer(counts))
+
+    def infer(self, counts: sp.csr_matrix, *, prior: bool = True) -> np.ndarray:
+        """``transform`` for checked counts over the model's own columns; by maximum likelihood on request."""
+        return self._by_block(counts, self._proportions if prior else self._proportions_without_prior)
+
+    def infer_blocks(self, counts: sp.csr_matrix) -> Iterator[np.ndarray]:
+        """The rows of ``infer``, in bounded runs."""
+        return self._blocks(counts, self._proportions)
+
+    def _read(self, X: Any) -> sp.csr_matrix:
+        check_is_fitted(self)
+        return to_counts(X, self)
+
+    def _blocks(self, counts: sp.csr_matrix, prepare: Callable[[Ops], BlockFunction]) -> Iterator[np.ndarray]:
+        runtime, n_topics = self.runtime(), len(self.components_)
+        with runtime.computing():
+            apply = prepare(runtime.ops(n_topics))
+        for block in row_blocks(counts, self.batch_size or _BLOCK_ENTRIES, max(_BLOCK_VALUES // n_topics, 1)):
+            with runtime.computing():
+                values = apply(block)[0, :, :n_topics].cpu().numpy()
+            yield values
+
+    def _by_block(self, counts: sp.csr_matrix, prepare: Callable[[Ops], BlockFunction]) -> np.ndarray:
+        out, done = np.empty((counts.shape[0], len(self.components_)), np.float32), 0
+        for values in self._blocks(counts, prepare):
+            out[done : done + len(values)] = values
+            done += len(values)
+        return out
+
+    def word_distributions(self) -> np.ndarray:
+        """(K, V) rows that θ mixes into P(w|d), for a model with word probabilities."""
+        return self.components_
+
+    @with_probabilities
+    def perplexity(self, X: Any) -> float:
+        """Held-out perplexity by document completion: θ from half of each document, scored on the rest."""
+        counts = self._read(X)
+        return completion_perplexity(counts, self.word_distributions(), self.infer)
+
+    @with_probabilities
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean log probability of a held-out token, which ``GridSearchCV`` maximises."""
+        return -float(np.log(self.perplexity(X)))
+
+    # Reading the topics.
+
+    def top_words(self, n: int = 10, *, negative: bool = False) -> list[list[str]]:
+        """Each topic's ``n`` heaviest words, or a signed topic's most negative ones.
+
+        Without a vocabulary, a word is its column number.
+        """
+        check_is_fitted(self)
+        topics = -self.components_ if negative else self.components_
+        columns = top_columns(topics, checks.whole("n", n, 1))
+        name = str if self.vocabulary_ is None else self.vocabulary_.__getitem__
+        return [
+            [name(c) for c in best if not negative or row[c] > 0]
+            for row, best in zip(topics, columns, strict=True)
+        ]
+
+    @with_probabilities
+    def to_pyldavis(self, X: Any) -> dict[str, Any]:
+        """The arguments of ``pyLDAvis.prepare``, for the non-empty documents of ``X``."""
+        counts = self._read(X)
+        counts = counts[np.diff(counts.indptr) > 0]
+        topics, proportions = self.components_.astype(float), self.infer(counts).astype(float)
+        return {
+            "topic_term_dists": topics / topics.sum(axis=1, keepdims=True),
+            "doc_topic_dists": proportions / proportions.sum(axis=1, keepdims=True),
+            "doc_lengths": np.asarray(counts.sum(axis=1)).ravel(),
+            "vocab": self.vocabulary_ or [str(column) for column in range(self.n_features_in_)],
+            "term_frequency": np.asarray(counts.sum(axis=0)).ravel(),
+        }
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.positive_only = True, self.has_probabilities
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _html_repr(self) -> str:  # what scikit-learn shows in a notebook
+        if not hasattr(self, "components_"):
+            return str(BaseEstimator._html_repr(self))
+        return html_table(repr(self), self.doc_topic_.mean(axis=0, dtype=np.float64), self.top_words(10))

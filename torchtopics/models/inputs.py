@@ -2,21 +2,32 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from copy import copy
-from typing import Any
+from dataclasses import replace
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import encode
+from torchtopics.corpus.corpus import encode, with_columns
 from torchtopics.corpus.matrices import row_blocks
 from torchtopics.corpus.text import NOT_STORED, TextSettings, is_missing
 from torchtopics.corpus.vocabulary import move_columns, positions
 from torchtopics.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+
+class Fitted(Protocol):
+    """What reading new documents needs of a fitted model."""
+
+    has_probabilities: ClassVar[bool]
+    vocabulary_: list[str] | None
+    n_features_in_: int
+
+    @property
+    def text_settings_(self) -> TextSettings | None: ...
 
 
 def _as_documents(data: Any) -> tuple[Any, str]:
@@ -62,9 +73,16 @@ def to_corpus(data: Any, settings: TextSettings | None = None) -> Corpus:
     )
 
 
-def to_counts(data: Any, model: Any) -> sp.csr_matrix:
+def to_counts(data: Any, model: Fitted) -> sp.csr_matrix:
     """For a fitted model: columns in the order of its vocabulary, matched by word where both have words."""
-    vocabulary, settings, name = model.vocabulary_, model._text_settings, type(model).__name__
+    counts = _aligned(data, model)
+    if model.has_probabilities:
+        require_counts(counts, type(model).__name__)
+    return counts
+
+
+def _aligned(data: Any, model: Fitted) -> sp.csr_matrix:
+    vocabulary, settings, name = model.vocabulary_, model.text_settings_, type(model).__name__
     if not isinstance(data, Corpus):
         documents, kind = _as_documents(data)
         if kind != "matrix":
@@ -86,48 +104,47 @@ def to_counts(data: Any, model: Any) -> sp.csr_matrix:
     if data.vocabulary is vocabulary or data.vocabulary == vocabulary:
         return data.counts
     if (
-        data._texts is not None
-        and not data._folder
+        data.origin.texts is not None
+        and not data.origin.folder
         and settings is not None
         and settings.tokenizer != NOT_STORED
     ):
-        return encode(data._texts, vocabulary, settings)  # its own pruning may have dropped words we know
+        return encode(
+            data.origin.texts, vocabulary, settings
+        )  # its own pruning may have dropped words we know
     places = positions(data.vocabulary, vocabulary)
     if places.max() < 0:
         raise InputError("The corpus and the model have no word in common.")
     return move_columns(data.counts, places, len(vocabulary))
 
 
-def extend_vocabulary(corpus: Corpus, model: Any) -> Corpus:
+def extend_vocabulary(corpus: Corpus, model: Fitted) -> Corpus:
     """For a warm start: the model's words keep their columns, and new words follow them."""
     if corpus.vocabulary is None or model.vocabulary_ is None:
-        to_counts(corpus, model)
+        _aligned(corpus, model)
         vocabulary, counts = model.vocabulary_ or corpus.vocabulary, corpus.counts
     elif corpus.vocabulary == model.vocabulary_:
         return corpus
     else:
-        if corpus._settings and model._text_settings and corpus._settings.stem != model._text_settings.stem:
+        if (
+            corpus.origin.settings
+            and model.text_settings_
+            and corpus.origin.settings.stem != model.text_settings_.stem
+        ):
             raise InputError(
-                f"A warm start needs a corpus read with the model's stem={model._text_settings.stem}."
+                f"A warm start needs a corpus read with the model's stem={model.text_settings_.stem}."
             )
         vocabulary = list(dict.fromkeys([*model.vocabulary_, *corpus.vocabulary]))
         counts = move_columns(corpus.counts, positions(corpus.vocabulary, vocabulary), len(vocabulary))
-    extended = copy(corpus)
-    extended.counts, extended.vocabulary = counts, vocabulary
-    extended._settings = corpus._settings or model._text_settings
-    for cached in "_word_totals", "_fingerprint":
-        vars(extended).pop(cached, None)
+    extended = with_columns(corpus, counts, vocabulary)
+    extended.origin = replace(corpus.origin, settings=corpus.origin.settings or model.text_settings_)
     return extended
 
 
-def require_counts(counts: sp.csr_matrix, name: str, whole: bool) -> None:
+def require_counts(counts: sp.csr_matrix, name: str) -> None:
     if any(block.data.min(initial=0) < 0 for block in row_blocks(counts)):
         raise InputError(
             f"Negative values in data passed to {name}, which needs counts. SAM takes signed features."
-        )
-    if whole and counts.dtype.kind == "f" and (counts.data != np.rint(counts.data)).any():
-        raise InputError(
-            f"{name} needs whole-number counts, and these have fractions. For tf-idf, use PLSA or SAM."
         )
 
 
@@ -140,31 +157,6 @@ def note_empty(counts: sp.csr_matrix) -> None:
         )
 
 
-def seed_columns(seed_words: Any, corpus: Corpus, n_topics: int) -> tuple[list[list[int]], list[str]]:
-    """The columns of each topic's seeds, read with the corpus's text settings, and the unknown seeds."""
-    if seed_words is None:
-        return [], []
-    if not isinstance(seed_words, list | tuple) or not all(
-        isinstance(words, list | tuple | set) and words for words in seed_words
-    ):
-        raise InputError(
-            'seed_words must be a list of lists of words, such as [["space", "orbit"]], '
-            f"not {seed_words!r:.80}."
-        )
-    if len(seed_words) > n_topics:
-        raise InputError(f"seed_words has {len(seed_words)} lists, but n_topics is {n_topics}.")
-    if corpus.vocabulary is None:
-        raise InputError("seed_words needs a corpus with a vocabulary.")
-    exact = {word: column for column, word in enumerate(corpus.vocabulary)}
-    columns, unknown = [], []
-    for words in ([str(word) for word in words] for words in seed_words):
-        read = encode(words, corpus.vocabulary, corpus._settings)
-        found = [
-            [exact[word]] if word in exact else row.indices.tolist()
-            for word, row in zip(words, read, strict=True)
-        ]
-        unknown += [word for word, each in zip(words, found, strict=True) if not each]
-        columns.append(sorted({column for each in found for column in each}))
-        if not columns[-1]:
-            raise InputError(f"None of the seed words {', '.join(words)} is in the vocabulary.")
-    return columns, unknown
+def like(data: Any, result: np.ndarray) -> Any:
+    """A tensor in gives a tensor out."""
+    return torch.from_numpy(result).to(data.device) if isinstance(data, torch.Tensor) else result

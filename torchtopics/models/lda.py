@@ -7,14 +7,15 @@ import numpy as np
 
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
+from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.lda import gibbs
+from torchtopics.inference.prior import DocumentPrior
 from torchtopics.models import checks
-from torchtopics.models.fitting import Fit
-from torchtopics.models.inputs import require_counts
-from torchtopics.models.probabilistic import ProbabilisticModel, folder
+from torchtopics.models.base import TopicModel
+from torchtopics.models.callbacks import Callback
+from torchtopics.models.seeding import seed_count
 from torchtopics.ops.backends import Ops
-from torchtopics.training.loop import Callback
-from torchtopics.training.sharding import Footprint
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
 
@@ -23,7 +24,7 @@ def _is_auto(prior: Any) -> bool:
     return isinstance(prior, str) and prior == "auto"
 
 
-class LDA(ProbabilisticModel):
+class LDA(TopicModel):
     """Latent Dirichlet allocation by exact Gibbs sampling.
 
     Besides these, it has the settings and attributes of ``TopicModel``. An iteration is one sweep
@@ -64,7 +65,8 @@ class LDA(ProbabilisticModel):
     (1, 2)
     """
 
-    _stored_name = "LDA"
+    objective_label = "log p(w, z)"
+    _has_kernels = True
     _fitted_names = (
         "components_",
         "doc_topic_",
@@ -77,6 +79,7 @@ class LDA(ProbabilisticModel):
     beta: Any
     burn_in: int | None
     sampler: str
+    seed_weight: float
     alpha_: np.ndarray
     beta_: float
 
@@ -107,6 +110,7 @@ class LDA(ProbabilisticModel):
     def _check_settings(self) -> None:
         super()._check_settings()
         self._priors(warm=False)
+        checks.number("seed_weight", self.seed_weight, 1e-6, 1)
         checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
         if self.burn_in is not None:
             checks.whole("burn_in", self.burn_in, 0, self.max_iter - 1)
@@ -124,51 +128,41 @@ class LDA(ProbabilisticModel):
         return checks.alpha_table(alpha, self.n_chains, self.n_topics), checks.number("beta", beta, 1e-6, 1e6)
 
     def _check_corpus(self, corpus: Corpus) -> None:
-        require_counts(corpus.counts, "LDA", whole=True)
         super()._check_corpus(corpus)
-        if corpus._lengths.max() > _LONGEST_DOCUMENT:
+        values = corpus.counts.data
+        if values.dtype.kind == "f" and (values != np.rint(values)).any():
             raise InputError(
-                f"A document has {corpus._lengths.max():,.0f} tokens; LDA's limit is {_LONGEST_DOCUMENT:,}."
+                "LDA needs whole-number counts, and these have fractions. For tf-idf, use PLSA or SAM."
             )
-        if corpus._word_totals.max() >= 2**30:
+        if corpus.lengths.max() > _LONGEST_DOCUMENT:
             raise InputError(
-                f"A word occurs {corpus._word_totals.max():,.0f} times; LDA's limit is {2**30 - 1:,}."
+                f"A document has {corpus.lengths.max():,.0f} tokens; LDA's limit is {_LONGEST_DOCUMENT:,}."
+            )
+        if corpus.word_totals.max() >= 2**30:
+            raise InputError(
+                f"A word occurs {corpus.word_totals.max():,.0f} times; LDA's limit is {2**30 - 1:,}."
             )
 
-    @property
     def _backend(self) -> str:
         return "numba" if self.sampler == "collapsed" else self.backend
 
-    def _sizes(self, corpus: Corpus) -> np.ndarray:
-        return corpus._lengths.astype(np.int64)
-
-    def _footprint(self, corpus: Corpus) -> Footprint:
-        slots = self.n_chains * self.n_topics
-        return Footprint(
-            16 * (slots + 15 * self.n_chains) * corpus.shape[1], 8 + 2 * self.n_chains, 16, slots, 8 * slots
-        )
-
-    def _algorithm(self, fit: Fit) -> gibbs.Gibbs:
-        learn = _is_auto(self.alpha), _is_auto(self.beta)
-        share = 0 if fit.warm else 0.5 if any(learn) else 0.85
-        burn_in = int(share * self.max_iter) if self.burn_in is None else self.burn_in
-        alpha, beta = self._priors(fit.start.topics is not None)
+    def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
+        learn_alpha, learn_beta = _is_auto(self.alpha), _is_auto(self.beta)
+        share = 0 if warm else 0.5 if learn_alpha or learn_beta else 0.85
+        alpha, beta = self._priors(self._is_warm())
         settings = gibbs.Settings(
-            alpha,
-            beta,
-            self.max_iter,
-            burn_in,
-            self.sampler == "collapsed",
-            *learn,
-            self._seed_count(fit.corpus),
+            prior=DocumentPrior.shared(alpha, len(corpus), learn_alpha),
+            beta=beta,
+            n_sweeps=self.max_iter,
+            burn_in=int(share * self.max_iter) if self.burn_in is None else self.burn_in,
+            collapsed=self.sampler == "collapsed",
+            learn_beta=learn_beta,
+            seed_count=seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics),
         )
-        docs = fit.layout.shard(fit.ops.tokens)
-        return gibbs.Gibbs(
-            docs, fit.ops, settings, fit.start, fit.corpus._word_totals, self._sizes(fit.corpus)
-        )
+        return gibbs.recipe(corpus, settings)
 
-    def _folder(self, ops: Ops, prior: Any) -> Any:
-        return folder(ops, self.components_, prior)
+    def _proportions(self, ops: Ops) -> BlockFunction:
+        return folder(ops, self.components_, self.alpha_)
 
-    def _proportions(self, ops: Ops) -> Any:
-        return self._folder(ops, self.alpha_)
+    def _proportions_without_prior(self, ops: Ops) -> BlockFunction:
+        return folder(ops, self.components_, NO_PRIOR)

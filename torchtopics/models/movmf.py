@@ -1,18 +1,23 @@
 """A mixture of von Mises-Fisher distributions."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from torchtopics.corpus import Corpus
+from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.folding import BlockFunction
 from torchtopics.inference.spherical import movmf
-from torchtopics.models.fitting import Fit
-from torchtopics.models.spherical import SphericalModel
+from torchtopics.models import checks, spherical
+from torchtopics.models.base import TopicModel
+from torchtopics.models.callbacks import Callback
+from torchtopics.models.inputs import like
 from torchtopics.ops.backends import Ops
-from torchtopics.training.loop import Callback
 
 
-class MovMF(SphericalModel):
+class MovMF(TopicModel):
     """The mixture of Banerjee et al. (2005), in which a document has one topic. SAM's baseline.
 
     ``transform`` gives posteriors, which on text are nearly one-hot; ``cosines`` makes better
@@ -32,8 +37,10 @@ class MovMF(SphericalModel):
     [0.5, 0.5]
     """
 
-    _stored_name = "MovMF"
+    has_probabilities = False
     _fitted_names = ("components_", "doc_topic_", "kappa_", "weights_", "word_weights_")
+    weighting: str | None
+    word_weights_: np.ndarray
     kappa_: np.ndarray
     weights_: np.ndarray
 
@@ -57,12 +64,41 @@ class MovMF(SphericalModel):
     ) -> None:
         self._store(locals())
 
-    def _algorithm(self, fit: Fit) -> movmf.MixtureEM:
-        docs, weights = self._documents(fit)
-        return movmf.MixtureEM(docs, fit.start, weights)
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        checks.one_of("weighting", self.weighting, spherical.WEIGHTINGS)
 
-    def _proportions(self, ops: Ops) -> Any:
-        state = movmf.State(
-            *(self._tensor(each, ops) for each in (self.components_, self.kappa_, self.weights_))
+    def _check_corpus(self, corpus: Corpus) -> None:
+        super()._check_corpus(corpus)
+        spherical.require_two_words(corpus, "MovMF")
+
+    def cosines(self, X: Any) -> Any:
+        """The cosine of each document with each topic, (D, K)."""
+        counts = self._read(X)
+        prepare = partial(spherical.projector, topics=self.components_, weights=self.word_weights_)
+        return like(X, self._by_block(counts, prepare))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean cosine between a document and its mixture of topics."""
+        counts = self._read(X)
+        return spherical.mean_cosine(self.components_, self.infer(counts), self.cosines(counts))
+
+    def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
+        weights = spherical.word_weights(corpus.counts, self.weighting)
+        return spherical.recipe(
+            lambda docs, ops, start: movmf.MixtureEM(docs, start, weights),
+            weights,
+            self.n_chains,
+            self.n_topics,
         )
-        return self._projector(ops, lambda batch, cosines: movmf.expect(batch, cosines, state)[0])
+
+    def _proportions(self, ops: Ops) -> BlockFunction:
+        state = movmf.State(
+            *(spherical.one_chain(each, ops) for each in (self.components_, self.kappa_, self.weights_))
+        )
+        return spherical.projector(
+            ops,
+            self.components_,
+            self.word_weights_,
+            lambda batch, cosines: movmf.expect(batch, cosines, state)[0],
+        )

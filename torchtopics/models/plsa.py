@@ -4,21 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
 from torchtopics.corpus import Corpus
+from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.plsa import em
 from torchtopics.models import checks
-from torchtopics.models.fitting import Fit
-from torchtopics.models.inputs import require_counts
-from torchtopics.models.probabilistic import ProbabilisticModel, folder
+from torchtopics.models.base import TopicModel
+from torchtopics.models.callbacks import Callback
+from torchtopics.models.seeding import seed_count
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries
-from torchtopics.training.loop import Callback
-from torchtopics.training.sharding import Footprint
 
 
-class PLSA(ProbabilisticModel):
+class PLSA(TopicModel):
     """Probabilistic latent semantic analysis by EM. Counts may be fractional.
 
     Besides these, it has the settings and attributes of ``TopicModel``. ``history_`` is the
@@ -48,10 +46,11 @@ class PLSA(ProbabilisticModel):
     [['cats'], ['rockets']]
     """
 
-    _stored_name = "PLSA"
+    _has_kernels = True
     _fitted_names = ("components_", "doc_topic_", "background_")
     background: float
     tempering: float
+    seed_weight: float
     background_: np.ndarray
 
     def __init__(
@@ -81,33 +80,19 @@ class PLSA(ProbabilisticModel):
         super()._check_settings()
         checks.number("background", self.background, 0, 0.999)
         checks.number("tempering", self.tempering, 0.1, 1)
+        checks.number("seed_weight", self.seed_weight, 1e-6, 1)
 
-    def _check_corpus(self, corpus: Corpus) -> None:
-        require_counts(corpus.counts, "PLSA", whole=False)
-        super()._check_corpus(corpus)
+    def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
+        seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
+        settings = em.Settings(self.background, self.tempering, seeds)
+        return em.recipe(corpus, settings, self.n_chains, self.n_topics)
 
-    def _select_ops(self, device: torch.device, n_threads: int, graphs: bool) -> Ops:
-        return super()._select_ops(device, n_threads, False)  # an iteration is few launches
-
-    def _footprint(self, corpus: Corpus) -> Footprint:
-        slots = self.n_chains * (self.n_topics + 15)
-        return Footprint(16 * slots * corpus.shape[1], 16, 4 * slots, slots, 4 * slots)
-
-    def _algorithm(self, fit: Fit) -> em.EM:
-        settings = em.Settings(self.background, self.tempering, self._seed_count(fit.corpus))
-        return em.EM(
-            fit.layout.shard(Entries.from_matrix), fit.ops, settings, fit.start, fit.corpus._word_totals
-        )
-
-    def _word_distributions(self) -> np.ndarray:
+    def word_distributions(self) -> np.ndarray:
         if not self.background:
             return self.components_
         return np.asarray(
             (1 - self.background) * self.components_ + self.background * self.background_, np.float32
         )
 
-    def _folder(self, ops: Ops, prior: Any) -> Any:
-        return folder(ops, self.components_, prior, (self.background_, self.background))
-
-    def _proportions(self, ops: Ops) -> Any:
-        return self._folder(ops, em.NO_PRIOR)
+    def _proportions(self, ops: Ops) -> BlockFunction:
+        return folder(ops, self.components_, NO_PRIOR, (self.background_, self.background))

@@ -2,26 +2,30 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
+from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.folding import BlockFunction
 from torchtopics.inference.spherical import sam
 from torchtopics.inference.spherical.sam_bound import Hyper, topic_products
 from torchtopics.inference.spherical.sam_documents import infer
 from torchtopics.inference.spherical.sphere import present
-from torchtopics.models import checks
-from torchtopics.models.fitting import Fit
-from torchtopics.models.spherical import SphericalModel
+from torchtopics.models import checks, spherical
+from torchtopics.models.base import TopicModel
+from torchtopics.models.callbacks import Callback
+from torchtopics.models.inputs import like
 from torchtopics.ops.backends import Ops
-from torchtopics.training.loop import Callback
 
 _LEARNABLE = ("alpha", "xi", "kappa", "mean")
 _MERGED = 0.7  # mean cosine between topics; healthy fits of text are below 0.2
 
 
-class SAM(SphericalModel):
+class SAM(TopicModel):
     """The Spherical Admixture Model of Reisinger et al. (2010), by variational EM.
 
     Documents and topics are unit vectors, and topics may give a word a negative weight. Besides
@@ -66,7 +70,8 @@ class SAM(SphericalModel):
     [['cats'], ['rockets']]
     """
 
-    _stored_name = "SAM"
+    has_probabilities = False
+    objective_label = "bound"
     _fitted_names = (
         "components_",
         "doc_topic_",
@@ -82,6 +87,8 @@ class SAM(SphericalModel):
     kappa0: float
     positive: bool
     learn: Sequence[str]
+    weighting: str | None
+    word_weights_: np.ndarray
     alpha_: np.ndarray
     kappa_: float
     topic_certainty_: float
@@ -123,27 +130,51 @@ class SAM(SphericalModel):
         checks.number("kappa", self.kappa, 1e-3, 1e7)
         checks.number("kappa0", self.kappa0, 1e-3, 1e7)
         checks.number("topic_certainty", self.topic_certainty, 0.01, 0.9999)
+        checks.one_of("weighting", self.weighting, spherical.WEIGHTINGS)
         checks.flag("positive", self.positive)
         if not isinstance(self.learn, list | tuple) or not set(self.learn) <= set(_LEARNABLE):
             raise InputError(f"learn must be a list of any of {', '.join(_LEARNABLE)}; not {self.learn!r}.")
 
-    def _algorithm(self, fit: Fit) -> sam.VariationalEM:
-        docs, weights = self._documents(fit)
+    def _check_corpus(self, corpus: Corpus) -> None:
+        super()._check_corpus(corpus)
+        spherical.require_two_words(corpus, "SAM")
+
+    def cosines(self, X: Any) -> Any:
+        """The cosine of each document with each topic, (D, K)."""
+        counts = self._read(X)
+        prepare = partial(spherical.projector, topics=self.components_, weights=self.word_weights_)
+        return like(X, self._by_block(counts, prepare))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean cosine between a document and its mixture of topics."""
+        counts = self._read(X)
+        return spherical.mean_cosine(self.components_, self.infer(counts), self.cosines(counts))
+
+    def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
+        weights = spherical.word_weights(corpus.counts, self.weighting)
         alpha = checks.alpha_table(self.alpha, self.n_chains, self.n_topics)
         settings = sam.Settings(
             alpha, self.kappa, self.topic_certainty, self.kappa0, self.positive, tuple(self.learn), weights
         )
-        return sam.VariationalEM(docs, settings, fit.start)
+        return spherical.recipe(
+            lambda docs, ops, start: sam.VariationalEM(docs, settings, start),
+            weights,
+            self.n_chains,
+            self.n_topics,
+        )
 
-    def _proportions(self, ops: Ops) -> Any:
+    def _proportions(self, ops: Ops) -> BlockFunction:
         topics, *rest = (
-            self._tensor(each, ops)
+            spherical.one_chain(each, ops)
             for each in (self.components_, self.alpha_, self.kappa_, self.topic_certainty_)
         )
         hyper = Hyper(*rest)
         products = topic_products(topics @ topics.mT, hyper.a)
-        return self._projector(
-            ops, lambda batch, projections: infer(projections, products, hyper, present(batch))
+        return spherical.projector(
+            ops,
+            self.components_,
+            self.word_weights_,
+            lambda batch, projections: infer(projections, products, hyper, present(batch)),
         )
 
     def _review(self) -> None:

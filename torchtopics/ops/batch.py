@@ -1,7 +1,10 @@
 """Consecutive documents, laid out for the kernels.
 
 Shapes use C chains, D documents, V words, N tokens, E non-zero entries and W, the number of
-topics padded to the back end's vector width. Padding topics have prior and weight zero.
+topics padded to the back end's vector width. Padding topics have weight zero.
+
+The documents' Dirichlet priors are a table ``priors`` (C, R, W), of which each document uses the
+row that ``prior_rows`` names. A real topic's prior may be zero, as long as its row's sum is not.
 """
 
 from collections.abc import Callable
@@ -21,6 +24,7 @@ class Batch:
     words: Tensor  # (N,) or (E,) int32
     word_indptr: Tensor  # (V + 1,) int64: where each word starts in `by_word`
     by_word: Tensor  # int32 positions in `words`, grouped by word
+    prior_rows: Tensor  # (D,) int32
 
     @property
     def n_docs(self) -> int:
@@ -33,6 +37,9 @@ class Batch:
     def map(self, move: Callable[[Tensor], Tensor]) -> Self:
         moved: dict[str, Any] = {name: move(value) for name, value in self.tensors().items()}
         return replace(self, **moved)
+
+    def to(self, device: torch.device) -> Self:
+        return self.map(lambda tensor: tensor.to(device))
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,7 @@ class Entries(Batch):
         word_indptr, by_word, docs = _group_by_word(matrix.indices, matrix.indptr, matrix.shape[1])
         indptr, words = _tensor(matrix.indptr, np.int64), _tensor(matrix.indices)
         values = _tensor(matrix.data, np.float32)
-        return cls(first_doc, indptr, words, word_indptr, by_word, values, docs)
+        return cls(first_doc, indptr, words, word_indptr, by_word, _first_row(matrix), values, docs)
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,7 @@ class Tokens(Batch):
             _tensor(words),
             word_indptr,
             by_word,
+            _first_row(counts),
             _tensor(short),
             _tensor(long),
             _tensor(np.flatnonzero(np.repeat(is_long, lengths))),
@@ -95,6 +103,10 @@ class Tokens(Batch):
 
 def _tensor(array: np.ndarray, dtype: type = np.int32) -> Tensor:
     return torch.from_numpy(np.require(array, dtype, ["C", "W"]))
+
+
+def _first_row(matrix: sp.csr_matrix) -> Tensor:
+    return _tensor(np.zeros(matrix.shape[0], np.int32))
 
 
 def _group_by_word(words: np.ndarray, indptr: np.ndarray, n_words: int) -> tuple[Tensor, ...]:

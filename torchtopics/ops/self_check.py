@@ -26,24 +26,26 @@ def _exercise(ops: Ops, n_topics: int, n_rounds: int) -> dict[str, Tensor]:
     def positive(*shape: int) -> Tensor:
         return ops.pad(torch.from_numpy(rng.uniform(0.01, 1, (*shape, n_topics))))
 
-    tokens = replace(ops, longest_short=12).tokens(matrix, 3).map(on_device)
+    rows = torch.arange(6, dtype=torch.int32) % 2
+    tokens = replace(replace(ops, longest_short=12).tokens(matrix, 3), prior_rows=rows).map(on_device)
     start = on_device(
         torch.from_numpy(rng.integers(n_topics, size=(_N_CHAINS, matrix.sum()), dtype=np.int16))
     )
-    prior, theta, z = positive(_N_CHAINS), positive(_N_CHAINS, len(tokens.long)), start.clone()
+    beta, priors = positive(_N_CHAINS), positive(_N_CHAINS, 2)
+    theta, z = positive(_N_CHAINS, len(tokens.long)), start.clone()
     counts = ops.zeros((_N_CHAINS, _N_WORDS, ops.width(n_topics)), torch.int32)
     topics = ops.empty_topics(_N_CHAINS, _N_WORDS, n_topics)
     ops.count_words(tokens, z, counts, True)
     for keys in on_device(make_keys(0, _N_CHAINS, n_rounds)):
-        ops.draw_topics(counts, prior, keys, topics)
-        ops.resample_short(tokens, z.copy_(start), topics, prior, keys)
+        ops.draw_topics(counts, beta, keys, topics)
+        ops.resample_short(tokens, z.copy_(start), topics, priors, keys)
     ops.resample_long(tokens, z, topics, theta, keys)
 
-    entries = Entries.from_matrix(matrix).map(on_device)
+    entries = replace(Entries.from_matrix(matrix), prior_rows=rows).map(on_device)
     theta, phi = positive(_N_CHAINS, 6), positive(_N_CHAINS, _N_WORDS)
     ratio, expected = ops.zeros((_N_CHAINS, matrix.nnz)), torch.empty_like(phi)
     out = DocumentPass(torch.empty_like(theta), ratio, ops.zeros((_N_CHAINS, 6), torch.float64))
-    ops.update_documents(entries, theta, phi, ops.zeros((_N_WORDS,)), prior, 2, out)
+    ops.update_documents(entries, theta, phi, ops.zeros((_N_WORDS,)), priors, n_topics, 2, out)
     ops.accumulate_words(entries, ratio, theta, phi, expected, True)
     return {
         "word counts": counts[..., :n_topics],

@@ -14,7 +14,8 @@ import numpy as np
 from sklearn.manifold import TSNE
 
 from torchtopics.corpus import Corpus
-from torchtopics.models.estimator import top_columns
+from torchtopics.models import TopicModel
+from torchtopics.models.words import top_columns
 from torchtopics.report.metrics import metric_rows, verdict
 from torchtopics.report.summary import DocumentSummary
 
@@ -74,8 +75,12 @@ def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dic
         entries = corpus.counts[row]
         if not entries.nnz:
             continue
-        if corpus._texts is not None:
-            text = corpus._texts[row] if isinstance(corpus._texts[row], str) else " ".join(corpus._texts[row])
+        if corpus.origin.texts is not None:
+            text = (
+                corpus.origin.texts[row]
+                if isinstance(corpus.origin.texts[row], str)
+                else " ".join(corpus.origin.texts[row])
+            )
         else:  # counts only: the most frequent words stand in for the text
             words = entries.indices[np.argsort(-entries.data, kind="stable")[:25]]
             text = ", ".join(corpus.vocabulary[word] for word in words) if corpus.vocabulary else ""
@@ -86,8 +91,8 @@ def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dic
     return documents
 
 
-def _topics(model: Any, corpus: Corpus, summary: DocumentSummary) -> dict[str, Any]:
-    topics, shares, probabilities = model.components_, summary.shares, model._has_probabilities
+def _topics(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict[str, Any]:
+    topics, shares, probabilities = model.components_, summary.shares, model.has_probabilities
     names = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
     directions = np.sqrt(topics) if probabilities else topics
     similarity = (directions @ directions.T).astype(np.float64)
@@ -126,13 +131,13 @@ def _topics(model: Any, corpus: Corpus, summary: DocumentSummary) -> dict[str, A
         "topics": described,
         "index": index,
         "signed": not probabilities,
-        "stemmed": bool(model._text_settings and model._text_settings.stem),
+        "stemmed": bool(model.text_settings_ and model.text_settings_.stem),
     }
 
 
 def write_report(
     path: Path,
-    model: Any,
+    model: TopicModel,
     corpus: Corpus,
     summary: DocumentSummary,
     *,
@@ -145,12 +150,8 @@ def write_report(
         "facts": facts,
         "verdict": verdict(metrics),
         "metrics": [row._asdict() for row in metric_rows(metrics)],
-        "objective": {"LDA": "log p(w, z)", "SAM": "bound", "NMF": "minus the error"}.get(
-            model._stored_name, "log-likelihood"
-        ),
-        "curves": [
-            [float(f"{value:.7g}") for value in history] for history in model._arrays()["history_"][:20]
-        ],
+        "objective": model.objective_label,
+        "curves": [[float(f"{value:.7g}") for value in chain.history_] for chain in model.chains_[:20]],
         "iterations": model.history_iter_.tolist(),
         "search": search_svg,
     }

@@ -15,7 +15,7 @@ from torchtopics.errors import InputError
 from torchtopics.experiment.arguments import key_of, quoted, read_overrides
 from torchtopics.experiment.console import plain_messages, print_table
 from torchtopics.experiment.devices import own_device
-from torchtopics.experiment.outputs import make_folder
+from torchtopics.experiment.folder import new_folder
 from torchtopics.models import checks
 from torchtopics.study.definition import read_study
 from torchtopics.study.planning import Planner, by_fit
@@ -74,10 +74,12 @@ def run_study(config: Any) -> None:
         for module in "models", "tasks", "corpus":  # the same notices would come with every fit
             logging.getLogger(f"torchtopics.{module}").setLevel(logging.ERROR)
         parts = read_study(config.name)
-        cells = Planner(settings).plan(parts)
+        planner = Planner(settings)
+        cells = planner.plan(parts)
         wanted = config.output_dir or (hydra.sweep.dir if hydra.mode == RunMode.MULTIRUN else None)
-        root = Path(wanted).expanduser() if wanted else make_folder(None, f"study_{Path(config.name).stem}")
+        root = Path(wanted).expanduser() if wanted else new_folder(f"study_{Path(config.name).stem}")
         folder = root / Path(config.name).stem if config.subfolders else root
+        planner.protect_inputs([folder / name for name in ("results.csv", "verdicts.csv", "findings.md")])
         decisive = sorted(
             each for each in settings if key_of(each) not in ("device", "n_jobs", "batch_size", "data_dir")
         )

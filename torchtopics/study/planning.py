@@ -4,21 +4,21 @@ import hashlib
 import json
 import logging
 from collections import defaultdict
-from copy import deepcopy
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from torchtopics.datasets import Dataset
 from torchtopics.errors import InputError
-from torchtopics.experiment import config as configs
-from torchtopics.experiment.arguments import GROUPS, compose_run, key_of
+from torchtopics.experiment import building
+from torchtopics.experiment.composing import compose_values, defaults_for, values_of
+from torchtopics.experiment.folder import protect_inputs
+from torchtopics.experiment.settings import MODEL_KEYS, Settings, validate
 from torchtopics.models import checks
 from torchtopics.models.base import TopicModel
-from torchtopics.models.saving import RUNTIME_SETTINGS
+from torchtopics.models.storage import RUNTIME_SETTINGS
 from torchtopics.study.definition import MEASURES, Part
 from torchtopics.tasks.base import Task, class_numbers
 
@@ -37,7 +37,7 @@ class TooFewClasses(Unsuitable):
 class Cell:
     part: Part
     columns: dict[str, Any]  # what identifies its rows in the table
-    model: Any
+    model: TopicModel
     task: Task
     fit_key: str
     key: str  # of its measurement; cells of different parts can share one too
@@ -55,82 +55,64 @@ class Planner:
     """``overrides`` are the user's; each replaces the grid's values for its key."""
 
     def __init__(self, overrides: list[str]) -> None:
-        self._overrides, self._fixed = overrides, set(map(key_of, overrides))
-        self._composed: dict[Any, Any] = {}
+        self._fixed = values_of(overrides)
+        self._sources: list[Settings] = []  # one cell's for each data set
         self._datasets: dict[str, Dataset] = {}
         self._tasks: dict[str, tuple[Task, str]] = {}
         self._used: set[str] = set()
 
-    def _compose(self, choices: tuple[str, ...]) -> Any:
-        """A setting such as alpha is only for the cells whose model or task has it."""
-        common = [each for each in self._overrides if not _owner(key_of(each))]
-        base = compose_run([*choices, *common])
-        own = [
-            each
-            for each in self._overrides
-            if (owner := _owner(key_of(each))) and key_of(each).rpartition(".")[2] in base[owner]
-        ]
-        self._used |= set(map(key_of, common + own))
-        return compose_run([*choices, *common, *own]) if own else base
-
-    def _config(self, settings: dict[str, Any]) -> configs.Config:
-        choices = tuple(f"{group}={settings[group]}" for group in GROUPS if group in settings)
-        if choices not in self._composed:  # composing takes far longer than setting a key
-            self._composed[choices] = self._compose(choices)
-        composed = deepcopy(self._composed[choices])
-        for key, value in settings.items():
-            if key not in (*GROUPS, "classes"):
-                try:
-                    OmegaConf.update(composed, key, value, merge=False)
-                except OmegaConfBaseException:
-                    raise InputError(f"There is no setting {key} with {' '.join(choices)}.") from None
-        config = configs.resolve(composed)
-        if config["task"]["name"] == "transform" or configs.searching(config) or config["warm_start"]:
+    def _config(self, settings: dict[str, Any]) -> Settings:
+        """A setting of the user's such as alpha is only for the cells whose model or task has it."""
+        values = {key: value for key, value in settings.items() if key != "classes"}
+        groups = defaults_for(values | self._fixed)
+        for key, value in self._fixed.items():
+            owner = _owner(key)
+            if owner is None or key.rpartition(".")[2] in groups[owner]:
+                values[key] = value
+                self._used.add(key)
+        config = validate(compose_values(values))
+        if config.transforming or config.searching or config.warm_start:
             raise InputError(
                 "A study fits each model afresh, so it takes no task=transform, search or warm_start."
             )
         return config
 
-    def _task(self, config: configs.Config, n_classes: int | None) -> tuple[Task, str]:
+    def _task(self, config: Settings, n_classes: int | None) -> tuple[Task, str]:
         """Also a digest of the task and its data, so that a changed file is measured again."""
-        source = _digest(config["dataset"], config["data_dir"])
-        key = _digest(source, config["task"], n_classes and (n_classes, config["seed"]))
+        source = _digest(config.dataset, config.data_dir)
+        key = _digest(source, config.task, n_classes and (n_classes, config.seed))
         if key not in self._tasks:
             if source not in self._datasets:
-                self._datasets[source] = configs.build_dataset(config)
-            dataset, name = self._datasets[source], config["task"]["name"]
+                self._sources.append(config)
+                self._datasets[source] = building.build_dataset(config)
+            dataset, name = self._datasets[source], config.task["name"]
             if (name == "retrieval" and not dataset.queries) or (
                 name in ("clustering", "classification") and dataset.corpus.labels is None
             ):
                 raise Unsuitable(f"{dataset.name} has no {'queries' if name == 'retrieval' else 'labels'}")
-            if name == "topics" and dataset.corpus.vocabulary is None and config["dataset"]["name"] != "file":
+            if name == "topics" and dataset.corpus.vocabulary is None and config.dataset["name"] != "file":
                 raise Unsuitable(f"{dataset.name} has no words")
-            dataset = _some_classes(dataset, n_classes, config["seed"]) if n_classes else dataset
+            dataset = _some_classes(dataset, n_classes, config.seed) if n_classes else dataset
             labels = None if dataset.corpus.labels is None else dataset.corpus.labels.tolist()
             identity = _digest(
-                dataset.corpus._fingerprint, labels, dataset.queries, dataset.qrels, config["task"]
+                dataset.corpus.fingerprint, labels, dataset.queries, dataset.qrels, config.task
             )
-            self._tasks[key] = configs.build_task(config, dataset), identity
+            self._tasks[key] = building.build_task(config, dataset), identity
         return self._tasks[key]
 
     def _cell(self, part: Part, line: str, settings: dict[str, Any]) -> Cell:
         config = self._config(settings | ({"max_iter": max(part.iterations)} if part.iterations else {}))
         task, identity = self._task(config, settings.get("classes"))
-        model = configs.build_model(config, configs.n_classes(task))
-        model._check_corpus(task.train)
-        if part.iterations and not isinstance(model, TopicModel):
-            raise InputError(f"model={config['model']['name']} cannot give a curve over iterations.")
-        if MEASURES[part.measure] not in (None, config["task"]["name"]):
+        model = building.build_model(config, task)
+        model.check(task.train)
+        if part.iterations and "callbacks" not in model.get_params():
+            raise InputError(f"model={config.model['name']} cannot give a curve over iterations.")
+        if MEASURES[part.measure] not in (None, config.task["name"]):
             raise InputError(f"measure: {part.measure} needs task: {MEASURES[part.measure]}.")
-        columns = {
-            "part": part.name,
-            "line": line,
-            **{group: config[group]["name"] for group in GROUPS},
-            "seed": config["seed"],
-        }
+        columns = {"part": part.name, "line": line, **config.names, "seed": config.seed}
         columns |= {key: value for key, value in settings.items() if key not in columns}
         chosen = {key: value for key, value in model.get_params().items() if key not in RUNTIME_SETTINGS}
-        fit_key = _digest(model._stored_name, chosen, task.train._fingerprint, config["backend"])
+        fit_key = _digest(type(model).__name__, chosen, task.train.fingerprint, config.backend)
         return Cell(
             part,
             columns,
@@ -165,16 +147,20 @@ class Planner:
     def plan(self, parts: list[Part]) -> list[Cell]:
         """Every cell is checked, and every data set read, before anything is fitted."""
         cells = [cell for part in parts for cell in self._cells(part)]
-        if unused := sorted(self._fixed - self._used):
+        if unused := sorted(self._fixed.keys() - self._used):
             raise InputError(f"No model, data set or task of this study has the setting {unused[0]}.")
         if not cells:
             raise InputError("No part of this study can run on this data set.")
         return cells
 
+    def protect_inputs(self, results: list[Path]) -> None:
+        for config in self._sources:
+            protect_inputs(config, results)
+
 
 def _owner(key: str) -> str | None:
     """The group, model or task, whose choice decides whether the setting exists."""
-    section = "model" if key in configs.MODEL_KEYS else key.rpartition(".")[0]
+    section = "model" if key in MODEL_KEYS else key.rpartition(".")[0]
     return section if section in ("model", "task") else None
 
 
@@ -190,7 +176,10 @@ def _some_classes(dataset: Dataset, n_classes: int, seed: int) -> Dataset:
     ]
     used = np.unique(part.counts.indices)
     words = part.vocabulary and [part.vocabulary[word] for word in used]
-    return Dataset(dataset.name, type(part)(part.counts[:, used], words, ids=part.ids, labels=part.labels))
+    return Dataset(
+        dataset.name,
+        type(part)(part.counts[:, used], words, ids=part.ids, labels=part.labels, metadata=part.metadata),
+    )
 
 
 def by_fit(cells: list[Cell]) -> dict[str, list[Cell]]:

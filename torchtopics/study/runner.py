@@ -5,12 +5,13 @@ import logging
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 from sklearn.base import clone
 
 from torchtopics.io.model_file import replacing
+from torchtopics.models import TopicModel
+from torchtopics.models.callbacks import Progress
 from torchtopics.study.measuring import Rows, measure, statistics
 from torchtopics.study.planning import Cell, by_fit
 
@@ -36,7 +37,7 @@ class Runner:
         }
         cells = [cell for cell in cells if cell.part.measure != "statistics"]
 
-        def record(cell: Cell, model: Any, iterations: list[dict[str, int]]) -> None:
+        def record(cell: Cell, model: TopicModel, iterations: list[dict[str, int]]) -> None:
             try:
                 rows[cell.key] += [
                     row | each for row in measure(cell.part, cell.task, model) for each in iterations
@@ -44,7 +45,7 @@ class Runner:
             except Exception as error:
                 self.failures[cell.key] = _describe(error)
 
-        def on_iteration(progress: Any) -> None:
+        def on_iteration(progress: Progress) -> None:
             for cell in cells:
                 # A fit that has converged stands for all later iterations.
                 due = [
@@ -58,7 +59,7 @@ class Runner:
         if cells:
             model = clone(cells[0].model)
             if "device" in model.get_params():
-                free = model.device in ("auto", "cuda") and model._backend != "numba"
+                free = model.device in ("auto", "cuda") and model.runtime().backend != "numba"
                 model.set_params(callbacks=[on_iteration], device=self._device if free else model.device)
             try:
                 model.fit(cells[0].task.train)

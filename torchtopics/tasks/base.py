@@ -1,9 +1,11 @@
 """What every task offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
 from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
@@ -13,64 +15,97 @@ from torchtopics.errors import InputError
 from torchtopics.models import checks
 from torchtopics.models.inputs import to_corpus
 from torchtopics.tasks import protocol
+from torchtopics.tasks.protocol import Estimator, Topics
 
 Metrics = dict[str, float]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a task measured. A task that has more to tell extends it."""
+
+    metrics: Metrics
 
 
 class Task(ABC):
     """``run`` fits a model and scores it; ``evaluate`` scores one that was fitted on ``train``."""
 
     headline: ClassVar[str]  # the metric that a search goes by
-    _scored: np.ndarray  # the documents or queries that the metrics are over
+    scored: np.ndarray  # the documents or queries that the metrics are over
 
     def __init__(self, corpus: Any, seed: int) -> None:
         self.corpus, self.seed = to_corpus(corpus), checks.whole("seed", seed, 0, 2**32 - 1)
 
     @cached_property
     def train(self) -> Corpus:
-        """The documents that the model learns from. It never sees labels or queries."""
+        """The documents that the model learns from. It never sees what it is tested on."""
         return self.corpus
 
-    def run(self, model: Any) -> Metrics:
+    def run(self, model: Estimator) -> Metrics:
         return self.evaluate(protocol.fit(model, self.train))
 
-    def evaluate(self, model: Any) -> Metrics:
+    def evaluate(self, model: Estimator) -> Metrics:
         """The model's metrics, and its baselines'."""
-        n_words = protocol.components(model).shape[1]
-        if n_words != self.corpus.shape[1] or getattr(model, "vocabulary_", None) not in (
-            None,
-            self.corpus.vocabulary,
-        ):
+        topics = self._checked(model)
+        return self.measure(topics).metrics | self.baselines(topics)
+
+    def _checked(self, model: Estimator) -> Topics:
+        topics = protocol.as_topics(model)
+        same_words = topics.vocabulary_ in (None, self.corpus.vocabulary)
+        if not same_words or topics.components_.shape[1] != self.corpus.shape[1]:
             raise InputError(
                 "The model was fitted on another vocabulary. Fit it on task.train, or call task.run(model)."
             )
-        return self._metrics(model) | self._baselines
+        return topics
 
     @abstractmethod
-    def _metrics(self, model: Any) -> Metrics: ...
+    def measure(self, model: Topics) -> Result:
+        """The model's own metrics, with whatever details the task has."""
 
-    @abstractmethod
-    def _measure_baselines(self) -> Metrics: ...
-
-    def _quick_metrics(self, model: Any) -> Metrics:
+    def quick_metrics(self, model: Topics) -> Metrics:
         """For curves during training."""
-        return self._metrics(model)
+        return self.measure(model).metrics
+
+    @abstractmethod
+    def baselines(self, model: Topics) -> Metrics:
+        """The metrics without topics that this model is compared with. Each is computed once."""
 
     @cached_property
-    def _baselines(self) -> Metrics:
-        return self._measure_baselines()
+    def _memo(self) -> dict[Hashable, Any]:
+        return {}
 
-    def _halves(self) -> tuple[Self, Self]:
+    def _once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Remember a baseline, which holds for as long as the same items are scored."""
+        key = key, self.scored.tobytes()
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return cast(T, self._memo[key])
+
+    def halves(self) -> tuple[Self, Self]:
         """A validation task and a test task, with the same training documents."""
-        if len(self._scored) < 4:
+        if len(self.scored) < 4:
             raise InputError("There is too little data to set half aside for validation.")
-        _ = self.train
-        shuffled = np.random.default_rng([self.seed, 1]).permutation(self._scored)
+        shuffled = np.random.default_rng([self.seed, 1]).permutation(self.scored)
         halves = (copy(self), copy(self))
         for half, part in zip(halves, np.array_split(shuffled, 2), strict=True):
-            half._scored = np.sort(part)
-            vars(half).pop("_baselines", None)
+            half.scored, half.train = np.sort(part), self.train
         return halves
+
+
+def without_labels(corpus: Corpus) -> Corpus:
+    """Also without any column of the metadata that is the labels, under whatever names."""
+    hidden = copy(corpus)
+    hidden.labels = None
+    if corpus.labels is not None and corpus.has_metadata:
+        import pandas as pd
+
+        groups, frame = pd.Series(corpus.labels).astype(str).factorize()[0], corpus.metadata
+        differs = [
+            not np.array_equal(column.astype(str).factorize()[0], groups) for _, column in frame.items()
+        ]
+        hidden.metadata = frame.loc[:, differs]
+    return hidden
 
 
 def class_numbers(corpus: Corpus, task: str) -> np.ndarray:

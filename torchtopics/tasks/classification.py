@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.preprocessing import StandardScaler, normalize
 from threadpoolctl import threadpool_limits
 
+from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.models import MovMF, checks
 from torchtopics.tasks import protocol as models
-from torchtopics.tasks.base import Metrics, Task, class_numbers
+from torchtopics.tasks.base import Metrics, Result, Task, class_numbers, without_labels
 from torchtopics.tasks.classifiers import Features, logistic_error, svm_error
+from torchtopics.tasks.protocol import Topics
 
 _FEATURES = ("topics", "unigram", "combined")
 
@@ -69,13 +72,17 @@ class Classification(Task):
             (1 if fraction is None else 5) if repeats is None else checks.whole("repeats", repeats, 1, 1000)
         )
         self.protocol, self.tune_on_test, self.features = protocol, tune_on_test, features
-        self._classes = class_numbers(self.corpus, "Classification")
-        self._scored = np.flatnonzero(self._classes >= 0)
-        if len(self._scored) < 4:
+        self.classes = class_numbers(self.corpus, "Classification")
+        self.scored = np.flatnonzero(self.classes >= 0)
+        if len(self.scored) < 4:
             raise InputError("Classification needs at least four labelled documents.")
 
+    @cached_property
+    def train(self) -> Corpus:
+        return without_labels(self.corpus)
+
     def _splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        rows, classes = self._scored, self._classes[self._scored]
+        rows, classes = self.scored, self.classes[self.scored]
         if self.train_fraction is None:
             folds = RepeatedStratifiedKFold(
                 n_splits=min(10, np.bincount(classes).max()), n_repeats=self.repeats, random_state=self.seed
@@ -91,11 +98,11 @@ class Classification(Task):
             for order in (rng.permutation(rows) for _ in range(self.repeats))
         ]
 
-    def _training_error(self, model: Any) -> float:
+    def training_error(self, model: Topics) -> float:
         """The tuned SVM's error on its own training part."""
         features = self._topics(model)
         errors = [
-            svm_error(features, self._classes, *split, self.tune_on_test, on_train=True)
+            svm_error(features, self.classes, *split, self.tune_on_test, on_train=True)
             for split in self._splits()
         ]
         return float(np.mean(errors))
@@ -106,9 +113,9 @@ class Classification(Task):
         with threadpool_limits(1):  # these problems are too small to share among threads
             if self.protocol == "svm":
                 return np.array(
-                    [svm_error(features, self._classes, *split, self.tune_on_test) for split in splits]
+                    [svm_error(features, self.classes, *split, self.tune_on_test) for split in splits]
                 )
-            return np.array([logistic_error(features, self._classes, *split) for split in splits])
+            return np.array([logistic_error(features, self.classes, *split) for split in splits])
 
     def _words(self) -> sp.csr_matrix:
         counts = self.corpus.counts.astype(np.float64)
@@ -122,23 +129,23 @@ class Classification(Task):
             else StandardScaler().fit_transform(features) / np.sqrt(features.shape[1])
         )
 
-    def _topics(self, model: Any) -> np.ndarray:
+    def _topics(self, model: Topics) -> np.ndarray:
         return self._scaled(models.training_proportions(model, self.corpus))
 
-    def _quick_metrics(self, model: Any) -> Metrics:
+    def quick_metrics(self, model: Topics) -> Metrics:
         errors = self._errors(self._topics(model))
         return {"error": float(errors.mean()), "error_std": float(errors.std())}
 
-    def _metrics(self, model: Any) -> Metrics:
-        metrics = self._quick_metrics(model)
+    def measure(self, model: Topics) -> Result:
+        metrics = self.quick_metrics(model)
         if "combined" in self.features:
             both = sp.hstack([self._words(), self._topics(model)], format="csr")
             metrics["combined_error"] = float(self._errors(both).mean())
         if isinstance(model, MovMF):
             metrics["cosine_error"] = float(self._errors(self._scaled(model.cosines(self.corpus))).mean())
-        return metrics | ({"tuned_on_test": 1} if self.tune_on_test else {})
+        return Result(metrics | ({"tuned_on_test": 1} if self.tune_on_test else {}))
 
-    def _measure_baselines(self) -> Metrics:
-        return (
-            {"unigram_error": float(self._errors(self._words()).mean())} if "unigram" in self.features else {}
-        )
+    def baselines(self, model: Topics) -> Metrics:
+        if "unigram" not in self.features:
+            return {}
+        return {"unigram_error": self._once("unigram", lambda: float(self._errors(self._words()).mean()))}

@@ -1,5 +1,6 @@
 """Clustering: a document's cluster is its most probable topic (Lu, Mei and Zhai, section 4)."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.models import checks
 from torchtopics.models.stability import match_topics
 from torchtopics.tasks import protocol
-from torchtopics.tasks.base import Metrics, Task, class_numbers
+from torchtopics.tasks.base import Metrics, Result, Task, class_numbers, without_labels
+from torchtopics.tasks.protocol import Estimator, Topics
 
 
 def nmi(classes: np.ndarray, clusters: np.ndarray) -> float:
@@ -34,24 +37,28 @@ class Clustering(Task):
         super().__init__(corpus, seed)
         checks.flag("consensus", consensus)
         self.consensus = consensus
-        self._classes = class_numbers(self.corpus, "Clustering")
-        self._scored = np.flatnonzero(self._classes >= 0)
-        self.n_classes = int(self._classes.max()) + 1
+        self.classes = class_numbers(self.corpus, "Clustering")
+        self.scored = np.flatnonzero(self.classes >= 0)
+        self.n_classes = int(self.classes.max()) + 1
 
-    def clusters(self, model: Any) -> np.ndarray:
+    @cached_property
+    def train(self) -> Corpus:
+        return without_labels(self.corpus)
+
+    def clusters(self, model: Estimator) -> np.ndarray:
         """Each document's cluster; the consensus, if the task has that option."""
-        return self._consensus(model) if self.consensus else self._most_probable(model)
+        topics = protocol.as_topics(model)
+        return self._consensus(topics) if self.consensus else self._most_probable(topics)
 
-    def _most_probable(self, model: Any) -> np.ndarray:
+    def _most_probable(self, model: Topics) -> np.ndarray:
         return np.asarray(protocol.training_proportions(model, self.corpus).argmax(axis=1))
 
-    def _consensus(self, model: Any) -> np.ndarray:
-        chains = protocol.chains(model)
+    def _consensus(self, model: Topics) -> np.ndarray:
+        chains = model.chains_
         if len(chains) < 2:
             raise InputError("Consensus clustering needs several chains. Set n_chains, for example to 8.")
         partners = (
-            match_topics(model.components_, chain.components_, protocol.has_probabilities(model))[0]
-            for chain in chains
+            match_topics(model.components_, chain.components_, model.has_probabilities)[0] for chain in chains
         )
         total = sum(
             protocol.training_proportions(chain, self.corpus)[:, order]
@@ -60,12 +67,12 @@ class Clustering(Task):
         return np.asarray(np.argmax(total, axis=1))
 
     def _nmi(self, clusters: np.ndarray) -> float:
-        return nmi(self._classes[self._scored], clusters[self._scored])
+        return nmi(self.classes[self.scored], clusters[self.scored])
 
-    def _metrics(self, model: Any) -> Metrics:
+    def measure(self, model: Topics) -> Result:
         clusters = self._most_probable(model)
-        table = contingency_matrix(self._classes[self._scored], clusters[self._scored])
-        each = np.array([self._nmi(self._most_probable(chain)) for chain in protocol.chains(model)])
+        table = contingency_matrix(self.classes[self.scored], clusters[self.scored])
+        each = np.array([self._nmi(self._most_probable(chain)) for chain in model.chains_])
         metrics = {
             "nmi": self._nmi(clusters),
             "accuracy": table[linear_sum_assignment(table, maximize=True)].sum() / table.sum(),
@@ -77,17 +84,13 @@ class Clustering(Task):
         }
         if self.consensus:
             metrics["consensus_nmi"] = self._nmi(self._consensus(model))
-        return {key: float(value) for key, value in metrics.items()}
+        return Result({key: float(value) for key, value in metrics.items()})
 
-    def evaluate(self, model: Any) -> Metrics:
+    def baselines(self, model: Topics) -> Metrics:
         """k-means gets as many clusters as the model has topics."""
-        n_topics = len(protocol.components(model))
-        return super().evaluate(model) | ({} if n_topics == self.n_classes else self._kmeans(n_topics))
+        n_clusters = min(len(model.components_), len(self.corpus))
+        return {"kmeans_nmi": self._once(n_clusters, lambda: self._nmi(self._kmeans(n_clusters)))}
 
-    def _measure_baselines(self) -> Metrics:
-        return self._kmeans(self.n_classes)
-
-    def _kmeans(self, n_clusters: int) -> Metrics:
+    def _kmeans(self, n_clusters: int) -> np.ndarray:
         features = TfidfTransformer().fit_transform(self.corpus.counts)
-        kmeans = KMeans(min(n_clusters, len(self.corpus)), n_init=10, random_state=self.seed)
-        return {"kmeans_nmi": self._nmi(kmeans.fit_predict(features))}
+        return np.asarray(KMeans(n_clusters, n_init=10, random_state=self.seed).fit_predict(features))

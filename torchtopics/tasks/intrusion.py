@@ -10,35 +10,38 @@ from torchtopics.corpus.tokenizer import fold
 from torchtopics.errors import InputError
 from torchtopics.io.files import files_in
 from torchtopics.io.sheets import as_text, read_sheet, write_sheet
-from torchtopics.models.estimator import top_columns
+from torchtopics.models.words import top_columns
+from torchtopics.tasks.protocol import Estimator, as_topics
 
 _N_SHOWN = 5
 
 
 def write_intrusion_sheet(
-    model: Any, sheet: str | os.PathLike[str], key: str | os.PathLike[str], seed: int = 0
+    model: Estimator, sheet: str | os.PathLike[str], key: str | os.PathLike[str], seed: int = 0
 ) -> None:
     """Write a question for each topic to ``sheet``, and the answers to ``key``; both are CSV.
 
     A question is a topic's top five words and an intruder, shuffled. The intruder is among another
     topic's top ten, and in the lower half of this topic's words. A rater fills the column ``intruder``.
     """
-    if getattr(model, "vocabulary_", None) is None:
+    vocabulary = getattr(model, "vocabulary_", None)
+    if vocabulary is None:
         raise InputError("An intrusion sheet needs a fitted model with a vocabulary.")
     for path in sheet, key:
         if Path(path).exists():
             raise InputError(f"{path} exists, and may hold answers. Choose another name.")
-    rng, top = np.random.default_rng(seed), top_columns(model.components_, 10)
+    topics = as_topics(model).components_
+    rng, top = np.random.default_rng(seed), top_columns(topics, 10)
     questions, answers = [], []
     for number, topic in enumerate(rng.permutation(len(top)).tolist(), 1):
-        weights, pool = model.components_[topic], np.setdiff1d(top, top[topic])
+        weights, pool = topics[topic], np.setdiff1d(top, top[topic])
         if not len(pool):
             raise InputError("An intrusion sheet needs at least two topics with different top words.")
         unlikely = pool[weights[pool] <= max(np.median(weights), weights[pool].min())]
         intruder = rng.choice(unlikely)
-        words = [model.vocabulary_[word] for word in rng.permutation([*top[topic, :_N_SHOWN], intruder])]
+        words = [vocabulary[word] for word in rng.permutation([*top[topic, :_N_SHOWN], intruder])]
         questions.append([number, *words, ""])
-        answers.append([number, topic, model.vocabulary_[intruder]])
+        answers.append([number, topic, vocabulary[intruder]])
     write_sheet(
         Path(sheet), ["question", *(f"word_{i + 1}" for i in range(_N_SHOWN + 1)), "intruder"], questions
     )

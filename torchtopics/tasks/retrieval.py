@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,9 +16,10 @@ from torchtopics.corpus.corpus import encode
 from torchtopics.errors import InputError
 from torchtopics.io.qrels import match_judgments
 from torchtopics.models import checks
-from torchtopics.tasks.base import Metrics, Task
+from torchtopics.tasks.base import Metrics, Result, Task
+from torchtopics.tasks.protocol import Estimator, Topics
 from torchtopics.tasks.ranking import DEPTH, average_precision, measure, rank
-from torchtopics.tasks.scoring import Index, TopicScorer, weighted_sum
+from torchtopics.tasks.scoring import Index, Query, TopicScorer, weighted_sum
 
 _N_FOLDS = 5
 
@@ -27,6 +29,16 @@ class Grid(NamedTuple):
 
     rankings: list[np.ndarray]  # (settings, depth) each; the depth is 0 if no word is known
     precision: np.ndarray  # (queries, settings)
+
+
+@dataclass(frozen=True)
+class Ranked(Result):
+    """Arrays by query are in the order of ``rankings``."""
+
+    rankings: dict[str, np.ndarray]  # behind `map`: each query's documents, best first
+    precision: np.ndarray  # their average precision
+    baseline_precision: np.ndarray  # the same without topics
+    grid_map: np.ndarray  # (μ, λ): the MAP under each setting
 
 
 def paired_p_value(first: np.ndarray, second: np.ndarray) -> float:
@@ -105,9 +117,9 @@ class Retrieval(Task):
         texts, self.qrels = match_judgments(
             {str(query): text for query, text in queries.items()}, plain, self._ids
         )
-        self._queries, self._scored = list(texts), np.arange(len(texts))
+        self._queries, self.scored = list(texts), np.arange(len(texts))
         self._index = Index(
-            self.corpus, encode(texts.values(), self.corpus.vocabulary, self.corpus._settings)
+            self.corpus, encode(texts.values(), self.corpus.vocabulary, self.corpus.origin.settings)
         )
         self._run: dict[str, np.ndarray] | None = None
 
@@ -119,9 +131,9 @@ class Retrieval(Task):
             return self.corpus
         return self.corpus[np.sort(np.random.default_rng(self.seed).choice(n_docs, size, replace=False))]
 
-    def _grid(self, rank_query: Any, n_settings: int) -> Grid:
-        grid = Grid([], np.zeros((len(self._scored), n_settings)))
-        for row, number in enumerate(self._scored):
+    def _grid(self, rank_query: Callable[[Query], np.ndarray], n_settings: int) -> Grid:
+        grid = Grid([], np.zeros((len(self.scored), n_settings)))
+        for row, number in enumerate(self.scored):
             query = self._index.query(number)
             grid.rankings.append(
                 rank_query(query) if len(query.words) else np.zeros((n_settings, 0), np.int32)
@@ -132,11 +144,11 @@ class Retrieval(Task):
             grid.precision[row] = average_precision(grid.rankings[-1], relevant, len(wanted))
         return grid
 
-    def _topic_grid(self, model: Any) -> Grid:
+    def _topic_grid(self, model: Topics) -> Grid:
         """Every μ with every λ, and last the topics alone."""
-        scorer = TopicScorer(model, self.corpus, fold_in=self.train is not self.corpus)
+        scorer = TopicScorer(model, self.corpus, fold_in=len(self.train) < len(self.corpus))
 
-        def rank_query(query: Any) -> np.ndarray:
+        def rank_query(query: Query) -> np.ndarray:
             mix = scorer.mixer(query)
             settings = [*((mu, self.lambdas) for mu in self.mu), (self.mu[0], [1.0])]
             return np.concatenate(
@@ -146,49 +158,63 @@ class Retrieval(Task):
         return self._grid(rank_query, len(self.mu) * len(self.lambdas) + 1)
 
     def _rankings(self, grid: Grid, choices: Any) -> dict[str, np.ndarray]:
-        chosen = zip(self._scored, grid.rankings, np.broadcast_to(choices, len(self._scored)), strict=True)
+        chosen = zip(self.scored, grid.rankings, np.broadcast_to(choices, len(self.scored)), strict=True)
         return {self._queries[number]: rankings[choice] for number, rankings, choice in chosen}
 
-    def _measure(self, grid: Grid, choices: Any) -> dict[str, np.ndarray]:
+    def _trec_measures(self, grid: Grid, choices: Any) -> dict[str, np.ndarray]:
         return measure(self._rankings(grid, choices), self.qrels, self._ids)
 
-    def _quick_metrics(self, model: Any) -> Metrics:
+    def quick_metrics(self, model: Topics) -> Metrics:
         grid = self._topic_grid(model)
         return {
             name: float(values.mean())
-            for name, values in self._measure(grid, cross_validated(grid.precision[:, :-1])).items()
+            for name, values in self._trec_measures(grid, cross_validated(grid.precision[:, :-1])).items()
         }
 
-    def _metrics(self, model: Any) -> Metrics:
+    def measure(self, model: Topics) -> Ranked:
         grid = self._topic_grid(model)
         precision = grid.precision[:, :-1]
         choices, best = cross_validated(precision), int(precision.mean(axis=0).argmax())
-        self._run, results = self._rankings(grid, choices), self._measure(grid, choices)
-        self._precision, self._grid_map = results["map"], precision.mean(axis=0).reshape(len(self.mu), -1)
-        _ = self._baselines
-        return {name: float(values.mean()) for name, values in results.items()} | {
-            "map_oracle": float(self._measure(grid, best)["map"].mean()),
-            "topics_only_map": float(self._measure(grid, -1)["map"].mean()),
-            "p_value": paired_p_value(results["map"], self._baseline_precision),
+        results = self._trec_measures(grid, choices)
+        _, baseline_precision = self._once("lexical", self._without_topics)
+        metrics = {name: float(values.mean()) for name, values in results.items()} | {
+            "map_oracle": float(self._trec_measures(grid, best)["map"].mean()),
+            "topics_only_map": float(self._trec_measures(grid, -1)["map"].mean()),
+            "p_value": paired_p_value(results["map"], baseline_precision),
             "best_mu": self.mu[best // len(self.lambdas)],
             "best_lambda": self.lambdas[best % len(self.lambdas)],
-            "n_queries": len(self._scored),
+            "n_queries": len(self.scored),
         }
+        grid_map = precision.mean(axis=0).reshape(len(self.mu), -1)
+        return Ranked(metrics, self._rankings(grid, choices), results["map"], baseline_precision, grid_map)
 
-    def _measure_baselines(self) -> Metrics:
-        def rank_query(query: Any) -> np.ndarray:
+    def evaluate(self, model: Estimator) -> Metrics:
+        """The model's metrics, and its baselines'. ``write_run`` then writes its rankings."""
+        topics = self._checked(model)
+        result = self.measure(topics)
+        self._run = result.rankings
+        return result.metrics | self.baselines(topics)
+
+    def baselines(self, model: Topics) -> Metrics:
+        metrics, _ = self._once("lexical", self._without_topics)
+        return metrics
+
+    def _without_topics(self) -> tuple[Metrics, np.ndarray]:
+        """The baselines' metrics, and each query's average precision under the language model."""
+
+        def rank_query(query: Query) -> np.ndarray:
             scores = [weighted_sum(query.weights, np.log(self._index.dirichlet(query, mu))) for mu in self.mu]
             return rank(np.stack([*scores, self._index.bm25(query)]))
 
         grid = self._grid(rank_query, len(self.mu) + 1)
-        results = self._measure(grid, cross_validated(grid.precision[:, :-1]))
-        self._baseline_precision = results["map"]
-        return {f"baseline_{name}": float(values.mean()) for name, values in results.items()} | {
+        results = self._trec_measures(grid, cross_validated(grid.precision[:, :-1]))
+        metrics = {f"baseline_{name}": float(values.mean()) for name, values in results.items()} | {
             "baseline_map_oracle": float(
-                self._measure(grid, grid.precision[:, :-1].mean(axis=0).argmax())["map"].mean()
+                self._trec_measures(grid, grid.precision[:, :-1].mean(axis=0).argmax())["map"].mean()
             ),
-            "bm25_map": float(self._measure(grid, -1)["map"].mean()),
+            "bm25_map": float(self._trec_measures(grid, -1)["map"].mean()),
         }
+        return metrics, results["map"]
 
     def write_run(self, path: str | os.PathLike[str]) -> None:
         """Write the rankings behind the last ``map`` as a TREC run. White space in an id becomes %20."""

@@ -1,14 +1,16 @@
 """Scoring every document for one query. Only the query's own words are ever made dense."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_blocks
+from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.tasks import protocol
+from torchtopics.tasks.protocol import Topics
 
 _BM25_K1, _BM25_B = 1.2, 0.75
 
@@ -27,13 +29,13 @@ class Index:
     """The columns that any query needs."""
 
     def __init__(self, corpus: Corpus, queries: sp.csr_matrix) -> None:
-        known = corpus._word_totals > 0
+        known = corpus.word_totals > 0
         self.queries = sp.csr_matrix(queries.multiply(known))
         self.queries.eliminate_zeros()
         self._words = np.unique(self.queries.indices)
         self._postings = sp.vstack([block[:, self._words] for block in row_blocks(corpus.counts)]).T.tocsr()
-        self._lengths = corpus._lengths.astype(np.float32)
-        self._background = (corpus._word_totals / corpus._word_totals.sum()).astype(np.float32)
+        self._lengths = corpus.lengths.astype(np.float32)
+        self._background = (corpus.word_totals / corpus.word_totals.sum()).astype(np.float32)
 
     def query(self, number: int) -> Query:
         row = self.queries[number]
@@ -65,19 +67,20 @@ def _standardised(scores: np.ndarray) -> np.ndarray:
 class TopicScorer:
     """A fitted model's view of each document, averaged over its chains."""
 
-    def __init__(self, model: Any, corpus: Corpus, fold_in: bool) -> None:
-        self._model, self._probabilities = model, protocol.has_probabilities(model)
+    def __init__(self, model: Topics, corpus: Corpus, fold_in: bool) -> None:
+        self._probabilities = model.has_probabilities
+        self._word_weights = getattr(model, "word_weights_", np.ones(corpus.shape[1]))
         self._chains = []
-        for chain in protocol.chains(model):
+        for chain in model.chains_:
             theta = (
-                protocol.folded_in(chain, corpus.counts)
+                chain.infer(corpus.counts, prior=False)
                 if fold_in
                 else protocol.training_proportions(chain, corpus)
             )
             if self._probabilities:
-                self._chains.append((np.asarray(theta, np.float32), protocol.word_distributions(chain)))
+                self._chains.append((np.asarray(theta, np.float32), protocol.word_probabilities(chain)))
             else:  # scaled so that each document's mixture of topics has length 1
-                topics = protocol.components(chain)
+                topics = chain.components_
                 lengths = np.sqrt(
                     np.maximum(np.einsum("dk,dk->d", theta @ (topics @ topics.T), theta), 1e-30)
                 )
@@ -97,7 +100,7 @@ class TopicScorer:
         row = sp.csr_matrix(
             (query.weights, query.words, [0, len(query.words)]), (1, self._chains[0][1].shape[1])
         )
-        direction = protocol.unit_documents(self._model, row).data.astype(np.float32)
+        direction = unit_rows(row, self._word_weights).data.astype(np.float32)
         cosine = _standardised(
             np.sum([theta @ (topics[:, query.words] @ direction) for theta, topics in self._chains], axis=0)
         )

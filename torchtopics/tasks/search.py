@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.base import clone
 
 from torchtopics.errors import InputError
-from torchtopics.models import LDA, SAM
-from torchtopics.models.estimator import Estimator
+from torchtopics.models import LDA, SAM, TopicModel
 from torchtopics.report.plots import search_figure
 from torchtopics.tasks import protocol
 from torchtopics.tasks.base import Metrics, Task
+from torchtopics.tasks.protocol import Estimator
 from torchtopics.tasks.topics import TopicQuality
 
 logger = logging.getLogger(__name__)
@@ -33,15 +33,15 @@ class Choice:
 
 @dataclass(frozen=True)
 class SearchResult(Choice):
-    model: Any  # the winner, refitted on all documents
+    model: Estimator  # the winner, refitted on all documents
     test_metrics: Metrics  # the winner's, on the half of the data that did not choose it
 
 
 def candidates(
-    model: Any, n_topics: Sequence[int] | None, alpha: Sequence[float] | None
+    model: Estimator, n_topics: Sequence[int] | None, alpha: Sequence[float] | None
 ) -> list[dict[str, Any]]:
     """Every combination, checked before any is fitted."""
-    size = "n_topics" if isinstance(model, Estimator) else "n_components"
+    size = "n_topics" if isinstance(model, TopicModel) else "n_components"
     grid = {
         name: list(np.atleast_1d(values).tolist())
         for name, values in ((size, n_topics), ("alpha", alpha))
@@ -49,15 +49,15 @@ def candidates(
     }
     if not grid or not all(grid.values()):
         raise InputError("A search needs values of n_topics, of alpha, or of both.")
-    if unknown := set(grid) - set(model.get_params()):
+    if unknown := set(grid) - set(clone(model).get_params()):
         raise InputError(f"{type(model).__name__} has no {unknown.pop()} to search.")
     settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    for each in settings if isinstance(model, Estimator) else ():
-        clone(model).set_params(**each)._check_settings()
+    for each in settings if isinstance(model, TopicModel) else ():
+        clone(model).set_params(**each).check()
     return settings
 
 
-def _fit_row(model: Any, row: list[dict[str, Any]], task: Task) -> list[Any]:
+def _fit_row(model: Estimator, row: list[dict[str, Any]], task: Task) -> Sequence[Estimator]:
     """Candidates that differ only in α run as the chains of one fit."""
     if (
         len(row) > 1
@@ -66,24 +66,21 @@ def _fit_row(model: Any, row: list[dict[str, Any]], task: Task) -> list[Any]:
         and not getattr(task, "consensus", False)
     ):
         alphas = [[each["alpha"]] for each in row]
-        return list(
-            protocol.fit(
-                clone(model).set_params(**row[0] | {"alpha": alphas, "n_chains": len(row)}), task.train
-            ).chains_
-        )
+        batch: TopicModel = clone(model).set_params(**row[0] | {"alpha": alphas, "n_chains": len(row)})
+        return batch.fit(task.train).chains_
     return [protocol.fit(clone(model).set_params(**each), task.train) for each in row]
 
 
 def choose(
-    model: Any, validation: Task, settings: list[dict[str, Any]], metric: str | None
-) -> tuple[Choice, Any]:
+    model: Estimator, validation: Task, settings: list[dict[str, Any]], metric: str | None
+) -> tuple[Choice, Estimator]:
     """Score the candidates; also give the winner, fitted on the task's training documents."""
     table, leader = [], None
     row_length = len({each.get("alpha") for each in settings})
     for start in range(0, len(settings), row_length):
         row = settings[start : start + row_length]
         for each, fitted in zip(row, _fit_row(model, row, validation), strict=True):
-            metrics = validation._metrics(fitted)
+            metrics = validation.measure(protocol.as_topics(fitted)).metrics
             metric = metric or (validation.headline if validation.headline in metrics else "npmi")
             if metric not in metrics:
                 raise InputError(
@@ -102,7 +99,7 @@ def choose(
 
 
 def search(
-    model: Any,
+    model: Estimator,
     data: Any,
     *,
     n_topics: Sequence[int] | None = None,
@@ -122,7 +119,7 @@ def search(
         word probabilities), map, nmi or error.
     """
     task = data if isinstance(data, Task) else TopicQuality(data, held_out=0.2)
-    validation, test = task._halves()
+    validation, test = task.halves()
     choice, winner = choose(model, validation, candidates(model, n_topics, alpha), metric)
     refitted = protocol.fit(clone(model).set_params(**choice.best), task.corpus)
     return SearchResult(choice.metric, choice.table, choice.best, refitted, test.evaluate(winner))

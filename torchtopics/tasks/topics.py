@@ -11,9 +11,10 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_blocks
 from torchtopics.models import checks
 from torchtopics.models.completion import completion_perplexity
-from torchtopics.models.estimator import top_columns
+from torchtopics.models.words import top_columns
 from torchtopics.tasks import protocol
-from torchtopics.tasks.base import Metrics, Task
+from torchtopics.tasks.base import Metrics, Result, Task
+from torchtopics.tasks.protocol import Topics
 
 logger = logging.getLogger(__name__)
 
@@ -63,9 +64,9 @@ class TopicQuality(Task):
         self.n_top = checks.whole("n_top", n_top, 2, 100)
         size = min(int(checks.number("held_out", held_out, 0, 0.9) * len(self.corpus)), _MOST_HELD_OUT)
         signed = any(block.data.min(initial=0) < 0 for block in row_blocks(self.corpus.counts))
-        usable = np.flatnonzero((self.corpus._lengths >= 2) & (not signed))
+        usable = np.flatnonzero((self.corpus.lengths >= 2) & (not signed))
         size = min(size, max(len(usable) - 1, 0))
-        self._scored = self._held_out = np.sort(
+        self.scored = self._held_out = np.sort(
             np.random.default_rng(self.seed).choice(usable, size, replace=False)
         )
 
@@ -76,34 +77,23 @@ class TopicQuality(Task):
         logger.info(f"{len(self._held_out):,} documents are held out of training, to measure perplexity.")
         return self.corpus[np.delete(np.arange(len(self.corpus)), self._held_out)]
 
-    def _metrics(self, model: Any) -> Metrics:
+    def measure(self, model: Topics) -> Result:
         metrics = {}
-        if len(self._scored) and protocol.has_probabilities(model):
-            held_out, topics = self.corpus.counts[self._scored], protocol.word_distributions(model)
-            metrics["perplexity"] = completion_perplexity(
-                held_out, topics, lambda seen: protocol.proportions(model, seen)
-            )
-        top = top_columns(protocol.components(model), self.n_top)
-        return metrics | {
-            "npmi": float(npmi(top, self.corpus.counts).mean()),
-            "diversity": len(np.unique(top)) / top.size,
-        }
+        if len(self.scored) and model.has_probabilities:
+            held_out, topics = self.corpus.counts[self.scored], protocol.word_probabilities(model)
+            metrics["perplexity"] = completion_perplexity(held_out, topics, model.infer)
+        top = top_columns(model.components_, self.n_top)
+        metrics["npmi"] = float(npmi(top, self.corpus.counts).mean())
+        metrics["diversity"] = len(np.unique(top)) / top.size
+        return Result(metrics)
 
-    def evaluate(self, model: Any) -> Metrics:
-        metrics = super().evaluate(model)
-        return {
-            key: value
-            for key, value in metrics.items()
-            if "perplexity" in metrics or key != "unigram_perplexity"
-        }
-
-    def _measure_baselines(self) -> Metrics:
-        if not len(self._scored):
+    def baselines(self, model: Topics) -> Metrics:
+        if not len(self.scored) or not model.has_probabilities:
             return {}
-        totals = self.train._word_totals[None] + 0.5
-        held_out = self.corpus.counts[self._scored]
-        return {
-            "unigram_perplexity": completion_perplexity(
-                held_out, totals / totals.sum(), lambda seen: np.ones((seen.shape[0], 1))
-            )
-        }
+        return {"unigram_perplexity": self._once("unigram", self._unigram_perplexity)}
+
+    def _unigram_perplexity(self) -> float:
+        totals, held_out = self.train.word_totals[None] + 0.5, self.corpus.counts[self.scored]
+        return completion_perplexity(
+            held_out, totals / totals.sum(), lambda seen: np.ones((seen.shape[0], 1))
+        )

@@ -1,1 +1,1 @@
-"""The one training loop, what it tells callbacks, and the division of work among ranks."""
+"""From an algorithm, a corpus and the runtime settings to a result. It knows no estimator."""

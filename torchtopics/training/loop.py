@@ -1,126 +1,149 @@
-"""The loop that drives every model. It owns iteration, stopping and callbacks."""
+"""The loop that drives every model. It owns iteration and stopping, and tells one observer."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.inference.algorithm import Algorithm
+from torchtopics.corpus import Corpus
+from torchtopics.errors import InputError
+from torchtopics.inference.algorithm import Arrays, Recipe
+from torchtopics.inference.start import Start
 from torchtopics.training.ranks import Ranks
+from torchtopics.training.result import Result
+from torchtopics.training.runtime import Runtime
+from torchtopics.training.sharding import Layout
 
 _GPU_REPORT_EVERY = 10  # reading the objective makes the host wait for the GPU
 _FEWEST_ITERATIONS = 5
 
 
-@dataclass
-class Run:
-    """Where a fit has got to."""
-
-    state: Any
-    iteration: int = 0
-    history: list[np.ndarray] = field(default_factory=list)  # (C,) for each report
-    history_iter: list[int] = field(default_factory=list)
-    converged: bool = False
-
-
 @dataclass(frozen=True)
-class Progress:
-    """What a callback is told after each iteration. It stops the fit by returning True.
-
-    Attributes
-    ----------
-    iteration, max_iter : int
-        Iterations count from 1.
-    objective : float or None
-        The best chain's objective, at the iterations that report one.
-    objective_name : "log_likelihood" or "elbo"
-    tokens_per_second : float
-        For all chains, between the last two reports, without the time spent in callbacks.
-    last : bool
-        Whether the fit ends with this iteration.
-    model : function
-        ``model()`` gives a fitted copy of the estimator as it is now. In a distributed fit, all
-        ranks must call it at the same iterations.
-    """
+class Step:
+    """An iteration that has just ended. All ranks must call ``result`` at the same iterations."""
 
     iteration: int
-    max_iter: int
-    objective: float | None
+    objective: float | None  # the best chain's, where one was read
     objective_name: str
     tokens_per_second: float
     last: bool
-    model: Callable[[], Any]
-    _save_checkpoint: Callable[[Any], None]
-    _ranks: Ranks
+    ranks: Ranks
+    result: Callable[[bool], Result]  # the argument asks for one that training can continue from
 
 
-Callback = Callable[[Progress], bool | None]
+class _History:
+    """Each chain's objective. Values stay on the device until they are read."""
+
+    def __init__(self, saved: Result | None) -> None:
+        self.values: list[np.ndarray] = list(saved.fitted["history_"].T) if saved else []
+        self.iterations: list[int] = saved.history_iter.tolist() if saved else []
+        self._unread: list[Tensor] = []
+
+    def add(self, iteration: int, objective: Tensor) -> None:
+        self.iterations.append(iteration)
+        self._unread.append(objective)
+
+    def read(self) -> list[np.ndarray]:
+        if self._unread:
+            self.values += list(torch.stack(self._unread).cpu().numpy())
+            self._unread.clear()
+        return self.values
+
+    def has_converged(self, tol: float) -> bool:
+        values = self.read()
+        if not tol or self.iterations[-1] < _FEWEST_ITERATIONS or len(values) < 2:
+            return False
+        return bool((abs(values[-1] - values[-2]) <= tol * abs(values[-1])).all())
 
 
-def _has_converged(run: Run, tol: float) -> bool:
-    if not tol or run.iteration < _FEWEST_ITERATIONS or len(run.history) < 2:
-        return False
-    return bool((abs(run.history[-1] - run.history[-2]) <= tol * abs(run.history[-1])).all())
+class Training:
+    """One fit. Making it raises what can be known beforehand; ``run`` does the work."""
 
+    def __init__(self, recipe: Recipe, corpus: Corpus, start: Start, runtime: Runtime) -> None:
+        self._recipe, self._runtime = recipe, runtime
+        self.ranks = ranks = Ranks.join(runtime.device) if runtime.distributed else Ranks()
+        self._start = replace(start, seed=ranks.gather(start.seed)[0])
+        if len(set(ranks.gather(hash((*corpus.shape, corpus.counts.nnz))))) > 1:
+            raise InputError(
+                "The ranks were given different corpora. Pass the whole corpus on each; fit divides it."
+            )
+        self._layout = Layout(corpus, recipe, start.n_chains * start.n_topics, runtime, ranks)
+        with runtime.computing():
+            self._ops = runtime.ops(start.n_topics, recipe.graphs and not self._layout.streamed)
+        if len(set(ranks.gather(self._ops.lanes))) > 1:
+            raise InputError("The ranks chose different back ends. Name one, such as backend=torch.")
+        n_tokens = corpus.lengths.sum() if corpus.counts.dtype.kind == "i" else corpus.counts.nnz
+        self._tokens_per_iteration = start.n_chains * float(n_tokens)
 
-def train(
-    algorithm: Algorithm,
-    run: Run,
-    *,
-    max_iter: int,
-    tol: float,
-    tokens_per_iteration: float,
-    callbacks: Sequence[Callback],
-    ranks: Ranks,
-    snapshot: Callable[[], Any],
-    save_checkpoint: Callable[[Any], None],
-) -> None:
-    """Advance ``run`` until ``max_iter``, convergence of every chain, or a callback's request."""
-    report_every = _GPU_REPORT_EVERY if algorithm.docs.device.type == "cuda" else 1
-    unread: list[tuple[int, Tensor]] = []
-    seconds, reported, rate = 0.0, run.iteration, 0.0
+    def run(
+        self, max_iter: int, tol: float, observe: Callable[[Step], bool], saved: Result | None = None
+    ) -> Result:
+        """Until ``max_iter``, the convergence of every chain, or ``observe`` returning True."""
+        with self._runtime.computing():
+            self._begin(saved)
+            self._iterate(max_iter, tol, observe)
+            return self._result(False)
 
-    def read() -> None:
-        if unread:
-            run.history += list(torch.stack([objective for _, objective in unread]).cpu().numpy())
-            run.history_iter += [iteration for iteration, _ in unread]
-            unread.clear()
+    def _begin(self, saved: Result | None) -> None:
+        self._algorithm = self._recipe.build(self._layout.shard(self._ops), self._ops, self._start)
+        self._history = _History(saved)
+        if saved is None:
+            self._state, self._iteration, self._converged = self._algorithm.init(), 0, False
+            return
+        if saved.backend != self._ops.name:
+            warnings.warn(
+                f"The checkpoint is from backend={saved.backend}. On {self._ops.name} the fit continues "
+                "correctly, but not to the same digits.",
+                stacklevel=5,
+            )
+        # The arrays are taken out of `saved`, so that the fit does not hold them twice.
+        shared = {name: torch.from_numpy(saved.shared_state.pop(name)) for name in list(saved.shared_state)}
+        local = {name: self._layout.split(saved.local_state.pop(name)) for name in list(saved.local_state)}
+        self._state = self._algorithm.restore(Arrays(shared, dict(local)))
+        self._iteration, self._converged = saved.n_iter, saved.converged
 
-    def after_reading(action: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda *args: (read(), action(*args))[1]  # type: ignore[func-returns-value]
+    def _iterate(self, max_iter: int, tol: float, observe: Callable[[Step], bool]) -> None:
+        report_every = _GPU_REPORT_EVERY if self._runtime.device.type == "cuda" else 1
+        seconds, reported, rate = 0.0, self._iteration, 0.0
+        while self._iteration < max_iter and not self._converged:
+            began = time.perf_counter()
+            self._iteration = iteration = self._iteration + 1
+            self._state, objective = self._algorithm.step(self._state, iteration)
+            best = None
+            if objective is not None:
+                self._history.add(iteration, objective)
+                if iteration % report_every == 0 or iteration == max_iter:
+                    best = float(self._history.read()[-1].max())
+                    self._converged = self._history.has_converged(tol)
+            seconds += time.perf_counter() - began
+            if best is not None:
+                rate = self._tokens_per_iteration * (iteration - reported) / seconds
+                seconds, reported = 0.0, iteration
 
-    while run.iteration < max_iter and not run.converged:
-        began = time.perf_counter()
-        run.iteration += 1
-        run.state, objective = algorithm.step(run.state, run.iteration)
-        if objective is not None:
-            unread.append((run.iteration, objective))
-        best = None
-        if objective is not None and (run.iteration % report_every == 0 or run.iteration == max_iter):
-            read()
-            best, run.converged = float(run.history[-1].max()), _has_converged(run, tol)
-        seconds += time.perf_counter() - began
-        if best is not None:
-            rate = tokens_per_iteration * (run.iteration - reported) / seconds
-            seconds, reported = 0.0, run.iteration
+            last = self._converged or iteration == max_iter
+            step = Step(iteration, best, self._algorithm.objective, rate, last, self.ranks, self._result)
+            if self.ranks.any(observe(step)):
+                break
 
-        last = run.converged or run.iteration == max_iter
-        progress = Progress(
-            run.iteration,
-            max_iter,
-            best,
-            algorithm.objective,
-            rate,
-            last,
-            after_reading(snapshot),
-            after_reading(save_checkpoint),
-            ranks,
+    def _collect(self, arrays: Arrays) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        shared = {name: tensor.cpu().numpy() for name, tensor in arrays.shared.items()}
+        return shared, {name: self._layout.join(parts) for name, parts in arrays.local.items()}
+
+    def _result(self, resumable: bool) -> Result:
+        shared, local = self._collect(self._algorithm.results(self._state))
+        history = np.array(self._history.read()).T.reshape(self._start.n_chains, -1)
+        result = Result(
+            fitted=shared | local | {"history_": history},
+            history_iter=np.array(self._history.iterations, np.int64),
+            n_iter=self._iteration,
+            seed=self._start.seed,
+            backend=self._ops.name,
         )
-        requests = [callback(progress) is True for callback in callbacks]
-        if ranks.any(any(requests)):
-            break
-    read()
+        if not resumable:
+            return result
+        shared, local = self._collect(self._algorithm.export(self._state))
+        return replace(result, converged=self._converged, shared_state=shared, local_state=local)

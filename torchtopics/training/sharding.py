@@ -1,11 +1,10 @@
 """Cutting a corpus into ranks and batches, and putting per-batch results together again."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 
@@ -13,89 +12,88 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_ranges, rows
 from torchtopics.corpus.memory import allocate, host_memory, require_memory
 from torchtopics.errors import InputError
+from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.shard import Shard
+from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Batch
 from torchtopics.training.ranks import Ranks
+from torchtopics.training.runtime import Runtime
 
 _CPU_BATCH = 2**23  # elements; a batch's topics then stay in the last-level cache
 _GPU_BATCH = 2**26
 _TEMPORARY_BYTES = 100  # for each element of the batch in hand, at most
 _WORK_SPACE = 2**26  # elements of a batch's largest (C, D, K) array
+_ADVICE = "Use fewer topics, chains or words (min_df, max_features)"
 
 
-@dataclass(frozen=True)
-class Footprint:
-    """Bytes of memory that an algorithm needs, for all its chains."""
-
-    fixed: int  # the topics, with their copies
-    per_element: int  # for a token or an entry, kept between turns
-    per_document: int
-    topic_slots: int  # chains times topics
-    result_per_document: int
+def _divide(ends: np.ndarray, n_ranks: int) -> np.ndarray:
+    """Where each rank's documents start: at equal numbers of elements, but with a document for each."""
+    n_docs = len(ends) - 1
+    if n_docs < n_ranks:
+        raise InputError(f"{n_ranks} ranks need at least as many documents, not {n_docs}.")
+    shares, order = ends[-1] * np.arange(1, n_ranks) // n_ranks, np.arange(n_ranks + 1)
+    spare = np.array([0, *np.searchsorted(ends, shares), n_docs]) - order
+    return np.asarray(np.maximum.accumulate(spare.clip(0, n_docs - n_ranks)) + order)
 
 
 class Layout:
     """Which documents this rank has, in which batches, and where they live."""
 
     def __init__(
-        self,
-        corpus: Corpus,
-        sizes: np.ndarray,
-        footprint: Footprint,
-        device: torch.device,
-        ranks: Ranks,
-        batch_size: int | None,
+        self, corpus: Corpus, recipe: Recipe, topic_slots: int, runtime: Runtime, ranks: Ranks
     ) -> None:
-        self.corpus, self.device, self.ranks = corpus, device, ranks
+        """``topic_slots`` is the number of chains times the number of topics."""
+        self.corpus, self.recipe, self.device, self.ranks = corpus, recipe, runtime.device, ranks
+        self.folder, footprint = corpus.origin.folder, recipe.footprint
+        sizes = np.diff(corpus.counts.indptr) if recipe.sizes is None else recipe.sizes
         self.ends = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-        shares = self.ends[-1] * np.arange(1, ranks.size) // ranks.size
-        if len(corpus) < ranks.size:
-            raise InputError(f"{ranks.size} ranks need at least as many documents, not {len(corpus)}.")
-        # Cut at equal numbers of elements, but leave every rank a document.
-        order = np.arange(ranks.size + 1)
-        spare = np.array([0, *np.searchsorted(self.ends, shares), len(corpus)]) - order
-        self.bounds = np.maximum.accumulate(spare.clip(0, len(corpus) - ranks.size)) + order
+        self.bounds = _divide(self.ends, ranks.size)
         first, last = self.bounds[ranks.rank : ranks.rank + 2].tolist()
 
         n_elements = int(self.ends[last] - self.ends[first])
         resident = n_elements * footprint.per_element + (last - first) * footprint.per_document
-        advice = "Use fewer topics, chains or words (min_df, max_features)"
-        if corpus._folder:  # results and batches are then mapped from disk
-            require_memory(footprint.fixed, "This fit", advice + ".", host_memory())
+        if self.folder:  # results and batches are then mapped from disk
+            require_memory(footprint.fixed, "This fit", f"{_ADVICE}.", host_memory())
         else:
             needed = footprint.fixed + resident + len(corpus) * footprint.result_per_document
             require_memory(
-                needed, "This fit", advice + ", or keep the corpus on disk (cache).", host_memory()
+                needed, "This fit", f"{_ADVICE}, or keep the corpus on disk (cache).", host_memory()
             )
 
         size, self.streamed = _CPU_BATCH, False
-        if device.type == "cuda":
-            free = _free_memory(device)
-            require_memory(footprint.fixed, "The topics", advice + ".", free, str(device))
+        if self.device.type == "cuda":
+            free = _free_memory(self.device)
+            require_memory(footprint.fixed, "The topics", f"{_ADVICE}.", free, str(self.device))
             room = (free - footprint.fixed) // 2  # the other half is for temporaries
-            self.streamed = resident > room
-            size = min(n_elements * room // (3 * max(resident, 1)), room // _TEMPORARY_BYTES)
-            size = int(np.clip(size if self.streamed else room // _TEMPORARY_BYTES, 2**16, _GPU_BATCH))
-        most_docs = max(_WORK_SPACE // footprint.topic_slots, 1)
-        ranges = row_ranges(self.ends[first : last + 1], min(batch_size or size, 2**30), most_docs)
+            size, self.streamed = room // _TEMPORARY_BYTES, resident > room
+            if self.streamed:  # three batches are then on the device at once
+                size = min(size, n_elements * room // (3 * resident))
+            size = int(np.clip(size, 2**16, _GPU_BATCH))
+        most_docs = max(_WORK_SPACE // topic_slots, 1)
+        ranges = row_ranges(self.ends[first : last + 1], min(runtime.batch_size or size, 2**30), most_docs)
         self.ranges = [(first + start, first + stop) for start, stop in ranges]
 
     def _spill(self, tensor: Tensor) -> Tensor:
-        array = allocate(tuple(tensor.shape), tensor.numpy().dtype, self.corpus._folder)
+        array = allocate(tuple(tensor.shape), tensor.numpy().dtype, self.folder)
         return torch.from_numpy(array).copy_(tensor)
 
-    def shard(self, lay_out: Callable[[sp.csr_matrix, int], Batch]) -> Shard[Any]:
+    def _batch(self, ops: Ops, start: int, stop: int) -> Batch:
+        batch = self.recipe.lay_out(ops, rows(self.corpus.counts, start, stop), start)
+        if self.recipe.prior_rows is None:
+            return batch
+        return replace(batch, prior_rows=torch.tensor(self.recipe.prior_rows[start:stop], dtype=torch.int32))
+
+    def shard(self, ops: Ops) -> Shard[Any]:
         def place(tensor: Tensor) -> Tensor:
             if self.device.type == "cuda" and not self.streamed:
                 return tensor.to(self.device)
-            if self.corpus._folder:
+            if self.folder:
                 return self._spill(tensor)
             return tensor.pin_memory() if self.device.type == "cuda" else tensor
 
-        counts = self.corpus.counts
-        batches = [lay_out(rows(counts, start, stop), start).map(place) for start, stop in self.ranges]
+        batches = [self._batch(ops, start, stop).map(place) for start, stop in self.ranges]
         first, last = self.bounds[self.ranks.rank : self.ranks.rank + 2].tolist()
-        own = rows(counts, first, last)
+        own = rows(self.corpus.counts, first, last)
         return Shard(
             batches,
             own,
@@ -116,7 +114,7 @@ class Layout:
                 by_element = part.dim() == 2  # (C, N) rather than (C, D, K)
                 length = int(self.ends[-1]) if by_element else len(self.corpus)
                 out = allocate(
-                    (len(part), length, *part.shape[2:]), part[:0].cpu().numpy().dtype, self.corpus._folder
+                    (len(part), length, *part.shape[2:]), part[:0].cpu().numpy().dtype, self.folder
                 )
                 edges = self.ends[self.bounds] if by_element else self.bounds
             first, last = self.ends[[start, stop]] if out.ndim == 2 else (start, stop)

@@ -16,8 +16,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.inference.algorithm import Arrays
+from torchtopics.corpus import Corpus
+from torchtopics.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
 from torchtopics.inference.lda.evidence import Evidence
+from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
@@ -33,12 +35,11 @@ _FIRST_BETA = 0.6  # times the mean count of a word in a topic
 
 @dataclass(frozen=True)
 class Settings:
-    alpha: np.ndarray  # (C, K)
+    prior: DocumentPrior
     beta: float
     n_sweeps: int
     burn_in: int
     collapsed: bool = False
-    learn_alpha: bool = False
     learn_beta: bool = False
     seed_count: int = 0  # added to the prior of each seed word in its topic
 
@@ -46,7 +47,7 @@ class Settings:
 class State(NamedTuple):
     z: list[Tensor]  # (C, N) int16 for each batch
     word_topic: Tensor  # (C, V, W) int32 counts over all ranks, plus the seeds' prior counts
-    alpha: Tensor  # (C, W)
+    alpha: Tensor  # (C, R, W): the table of the documents' priors
     beta: Tensor  # (C,)
 
 
@@ -69,9 +70,10 @@ class Gibbs:
         self.topics = ops.empty_topics(start.n_chains, docs.n_words, start.n_topics)
         self.real = ops.pad(torch.ones(start.n_topics))
         self.seeds = start.seed_places(ops.device)
-        self.evidence = Evidence(docs, ops, start.n_topics, lengths, self.seeds[1], settings.seed_count)
+        self.evidence = Evidence(docs, ops, settings.prior, lengths, self.seeds[1], settings.seed_count)
         self.resample_short = ops.resample_short
-        if ops.resample_sparse and start.n_topics >= _SPARSE_FROM:
+        one_prior = settings.prior.first.shape[1] == 1  # the sparse path pays for each change of prior
+        if ops.resample_sparse and start.n_topics >= _SPARSE_FROM and one_prior:
             self.resample_short = ops.resample_sparse
 
     def init(self) -> State:
@@ -83,11 +85,12 @@ class Gibbs:
             self.docs.keep(self.ops.zeros((n_chains, len(batch.words)), torch.int16))
             for batch in self.docs.batches
         ]
-        flat = self.real.repeat(n_chains, 1) * 1e6  # a prior that drowns the documents' counts
+        alpha = torch.tensor(self.settings.prior.first)
+        flat = self.ops.pad(torch.full(alpha.shape, 1e6))  # a prior that drowns the documents' counts
         for batch, assigned in self.docs.stream(z):
             self._resample(batch, assigned, flat, self.keys[0])
         beta = torch.full((n_chains,), self.settings.beta)
-        return self.restore(Arrays({"alpha": torch.tensor(self.settings.alpha), "beta": beta}, {"z": z}))
+        return self.restore(Arrays({"alpha": alpha, "beta": beta}, {"z": z}))
 
     def step(self, state: State, iteration: int) -> tuple[State, Tensor | None]:
         settings, keys = self.settings, self.keys[iteration]
@@ -95,7 +98,9 @@ class Gibbs:
         if settings.collapsed:
             assert self.ops.resample_collapsed
             for batch, z in self.docs.stream(state.z):
-                self.ops.resample_collapsed(batch, z, state.word_topic, alpha, beta, keys)
+                self.ops.resample_collapsed(
+                    batch, z, state.word_topic, alpha, self.start.n_topics, beta, keys
+                )
         else:
             self.ops.draw_topics(state.word_topic, beta[:, None] * self.real, keys, self.topics)
             for index, (batch, z) in enumerate(self.docs.stream(state.z)):
@@ -104,8 +109,7 @@ class Gibbs:
             self._finish_counts(state.word_topic)
 
         if iteration > settings.burn_in and iteration % _LEARN_EVERY == 0:
-            if settings.learn_alpha:
-                state = state._replace(alpha=self.evidence.better_alpha(state.z, state.alpha))
+            state = state._replace(alpha=self.evidence.better_alpha(state.z, state.alpha))
             if settings.learn_beta:
                 state = state._replace(beta=self.evidence.better_beta(state.word_topic, state.beta))
         due = iteration % REPORT_EVERY == 0 or iteration in (1, settings.n_sweeps)
@@ -115,8 +119,9 @@ class Gibbs:
         if len(batch.short):
             self.resample_short(batch, z, self.topics, alpha, keys)
         if len(batch.long):
-            counts = self.ops.count_long(batch, z, alpha.shape[1])
-            theta = self.ops.draw_proportions(counts, alpha, batch.long + batch.first_doc, keys)
+            counts = self.ops.count_long(batch, z, alpha.shape[2])
+            own_priors = alpha.index_select(1, batch.prior_rows[batch.long])
+            theta = self.ops.draw_proportions(counts, own_priors, batch.long + batch.first_doc, keys)
             self.ops.resample_long(batch, z, self.topics, theta, keys)
 
     def _annealed(self, state: State, iteration: int) -> tuple[Tensor, Tensor]:
@@ -141,23 +146,32 @@ class Gibbs:
             counts.sum(2, keepdim=True) + state.beta.double()[:, None, None] * self.docs.n_words
         ).float()
         counts[:, self.seeds[1], self.seeds[0]] -= self.settings.seed_count
-        alpha = state.alpha[:, :n_topics]
+        alpha = state.alpha[..., :n_topics]
 
         def doc_counts() -> Iterator[Tensor]:
             for batch, z in self.docs.stream(state.z):
                 yield self.ops.count_documents(batch, z, width)[..., :n_topics]
 
-        smoothed = (part + alpha[:, None] for part in doc_counts())
+        def proportions() -> Iterator[Tensor]:
+            for batch, z in self.docs.stream(state.z):
+                smoothed = (
+                    self.ops.count_documents(batch, z, width)[..., :n_topics] + alpha[:, batch.prior_rows]
+                )
+                yield smoothed.div_(smoothed.sum(2, keepdim=True))
+
         return Arrays(
-            {"components_": topics, "topic_word_counts_": counts, "alpha_": alpha, "beta_": state.beta},
             {
-                "doc_topic_": (part.div_(part.sum(2, keepdim=True)) for part in smoothed),
-                "doc_topic_counts_": doc_counts(),
+                "components_": topics,
+                "topic_word_counts_": counts,
+                "alpha_": self.settings.prior.mean(alpha),
+                "beta_": state.beta,
             },
+            {"doc_topic_": proportions(), "doc_topic_counts_": doc_counts()},
         )
 
     def export(self, state: State) -> Arrays:
-        return Arrays({"alpha": state.alpha[:, : self.start.n_topics], "beta": state.beta}, {"z": state.z})
+        alpha = state.alpha[..., : self.start.n_topics].flatten(1)
+        return Arrays({"alpha": alpha, "beta": state.beta}, {"z": state.z})
 
     def restore(self, saved: Arrays) -> State:
         z = [self.docs.keep(part) for part in saved.local["z"]]
@@ -165,6 +179,24 @@ class Gibbs:
         for batch, assigned in self.docs.stream(z):
             self.ops.count_words(batch, assigned, word_topic, False)
         self._finish_counts(word_topic)
-        return State(
-            z, word_topic, self.ops.pad(saved.shared["alpha"]), saved.shared["beta"].to(self.ops.device)
-        )
+        alpha = saved.shared["alpha"].reshape(self.settings.prior.first.shape)
+        return State(z, word_topic, self.ops.pad(alpha), saved.shared["beta"].to(self.ops.device))
+
+
+def recipe(corpus: Corpus, settings: Settings) -> Recipe:
+    n_chains, _, n_topics = settings.prior.first.shape
+    lengths, row = corpus.lengths.astype(np.int64), table_bytes(n_chains, n_topics)
+    footprint = Footprint(
+        fixed=4 * row * corpus.shape[1],  # the counts and Φ, and both again as results
+        per_element=8 + 2 * n_chains,  # a token's word, its place by word, and its topics
+        per_document=20,
+        result_per_document=2 * row,
+    )
+    return Recipe(
+        build=lambda docs, ops, start: Gibbs(docs, ops, settings, start, corpus.word_totals, lengths),
+        footprint=footprint,
+        lay_out=Ops.tokens,
+        sizes=lengths,
+        prior_rows=settings.prior.rows,
+        graphs=True,
+    )

@@ -1,4 +1,4 @@
-"""PLSA by EM (Hofmann, 1999; equations 2 and 3 of Lu, Mei and Zhai, 2011), and folding in.
+"""PLSA by EM (Hofmann, 1999; equations 2 and 3 of Lu, Mei and Zhai, 2011).
 
 Three options change the textbook step. A fixed background takes a share of every document's
 words. Tempering raises θφ to a power below 1 in the E-step. Seed words add prior counts to Φ.
@@ -11,14 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.inference.algorithm import Arrays
+from torchtopics.corpus import Corpus
+from torchtopics.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
+from torchtopics.inference.folding import NO_PRIOR, background_offset, document_pass, fold_in
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.em import DocumentPass
 
-NO_PRIOR = 1e-20  # enough to give an empty document equal proportions
 _ABSENT_COUNT = 0.01  # a word that was never seen has this many occurrences' probability
 
 
@@ -30,32 +31,11 @@ class Settings:
 
 
 class State(NamedTuple):
-    doc_topic: list[Tensor]  # (C, D, W) for each batch
+    """A step takes over the memory of the state that it is given, which is then spent."""
+
+    doc_topic: list[Tensor]  # (C, D, W) for each batch, changed in place
     word_topic: Tensor  # (C, V, W)
-
-
-def background_offset(word_shares: np.ndarray, weight: float, device: torch.device) -> Tensor:
-    """λ p_B + (1 - λ) θφ is (1 - λ)(θφ + this)."""
-    return torch.from_numpy(word_shares * weight / (1 - weight)).float().to(device)
-
-
-def _document_pass(ops: Ops, n_chains: int, n_docs: int, n_entries: int, width: int) -> DocumentPass:
-    return DocumentPass(
-        ops.zeros((n_chains, n_docs, width)),
-        ops.zeros((n_chains, n_entries)),
-        ops.zeros((n_chains, n_docs), torch.float64),
-    )
-
-
-def fold_in(
-    ops: Ops, batch: Entries, word_topic: Tensor, offset: Tensor, prior: Tensor, n_steps: int
-) -> Tensor:
-    """Θ (C, D, W) for unseen documents: EM from equal proportions, with Φ fixed."""
-    out = _document_pass(ops, len(prior), batch.n_docs, len(batch.words), prior.shape[1])
-    real = (prior > 0)[:, None]
-    out.doc_topic.copy_(real / real.sum(2, keepdim=True))
-    ops.update_documents(batch, out.doc_topic, word_topic, offset, prior, n_steps, out)
-    return out.doc_topic
+    spare: Tensor  # (C, V, W) where the next Φ is made; the two then change places
 
 
 class EM:
@@ -67,16 +47,16 @@ class EM:
         self.docs, self.ops, self.settings, self.start = docs, ops, settings, start
         self.word_totals, self.n_tokens = word_totals, float(word_totals.sum())
         self.offset = background_offset(word_totals / self.n_tokens, settings.background, ops.device)
-        self.prior = ops.pad(torch.full((start.n_chains, start.n_topics), NO_PRIOR))
+        self.prior = ops.pad(torch.full((start.n_chains, 1, start.n_topics), NO_PRIOR))
         self.seeds = start.seed_places(ops.device)
-        # Work space for the largest batch, and for the next Φ.
+        # Work space for the largest batch.
         n_docs = max(batch.n_docs for batch in docs.batches)
         n_entries = max(len(batch.words) for batch in docs.batches)
-        self.space = _document_pass(ops, start.n_chains, n_docs, n_entries, self.prior.shape[1])
-        self.spare = ops.empty_topics(start.n_chains, docs.n_words, start.n_topics).weights
+        self.space = document_pass(ops, start.n_chains, n_docs, n_entries, self.prior.shape[2])
+        self.shape = start.n_chains, docs.n_words, ops.width(start.n_topics)
 
     def init(self) -> State:
-        start, word_topic = self.start, self.ops.zeros(tuple(self.spare.shape))
+        start, word_topic = self.start, self.ops.zeros(self.shape)
         first_topics(self.docs, self.ops, start, self.word_totals, word_topic)
         if start.topics is None:  # EM cannot separate topics that start equal
             for chain, topics in enumerate(word_topic[..., : start.n_topics]):
@@ -85,26 +65,25 @@ class EM:
         self.ops.normalize_topics(word_topic)
         n_steps = 1 if start.topics is None else 20
         parts = (
-            fold_in(self.ops, batch, word_topic, self.offset, self.prior, n_steps)
+            fold_in(self.ops, batch, word_topic, self.offset, self.prior, start.n_topics, n_steps)
             for (batch,) in self.docs.stream()
         )
-        return State([self.docs.keep(part) for part in parts], word_topic)
+        return State([self.docs.keep(part) for part in parts], word_topic, self.ops.zeros(self.shape))
 
     def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
         """One EM iteration; the log-likelihood is that of the incoming state."""
-        power, expected = self.settings.tempering, self.spare
+        power, expected = self.settings.tempering, state.spare
         word_topic, offset = state.word_topic, self.offset
+        prior = self.prior, self.start.n_topics
         if power != 1:
             word_topic, offset = word_topic**power, offset**power
         log_likelihood = self.prior.new_zeros(len(self.prior), dtype=torch.float64)
         for index, (batch, doc_topic) in enumerate(self.docs.stream(state.doc_topic)):
             out = self._space_for(batch, doc_topic)
-            self.ops.update_documents(batch, doc_topic, state.word_topic, self.offset, self.prior, 1, out)
+            self.ops.update_documents(batch, doc_topic, state.word_topic, self.offset, *prior, 1, out)
             log_likelihood += out.log_likelihood.sum(1)
             if power != 1:
-                self.ops.update_documents(
-                    batch, doc_topic.pow_(power), word_topic, offset, self.prior, 1, out
-                )
+                self.ops.update_documents(batch, doc_topic.pow_(power), word_topic, offset, *prior, 1, out)
             self.ops.accumulate_words(batch, out.ratio, doc_topic, word_topic, expected, index == 0)
             self.ops.copy(doc_topic, out.doc_topic)
         self.docs.total(expected)
@@ -115,8 +94,7 @@ class EM:
             seeded = state.word_topic[:, words, topics].double()
             log_likelihood += self.settings.seed_count * seeded.log().sum(1)
         self.ops.normalize_topics(expected)
-        self.spare = state.word_topic
-        return State(state.doc_topic, expected), log_likelihood
+        return State(state.doc_topic, word_topic=expected, spare=state.word_topic), log_likelihood
 
     def _space_for(self, batch: Entries, doc_topic: Tensor) -> DocumentPass:
         shapes = doc_topic.shape, torch.Size([len(doc_topic), len(batch.words)]), doc_topic.shape[:2]
@@ -144,4 +122,15 @@ class EM:
 
     def restore(self, saved: Arrays) -> State:
         doc_topic = [self.docs.keep(self.ops.pad(part)) for part in saved.local["doc_topic"]]
-        return State(doc_topic, self.ops.pad(saved.shared["word_topic"]))
+        return State(doc_topic, self.ops.pad(saved.shared["word_topic"]), self.ops.zeros(self.shape))
+
+
+def recipe(corpus: Corpus, settings: Settings, n_chains: int, n_topics: int) -> Recipe:
+    row = table_bytes(n_chains, n_topics)
+    footprint = Footprint(
+        fixed=4 * row * corpus.shape[1],  # Φ, the next Φ, and two copies for the results
+        per_element=16,
+        per_document=row,
+        result_per_document=row,
+    )
+    return Recipe(lambda docs, ops, start: EM(docs, ops, settings, start, corpus.word_totals), footprint)

@@ -8,17 +8,10 @@ import torch
 from torch import Tensor
 
 from torchtopics.inference.algorithm import Arrays
+from torchtopics.inference.products import project, project_back
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical import vmf
-from torchtopics.inference.spherical.sphere import (
-    by_word,
-    mean_direction,
-    present,
-    project,
-    project_back,
-    random_documents,
-    unit,
-)
+from torchtopics.inference.spherical.sphere import by_word, mean_direction, present, random_documents, unit
 from torchtopics.inference.start import Start
 from torchtopics.ops.batch import Entries
 

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.inference.algorithm import Arrays
+from torchtopics.inference.products import project, project_back
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical import sam_hyperparameters, vmf
 from torchtopics.inference.spherical.sam_bound import (
@@ -30,8 +31,6 @@ from torchtopics.inference.spherical.sphere import (
     by_word,
     mean_direction,
     present,
-    project,
-    project_back,
     random_documents,
     unit,
     weighted_documents,

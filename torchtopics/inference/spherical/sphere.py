@@ -1,4 +1,4 @@
-"""What the two spherical models share: unit rows, and their products with the topics."""
+"""What the two spherical models share: unit rows."""
 
 from typing import Any
 
@@ -7,9 +7,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from torchtopics.inference.products import project_back
 from torchtopics.inference.shard import Shard
 from torchtopics.ops.batch import Entries
-from torchtopics.ops.em.reference import sparse_product
 
 
 def unit(vectors: Tensor, fallback: Tensor | float = 0.0) -> Tensor:
@@ -33,21 +33,6 @@ def present(batch: Entries) -> Tensor:
 def by_word(topics: Tensor) -> Tensor:
     """Topics (C, T, V) as (C, V, T), which ``project`` reads."""
     return topics.transpose(1, 2).contiguous()
-
-
-def project(batch: Entries, word_topic: Tensor) -> Tensor:
-    """X Mᵀ, (C, D, T)."""
-    return torch.stack(
-        [sparse_product(batch.indptr, batch.words, batch.values, chain) for chain in word_topic]
-    )
-
-
-def project_back(batch: Entries, doc_topic: Tensor) -> Tensor:
-    """The transpose of ``project``, (C, V, T), from the stored transpose of X."""
-    values = batch.values[batch.by_word]
-    return torch.stack(
-        [sparse_product(batch.word_indptr, batch.docs_by_word, values, chain) for chain in doc_topic]
-    )
 
 
 def mean_direction(docs: Shard[Entries]) -> Tensor:

@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from torchtopics.ops.batch import Tokens
-from torchtopics.ops.count import FIXED_POINT
+from torchtopics.ops.count import FIXED_POINT, SMALLEST_PRIOR
 from torchtopics.ops.cpu.simd import LANES, bits, ints, kernel, load, lowest_bit, pointer, prefetch, store
 from torchtopics.ops.cpu.workers import Workers, aligned_zeros, claims, int_room
 
 _ROWS_PER_ITEM = 256
+_TABLE_ROOM = 2**21  # elements
 _TABULATED = 64  # counts below this look their logarithms up
 
 
@@ -50,16 +51,27 @@ def _count_documents(counter: Any, n_items: int, docs: Any, indptr: Any, z: Any,
 
 @kernel
 def _document_terms(
-    counter: Any, n_items: int, scratch: _Scratch, indptr: Any, z: Any, alpha: Any, table: Any, out: Any
+    counter: Any,
+    n_items: int,
+    scratch: _Scratch,
+    indptr: Any,
+    prior_rows: Any,
+    z: Any,
+    priors: Any,
+    table: Any,
+    out: Any,
 ) -> None:
-    _, n_parts, width, _ = out.shape
-    n_docs, n_tabulated, counts = len(indptr) - 1, table.shape[2], pointer(scratch.counts, 0)
+    _, n_parts, n_priors, width, _ = out.shape
+    n_docs, n_tabulated, counts = len(indptr) - 1, table.shape[3], pointer(scratch.counts, 0)
     scratch.counts[:] = 0
     for item in claims(counter):
         chain, part = divmod(item, n_parts)
-        assigned, sums = pointer(z, chain * z.shape[1]), pointer(out, item * width * 2)
-        terms = pointer(table, chain * width * n_tabulated * 2)
+        assigned = pointer(z, chain * z.shape[1])
         for doc in range(part * n_docs // n_parts, (part + 1) * n_docs // n_parts):
+            row = prior_rows[doc]
+            sums = pointer(out, (item * n_priors + row) * width * 2)
+            alpha = pointer(priors, (chain * n_priors + row) * width)
+            terms = pointer(table, (chain * n_priors + row) * width * n_tabulated * 2)
             for token in range(indptr[doc], indptr[doc + 1]):
                 k = assigned[token]
                 if counts[k] < n_tabulated:
@@ -67,9 +79,9 @@ def _document_terms(
                     sums[2 * k] += terms[place]
                     sums[2 * k + 1] += terms[place + 1]
                 else:
-                    shape = alpha[chain, k] + counts[k]
+                    shape = alpha[k] + counts[k]
                     sums[2 * k] += round(math.log(shape) * FIXED_POINT)
-                    sums[2 * k + 1] += round(alpha[chain, k] / shape * FIXED_POINT)
+                    sums[2 * k + 1] += round(alpha[k] / shape * FIXED_POINT)
                 counts[k] += 1
             for token in range(indptr[doc], indptr[doc + 1]):
                 counts[assigned[token]] = 0
@@ -121,16 +133,17 @@ def count_documents(workers: Workers, batch: Tokens, z: Tensor, width: int) -> T
     return _count(workers, torch.arange(batch.n_docs, dtype=torch.int32), batch, z, width)
 
 
-def document_terms(workers: Workers, batch: Tokens, z: Tensor, alpha: Tensor) -> Tensor:
-    n_chains, width = alpha.shape
-    prior = np.maximum(alpha.numpy().astype(np.float64), 1e-30)  # padding topics have no tokens
-    shape = prior[..., None] + np.arange(_TABULATED)
+def document_terms(workers: Workers, batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
+    n_chains, n_priors, width = priors.shape
+    prior = np.maximum(priors.numpy().astype(np.float64), SMALLEST_PRIOR)
+    copies = max(_TABLE_ROOM // (n_priors * width), 1)  # of a chain's priors that are worth their memory
+    shape = prior[..., None] + np.arange(_TABULATED if copies >= _TABULATED else 0)
     table = np.stack([np.log(shape), prior[..., None] / shape], axis=-1) * FIXED_POINT
-    n_parts = min(_n_parts(batch.n_docs), 8 * workers.n_threads)
-    out = np.zeros((n_chains, n_parts, width, 2), np.int64)
-    arguments = batch.indptr, z, prior, table.round().astype(np.int64), out
+    n_parts = min(_n_parts(batch.n_docs), 8 * workers.n_threads, copies)
+    out = np.zeros((n_chains, n_parts, n_priors, width, 2), np.int64)
+    arguments = batch.indptr, batch.prior_rows, z, prior, table.round().astype(np.int64), out
     workers.run(_document_terms, n_chains * n_parts, *arguments, scratch=_Scratch(int_room(width)))
-    return torch.from_numpy(out.sum(axis=1)).permute(2, 0, 1).contiguous()
+    return torch.from_numpy(out.sum(axis=1)).permute(3, 0, 1, 2).contiguous()
 
 
 def word_terms(workers: Workers, counts: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:

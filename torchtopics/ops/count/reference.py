@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.ops.batch import Tokens
-from torchtopics.ops.count import FIXED_POINT
+from torchtopics.ops.count import FIXED_POINT, SMALLEST_PRIOR
 
 
 def _add_pairs(out: Tensor, rows: Tensor, z: Tensor) -> Tensor:
@@ -34,26 +34,26 @@ def count_documents(batch: Tokens, z: Tensor, width: int) -> Tensor:
     return _add_pairs(out, batch.token_docs(), z)
 
 
-def document_terms(batch: Tokens, z: Tensor, alpha: Tensor) -> Tensor:
-    """What the likelihood and the update of α need of the documents: (2, C, W), in fixed point.
+def document_terms(batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
+    """What the likelihood and the update of α need of the documents: (2, C, R, W), in fixed point.
 
-    They are the sums over documents of lnΓ(n_dk + α_k) - lnΓ(α_k), and of α_k times its
+    They are the sums over each row's documents of lnΓ(n_dk + α_k) - lnΓ(α_k), and of α_k times its
     derivative. Each is a sum over tokens: the j-th of its topic in its document, counted from 0,
     gives ln(α_k + j) and α_k / (α_k + j).
     """
-    width = alpha.shape[1]
-    out = z.new_zeros((2, *alpha.shape), dtype=torch.int64)
-    offsets = batch.token_docs() * width
-    step = max(2**22 // max(len(offsets), 1), 1)
+    width, docs = priors.shape[2], batch.token_docs()
+    table = priors.flatten(1)
+    out = z.new_zeros((2, *table.shape), dtype=torch.int64)
+    step = max(2**22 // max(len(docs), 1), 1)
     for first in range(0, len(z), step):
         chains = slice(first, first + step)
-        pairs = (offsets + z[chains]).sort().values
-        topics = pairs % width
-        prior = alpha[chains].double().gather(1, topics)
-        shape = prior + (torch.arange(len(offsets), device=z.device) - torch.searchsorted(pairs, pairs))
+        pairs = (docs * width + z[chains]).sort().values
+        places = batch.prior_rows[docs].long() * width + pairs % width
+        prior = table[chains].gather(1, places).double().clamp_(min=SMALLEST_PRIOR)
+        shape = prior + (torch.arange(len(docs), device=z.device) - torch.searchsorted(pairs, pairs))
         for total, term in zip(out[:, chains], (shape.log(), prior / shape), strict=True):
-            total.scatter_add_(1, topics, (term * FIXED_POINT).round().long())
-    return out
+            total.scatter_add_(1, places, (term * FIXED_POINT).round().long())
+    return out.view(2, *priors.shape)
 
 
 def word_terms(counts: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:

@@ -100,7 +100,7 @@ def _settle(small: bool, n: int, scratch: _Scratch, key: Any, out: Any) -> None:
 def _list_marked(marks: Any, n_marks: int, scratch: _Scratch, tile: Any) -> int:
     places, shapes = pointer(scratch.places, 0), pointer(scratch.shapes, 0)
     listed_rows, columns = pointer(scratch.rows, 0), pointer(scratch.columns, 0)
-    counts, prior, rows, width, stream = tile
+    counts, prior, prior_step, rows, width, stream = tile
     reciprocal = (1 << 32) // width + 1  # exact for a tile's places, and quicker than dividing
     n = 0
     for block in range(0, n_marks, 4):  # 64 marks at a time: fewer mispredicted loop exits
@@ -113,7 +113,7 @@ def _list_marked(marks: Any, n_marks: int, scratch: _Scratch, tile: Any) -> int:
             row = (place * reciprocal) >> 32
             topic = place - row * width
             places[n], listed_rows[n], columns[n] = place, rows[row], stream + topic
-            shapes[n] = np.float32(counts[place]) + prior[topic]
+            shapes[n] = np.float32(counts[place]) + prior[row * prior_step + topic]
             n += 1
     return n
 
@@ -121,10 +121,10 @@ def _list_marked(marks: Any, n_marks: int, scratch: _Scratch, tile: Any) -> int:
 @inline
 def _propose(tile: Any, n_rows: int, key: Any, out: Any, shapes: Any, us: Any, vs: Any) -> None:
     """The first proposal of GS for a count of zero; ``us`` gets u times the bound."""
-    counts, prior, rows, width, stream = tile
+    counts, prior, prior_step, rows, width, stream = tile
     for row in range(n_rows):
         for topic in range(0, width, LANES):
-            place, shape = row * width + topic, load(prior, topic)
+            place, shape = row * width + topic, load(prior, row * prior_step + topic)
             prefetch(counts, place)
             prefetch(out, place)
             u, v = uniforms(key, rows[row], lane_numbers() + (stream + topic))
@@ -139,7 +139,7 @@ def _propose(tile: Any, n_rows: int, key: Any, out: Any, shapes: Any, us: Any, v
 
 @inline
 def _draw_tile(tile: Any, n_rows: int, key: Any, out: Any, scratch: _Scratch) -> None:
-    counts, _, _, width, _ = tile
+    counts, _, _, _, width, _ = tile
     small_marks, large_marks = pointer(scratch.small_marks, 0), pointer(scratch.large_marks, 0)
     shapes, us, vs = pointer(scratch.shapes, 0), pointer(scratch.us, 0), pointer(scratch.vs, 0)
     n_marks = n_rows * width // LANES
@@ -174,13 +174,15 @@ def _draw(
     totals: Any,
 ) -> None:
     _, n_rows, width = counts.shape
+    prior_step = width if prior.shape[1] > 1 else 0  # from one row's prior to the next one's
     for item in claims(counter):
         chain, part = divmod(item, totals.shape[1])
         first = part * tile_rows * _TILES_PER_ITEM
         total = pointer(totals, item * width)
         for start in range(first, min(first + tile_rows * _TILES_PER_ITEM, n_rows), tile_rows):
             n, offset = min(tile_rows, n_rows - start), (chain * n_rows + start) * width
-            tile = pointer(counts, offset), pointer(prior, chain * width), pointer(rows, start), width, stream
+            first_prior = pointer(prior, chain * prior.shape[1] * width + start * prior_step)
+            tile = pointer(counts, offset), first_prior, prior_step, pointer(rows, start), width, stream
             drawn = pointer(out, offset)
             _draw_tile(tile, n, pointer(keys, 2 * chain), drawn, scratch)
             for topic in range(0, width, LANES):
@@ -216,7 +218,7 @@ def draw_gamma(
 
 def draw_topics(workers: Workers, counts: Tensor, prior: Tensor, keys: Tensor, out: Topics) -> None:
     words = torch.from_numpy(np.arange(counts.shape[1], dtype=np.int32))
-    totals = draw_gamma(workers, counts, prior, words, keys, TOPICS, out.weights)
+    totals = draw_gamma(workers, counts, prior[:, None], words, keys, TOPICS, out.weights)
     real_topic = prior.numpy() > 0
     out.scale.numpy()[:] = real_topic / np.maximum(totals, _SMALLEST_SAFE_TOTAL)
     # An empty topic over a tiny vocabulary can underflow whole. Make the same draws in log space.

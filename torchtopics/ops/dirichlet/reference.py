@@ -69,12 +69,16 @@ def _draw_block(shape: Tensor, rows: Tensor, keys: Tensor, stream: int) -> Tenso
 
 
 def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream: int, out: Tensor) -> None:
-    """Fill ``out`` (C, R, W) with log Gamma(counts + prior) draws; ``rows`` (R,) key them."""
+    """Fill ``out`` (C, R, W) with log Gamma(counts + prior) draws; ``rows`` (R,) key them.
+
+    ``prior`` has one row for all, or one for each.
+    """
     n_chains, n_rows, width = counts.shape
+    prior = prior.expand(counts.shape)
     step = max((2**18 if counts.is_cpu else 2**24) // (n_chains * width), 1)
     for start in range(0, n_rows, step):
         block = slice(start, start + step)
-        out[:, block] = _draw_block(counts[:, block] + prior[:, None], rows[block], keys, stream)
+        out[:, block] = _draw_block(counts[:, block] + prior[:, block], rows[block], keys, stream)
 
 
 def _exp_relative_to_largest(logs: Tensor, dim: int) -> None:
@@ -87,7 +91,7 @@ def draw_topics(
 ) -> None:
     """φ_k ~ Dirichlet(counts[:, k] + prior[k]) for every topic and chain."""
     words = torch.arange(counts.shape[1], dtype=torch.int32, device=counts.device)
-    log_gamma(counts, prior, words, keys, TOPICS, out.weights)
+    log_gamma(counts, prior[:, None], words, keys, TOPICS, out.weights)
     _exp_relative_to_largest(out.weights, dim=1)
     step = max(2**24 // prior.numel(), 1)
     total = torch.stack([part.sum(1, dtype=torch.float64) for part in out.weights.split(step, 1)])
@@ -97,7 +101,7 @@ def draw_topics(
 def draw_proportions(
     counts: Tensor, alpha: Tensor, docs: Tensor, keys: Tensor, log_gamma: LogGamma = log_gamma
 ) -> Tensor:
-    """θ_d ~ Dirichlet(counts[d] + α) for non-empty documents, up to a factor for each."""
+    """θ_d ~ Dirichlet(counts[d] + alpha[d]) for non-empty documents, up to a factor for each."""
     out = torch.empty(counts.shape, dtype=torch.float32, device=counts.device)
     log_gamma(counts, alpha, docs, keys, PROPORTIONS, out)
     _exp_relative_to_largest(out, dim=2)

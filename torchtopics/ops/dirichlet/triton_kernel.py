@@ -37,6 +37,7 @@ def log_gamma_kernel(
     out: tl.tensor,
     size: tl.int64,
     n_rows: int,
+    n_priors: int,
     width: int,
     stream: int,
     BLOCK: tl.constexpr,
@@ -45,9 +46,9 @@ def log_gamma_kernel(
     inside = place < size
     line = place // width
     topic, chain = place - line * width, line // n_rows
-    shape = tl.load(counts + place, inside, 0).to(tl.float32) + tl.load(
-        prior + chain * width + topic, inside, 0.0
-    )
+    prior_line = tl.where(n_priors == n_rows, line, chain)
+    shape = tl.load(prior + prior_line * width + topic, inside, 0.0)
+    shape += tl.load(counts + place, inside, 0).to(tl.float32)
     key0, key1 = tl.load(keys + 2 * chain, inside, 0), tl.load(keys + 2 * chain + 1, inside, 0)
     row = tl.load(rows + (line - chain * n_rows), inside, 0)
     column = topic.to(tl.int32) + stream
@@ -68,5 +69,5 @@ def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream:
     size, block = counts.numel(), flat_block(counts, 128)
     grid = (triton.cdiv(size, block),)
     log_gamma_kernel[grid](
-        counts, prior, rows, keys, out, size, n_rows, width, stream, BLOCK=block, num_warps=1
+        counts, prior, rows, keys, out, size, n_rows, prior.shape[1], width, stream, BLOCK=block, num_warps=1
     )

@@ -110,7 +110,9 @@ def _update_documents(
     doc_topic: Any,
     word_topic: Any,
     offset: Any,
-    prior: Any,
+    priors: Any,
+    prior_rows: Any,
+    n_topics: int,
     n_steps: int,
     out: Any,
     ratio: Any,
@@ -121,7 +123,7 @@ def _update_documents(
     back = pointer(scratch.back, 0)
     for item in claims(counter):
         chain, part = divmod(item, n_items // n_chains)
-        phi, alpha = pointer(word_topic, chain * word_topic.shape[1] * width), pointer(prior, chain * width)
+        phi = pointer(word_topic, chain * word_topic.shape[1] * width)
         for doc in range(part * _ROWS_PER_ITEM, min((part + 1) * _ROWS_PER_ITEM, n_docs)):
             start, place = indptr[doc], (chain * n_docs + doc) * width
             entries = (
@@ -131,6 +133,7 @@ def _update_documents(
                 indptr[doc + 1] - start,
                 len(words) - 1 - start,
             )
+            alpha = pointer(priors, (chain * priors.shape[1] + prior_rows[doc]) * width)
             theta, new = pointer(doc_topic, place), pointer(out, place)
             for _ in range(n_steps):
                 log_likelihood[chain, doc] = _document_step(
@@ -143,7 +146,8 @@ def _update_documents(
                 inverse = np.float32(1) / lane_sum(total)
                 for k in range(0, width, LANES):
                     share = load(back, k) * inverse
-                    store(new, k, where(load(alpha, k) > 0.0, where(share > FLOOR, share, FLOOR), 0.0))
+                    real = lane_numbers() + k < n_topics
+                    store(new, k, where(real, where(share > FLOOR, share, FLOOR), 0.0))
                 theta = new
 
 
@@ -208,12 +212,14 @@ def update_documents(
     doc_topic: Tensor,
     word_topic: Tensor,
     offset: Tensor,
-    prior: Tensor,
+    priors: Tensor,
+    n_topics: int,
     n_steps: int,
     out: DocumentPass,
 ) -> None:
     n_chains, n_docs, width = doc_topic.shape
-    arguments = batch.indptr, batch.words, batch.values, doc_topic, word_topic, offset, prior, n_steps, *out
+    model = doc_topic, word_topic, offset, priors, batch.prior_rows, n_topics
+    arguments = batch.indptr, batch.words, batch.values, *model, n_steps, *out
     workers.run(
         _update_documents,
         n_chains * -(-n_docs // _ROWS_PER_ITEM),

@@ -29,21 +29,21 @@ def update_documents(
     doc_topic: Tensor,
     word_topic: Tensor,
     offset: Tensor,
-    prior: Tensor,
+    priors: Tensor,
+    n_topics: int,
     n_steps: int,
     out: DocumentPass,
 ) -> None:
-    """``n_steps`` EM steps on Θ (C, D, W) with Φ (C, V, W) fixed; ``offset`` is (V,).
-
-    ``prior`` (C, W) is positive for real topics, so that an empty document has proportions.
-    """
+    """``n_steps`` EM steps on Θ (C, D, W) with Φ (C, V, W) fixed; ``offset`` is (V,)."""
+    prior = priors[:, batch.prior_rows]
+    real = torch.arange(priors.shape[2], device=priors.device) < n_topics
     for _ in range(n_steps):
         probability = predict(batch, doc_topic, word_topic) + offset[batch.words]
         torch.div(batch.values, probability, out=out.ratio)
         chains = zip(out.ratio, word_topic, strict=True)
         back = torch.stack([sparse_product(batch.indptr, batch.words, *chain) for chain in chains])
-        counts = doc_topic * back + prior[:, None]
-        doc_topic = (counts / counts.sum(-1, keepdim=True)).clamp_(min=FLOOR) * (prior[:, None] > 0)
+        counts = doc_topic * back + prior
+        doc_topic = (counts / counts.sum(-1, keepdim=True)).clamp_(min=FLOOR) * real
     out.doc_topic.copy_(doc_topic)
     terms = (probability.log() * batch.values).double().T
     out.log_likelihood.copy_(torch.segment_reduce(terms, "sum", offsets=batch.indptr, unsafe=True).T)

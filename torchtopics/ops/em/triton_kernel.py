@@ -19,11 +19,14 @@ def documents_kernel(
     doc_topic: tl.tensor,
     word_topic: tl.tensor,
     offset: tl.tensor,
-    prior: tl.tensor,
+    priors: tl.tensor,
+    prior_rows: tl.tensor,
     out: tl.tensor,
     ratio: tl.tensor,
     log_likelihood: tl.tensor,
     n_steps: int,
+    n_topics: int,
+    n_priors: int,
     n_docs: int,
     n_entries: int,
     n_words: int,
@@ -36,7 +39,7 @@ def documents_kernel(
     start, end = tl.load(indptr + doc), tl.load(indptr + doc + 1)
     k = tl.arange(0, TOPICS)
     theta = tl.load(doc_topic + item * width + k, k < width, 0.0)
-    alpha = tl.load(prior + chain * width + k, k < width, 0.0)
+    alpha = tl.load(priors + (chain * n_priors + tl.load(prior_rows + doc)) * width + k, k < width, 0.0)
     terms = tl.zeros([ROWS], tl.float64)
     step = 0
     while step < n_steps:
@@ -55,7 +58,7 @@ def documents_kernel(
             terms += (value * tl.log(probability)).to(tl.float64)
             first += ROWS
         counts = theta * tl.sum(back, 0) + alpha
-        theta = tl.where(alpha > 0.0, tl.maximum(counts / tl.sum(counts, 0), _FLOOR), 0.0)
+        theta = tl.where(k < n_topics, tl.maximum(counts / tl.sum(counts, 0), _FLOOR), 0.0)
         step += 1
     tl.store(out + item * width + k, theta, k < width)
     tl.store(log_likelihood + item, tl.sum(terms, 0))
@@ -107,7 +110,8 @@ def update_documents(
     doc_topic: Tensor,
     word_topic: Tensor,
     offset: Tensor,
-    prior: Tensor,
+    priors: Tensor,
+    n_topics: int,
     n_steps: int,
     out: DocumentPass,
 ) -> None:
@@ -119,14 +123,17 @@ def update_documents(
         doc_topic,
         word_topic,
         offset,
-        prior,
+        priors,
+        batch.prior_rows,
         *out,
         n_steps,
+        n_topics,
+        priors.shape[1],
         batch.n_docs,
         len(batch.words),
         n_words,
         width,
-        **_tile(width, prior),
+        **_tile(width, priors),
     )
 
 

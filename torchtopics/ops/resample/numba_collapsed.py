@@ -33,7 +33,9 @@ def _sweep(
     first_doc: int,
     word_topic: Any,
     topic_sizes: Any,
-    alpha: Any,
+    priors: Any,
+    prior_rows: Any,
+    n_topics: int,
     beta: Any,
     keys: Any,
 ) -> None:
@@ -44,17 +46,19 @@ def _sweep(
         pointer(scratch.running, 0),
         pointer(scratch.uniforms, 0),
     )
+    scratch.weights[:] = 0
     for chain in claims(counter):
         table, sizes = pointer(word_topic, chain * n_words * width), pointer(topic_sizes, chain * width)
-        assigned, prior = pointer(z, chain * len(words)), pointer(alpha, chain * width)
+        assigned = pointer(z, chain * len(words))
         smoothing = np.float32(n_words) * beta[chain]
         for doc in range(len(indptr) - 1):
             start, end = indptr[doc], indptr[doc + 1]
+            prior = pointer(priors, (chain * priors.shape[1] + prior_rows[doc]) * width)
             for k in range(0, width, LANES):
                 store(counts, k, ints(0))
             for token in range(start, end):
                 counts[assigned[token]] += 1
-            for k in range(width):
+            for k in range(n_topics):
                 weights[k] = (np.float32(counts[k]) + prior[k]) / (np.float32(sizes[k]) + smoothing)
             for token in range(start, end):
                 if (token - start) % LANES == 0:
@@ -78,16 +82,24 @@ def _sweep(
 
 
 def resample_collapsed(
-    workers: Workers, batch: Tokens, z: Tensor, word_topic: Tensor, alpha: Tensor, beta: Tensor, keys: Tensor
+    workers: Workers,
+    batch: Tokens,
+    z: Tensor,
+    word_topic: Tensor,
+    priors: Tensor,
+    n_topics: int,
+    beta: Tensor,
+    keys: Tensor,
 ) -> None:
     """Resample ``z`` in place, and keep the counts ``word_topic`` (C, V, W) in step with it."""
-    n_chains, width = alpha.shape
+    n_chains, _, width = priors.shape
     sizes = torch.from_numpy(word_topic.numpy().sum(axis=1, dtype=np.int64))
     corpus = batch.indptr, batch.words, z, batch.first_doc
+    model = word_topic, sizes, priors, batch.prior_rows, n_topics, beta
     scratch = _Scratch(
         counts=int_room(width),
         weights=float_room(width),
         running=float_room(width),
         uniforms=float_room(LANES),
     )
-    workers.run(_sweep, n_chains, *corpus, word_topic, sizes, alpha, beta, keys, scratch=scratch)
+    workers.run(_sweep, n_chains, *corpus, *model, keys, scratch=scratch)

@@ -37,6 +37,7 @@ class _Scratch(NamedTuple):
     running: Any  # (16, W) and its running sums
     counts: Any  # (16, W) its document's topics
     docs: Any  # (16,) its document, numbered in the whole corpus
+    prior_starts: Any  # (16,) where that document's prior starts in the chain's table
     positions: Any  # (16,) a short document's length, or a token's position in a long one
     words: Any  # (longest + 1, 16) the documents' tokens, position-major, with one spare position
     topics: Any  # and their topics
@@ -49,6 +50,7 @@ def _scratch(width: int, longest: int) -> _Scratch:
         running=by_topic,
         counts=by_topic,
         docs=int_room(LANES),
+        prior_starts=int_room(LANES),
         positions=int_room(LANES),
         words=by_token,
         topics=by_token,
@@ -57,8 +59,8 @@ def _scratch(width: int, longest: int) -> _Scratch:
 
 @inline
 def _resample_group(group: Any, n_docs: int, scratch: _Scratch, corpus: Any, model: Any) -> None:
-    indptr, words, z, first_doc = corpus
-    phi, scale, prior, key, width = model
+    indptr, words, z, prior_rows, first_doc = corpus
+    phi, scale, priors, key, width = model
     masses, running, counts = (
         pointer(scratch.masses, 0),
         pointer(scratch.running, 0),
@@ -66,6 +68,7 @@ def _resample_group(group: Any, n_docs: int, scratch: _Scratch, corpus: Any, mod
     )
     docs, lengths = pointer(scratch.docs, 0), pointer(scratch.positions, 0)
     all_words, all_topics = pointer(scratch.words, 0), pointer(scratch.topics, 0)
+    prior_starts = pointer(scratch.prior_starts, 0)
     longest = indptr[group[0] + 1] - indptr[group[0]]
     for i in range(0, LANES * LANES, LANES):
         store(masses, i, floats(0.0))
@@ -77,6 +80,7 @@ def _resample_group(group: Any, n_docs: int, scratch: _Scratch, corpus: Any, mod
     for slot in range(n_docs):
         start, end = indptr[group[slot]], indptr[group[slot] + 1]
         docs[slot], lengths[slot] = first_doc + group[slot], end - start
+        prior_starts[slot] = prior_rows[group[slot]] * width
         for position in range(end - start):
             all_words[position * LANES + slot] = words[start + position]
             all_topics[position * LANES + slot] = z[start + position]
@@ -91,7 +95,7 @@ def _resample_group(group: Any, n_docs: int, scratch: _Scratch, corpus: Any, mod
         step_words, topics = pointer(all_words, position * LANES), pointer(all_topics, position * LANES)
         for slot in range(active):
             row, next_row, own = step_words[slot] * width, step_words[LANES + slot] * width, slot * width
-            mass = floats(0.0)
+            mass, prior = floats(0.0), pointer(priors, prior_starts[slot])
             for k in range(0, width, LANES):
                 prefetch(phi, next_row + k)
                 mass = mass + load(phi, row + k) * (load(counts, own + k) * load(scale, k) + load(prior, k))
@@ -109,10 +113,11 @@ def _resample_group(group: Any, n_docs: int, scratch: _Scratch, corpus: Any, mod
 
 
 @inline
-def chain_model(phi: Any, scale: Any, prior: Any, keys: Any, chain: int, width: int) -> Any:
-    """Pointers to one chain's Φ, its scale, α times that scale and its key, then the width."""
+def chain_model(phi: Any, scale: Any, priors: Any, keys: Any, chain: int, width: int) -> Any:
+    """Pointers to one chain's Φ, its scale, its table of priors and its key, then the width."""
     rows = pointer(phi, chain * phi.shape[1] * width)
-    return rows, pointer(scale, chain * width), pointer(prior, chain * width), pointer(keys, 2 * chain), width
+    table = pointer(priors, chain * priors.shape[1] * width)
+    return rows, pointer(scale, chain * width), table, pointer(keys, 2 * chain), width
 
 
 @kernel
@@ -124,18 +129,20 @@ def _short(
     indptr: Any,
     words: Any,
     z: Any,
+    prior_rows: Any,
     first_doc: int,
     phi: Any,
     scale: Any,
-    prior: Any,
+    scaled_priors: Any,
     keys: Any,
     unroll: Any,
 ) -> None:
     width = known_width(unroll, phi.shape[2])
     for item in claims(counter):
         chain, part = divmod(item, n_items // len(z))
-        corpus = pointer(indptr, 0), pointer(words, 0), pointer(z, chain * len(words)), first_doc
-        model = chain_model(phi, scale, prior, keys, chain, width)
+        assigned = pointer(z, chain * len(words))
+        corpus = pointer(indptr, 0), pointer(words, 0), assigned, pointer(prior_rows, 0), first_doc
+        model = chain_model(phi, scale, scaled_priors, keys, chain, width)
         n_docs = min(LANES, len(docs) - part * LANES)
         _resample_group(pointer(docs, part * LANES), n_docs, scratch, corpus, model)
 
@@ -187,11 +194,11 @@ def _long(
 
 
 def resample_short(
-    workers: Workers, batch: Tokens, z: Tensor, topics: Topics, alpha: Tensor, keys: Tensor
+    workers: Workers, batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor
 ) -> None:
-    n_chains, width = alpha.shape
-    corpus = batch.short, batch.indptr, batch.words, z, batch.first_doc
-    model = *topics, alpha * topics.scale, keys, unrolled(width)
+    n_chains, _, width = priors.shape
+    corpus = batch.short, batch.indptr, batch.words, z, batch.prior_rows, batch.first_doc
+    model = *topics, priors * topics.scale[:, None], keys, unrolled(width)
     scratch = _scratch(width, int(batch.short_lengths[0]))
     workers.run(_short, n_chains * -(-len(batch.short) // LANES), *corpus, *model, scratch=scratch)
 

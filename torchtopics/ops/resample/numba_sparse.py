@@ -1,7 +1,7 @@
 """Resampling on the CPU at a cost that follows the document's topics rather than K.
 
 The conditional is the sum of n_dk φ_kw, which is zero outside the document's topics, and of
-α_k φ_kw, which does not depend on the document. With many topics, reading Φ costs more than the
+α_k φ_kw, which documents with the same prior share. With many topics, reading Φ costs more than the
 arithmetic. So a thread takes many documents and visits their tokens word by word: a row of Φ is
 read once, and each token fetches only its document's short list of topics. A document's tokens
 come in the same order however the documents are shared out.
@@ -43,6 +43,7 @@ class _Scratch(NamedTuple):
     topics: Any  # each document's list of topics, from its `head`, a multiple of 16
     counts: Any  # their counts
     sizes: Any  # the length of the list, at head / 16
+    prior_rows: Any  # and the document's row of the priors
     ends: Any  # (V + 1,) where each word's visits end
     visits: Any  # for each token, in the order of words: its list's head, its position, its topic
     chances: Any  # and its random number
@@ -75,7 +76,7 @@ def _list_topics(z: Any, length: int, topics: Any, counts: Any, places: Any) -> 
 @inline
 def _lay_out(docs: Any, corpus: Any, key: Any, n_words: int, scratch: _Scratch) -> None:
     """Make the lists, and sort the tokens by word; word w's visits then end at ``ends[w]``."""
-    indptr, words, z, first_doc = corpus
+    indptr, words, z, prior_rows, first_doc = corpus
     topics, counts, sizes = pointer(scratch.topics, 0), pointer(scratch.counts, 0), pointer(scratch.sizes, 0)
     ends, tokens, chances = pointer(scratch.ends, 0), pointer(scratch.visits, 0), pointer(scratch.chances, 0)
     places, u = pointer(scratch.places, 0), pointer(scratch.uniforms, 0)
@@ -91,6 +92,7 @@ def _lay_out(docs: Any, corpus: Any, key: Any, n_words: int, scratch: _Scratch) 
         start, length = indptr[doc], indptr[doc + 1] - indptr[doc]
         own = pointer(topics, head), pointer(counts, head)
         sizes[head // LANES] = _list_topics(pointer(z, start), length, own[0], own[1], places)
+        scratch.prior_rows[head // LANES] = prior_rows[doc]
         fill_uniforms(u, key, first_doc + doc, 0, length)
         for token in range(start, start + length):
             visit = ends[words[token]]
@@ -143,30 +145,43 @@ def _move(old: int, u: float, n: int, topics: Any, counts: Any, word: Any, runni
 
 
 @inline
+def _prior_part(weights: Any, scale: Any, alpha: Any, row: Any, running: Any, width: int) -> Any:
+    """Put a word's φ in ``row`` and the running sums of α φ in ``running``; the ``word`` of ``_move``."""
+    mass = floats(0.0)
+    for k in range(0, width, LANES):
+        prefetch(weights, width + k)
+        phi = load(weights, k) * load(scale, k)
+        mass = mass + phi * load(alpha, k)
+        store(row, k, phi)
+        store(running, k, mass)
+    return row, mass, prefix_sum(mass), running, width
+
+
+@inline
 def _visit_words(z: Any, n_words: int, model: Any, scratch: _Scratch) -> None:
-    phi, scale, alpha, _, width = model
+    phi, scale, priors, _, width = model
     topics, counts, sizes = pointer(scratch.topics, 0), pointer(scratch.counts, 0), pointer(scratch.sizes, 0)
     ends, tokens, chances = pointer(scratch.ends, 0), pointer(scratch.visits, 0), pointer(scratch.chances, 0)
     row, prior_running = pointer(scratch.row, 0), pointer(scratch.prior_running, 0)
     running = pointer(scratch.running, 0)
+    prior_rows = pointer(scratch.prior_rows, 0)
     first, last = 0, ends[n_words] - 1
     for word in range(n_words):
         if first == ends[word]:
             continue
-        mass = floats(0.0)
-        for k in range(0, width, LANES):
-            prefetch(phi, (word + 1) * width + k)
-            weights = load(phi, word * width + k) * load(scale, k)
-            mass = mass + weights * load(alpha, k)
-            store(row, k, weights)
-            store(prior_running, k, mass)
-        own = row, mass, prefix_sum(mass), prior_running, width
+        prior_row, weights = prior_rows[tokens[3 * first] // LANES], pointer(phi, word * width)
+        own = _prior_part(weights, scale, pointer(priors, prior_row * width), row, prior_running, width)
         for visit in range(first, ends[word]):
             upcoming = tokens[3 * min(visit + _AHEAD, last)]
             for i in range(upcoming, upcoming + sizes[upcoming // LANES], LANES):
                 prefetch(topics, i)
                 prefetch(counts, i)
             head, token, old = tokens[3 * visit], tokens[3 * visit + 1], tokens[3 * visit + 2]
+            if prior_rows[head // LANES] != prior_row:
+                prior_row = prior_rows[head // LANES]
+                own = _prior_part(
+                    weights, scale, pointer(priors, prior_row * width), row, prior_running, width
+                )
             document = sizes[head // LANES], pointer(topics, head), pointer(counts, head)
             z[token], sizes[head // LANES] = _move(
                 old, chances[visit], document[0], document[1], document[2], own, running
@@ -183,10 +198,11 @@ def _short(
     indptr: Any,
     words: Any,
     z: Any,
+    prior_rows: Any,
     first_doc: int,
     phi: Any,
     scale: Any,
-    alpha: Any,
+    priors: Any,
     keys: Any,
 ) -> None:
     n_chains, n_words, width = phi.shape
@@ -194,25 +210,26 @@ def _short(
     scratch.places[:] = 0
     for item in claims(counter):
         chain, part = divmod(item, n_parts)
-        assigned, model = pointer(z, chain * len(words)), chain_model(phi, scale, alpha, keys, chain, width)
-        corpus = pointer(indptr, 0), pointer(words, 0), assigned, first_doc
+        assigned, model = pointer(z, chain * len(words)), chain_model(phi, scale, priors, keys, chain, width)
+        corpus = pointer(indptr, 0), pointer(words, 0), assigned, pointer(prior_rows, 0), first_doc
         _lay_out(docs[part::n_parts], corpus, model[3], n_words, scratch)
         _visit_words(assigned, n_words, model, scratch)
 
 
 def resample_short(
-    workers: Workers, batch: Tokens, z: Tensor, topics: Topics, alpha: Tensor, keys: Tensor
+    workers: Workers, batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor
 ) -> None:
     n_chains, n_words, width = topics.weights.shape
     padded = (batch.short_lengths // LANES + 1) * LANES  # a list has at least one spare place
     rounds = -(-int(padded.sum()) // (_TOKENS_PER_ITEM * workers.n_threads))
     n_parts = min(rounds * workers.n_threads, len(padded))
     room = int(padded[::n_parts].sum())  # the first part is the largest
-    corpus = batch.short, batch.indptr, batch.words, z, batch.first_doc
+    corpus = batch.short, batch.indptr, batch.words, z, batch.prior_rows, batch.first_doc
     scratch = _Scratch(
         topics=int_room(room),
         counts=float_room(room),
         sizes=int_room(room // LANES),
+        prior_rows=int_room(room // LANES),
         ends=int_room(n_words + 1),
         visits=int_room(3 * room),
         chances=float_room(room),
@@ -222,4 +239,4 @@ def resample_short(
         prior_running=float_room(width),
         running=float_room(width + LANES),
     )
-    workers.run(_short, n_chains * n_parts, *corpus, *topics, alpha, keys, scratch=scratch)
+    workers.run(_short, n_chains * n_parts, *corpus, *topics, priors, keys, scratch=scratch)

@@ -24,10 +24,10 @@ def _block_rows(topics: Topics) -> int:
     return max((2**19 if topics.scale.is_cpu else 2**25) // topics.scale.numel(), 1)
 
 
-def resample_short(batch: Tokens, z: Tensor, topics: Topics, alpha: Tensor, keys: Tensor) -> None:
+def resample_short(batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor) -> None:
     """Step t resamples the t-th token of every document that has one."""
-    n_chains, width = alpha.shape
-    alpha, scale = alpha[:, None], topics.scale[:, None]
+    n_chains, _, width = priors.shape
+    scale = topics.scale[:, None]
     step = _block_rows(topics)
     for first in range(0, len(batch.short), step):
         docs, lengths = batch.short[first : first + step], batch.short_lengths[first : first + step]
@@ -39,6 +39,7 @@ def resample_short(batch: Tokens, z: Tensor, topics: Topics, alpha: Tensor, keys
         rows = torch.cat([rows[:n] for n in n_active])
         u = uniform(keys, docs[rows] + batch.first_doc, tokens - starts[rows] + TOKENS)
         assigned = z[:, tokens].long()
+        alpha = priors[:, batch.prior_rows[docs]]
         one = alpha.new_ones(())
         counts = alpha.new_zeros(n_chains, len(docs), width)
         counts.view(n_chains, -1).scatter_add_(1, rows * width + assigned, one.expand(assigned.shape))
@@ -47,7 +48,7 @@ def resample_short(batch: Tokens, z: Tensor, topics: Topics, alpha: Tensor, keys
         for words, topic, u_step in zip(*steps, strict=True):
             active, index = counts[:, : len(words)], topic[..., None]
             active.scatter_add_(2, index, minus_one.expand(index.shape))
-            weights = topics.weights.index_select(1, words).mul_(scale).mul_(active + alpha)
+            weights = topics.weights.index_select(1, words).mul_(scale).mul_(active + alpha[:, : len(words)])
             topic.copy_(choose(weights, u_step))
             active.scatter_add_(2, index, one.expand(index.shape))
         z[:, tokens] = assigned.to(z.dtype)

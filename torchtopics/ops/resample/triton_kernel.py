@@ -34,12 +34,14 @@ def short_kernel(
     z: tl.tensor,
     phi: tl.tensor,
     scale: tl.tensor,
-    alpha: tl.tensor,
+    priors: tl.tensor,
+    prior_rows: tl.tensor,
     keys: tl.tensor,
     n_items: int,
     n_chains: int,
     n_tokens: int,
     n_words: int,
+    n_priors: int,
     width: int,
     first_doc: int,
     ROWS: tl.constexpr,
@@ -53,7 +55,7 @@ def short_kernel(
     k = tl.arange(0, TOPICS)[None, :]
     real = k < width
     gain = tl.load(scale + chain[:, None] * width + k, real, 0.0)
-    prior = tl.load(alpha + chain[:, None] * width + k, real, 0.0)
+    prior = tl.load(priors + (chain * n_priors + tl.load(prior_rows + doc))[:, None] * width + k, real, 0.0)
     key0, key1 = tl.load(keys + 2 * chain), tl.load(keys + 2 * chain + 1)
     assigned, longest = z + chain * n_tokens + start, tl.max(length, 0)
 
@@ -115,7 +117,7 @@ def long_kernel(
     tl.store(z + chain * n_tokens + token, choose(weights, u, k).to(tl.int16), inside)
 
 
-def resample_short(batch: Tokens, z: Tensor, topics: Topics, alpha: Tensor, keys: Tensor) -> None:
+def resample_short(batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor) -> None:
     n_chains, n_words, width = topics.weights.shape
     n_items = len(batch.short) * n_chains
     tile = row_tile(width, n_items, z.is_cuda)
@@ -125,12 +127,14 @@ def resample_short(batch: Tokens, z: Tensor, topics: Topics, alpha: Tensor, keys
         batch.words,
         z,
         *topics,
-        alpha,
+        priors,
+        batch.prior_rows,
         keys,
         n_items,
         n_chains,
         z.shape[1],
         n_words,
+        priors.shape[1],
         width,
         batch.first_doc,
         **tile,

@@ -1,11 +1,51 @@
-"""Callbacks that ship with the library."""
+"""What a callback is told, and the callbacks that ship with the library."""
 
 import os
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 from torchtopics.errors import InputError
-from torchtopics.training.loop import Progress
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a callback is told after each iteration. It stops the fit by returning True.
+
+    In a distributed fit, all ranks must call the functions here at the same iterations.
+
+    Attributes
+    ----------
+    iteration, max_iter : int
+        Iterations count from 1.
+    objective : float or None
+        The best chain's objective, at the iterations that report one.
+    objective_name : "log_likelihood" or "elbo"
+    tokens_per_second : float
+        For all chains, between the last two reports, without the time spent in callbacks.
+    last : bool
+        Whether the fit ends with this iteration.
+    model : function
+        ``model()`` gives a fitted copy of the estimator as it is now.
+    save_checkpoint : function
+        ``save_checkpoint(path)`` writes a file from which ``fit`` can resume.
+    on_any_rank : function
+        ``on_any_rank(flag)`` says whether any rank passed True, so that all decide alike.
+    """
+
+    iteration: int
+    max_iter: int
+    objective: float | None
+    objective_name: str
+    tokens_per_second: float
+    last: bool
+    model: Callable[[], Any]
+    save_checkpoint: Callable[[str | os.PathLike[str]], None]
+    on_any_rank: Callable[[bool], bool]
+
+
+Callback = Callable[[Progress], bool | None]
 
 
 class Checkpoint:
@@ -32,8 +72,8 @@ class Checkpoint:
     def __call__(self, progress: Progress) -> None:
         if self._saved_at is None:
             self._saved_at = time.monotonic()
-        if progress._ranks.any(time.monotonic() - self._saved_at >= self.every_seconds):
-            progress._save_checkpoint(self.path)
+        if progress.on_any_rank(time.monotonic() - self._saved_at >= self.every_seconds):
+            progress.save_checkpoint(self.path)
             self._saved_at = time.monotonic()
 
 

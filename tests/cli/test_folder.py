@@ -1,0 +1,130 @@
+"""A run's folder: two runs at once, inputs that lie in it, and resuming from what it holds."""
+
+import shutil
+from copy import deepcopy
+from pathlib import Path
+
+import pytest
+
+from tests.cli.test_run import FILE, JUDGED, metrics
+from torchtopics import load
+from torchtopics.experiment import composing, folder
+from torchtopics.experiment.training import TrainingRun
+
+SHORT = *FILE, "max_iter=3", "output_dir=out"
+
+
+def stop_before_training(command, monkeypatch, *arguments):
+    def fail(*given):
+        raise OSError("killed")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(TrainingRun, "_fit", fail)
+        assert "killed" in command(*arguments, "output_dir=out").err
+
+
+@pytest.mark.parametrize("second", [SHORT, (*SHORT, "overwrite=true"), ("resume=out",)])
+def test_a_second_run_on_the_same_folder_is_refused(command, monkeypatch, second):
+    fit, outcomes = TrainingRun._fit, []
+
+    def interleaved(run, *given):
+        monkeypatch.setattr(TrainingRun, "_fit", fit)
+        outcomes.append(command(*second, "seed=1"))
+        return fit(run, *given)
+
+    monkeypatch.setattr(TrainingRun, "_fit", interleaved)
+    assert command(*SHORT).code == 0 and load("out/model.safetensors").random_state == 0
+    assert outcomes[0].code == 2 and "Another run is using out" in outcomes[0].err
+
+
+def test_a_run_that_finished_while_this_one_was_reading_is_not_replaced(command, monkeypatch):
+    run = TrainingRun.run
+
+    def overtaken(self):
+        monkeypatch.setattr(TrainingRun, "run", run)
+        assert command(*SHORT, "seed=1").code == 0
+        return run(self)
+
+    monkeypatch.setattr(TrainingRun, "run", overtaken)
+    assert "already holds" in command(*SHORT).err and load("out/model.safetensors").random_state == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "source", "name"),
+    [
+        ("path", "texts.csv", "topics.csv"),
+        ("queries", "queries.tsv", "search.csv"),
+        ("qrels", "qrels", "run.trec"),
+    ],
+)
+def test_overwrite_never_destroys_an_input(command, key, source, name):
+    Path("out").mkdir()
+    shutil.copy(source, f"out/{name}")
+    Path("link").symlink_to("out")
+    outcome = command(*JUDGED, f"dataset.{key}=link/{name}", "output_dir=out", "overwrite=true")
+    assert outcome.code == 2 and f"dataset.{key} reads out/{name}" in outcome.err
+    assert Path("out", name).read_bytes() == Path(source).read_bytes()
+
+
+def test_a_study_never_destroys_an_input(command):
+    shutil.copy("texts.csv", "results.csv")
+    Path("mine.yaml").write_text("grid: {max_iter: 2}")
+    arguments = (
+        "study=mine.yaml",
+        "dataset=file",
+        "dataset.path=results.csv",
+        "output_dir=.",
+        "overwrite=true",
+    )
+    assert "dataset.path reads" in command(*arguments, module="torchtopics.study").err
+    assert Path("results.csv").read_bytes() == Path("texts.csv").read_bytes()
+
+
+def test_a_warm_start_in_place_keeps_the_model_that_it_read(command):
+    command(*SHORT)
+    before = Path("out/model.safetensors").read_bytes()
+    assert command(*SHORT, "warm_start=out", "overwrite=true").code == 0
+    assert (
+        Path("out", folder.EARLIER_MODEL).read_bytes() == before != Path("out/model.safetensors").read_bytes()
+    )
+
+
+@pytest.mark.parametrize("lost", ["overrides.json", "config.yaml"])
+def test_a_run_killed_between_its_two_files_of_settings_resumes(command, monkeypatch, lost):
+    stop_before_training(
+        command, monkeypatch, *FILE, "model=sam", "model.weighting=none", "max_iter=3", "seed=4"
+    )
+    Path("out", lost).unlink()
+    outcome = command("resume=out")
+    assert outcome.code == 0, outcome.err
+    model = load("out/model.safetensors")
+    assert (type(model).__name__, model.weighting, model.max_iter, model.random_state) == ("SAM", None, 3, 4)
+
+
+@pytest.mark.parametrize("extra", [(), ("search.alpha=[0.1,0.5]",)])
+def test_resume_keeps_the_stored_settings_when_the_defaults_change(command, monkeypatch, extra):
+    arguments = *FILE, "max_iter=4", *extra
+    command(*arguments, "output_dir=whole")
+    stop_before_training(command, monkeypatch, *arguments)
+    today = composing.defaults
+
+    def later(choices):
+        config = deepcopy(today(choices))
+        config.seed, config.task.held_out, config.dataset.min_df, config.model.burn_in = 7, 0.5, 30, 1
+        config.task.model_defaults = {"all": {"n_topics": 3, "n_chains": 2, "beta": 0.5}}
+        return config
+
+    monkeypatch.setattr(composing, "defaults", later)
+    outcome = command("resume=out")
+    assert outcome.code == 0, outcome.err
+    assert load("out/model.safetensors").get_params() == load("whole/model.safetensors").get_params()
+    assert metrics("out")["perplexity"] == metrics("whole")["perplexity"]
+    assert "keeps its model=lda" in command("resume=out", "model=plsa").err
+
+
+def test_words_in_a_list_are_taken_as_typed():
+    from torchtopics.experiment.arguments import read_overrides
+
+    typed = "seed_words=[[ #tag, c++ ,new york],[no, 007, ${x}]]"
+    config, _ = composing.compose_run(read_overrides([typed]))
+    assert config.seed_words == [["#tag", "c++", "new york"], ["no", "007", "${x}"]]

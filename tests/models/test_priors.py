@@ -1,0 +1,32 @@
+"""A prior for each document, from the estimator's recipe down to the kernels."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from tests.support import CPU, GPU, matched_cosines, planted
+from torchtopics import LDA, Corpus
+from torchtopics.inference.lda import gibbs
+from torchtopics.inference.prior import DocumentPrior, fixed_point
+
+ALPHAS = np.array([[1.0, 0.1, 0.1, 0.3], [0.1, 0.1, 1.0, 0.3]])
+
+
+class ByGroup(LDA):
+    def _recipe(self, corpus, warm):
+        prior = DocumentPrior(np.full((1, 2, 4), 0.1), corpus.metadata["group"].to_numpy(), fixed_point)
+        return gibbs.recipe(corpus, gibbs.Settings(prior, beta=0.01, n_sweeps=self.max_iter, burn_in=30))
+
+
+@pytest.mark.parametrize("where", [*CPU, *GPU])
+def test_two_groups_learn_their_own_priors_in_any_batches(where):
+    groups = [planted(400, alpha=alpha) for alpha in ALPHAS]
+    empty = sp.csr_matrix((2, 60), dtype=int)  # an empty document shows its group's prior
+    counts = sp.vstack([*(each.corpus.counts for each in groups), empty])
+    corpus = Corpus(counts, metadata={"group": [0] * 400 + [1] * 400 + [0, 1]})
+    model = ByGroup(4, max_iter=100, random_state=1, **where).fit(corpus)
+    cosines, order = matched_cosines(groups[0].topics, model.components_)
+    assert cosines.min() > 0.98
+    assert model.doc_topic_[-2:, order] == pytest.approx(ALPHAS / 1.5, abs=0.04)
+    whole = model.doc_topic_
+    assert (model.set_params(batch_size=9000).fit(corpus).doc_topic_ == whole).all()

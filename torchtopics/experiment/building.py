@@ -1,0 +1,95 @@
+"""From a run's settings to its saved model, data set and task, and back to the settings in force."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from hydra.errors import HydraException
+from hydra.utils import get_class, get_method
+
+from torchtopics.corpus.text import TOKENIZERS, TextSettings, Tokenizer
+from torchtopics.datasets import Dataset, load_dataset
+from torchtopics.errors import HoldsCounts, InputError
+from torchtopics.experiment.folder import model_file
+from torchtopics.experiment.settings import MODEL_KEYS, Settings, arguments
+from torchtopics.io.files import files_in
+from torchtopics.models import TopicModel, load
+from torchtopics.tasks import Clustering, Retrieval, TopicQuality
+from torchtopics.tasks.base import Task
+
+
+def _tokenizer(settings: Settings) -> str | Tokenizer | None:
+    """A built-in one's name, or the function that a dotted path names."""
+    name: str | None = settings.dataset["tokenizer"]
+    if name is None or name in TOKENIZERS:
+        return name
+    try:
+        logging.getLogger("hydra.utils").disabled = True  # it would log the error as well
+        return get_method(str(name))
+    except (ImportError, ValueError, HydraException):
+        raise InputError(
+            f"dataset.tokenizer={name} is not {', '.join(TOKENIZERS)}, "
+            "or an importable function such as jieba.lcut."
+        ) from None
+
+
+def open_model(settings: Settings, path: str) -> TopicModel:
+    given = _tokenizer(settings)
+    model: TopicModel = load(model_file(path), tokenizer=given if callable(given) else None)
+    return model
+
+
+def build_dataset(
+    settings: Settings, fixed: TextSettings | None = None, usual: TextSettings | None = None
+) -> Dataset:
+    """``fixed`` text settings, a saved model's, overrule the command's; ``usual`` ones fill its gaps."""
+    options = arguments(settings.dataset | {"tokenizer": _tokenizer(settings)})
+    stop_words = options.get("stop_words")
+    if isinstance(stop_words, str) and (Path(stop_words).expanduser().exists() or Path(stop_words).suffix):
+        lines = files_in(Path(stop_words).expanduser())[0].lines()
+        options["stop_words"] = "".join(lines).replace(",", " ").split()
+    if usual is not None:
+        options = vars(usual) | options
+    if fixed is not None:
+        fixed.splitter()  # a missing tokenizer is reported before any reading
+        options |= vars(fixed)
+        if settings.transforming:  # the model's vocabulary does the pruning
+            options |= {"min_df": 1, "max_df": 1.0}
+    try:
+        return load_dataset(settings.dataset["name"], settings.data_dir, **options)
+    except HoldsCounts:
+        if fixed is None and usual is None:
+            raise
+        return build_dataset(settings)
+
+
+def build_task(settings: Settings, dataset: Dataset) -> Task:
+    kind = get_class(settings.task["_target_"])
+    if kind is TopicQuality and dataset.corpus.vocabulary is None and settings.dataset["name"] != "file":
+        raise InputError(
+            f"task=topics needs words, and {dataset.name} has no vocabulary. "
+            "Use task=clustering or task=classification."
+        )
+    judged = (dataset.queries, dataset.qrels) if kind is Retrieval else ()
+    task: Task = kind(dataset.corpus, *judged, **arguments(settings.task))
+    return task
+
+
+def build_model(settings: Settings, task: Task) -> TopicModel:
+    return settings.new_model(task.n_classes if isinstance(task, Clustering) else None)
+
+
+def in_force(settings: Settings, model: TopicModel, task: Task) -> dict[str, Any]:
+    """The settings with the values that the run really has, to be saved beside it."""
+    config = asdict(settings)
+    chosen = {key: value for key, value in model.get_params().items() if key in settings.model}
+    config |= {key: chosen[key] for key in MODEL_KEYS if key in chosen}
+    config["model"] |= chosen
+    del config["task"]["model_defaults"]
+    config["task"] |= {
+        key: getattr(task, key, None) for key, value in config["task"].items() if value is None
+    }
+    if pruning := task.corpus.origin.pruning:
+        config["dataset"] |= asdict(pruning)
+    return config

@@ -1,0 +1,189 @@
+"""A run's settings as a structured config, validated once. Whatever would do nothing is refused."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from hydra.utils import get_class
+from omegaconf import DictConfig, OmegaConf, ValidationError
+from omegaconf.errors import OmegaConfBaseException
+
+from torchtopics.errors import InputError
+from torchtopics.experiment.composing import defaults
+from torchtopics.models import TopicModel, checks
+from torchtopics.tasks.search import candidates
+
+# Root keys that reach a model only if its config refers to them.
+RUNTIME_KEYS = ("device", "backend", "n_jobs", "batch_size")
+MODEL_KEYS = ("n_topics", "max_iter", "alpha", "beta", "n_chains", "seed_words", *RUNTIME_KEYS)
+_TEXT_KEYS = ("language", "stop_words", "stem", "min_df", "max_df", "max_features")
+_NEUTRAL = {"n_chains": (1,), "device": ("auto", "cpu"), "backend": ("auto",)}  # true of any model
+_KINDS = {
+    "overwrite": "true or false",
+    "checkpoint_seconds": "a number",
+    "seed": "a whole number",
+    "eval_every": "a whole number",
+}
+
+# A group's name, its `_target_`, and the arguments of that target, which checks them itself.
+Group = dict[str, Any]
+
+
+def arguments(group: Group) -> dict[str, Any]:
+    """Those that are set."""
+    return {
+        key: value
+        for key, value in group.items()
+        if value is not None and key not in ("_target_", "name", "model_defaults")
+    }
+
+
+@dataclass
+class Search:
+    n_topics: Any
+    alpha: Any
+    metric: str | None
+
+
+@dataclass
+class Settings:
+    """conf/config.yaml has the defaults, and docs/command-line.md the meanings."""
+
+    n_topics: Any
+    max_iter: Any
+    alpha: Any
+    beta: Any
+    n_chains: Any
+    seed_words: Any
+    seed: int
+    device: str
+    backend: str
+    n_jobs: Any
+    batch_size: Any
+    data_dir: str | None
+    output_dir: str | None
+    overwrite: bool
+    resume: str | None
+    warm_start: str | None
+    model_path: str | None
+    eval_every: int
+    checkpoint_seconds: float
+    search: Search
+    dataset: dict[str, Any]
+    model: dict[str, Any]
+    task: dict[str, Any]
+
+    @property
+    def names(self) -> dict[str, str]:
+        return {"model": self.model["name"], "dataset": self.dataset["name"], "task": self.task["name"]}
+
+    @property
+    def searching(self) -> bool:
+        return self.search.n_topics is not None or self.search.alpha is not None
+
+    @property
+    def transforming(self) -> bool:
+        return bool(self.task["name"] == "transform")
+
+    def is_set(self, key: str) -> bool:
+        return getattr(self, key) not in (None, *_NEUTRAL.get(key, ()))
+
+    def model_arguments(self) -> dict[str, Any]:
+        return {key: None if value == "none" else value for key, value in arguments(self.model).items()}
+
+    def new_model(self, n_classes: int | None = None) -> TopicModel:
+        given = self.model_arguments()
+        if given.get("n_topics") == "classes" and n_classes:
+            given["n_topics"] = n_classes
+        model: TopicModel = get_class(self.model["_target_"])(**given)
+        model.check()
+        return model
+
+
+def _typed(config: DictConfig) -> Settings:
+    try:
+        settings = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), config))
+    except OmegaConfBaseException as error:
+        key = str(error.full_key)
+        if isinstance(error, ValidationError) and key in _KINDS:
+            raise InputError(f"{key} must be {_KINDS[key]}, not {OmegaConf.select(config, key)!r}.") from None
+        raise InputError(f"{key}: {str(error).splitlines()[0]}") from None
+    assert isinstance(settings, Settings)
+    return settings
+
+
+def _check_transform(settings: Settings) -> None:
+    if not settings.model_path:
+        raise InputError("task=transform needs model_path=<a model.safetensors>.")
+    own = defaults((("model", settings.model["name"]),)).model
+    unused = [
+        key
+        for key in (*MODEL_KEYS, "warm_start", "resume")
+        if key not in RUNTIME_KEYS and settings.is_set(key)
+    ]
+    unused += [
+        f"model.{key}"
+        for key in own
+        if not OmegaConf.is_interpolation(own, key) and own[key] != settings.model[key]
+    ]
+    unused += [f"dataset.{key}" for key in _TEXT_KEYS if settings.dataset[key] is not None]
+    unused += [f"search.{key}" for key in arguments(asdict(settings.search))]
+    if unused:
+        raise InputError(
+            f"task=transform uses the saved model's own settings, so {', '.join(unused)} would do nothing."
+        )
+
+
+def _check_combination(settings: Settings) -> None:
+    model = settings.model
+    if settings.model_path:
+        raise InputError(
+            "model_path is for task=transform. To train a saved model further, use warm_start=<path>."
+        )
+    for key in filter(settings.is_set, MODEL_KEYS):
+        value = getattr(settings, key)
+        if key not in model:
+            raise InputError(f"model={model['name']} has no {key}, so {key}={value} would do nothing.")
+        if model[key] != value:
+            raise InputError(f"{key} and model.{key} are both set. Set one.")
+    if settings.search.metric and not settings.searching:
+        raise InputError(
+            "search.metric needs search.n_topics or search.alpha, such as search.n_topics=[10,20,40]."
+        )
+    for key in "n_topics", "alpha":
+        if getattr(settings.search, key) is not None and model.get(key) is not None:
+            raise InputError(f"{key} and search.{key} are both set. Set one.")
+    if settings.warm_start and (settings.searching or "n_chains" not in model):
+        raise InputError(
+            "warm_start continues one LDA, PLSA, SAM or movMF model, and cannot be part of a search."
+        )
+
+
+def _fill_model(settings: Settings) -> None:
+    """Give the model's unset keys the task's defaults, and check them all."""
+    model, for_models = settings.model, settings.task["model_defaults"]
+    for key, value in (for_models["all"] | for_models.get(model["name"], {})).items():
+        if key in model and model[key] is None:
+            model[key] = value
+    if settings.task.get("consensus") and (model.get("n_chains") or 1) == 1:
+        raise InputError("task.consensus needs several chains. Set n_chains, for example to 8.")
+    # The number of classes is known once the data is read. Until then, any that suits α will do.
+    alpha = model.get("alpha")
+    n_alphas = len(alpha) if isinstance(alpha, list) and alpha and np.ndim(alpha[0]) == 0 else 1
+    checked = settings.new_model(n_classes=n_alphas if settings.task["name"] == "clustering" else None)
+    if settings.searching:
+        candidates(checked, settings.search.n_topics, settings.search.alpha)
+
+
+def validate(config: DictConfig) -> Settings:
+    settings = _typed(config)
+    checks.whole("seed", settings.seed, 0, 2**32 - 1)
+    checks.whole("eval_every", settings.eval_every, 0)
+    checks.number("checkpoint_seconds", settings.checkpoint_seconds, 0, 1e9)
+    if settings.transforming:
+        _check_transform(settings)
+        return settings
+    _check_combination(settings)
+    if not settings.warm_start:  # there, what is not set comes from the saved model
+        _fill_model(settings)
+    return settings

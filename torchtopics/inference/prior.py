@@ -1,0 +1,66 @@
+"""The Dirichlet prior on each document's topics, and how it is learned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+SMALLEST, LARGEST = 1e-4, 1e4  # of a learned prior
+INNER_STEPS = 4  # of a fixed-point iteration, for one evaluation of its costly numerator
+
+
+class Lengths:
+    """How many documents of each length use each row of the priors."""
+
+    def __init__(self, lengths: np.ndarray, rows: np.ndarray, n_rows: int, device: torch.device) -> None:
+        distinct, ranks = np.unique(lengths, return_inverse=True)
+        pairs, repeats = np.unique(rows.astype(np.int64) * len(distinct) + ranks, return_counts=True)
+        pair_rows, pair_ranks = np.divmod(pairs, len(distinct))
+        self._rows = torch.from_numpy(pair_rows).to(device)
+        self._starts = torch.from_numpy(np.searchsorted(pair_rows, np.arange(n_rows + 1))).to(device)
+        self._lengths = torch.from_numpy(distinct[pair_ranks]).double().to(device)
+        self._repeats = torch.from_numpy(repeats).double().to(device)
+
+    def growth(self, function: Callable[[Tensor], Tensor], totals: Tensor) -> Tensor:
+        """Σ_d f(n_d + Σα) - f(Σα) over each row's documents; ``totals`` is Σα, (C, R)."""
+        own = totals[:, self._rows]
+        terms = (function(self._lengths + own) - function(own)) * self._repeats
+        return torch.segment_reduce(terms.T, "sum", offsets=self._starts, unsafe=True).T
+
+
+# A better table (C, R, K) from the table, from Σ_d α (ψ(n_dk + α) - ψ(α)) over each row's documents,
+# and from their lengths; all in float64.
+Update = Callable[[Tensor, Tensor, Lengths], Tensor]
+
+
+def fixed_point(table: Tensor, slopes: Tensor, lengths: Lengths) -> Tensor:
+    """Minka's iteration for a Dirichlet-multinomial ("Estimating a Dirichlet distribution", 2000)."""
+    for _ in range(INNER_STEPS):
+        denominator = lengths.growth(torch.digamma, table.sum(2))[..., None]
+        table = torch.where(denominator > 0, (slopes / denominator).clamp(SMALLEST, LARGEST), table)
+    return table
+
+
+@dataclass(frozen=True)
+class DocumentPrior:
+    """A table of priors, each document's row of it, and the rule that improves the table.
+
+    A fixed prior has no ``update``, and a learned one has ``fixed_point``. Documents with the same
+    covariates share a row, and an ``update`` may tie the rows together.
+    """
+
+    first: np.ndarray  # (C, R, K)
+    rows: np.ndarray  # (D,), for the whole corpus
+    update: Update | None = None
+
+    @classmethod
+    def shared(cls, alpha: np.ndarray, n_docs: int, learned: bool = False) -> "DocumentPrior":
+        """One α for all documents, given for each chain as (C, K)."""
+        return cls(alpha[:, None], np.zeros(n_docs, np.int32), fixed_point if learned else None)
+
+    def mean(self, table: Tensor) -> Tensor:
+        """The prior of an average document, (C, K)."""
+        shares = np.bincount(self.rows, minlength=table.shape[1]) / len(self.rows)
+        return (table * torch.from_numpy(shares).to(table)[:, None]).sum(1)

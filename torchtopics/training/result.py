@@ -1,0 +1,20 @@
+"""What training gives back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Result:
+    """Arrays are on the host, cover the whole corpus, and have a leading chain axis."""
+
+    fitted: dict[str, np.ndarray]  # the algorithm's results, and "history_"
+    history_iter: np.ndarray
+    n_iter: int
+    seed: int
+    backend: str
+    # Only in a result that training can continue from:
+    converged: bool = False
+    shared_state: dict[str, np.ndarray] = field(default_factory=dict)
+    local_state: dict[str, np.ndarray] = field(default_factory=dict)

@@ -1,0 +1,36 @@
+"""Where and how a computation runs, which does not change what it computes."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+
+from torchtopics.ops.backends import Ops
+from torchtopics.ops.selection import select_ops
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    backend: str
+    n_threads: int
+    batch_size: int | None = None
+    distributed: bool = False
+
+    def ops(self, n_topics: int, graphs: bool = False) -> Ops:
+        return select_ops(self.backend, self.device, self.n_threads, n_topics, graphs)
+
+    @contextlib.contextmanager
+    def computing(self) -> Iterator[None]:
+        """Torch's global settings for a stretch of work, put back afterwards."""
+        threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
+        torch.set_num_threads(self.n_threads)
+        torch.set_default_dtype(torch.float32)
+        current = torch.cuda.device(self.device) if self.device.type == "cuda" else contextlib.nullcontext()
+        try:
+            with current, torch.inference_mode(False), torch.no_grad():
+                yield
+        finally:
+            torch.set_num_threads(threads)
+            torch.set_default_dtype(dtype)
