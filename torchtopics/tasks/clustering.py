@@ -17,6 +17,7 @@ from torchtopics.models.stability import match_topics
 from torchtopics.tasks import protocol
 from torchtopics.tasks.base import Metrics, Result, Task, class_numbers, without_labels
 from torchtopics.tasks.protocol import Estimator, Topics
+from torchtopics.training.forks import safe_openmp
 
 
 def nmi(classes: np.ndarray, clusters: np.ndarray) -> float:
@@ -93,4 +94,5 @@ class Clustering(Task):
 
     def _kmeans(self, n_clusters: int) -> np.ndarray:
         features = TfidfTransformer().fit_transform(self.corpus.counts)
-        return np.asarray(KMeans(n_clusters, n_init=10, random_state=self.seed).fit_predict(features))
+        with safe_openmp():
+            return np.asarray(KMeans(n_clusters, n_init=10, random_state=self.seed).fit_predict(features))

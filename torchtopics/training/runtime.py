@@ -8,6 +8,7 @@ import torch
 
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.selection import select_ops
+from torchtopics.training.forks import torch_threads
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Runtime:
     def computing(self) -> Iterator[None]:
         """Torch's global settings for a stretch of work, put back afterwards."""
         threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
-        torch.set_num_threads(self.n_threads)
+        torch.set_num_threads(torch_threads(self.n_threads))
         torch.set_default_dtype(torch.float32)
         current = torch.cuda.device(self.device) if self.device.type == "cuda" else contextlib.nullcontext()
         try:
