@@ -1,6 +1,7 @@
 """Fitting in a process that is not a plain one."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -42,3 +43,18 @@ def output_of(script, folder, **environment):
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 def test_a_forked_child_can_fit_and_transform_after_its_parent_has():
     assert output_of(FORKING, ROOT, OMP_NUM_THREADS="2", OMP_WAIT_POLICY="passive") == "True"
+
+
+def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
+    """A file stands in the place of each folder, which stops root as well."""
+    shutil.copytree(
+        ROOT / "torchtopics", tmp_path / "torchtopics", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for module in tmp_path.rglob("__init__.py"):
+        module.with_name("__pycache__").touch()
+    (tmp_path / "home").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home" / "user"))
+    script = (
+        "import torchtopics as t; print(t.__file__, t.PLSA(2, device='cpu').fit([[1, 2], [2, 1]]).backend_)"
+    )
+    assert output_of(script, tmp_path, **nowhere) == f"{tmp_path / 'torchtopics' / '__init__.py'} numba"

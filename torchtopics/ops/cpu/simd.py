@@ -20,8 +20,16 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 16
 _I32 = ir.IntType(32)
 
-kernel: Callable[..., Any] = njit(nogil=True, cache=True, error_model="numpy", _nrt=False)
 inline: Callable[..., Any] = njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+
+
+def kernel(function: Callable[..., None]) -> Any:
+    """Compile for threads, with the machine code cached on disk if any folder for that can be written."""
+    options = {"nogil": True, "error_model": "numpy", "_nrt": False}
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # Numba's "no locator available"
+        return njit(**options)(function)
 
 
 def unrolled(width: int) -> tuple[int, ...]:
