@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from torchtopics.errors import InputError
 
 
+@cache
 def host_memory() -> int:
     """Bytes of physical memory, or the container's limit if that is lower."""
     # Windows has no sysconf, and there nothing is refused.

@@ -31,16 +31,21 @@ def _reading(name: object) -> Iterator[None]:
         raise InputError(f"Could not read {name}: {getattr(error, 'strerror', None) or error}.") from error
 
 
+def require_room(size: int, name: object) -> None:
+    limit = host_memory() // 8  # decoded and split, text takes several times its size
+    if size > limit:
+        raise InputError(
+            f"{name} holds over {limit / 1e9:.1f} GB, which would not fit in memory. "
+            "Read it with cache=<folder>."
+        )
+
+
 def _read_whole(stream: IO[bytes], name: object) -> bytes:
-    limit, parts, size = host_memory() // 8, [], 0  # decoded and split, text takes several times its size
+    parts, size = [], 0
     while part := stream.read(2**24):
         parts.append(part)
         size += len(part)
-        if size > limit:
-            raise InputError(
-                f"{name} holds over {limit / 1e9:.1f} GB, which would not fit in memory. "
-                "Read it with cache=<folder>."
-            )
+        require_room(size, name)  # what a compressed file holds is known only now
     return b"".join(parts)
 
 
@@ -50,10 +55,11 @@ class File:
 
     name: str
     opener: Callable[[], IO[bytes]]
+    size: int = 0  # in bytes as it is stored, where that is known
 
     @classmethod
     def at(cls, path: Path, name: str | None = None) -> "File":
-        return cls(name or path.name, lambda: path.open("rb"))
+        return cls(name or path.name, lambda: path.open("rb"), path.stat().st_size)
 
     @property
     def suffix(self) -> str:
@@ -68,6 +74,7 @@ class File:
             yield decompress(raw) if decompress else raw
 
     def read(self) -> bytes:
+        require_room(self.size, self.name)
         with self.open() as stream:
             return _read_whole(stream, self.name)
 
@@ -78,6 +85,8 @@ class File:
         advice = (
             "Name its encoding, such as encoding=cp1252, cp1250, cp1251, mac_roman, shift_jis or gb18030."
         )
+        if not stream:
+            require_room(self.size, self.name)
         with self.open() as source:
             if not encoding and not stream:
                 data = _read_whole(source, self.name)
@@ -87,6 +96,8 @@ class File:
                 if match is None:
                     raise InputError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. {advice}")
                 source, encoding = io.BytesIO(data), match.encoding
+            elif not stream:
+                source = io.BytesIO(_read_whole(source, self.name))
             try:
                 text = io.TextIOWrapper(source, encoding or "utf-8")
                 first = text.readline()
@@ -124,15 +135,15 @@ def files_in(path: Path) -> list[File]:
         elif name.endswith(".zip"):
             archive = zipfile.ZipFile(io.BytesIO(File.at(path).read()))
             files = [
-                File(each.filename, partial(archive.open, each))
+                File(each.filename, partial(archive.open, each), each.file_size)
                 for each in archive.infolist()
                 if not each.is_dir()
             ]
         elif name.endswith((".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")):
-            data = File(name.replace(".tgz", ".gz"), lambda: path.open("rb")).read()
+            data = File.at(path, name.replace(".tgz", ".gz")).read()
             tar: Any = tarfile.open(fileobj=io.BytesIO(data), mode="r:")  # noqa: SIM115 - in memory
             files = [
-                File(each.name.removeprefix("./"), partial(tar.extractfile, each))
+                File(each.name.removeprefix("./"), partial(tar.extractfile, each), each.size)
                 for each in tar
                 if each.isfile()
             ]

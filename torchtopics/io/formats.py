@@ -9,7 +9,7 @@ from typing import Any
 from torchtopics.errors import InputError
 from torchtopics.io import counts, smart, structured, trec
 from torchtopics.io.delimited import is_tab_separated, read_delimited
-from torchtopics.io.files import File
+from torchtopics.io.files import File, require_room
 from torchtopics.io.records import Record
 from torchtopics.io.tables import Columns, find_header, read_records
 
@@ -115,7 +115,11 @@ def read_files(
     if kind is not None and kind not in FORMATS:
         raise InputError(f"format={kind} is not known. Use one of: {', '.join(FORMATS)}.")
     beir = [file for file in files if PurePosixPath(file.name).name.lower().startswith("corpus.jsonl")]
-    if kind != "folder" and (len(files) == 1 or beir):
+    one_file = kind != "folder" and (len(files) == 1 or beir)
+    if not stream:
+        read = (beir or files)[:1] if one_file else files
+        require_room(sum(file.size for file in read), read[0].name if one_file else "The folder")
+    if one_file:
         return read_file((beir or files)[0], kind, columns, encoding, stream)
     if kind is None:
         tables = [file.name for file in files if file.suffix in _BY_SUFFIX]
