@@ -1,6 +1,7 @@
 """What users of other topic-model libraries report."""
 
 import logging
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -149,3 +150,13 @@ def test_perplexity_is_v_for_a_uniform_model_and_ignores_doubling(kind):
     )
     model.components_ = np.full_like(model.components_, 1 / 60)
     assert model.perplexity(counts[200:]) == pytest.approx(60, rel=1e-5)
+
+
+@pytest.mark.parametrize("size", [1e7, 1e15])
+def test_a_huge_count_is_scored_without_writing_out_its_tokens(size):
+    model, shares = PLSA(1).fit([[1, 3, 4]]), np.array([1, 3, 4]) / 8
+    tracemalloc.start()
+    score = model.score([[1, 1, 0], size * shares])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert score == pytest.approx(shares @ np.log(shares), abs=1e-3) and peak < 1e7

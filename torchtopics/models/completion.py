@@ -1,23 +1,36 @@
 """Held-out perplexity by document completion, for any model with word probabilities."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
-from torchtopics.corpus.matrices import row_blocks
+from torchtopics.corpus.matrices import row_blocks, row_ranges, rows
 from torchtopics.errors import InputError
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.em.reference import predict
 from torchtopics.ops.random import HELD_OUT
 from torchtopics.ops.random.reference import threefry
 
+_MOST_TOKENS = 2**21  # that are written out one by one at a time
+
 
 def _hash(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     row, column = (torch.from_numpy(each.astype(np.int32)) for each in (first, second))
     key = torch.tensor(HELD_OUT, dtype=torch.int32)
     return threefry(key, key, row, column)[0].numpy().view(np.uint32).astype(np.int64)
+
+
+def _split_counts(document: sp.csr_matrix) -> tuple[sp.csr_matrix, sp.csr_matrix]:
+    """For one document that is too long to write out: each token is seen with probability one half."""
+    repeats = np.ceil(document.data).astype(np.int64)
+    generator = np.random.default_rng(int(_hash(document.indices, repeats).sum()))
+    seen = document.astype(np.float64)
+    seen.data *= generator.binomial(repeats, 0.5) / repeats
+    rest = document - seen
+    seen.eliminate_zeros()
+    return seen, rest
 
 
 def split_tokens(counts: sp.csr_matrix) -> tuple[sp.csr_matrix, sp.csr_matrix]:
@@ -41,14 +54,23 @@ def split_tokens(counts: sp.csr_matrix) -> tuple[sp.csr_matrix, sp.csr_matrix]:
     return first, second
 
 
+def _halves(counts: sp.csr_matrix) -> Iterator[tuple[sp.csr_matrix, sp.csr_matrix]]:
+    """The split of each run of documents, in memory that no count can raise."""
+    for block in row_blocks(counts, _MOST_TOKENS):
+        repeats = np.minimum(np.ceil(block.data), _MOST_TOKENS + 1).astype(np.int64)
+        ends = np.concatenate([[0], np.cumsum(repeats)])[block.indptr]
+        for start, stop in row_ranges(ends, _MOST_TOKENS):
+            too_long = ends[stop] - ends[start] > _MOST_TOKENS  # such a document comes alone
+            yield (_split_counts if too_long else split_tokens)(rows(block, start, stop))
+
+
 def completion_perplexity(
     counts: sp.csr_matrix, topics: np.ndarray, proportions: Callable[[sp.csr_matrix], np.ndarray]
 ) -> float:
     """exp of minus the mean log probability of half the tokens, given θ from the other half."""
     word_topic = torch.from_numpy(np.array(topics.T, np.float32, order="C"))[None]
     total, n_tokens = 0.0, 0.0
-    for block in row_blocks(counts, 2**21):
-        seen, unseen = split_tokens(block)
+    for seen, unseen in _halves(counts):
         doc_topic = torch.from_numpy(np.array(proportions(seen), np.float32))[None]
         probability = predict(Entries.from_matrix(unseen), doc_topic, word_topic)[0].double().clamp(min=1e-30)
         total = total + float(probability.log().numpy() @ unseen.data)
