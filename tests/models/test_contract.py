@@ -29,9 +29,11 @@ def test_every_kind_of_input_gives_the_same_model(kind, where):
     tensor = torch.tensor(dense, dtype=torch.float32, device=where["device"])
     model = kind(2, max_iter=10, random_state=0, **where)
     expected = clone(model).fit_transform(corpus)
-    for data in TEXTS, iter(TEXTS), np.array(TEXTS), tokens, dense, dense.tolist(), sp.coo_array(dense):
-        documents = list(data) if hasattr(data, "__next__") else data
-        assert (clone(model).fit_transform(documents) == expected).all()
+    for data in TEXTS, np.array(TEXTS), tokens, dense, dense.tolist(), sp.coo_array(dense):
+        assert (clone(model).fit_transform(data) == expected).all()
+    for data in TEXTS, tokens:  # an iterator can be read only once
+        assert (clone(model).fit_transform(iter(data)) == expected).all()
+        assert (clone(model).fit(iter(data)).transform(iter(data)) == expected).all()
     for data in tensor, tensor.to_sparse():
         result = clone(model).fit_transform(data)
         assert result.device == tensor.device and (result.cpu().numpy() == expected).all()

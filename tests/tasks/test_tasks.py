@@ -1,5 +1,5 @@
 import csv
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -114,10 +114,11 @@ def test_clustering_metrics_match_their_definitions():
     assert metrics["purity"] == pytest.approx(
         sum(np.bincount(classes[clusters == k]).max() for k in set(clusters)) / 190
     )
-    assert (
-        metrics["accuracy"] <= metrics["purity"]
-        and metrics["nmi_min"] <= metrics["nmi"] <= metrics["nmi_max"]
+    matchings = permutations(range(7), 4)  # a cluster for each class
+    assert metrics["accuracy"] == pytest.approx(
+        max(np.mean(np.array(each)[classes] == clusters) for each in matchings)
     )
+    assert metrics["nmi_min"] <= metrics["nmi"] <= metrics["nmi_max"]
     assert metrics["consensus_nmi"] > metrics["nmi_min"] - 0.05 and task.n_classes == 4
 
 

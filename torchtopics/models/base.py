@@ -335,6 +335,11 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         note_empty(counts)
         return like(X, self.infer(counts))
 
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """``fit(X).transform(X)``, also for an iterator, which can be read only once."""
+        documents = list(X) if isinstance(X, Iterator) else X
+        return self.fit(documents, y, **fit_params).transform(documents)
+
     def infer(self, counts: sp.csr_matrix, *, prior: bool = True) -> np.ndarray:
         """``transform`` for checked counts over the model's own columns; by maximum likelihood on request."""
         return self._by_block(counts, self._proportions if prior else self._proportions_without_prior)
