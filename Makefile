@@ -26,7 +26,7 @@ study: $(VENV)/.launchers
 	$(BIN)/python -m bench.findings outputs/study
 
 bench: $(VENV)/.bench
-	$(BIN)/python -m bench.speed
+	$(BIN)/python -m bench.speed_report
 
 bench-targets: $(VENV)/.installed
 	$(BIN)/python -m bench.targets

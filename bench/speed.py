@@ -1,4 +1,4 @@
-"""``make bench``: us and the peers, interleaved. It resumes; delete bench/work to measure afresh."""
+"""The speed benchmark's measurements: us and the peers, interleaved."""
 
 import shutil
 
@@ -113,10 +113,3 @@ def measure():
             'torchtopics, `alpha="auto", beta="auto"`': job("ours.lda", alpha="auto", beta="auto", **priors),
         },
     }
-
-
-if __name__ == "__main__":
-    results = measure()
-    from bench.speed_report import write
-
-    write(results)

@@ -1,9 +1,9 @@
-"""The speed benchmark's page and plot."""
+"""``make bench``: the speed page and its plot. It resumes; delete bench/work to measure afresh."""
 
 import numpy as np
 
 from bench.jobs import RESULTS, machine, table, write_page
-from bench.speed import GIBBS_PEERS, MARGIN, VARIATIONAL_PEERS
+from bench.speed import GIBBS_PEERS, MARGIN, VARIATIONAL_PEERS, measure
 from torchtopics.report.plots import new_figure
 
 NAMES = {
@@ -223,3 +223,7 @@ def write(results):
             ],
         ),
     )
+
+
+if __name__ == "__main__":
+    write(measure())
