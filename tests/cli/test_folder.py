@@ -9,6 +9,8 @@ import pytest
 from tests.cli.test_run import FILE, JUDGED, metrics
 from torchtopics import load
 from torchtopics.experiment import composing, folder
+from torchtopics.experiment.arguments import read_overrides
+from torchtopics.experiment.settings import validate
 from torchtopics.experiment.training import TrainingRun
 
 SHORT = *FILE, "max_iter=3", "output_dir=out"
@@ -123,8 +125,6 @@ def test_resume_keeps_the_stored_settings_when_the_defaults_change(command, monk
 
 
 def test_words_in_a_list_are_taken_as_typed():
-    from torchtopics.experiment.arguments import read_overrides
-
     typed = "seed_words=[[ #tag, c++ ,new york],[no, 007, ${x}]]"
     config, _ = composing.compose_run(read_overrides([typed]))
-    assert config.seed_words == [["#tag", "c++", "new york"], ["no", "007", "${x}"]]
+    assert validate(config).model["seed_words"] == [["#tag", "c++", "new york"], ["no", "007", "${x}"]]
