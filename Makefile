@@ -4,16 +4,25 @@ BIN := $(VENV)/bin
 # For one build of torch, name it: make test TORCH=torch==2.13.0
 TORCH ?= torch
 ARGS ?= model=lda task=retrieval alpha=0.5
+LOWEST_TORCH ?= torch==2.11.*
 # The GPU targets install nothing: they use .venv if it is there, else the Python that has torch.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run test lint study bench bench-targets test-gpu bench-gpu
+.PHONY: run test test-lowest lint study bench bench-targets test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
 
 test: lint
 	$(BIN)/pytest -q -n 2
+
+# The tests, with every dependency at its lower bound.
+test-lowest:
+	$(PYTHON) -m venv $(VENV)/lowest
+	$(PYTHON) .ci/lowest.py > $(VENV)/lowest/constraints.txt
+	$(VENV)/lowest/bin/pip install -q "$(LOWEST_TORCH)"
+	$(VENV)/lowest/bin/pip install -q -c $(VENV)/lowest/constraints.txt -e ".[dev]"
+	$(VENV)/lowest/bin/pytest -q -n 2 $(TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

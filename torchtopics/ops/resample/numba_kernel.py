@@ -58,7 +58,7 @@ def _scratch(width: int, longest: int) -> _Scratch:
 
 
 @inline
-def _resample_group(group: Any, n_docs: int, scratch: _Scratch, corpus: Any, model: Any) -> None:
+def _resample_group(group: Any, n_docs: int, scratch: _Scratch, corpus: Any, model: tuple[Any, ...]) -> None:
     indptr, words, z, prior_rows, first_doc = corpus
     phi, scale, priors, key, width = model
     masses, running, counts = (

@@ -158,7 +158,7 @@ def _prior_part(weights: Any, scale: Any, alpha: Any, row: Any, running: Any, wi
 
 
 @inline
-def _visit_words(z: Any, n_words: int, model: Any, scratch: _Scratch) -> None:
+def _visit_words(z: Any, n_words: int, model: tuple[Any, ...], scratch: _Scratch) -> None:
     phi, scale, priors, _, width = model
     topics, counts, sizes = pointer(scratch.topics, 0), pointer(scratch.counts, 0), pointer(scratch.sizes, 0)
     ends, tokens, chances = pointer(scratch.ends, 0), pointer(scratch.visits, 0), pointer(scratch.chances, 0)
