@@ -12,16 +12,19 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from torchtopics.ops.count.triton_kernel import count_kernel
+from torchtopics.ops.cvb0.triton_kernel import cvb0_documents_kernel, cvb0_words_kernel
 from torchtopics.ops.dirichlet.triton_kernel import log_gamma_kernel
 from torchtopics.ops.em.triton_kernel import documents_kernel, words_kernel
 from torchtopics.ops.resample.triton_kernel import long_kernel, short_kernel
 from torchtopics.ops.tiles import row_tile
 
 TYPES = {
-    "*i16": "z",
+    "*i16": "z remembered new_remembered",
     "*i32": "docs words keys tokens rows counts by_word docs_by_word prior_rows",
     "*i64": "indptr word_indptr",
-    "*fp32": "phi scale priors theta prior out values doc_topic word_topic offset ratio",
+    "*fp32": "phi scale priors theta prior out values doc_topic word_topic offset ratio "
+    "shares new_shares beta factors own",
+    "fp32": "omega",
     "i64": "size",
     "*fp64": "log_likelihood",
 }
@@ -58,6 +61,8 @@ def builds():
             (long_kernel, 1024),
             (documents_kernel, 2048),
             (words_kernel, 2048),
+            (cvb0_documents_kernel, 1024),
+            (cvb0_words_kernel, 1024),
         ):
             yield build(kernel, row_tile(width, 1, True, elements))
 

@@ -8,3 +8,4 @@ seed: ${seed}
 model_defaults:
   all: {n_topics: 20}
   lda: {alpha: auto}
+  lda_cvb0: {alpha: auto}

@@ -28,7 +28,11 @@ def fit_all(distributed):
         SAM(4, seed_words=seeds, **common),
         MovMF(4, **common),
     )
-    return {type(model).__name__: model.fit(corpus) for model in models}
+    variational = LDA(
+        4, method="cvb0", alpha="auto", beta="auto", seed_words=seeds, **common | {"max_iter": 12}
+    )
+    named = {type(model).__name__: model for model in models} | {"CVB0": variational}
+    return {name: model.fit(corpus) for name, model in named.items()}
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def test_a_sweep_takes_each_token_in_turn_from_its_conditional():
         distributions(K, V, 1),
         distributions(1, K, 2)[0],
     )
-    docs, words = batch.token_docs(), batch.words
+    docs, words = batch.owners(), batch.words
     for keys in make_keys(0, 1, 20):
         z = torch.arange(len(words)) % K
         found = z[None].short()
@@ -84,5 +84,5 @@ def test_the_collapsed_sampler_draws_from_equation_5():
     ops.count_words(batch, z, counts, True)
     priors, beta = ops.pad(alpha.repeat(n_chains, 1, 1)), torch.full((n_chains,), 0.3)
     ops.resample_collapsed(batch, z, counts, priors, K, beta, make_keys(0, n_chains, 1)[0])
-    expected = collapsed_conditional(0, batch.token_docs(), batch.words, start, alpha, 0.3, V)
+    expected = collapsed_conditional(0, batch.owners(), batch.words, start, alpha, 0.3, V)
     assert chisquare(np.bincount(z[:, 0], minlength=K), n_chains * expected.numpy()).pvalue > 1e-3

@@ -49,7 +49,7 @@ def test_triton_kernels_compile_for_an_h100_without_spills():
     )
     assert done.returncode == 0, done.stderr
     builds = json.loads(done.stdout)
-    assert len({build["kernel"] for build in builds}) == 6
+    assert len({build["kernel"] for build in builds}) == 8
     assert all(0 < build["registers"] <= 255 and build["spilled_bytes"] == 0 for build in builds)
 
 

@@ -19,9 +19,10 @@ from torchtopics.experiment.presenting import in_blocks, present
 from torchtopics.experiment.settings import Settings
 from torchtopics.experiment.stored_run import write_run
 from torchtopics.io.sheets import write_sheet
-from torchtopics.models import TopicModel, storage
+from torchtopics.models import LDA, TopicModel, storage
 from torchtopics.models.callbacks import Checkpoint, Progress
 from torchtopics.models.inputs import extend_vocabulary
+from torchtopics.models.lda import UNUSED_BY
 from torchtopics.tasks import Retrieval
 from torchtopics.tasks.search import Choice, candidates, choose
 from torchtopics.training.ranks import Ranks, launched_by_torchrun
@@ -85,7 +86,10 @@ class TrainingRun:
         typed = {key_of(override).removeprefix("model.") for override in self.overrides}
         wanted = {*typed, "device", "backend", "random_state"}
         given = {key: value for key, value in self.settings.model_arguments().items() if key in wanted}
-        afresh = {"burn_in": None} if "burn_in" in model.get_params() else {}
+        afresh: dict[str, Any] = {}
+        if isinstance(model, LDA):  # the command chooses the method, and the earlier fit's schedule is over
+            method = self.settings.model.get("method", "gibbs")
+            afresh = {"method": method, "burn_in": None} | UNUSED_BY[method]
         model.set_params(warm_start=True, **afresh | given)
         return model
 

@@ -23,24 +23,39 @@ class Lengths:
         self._lengths = torch.from_numpy(distinct[pair_ranks]).double().to(device)
         self._repeats = torch.from_numpy(repeats).double().to(device)
 
-    def growth(self, function: Callable[[Tensor], Tensor], totals: Tensor) -> Tensor:
-        """Σ_d f(n_d + Σα) - f(Σα) over each row's documents; ``totals`` is Σα, (C, R)."""
-        own = totals[:, self._rows]
-        terms = (function(self._lengths + own) - function(own)) * self._repeats
+    def total(self, term: Callable[[Tensor, Tensor], Tensor], masses: Tensor) -> Tensor:
+        """The sum of ``term(n_d, Σα)`` over each row's documents; ``masses`` is Σα, (C, R)."""
+        terms = term(self._lengths, masses[:, self._rows]) * self._repeats
         return torch.segment_reduce(terms.T, "sum", offsets=self._starts, unsafe=True).T
 
 
-# A better table (C, R, K) from the table, from Σ_d α (ψ(n_dk + α) - ψ(α)) over each row's documents,
-# and from their lengths; all in float64.
-Update = Callable[[Tensor, Tensor, Lengths], Tensor]
+# The gradient of an algorithm's objective in ln α_rk is drawn_rk - α_rk · cost(Σ_k α_rk). ``drawn`` is
+# how many of the row's tokens took topic k from the prior, rather than from the rest of their document.
+Cost = Callable[[Tensor], Tensor]
+# A better table (C, R, K) from the table, ``drawn`` and the cost, all in float64.
+Update = Callable[[Tensor, Tensor, Cost], Tensor]
 
 
-def fixed_point(table: Tensor, slopes: Tensor, lengths: Lengths) -> Tensor:
+def fixed_point(table: Tensor, drawn: Tensor, cost: Cost) -> Tensor:
     """Minka's iteration for a Dirichlet-multinomial ("Estimating a Dirichlet distribution", 2000)."""
     for _ in range(INNER_STEPS):
-        denominator = lengths.growth(torch.digamma, table.sum(2))[..., None]
-        table = torch.where(denominator > 0, (slopes / denominator).clamp(SMALLEST, LARGEST), table)
+        denominator = cost(table.sum(2))[..., None]
+        table = torch.where(denominator > 0, (drawn / denominator).clamp(SMALLEST, LARGEST), table)
     return table
+
+
+def multinomial_cost(n_tokens: Tensor, mass: Tensor) -> Tensor:
+    """One Dirichlet-multinomial's part of the cost."""
+    return (n_tokens + mass).digamma() - mass.digamma()
+
+
+def better_beta(beta: Tensor, drawn: Tensor, sizes: Tensor, n_words: int, seeded: Tensor | int = 0) -> Tensor:
+    """The same iteration for the topics' symmetric prior, (C,). ``seeded`` of ``sizes`` are prior counts."""
+    better = beta.double()
+    for _ in range(INNER_STEPS):
+        cost = n_words * multinomial_cost(sizes - seeded, better[:, None] * n_words + seeded).sum(1)
+        better = (drawn / cost).clamp(SMALLEST, LARGEST)
+    return better.float()
 
 
 @dataclass(frozen=True)

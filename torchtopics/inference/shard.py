@@ -31,6 +31,9 @@ class Shard(Generic[B]):
     device: torch.device
     total: Callable[[Tensor], Tensor]  # sums a tensor over the ranks, in place
     streamed: bool = False  # batches and their state live on the host between turns
+    spill: Callable[[Tensor], Tensor] | None = (
+        None  # a copy mapped from disk, for a corpus that is kept there
+    )
 
     @property
     def n_words(self) -> int:
@@ -41,6 +44,11 @@ class Shard(Generic[B]):
         if not self.streamed:
             return local.to(self.device)
         return local.cpu().pin_memory() if self.device.type == "cuda" else local.cpu()
+
+    def keep_table(self, local: Tensor) -> Tensor:
+        """The same for a row of topics for each document, which may be larger than the corpus."""
+        on_host = self.streamed or self.device.type == "cpu"
+        return self.spill(local.cpu()) if self.spill and on_host else self.keep(local)
 
     def stream(self, *state: list[Tensor]) -> Iterator[tuple[Any, ...]]:
         """Each batch with its part of each list, on the device. Changes made in place are kept."""

@@ -80,8 +80,13 @@ def _first_documents(docs: Shard[Any], start: Start, pool: np.ndarray, chain: in
     return sp.csr_matrix((values, (topics[chosen.row], chosen.col)), (start.n_topics, docs.n_words)).tocoo()
 
 
-def first_topics(docs: Shard[Any], ops: Ops, start: Start, word_totals: np.ndarray, out: Tensor) -> None:
-    """Fill ``out`` (C, V, W) with positive weights; each topic's sum is about the same."""
+def first_topics(
+    docs: Shard[Any], ops: Ops, start: Start, word_totals: np.ndarray, out: Tensor, common: float = 1.0
+) -> None:
+    """Fill ``out`` (C, V, W) with positive weights.
+
+    A fresh topic is its document plus ``common`` times the collection; an earlier one sums to about 1.
+    """
     background = torch.from_numpy((word_totals + 0.01) / (word_totals + 0.01).sum()).float().to(ops.device)
     topics = out[..., : start.n_topics]
     if start.topics is not None:  # a word that the earlier fit lacks starts equally likely in all
@@ -96,5 +101,5 @@ def first_topics(docs: Shard[Any], ops: Ops, start: Start, word_totals: np.ndarr
         )
         sums[chain, words, ks] = values
     docs.total(sums)
-    for block, words in zip(topics.split(1024, 1), background.split(1024), strict=True):
+    for block, words in zip(topics.split(1024, 1), (common * background).split(1024), strict=True):
         block.copy_(torch.add(words[:, None], block.view(torch.int32), alpha=1 / _UNIT))

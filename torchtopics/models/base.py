@@ -100,14 +100,13 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     """
 
     has_probabilities: ClassVar[bool] = True  # topics are word distributions, rather than directions
-    objective_label: ClassVar[str] = "log-likelihood"  # what `history_` holds, for people
     _fitted_names: ClassVar[tuple[str, ...]] = ("components_", "doc_topic_")  # the arrays of each chain
     _has_kernels: ClassVar[bool] = False  # or else it runs on tensor ops only
 
     # A model that lacks one of these arguments behaves as if it had this value.
     n_topics: int
     max_iter: int
-    tol: float = 0.0
+    tol: Any = 0.0
     seed_words: Any = None
     n_chains: int = 1
     random_state: Any = None
@@ -157,7 +156,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
                 f"{type(self).__name__} runs on tensor ops only, not on backend={self.backend}. "
                 "Use backend=auto."
             )
-        checks.number("tol", self.tol, 0, 1)
+        checks.number("tol", self._tolerance(), 0, 1)
         checks.flag("distributed", self.distributed)
         checks.flag("warm_start", self.warm_start)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator | None):
@@ -179,6 +178,14 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _backend(self) -> str:
         return self.backend if self._has_kernels else "torch"
+
+    def _tolerance(self) -> Any:
+        return self.tol
+
+    @property
+    def objective_label(self) -> str:
+        """What ``history_`` holds, for people."""
+        return "log-likelihood"
 
     def _review(self) -> None:
         """Warn about a finished fit, if there is cause."""
@@ -272,7 +279,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         with contextlib.ExitStack() as stack:
             if self.verbose and leading:
                 callbacks.append(stack.enter_context(ProgressBar(type(self).__name__, self.max_iter)))
-            result = training.run(self.max_iter, self.tol, observe, saved)
+            result = training.run(self.max_iter, self._tolerance(), observe, saved)
         self._adopt(result, *words)
 
     # The fitted state.

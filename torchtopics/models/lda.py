@@ -9,7 +9,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
-from torchtopics.inference.lda import gibbs
+from torchtopics.inference.lda import cvb0, gibbs
 from torchtopics.inference.prior import DocumentPrior
 from torchtopics.models import checks
 from torchtopics.models.base import TopicModel
@@ -18,6 +18,12 @@ from torchtopics.models.seeding import seed_count
 from torchtopics.ops.backends import Ops
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
+_CVB0_TOL = 1e-4
+# The settings that each method has no use for, with their defaults.
+UNUSED_BY: dict[str, dict[str, Any]] = {
+    "gibbs": {"tol": None},
+    "cvb0": {"burn_in": None, "sampler": "partial"},
+}
 
 
 def _is_auto(prior: Any) -> bool:
@@ -25,15 +31,22 @@ def _is_auto(prior: Any) -> bool:
 
 
 class LDA(TopicModel):
-    """Latent Dirichlet allocation by exact Gibbs sampling.
+    """Latent Dirichlet allocation by exact Gibbs sampling or by collapsed variational inference.
 
-    Besides these, it has the settings and attributes of ``TopicModel``. An iteration is one sweep
-    over all tokens, and ``history_`` is log p(w, z) after the first, every tenth and the last.
+    Besides these, it has the settings and attributes of ``TopicModel``. For the sampler, an iteration
+    is one sweep over all tokens, and ``history_`` is log p(w, z) after the first, every tenth and the
+    last. For CVB0 it is one pass, and ``history_`` is the leave-one-out log-likelihood at its start.
 
     Parameters
     ----------
+    method : "gibbs" or "cvb0"
+        The sampler is exact, and clusters better. CVB0 is several times as fast, and predicts
+        unseen text at least as well.
+    tol : float, optional
+        For CVB0: stop when, over five passes, the objective moves by less than this share of itself
+        a pass. By default 0.0001; 0 never stops.
     alpha : float, K floats, or "auto"
-        The prior on a document's topics. "auto" learns one for each topic after burn-in. A row
+        The prior on a document's topics. "auto" learns one for each topic. A row
         for each chain, such as ``[[0.1], [0.5]]``, runs a sweep over α as one batch.
     beta : float or "auto"
         The prior on a topic's words.
@@ -53,7 +66,7 @@ class LDA(TopicModel):
     beta_ : float
     topic_word_counts_ : (K, V) array
     doc_topic_counts_ : (D, K) array
-        The counts of the last sweep, from which ``components_`` and ``doc_topic_`` follow.
+        The counts of the last sweep, as integers; for CVB0, expected counts.
 
     Examples
     --------
@@ -65,7 +78,6 @@ class LDA(TopicModel):
     (1, 2)
     """
 
-    objective_label = "log p(w, z)"
     _has_kernels = True
     _fitted_names = (
         "components_",
@@ -75,6 +87,8 @@ class LDA(TopicModel):
         "alpha_",
         "beta_",
     )
+    method: str = "gibbs"
+    tol: Any = None
     alpha: Any
     beta: Any
     burn_in: int | None
@@ -87,9 +101,11 @@ class LDA(TopicModel):
         self,
         n_topics: int = 10,
         *,
+        method: str = "gibbs",
         alpha: Any = 0.1,
         beta: float | str = 0.01,
         max_iter: int = 200,
+        tol: float | None = None,
         burn_in: int | None = None,
         sampler: str = "partial",
         seed_words: Sequence[Sequence[str]] | None = None,
@@ -108,7 +124,11 @@ class LDA(TopicModel):
         self._store(locals())
 
     def _check_settings(self) -> None:
+        checks.one_of("method", self.method, ("gibbs", "cvb0"))
         super()._check_settings()
+        for name, default in UNUSED_BY[self.method].items():
+            if getattr(self, name) != default:
+                raise InputError(f"With method={self.method}, {name}={getattr(self, name)} would do nothing.")
         self._priors(warm=False)
         checks.number("seed_weight", self.seed_weight, 1e-6, 1)
         checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
@@ -121,6 +141,13 @@ class LDA(TopicModel):
             raise InputError(
                 "sampler=collapsed is sequential: it runs in one process, on the CPU, with backend=numba."
             )
+
+    @property
+    def objective_label(self) -> str:
+        return "log p(w, z)" if self.method == "gibbs" else "leave-one-out log-likelihood"
+
+    def _tolerance(self) -> Any:
+        return (_CVB0_TOL if self.method == "cvb0" else 0.0) if self.tol is None else self.tol
 
     def _priors(self, warm: bool) -> tuple[np.ndarray, float]:
         alpha = (self.alpha_ if warm else 0.1) if _is_auto(self.alpha) else self.alpha
@@ -148,16 +175,20 @@ class LDA(TopicModel):
 
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
         learn_alpha, learn_beta = _is_auto(self.alpha), _is_auto(self.beta)
-        share = 0 if warm else 0.5 if learn_alpha or learn_beta else 0.85
         alpha, beta = self._priors(self._is_warm())
+        prior = DocumentPrior.shared(alpha, len(corpus), learn_alpha)
+        seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
+        if self.method == "cvb0":
+            return cvb0.recipe(corpus, cvb0.Settings(prior, beta, learn_beta, seeds))
+        share = 0 if warm else 0.5 if learn_alpha or learn_beta else 0.85
         settings = gibbs.Settings(
-            prior=DocumentPrior.shared(alpha, len(corpus), learn_alpha),
+            prior=prior,
             beta=beta,
             n_sweeps=self.max_iter,
             burn_in=int(share * self.max_iter) if self.burn_in is None else self.burn_in,
             collapsed=self.sampler == "collapsed",
             learn_beta=learn_beta,
-            seed_count=seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics),
+            seed_count=seeds,
         )
         return gibbs.recipe(corpus, settings)
 

@@ -71,7 +71,6 @@ class SAM(TopicModel):
     """
 
     has_probabilities = False
-    objective_label = "bound"
     _fitted_names = (
         "components_",
         "doc_topic_",
@@ -119,6 +118,10 @@ class SAM(TopicModel):
         verbose: bool = False,
     ) -> None:
         self._store(locals())
+
+    @property
+    def objective_label(self) -> str:
+        return "bound"
 
     def _check_settings(self) -> None:
         super()._check_settings()

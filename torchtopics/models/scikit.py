@@ -47,7 +47,6 @@ def _check_seed(random_state: Any) -> None:
 class NMF(TopicModel):
     """Least-squares NMF of tf-idf rows, its usual use on text. With the KL loss it would be PLSA."""
 
-    objective_label = "minus the error"
     _fitted_names = ("components_", "doc_topic_", "topic_sizes_", "word_weights_")
     device = "cpu"
     topic_sizes_: np.ndarray
@@ -55,6 +54,10 @@ class NMF(TopicModel):
 
     def __init__(self, n_topics: int = 10, *, max_iter: int = 200, random_state: int | None = None) -> None:
         self._store(locals())
+
+    @property
+    def objective_label(self) -> str:
+        return "minus the error"
 
     def _check_settings(self) -> None:
         super()._check_settings()

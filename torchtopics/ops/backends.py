@@ -9,6 +9,7 @@ from torch import Tensor
 
 from torchtopics.ops.batch import Tokens
 from torchtopics.ops.count import reference as count
+from torchtopics.ops.cvb0 import reference as cvb0
 from torchtopics.ops.dirichlet import Topics
 from torchtopics.ops.dirichlet import reference as dirichlet
 from torchtopics.ops.em import reference as em
@@ -38,13 +39,15 @@ class Ops:
     update_documents: Callable[..., None] = em.update_documents
     accumulate_words: Callable[..., None] = em.accumulate_words
     normalize_topics: Callable[..., None] = em.normalize_topics
+    relax_words: Callable[..., Tensor] = cvb0.relax_words
+    cvb0_pass: Callable[..., Tensor] = cvb0.cvb0_pass
 
     def width(self, n_topics: int) -> int:
         return -(-n_topics // self.lanes) * self.lanes
 
-    def pad(self, values: Tensor) -> Tensor:
-        """A float32 copy on the device, with the last axis, the topics, padded with zeros."""
-        out = self.zeros((*values.shape[:-1], self.width(values.shape[-1])))
+    def pad(self, values: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+        """A copy on the device, with the last axis, the topics, padded with zeros."""
+        out = self.zeros((*values.shape[:-1], self.width(values.shape[-1])), dtype)
         out[..., : values.shape[-1]] = values
         return out
 
@@ -77,6 +80,7 @@ def tensor_ops(device: torch.device, graphs: bool = False) -> Ops:
 def numba_ops(n_threads: int) -> Ops:
     from torchtopics.ops.count import numba_kernel as fused_count
     from torchtopics.ops.cpu.workers import Workers, aligned_zeros, copy_on_this_thread
+    from torchtopics.ops.cvb0 import numba_kernel as fused_cvb0
     from torchtopics.ops.dirichlet import numba_kernel as fused_dirichlet
     from torchtopics.ops.em import numba_kernel as fused_em
     from torchtopics.ops.resample import numba_collapsed, numba_sparse
@@ -104,11 +108,14 @@ def numba_ops(n_threads: int) -> Ops:
         update_documents=partial(fused_em.update_documents, workers),
         accumulate_words=partial(fused_em.accumulate_words, workers),
         normalize_topics=partial(fused_em.normalize_topics, workers),
+        relax_words=partial(fused_cvb0.relax_words, workers),
+        cvb0_pass=partial(fused_cvb0.cvb0_pass, workers),
     )
 
 
 def triton_ops(device: torch.device) -> Ops:
     from torchtopics.ops.count import triton_kernel as fused_count
+    from torchtopics.ops.cvb0 import triton_kernel as fused_cvb0
     from torchtopics.ops.dirichlet.triton_kernel import log_gamma
     from torchtopics.ops.em import triton_kernel as fused_em
     from torchtopics.ops.resample import triton_kernel as fused_resample
@@ -125,4 +132,5 @@ def triton_ops(device: torch.device) -> Ops:
         count_words=fused_count.count_words,
         update_documents=fused_em.update_documents,
         accumulate_words=fused_em.accumulate_words,
+        cvb0_pass=fused_cvb0.cvb0_pass,
     )

@@ -30,6 +30,10 @@ class Batch:
     def n_docs(self) -> int:
         return len(self.indptr) - 1
 
+    def owners(self) -> Tensor:
+        """The document of each token or entry."""
+        return torch.repeat_interleave(self.indptr.diff(), output_size=len(self.words))
+
     def tensors(self) -> dict[str, Tensor]:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, Tensor)}
@@ -95,10 +99,6 @@ class Tokens(Batch):
             _tensor(np.repeat(np.arange(len(long)), lengths[long])),
             lengths[short],
         )
-
-    def token_docs(self) -> Tensor:
-        """The document of each token, (N,)."""
-        return torch.repeat_interleave(self.indptr.diff(), output_size=len(self.words))
 
 
 def _tensor(array: np.ndarray, dtype: type = np.int32) -> Tensor:

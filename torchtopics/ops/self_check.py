@@ -9,6 +9,7 @@ from torch import Tensor
 
 from torchtopics.ops.backends import Ops, tensor_ops
 from torchtopics.ops.batch import Entries
+from torchtopics.ops.cvb0 import Documents, Frozen
 from torchtopics.ops.em import DocumentPass
 from torchtopics.ops.random.reference import make_keys
 
@@ -47,7 +48,19 @@ def _exercise(ops: Ops, n_topics: int, n_rounds: int) -> dict[str, Tensor]:
     out = DocumentPass(torch.empty_like(theta), ratio, ops.zeros((_N_CHAINS, 6), torch.float64))
     ops.update_documents(entries, theta, phi, ops.zeros((_N_WORDS,)), priors, n_topics, 2, out)
     ops.accumulate_words(entries, ratio, theta, phi, expected, True)
+
+    remembered = start[:, : matrix.nnz].contiguous()
+    docs = Documents(positive(_N_CHAINS, 6), remembered, ops.zeros(remembered.shape) + 0.3)
+    frozen, new_counts = (
+        Frozen(phi, ops.zeros((_N_CHAINS,)) + 0.1, positive(_N_CHAINS)),
+        torch.empty_like(phi),
+    )
+    objective = ops.cvb0_pass(entries, docs, frozen, priors, 0.5, new_counts, True)
     return {
+        "CVB0 counts by document": docs.counts[..., :n_topics],
+        "CVB0 counts by word": new_counts[..., :n_topics],
+        "CVB0 shares": docs.share,
+        "CVB0 objective": objective,
         "word counts": counts[..., :n_topics],
         "draw of the topics": (topics.weights * topics.scale[:, None])[..., :n_topics],
         "resampled tokens": z,

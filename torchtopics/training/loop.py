@@ -53,11 +53,11 @@ class _History:
             self._unread.clear()
         return self.values
 
-    def has_converged(self, tol: float) -> bool:
-        values = self.read()
-        if not tol or self.iterations[-1] < _FEWEST_ITERATIONS or len(values) < 2:
+    def has_converged(self, tol: float, window: int) -> bool:
+        recent = self.read()[-window - 1 :]
+        if not tol or self.iterations[-1] < _FEWEST_ITERATIONS or len(recent) <= window:
             return False
-        return bool((abs(values[-1] - values[-2]) <= tol * abs(values[-1])).all())
+        return bool((np.ptp(recent, axis=0) <= window * tol * abs(recent[-1])).all())
 
 
 class Training:
@@ -118,7 +118,7 @@ class Training:
                 self._history.add(iteration, objective)
                 if iteration % report_every == 0 or iteration == max_iter:
                     best = float(self._history.read()[-1].max())
-                    self._converged = self._history.has_converged(tol)
+                    self._converged = self._history.has_converged(tol, self._recipe.window)
             seconds += time.perf_counter() - began
             if best is not None:
                 rate = self._tokens_per_iteration * (iteration - reported) / seconds

@@ -102,6 +102,7 @@ class Layout:
             self.device,
             self.ranks.total,
             self.streamed,
+            self._spill if self.folder else None,
         )
 
     def join(self, parts: Iterable[Tensor]) -> np.ndarray:

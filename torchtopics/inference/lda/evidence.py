@@ -1,12 +1,13 @@
 """LDA's joint likelihood log p(w, z), and priors that raise it."""
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.inference.prior import INNER_STEPS, LARGEST, SMALLEST, DocumentPrior, Lengths
+from torchtopics.inference.prior import DocumentPrior, Lengths, better_beta, multinomial_cost
 from torchtopics.inference.shard import Shard
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Tokens
@@ -44,7 +45,9 @@ class Evidence:
     def log_likelihood(self, z: list[Tensor], word_topic: Tensor, alpha: Tensor, beta: Tensor) -> Tensor:
         """log p(w, z) with θ and Φ integrated out, for each chain."""
         documents = self._document_terms(z, alpha)[0].sum((1, 2))
-        documents -= self.lengths.growth(torch.lgamma, alpha.double().sum(2)).sum(1)
+        documents -= self.lengths.total(
+            lambda n, mass: (n + mass).lgamma() - mass.lgamma(), alpha.double().sum(2)
+        ).sum(1)
         words, sizes = self._word_terms(word_topic, beta.double())
         total = beta.double()[:, None] * self.docs.n_words
         return documents + words - ((sizes + total).lgamma() - (self.seed_sizes + total).lgamma()).sum(1)
@@ -52,19 +55,13 @@ class Evidence:
     def better_alpha(self, z: list[Tensor], alpha: Tensor) -> Tensor:
         if self.prior.update is None:
             return alpha
-        slopes = self._document_terms(z, alpha)[1]
-        return self.ops.pad(self.prior.update(alpha[..., : self.n_topics].double(), slopes, self.lengths))
+        drawn = self._document_terms(z, alpha)[1]
+        cost = partial(self.lengths.total, multinomial_cost)
+        return self.ops.pad(self.prior.update(alpha[..., : self.n_topics].double(), drawn, cost))
 
     def better_beta(self, word_topic: Tensor, beta: Tensor) -> Tensor:
-        """Minka's fixed point, as for α."""
         # β times the derivative of the word terms, by a central difference in ln β.
-        better, step = beta.double(), 0.01
-        above, sizes = self._word_terms(word_topic, better * math.exp(step))
-        below, _ = self._word_terms(word_topic, better * math.exp(-step))
-        for _ in range(INNER_STEPS):
-            total = better[:, None] * self.docs.n_words
-            slope = self.docs.n_words * ((sizes + total).digamma() - (self.seed_sizes + total).digamma()).sum(
-                1
-            )
-            better = ((above - below) / (2 * step) / slope).clamp(SMALLEST, LARGEST)
-        return better.float()
+        step = 0.01
+        above, sizes = self._word_terms(word_topic, beta.double() * math.exp(step))
+        below, _ = self._word_terms(word_topic, beta.double() * math.exp(-step))
+        return better_beta(beta, (above - below) / (2 * step), sizes, self.docs.n_words, self.seed_sizes)

@@ -31,7 +31,7 @@ def count_long(batch: Tokens, z: Tensor, width: int) -> Tensor:
 def count_documents(batch: Tokens, z: Tensor, width: int) -> Tensor:
     """Topic counts of every document, (C, D, W)."""
     out = z.new_zeros((len(z), batch.n_docs, width), dtype=torch.int32)
-    return _add_pairs(out, batch.token_docs(), z)
+    return _add_pairs(out, batch.owners(), z)
 
 
 def document_terms(batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
@@ -41,7 +41,7 @@ def document_terms(batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
     derivative. Each is a sum over tokens: the j-th of its topic in its document, counted from 0,
     gives ln(α_k + j) and α_k / (α_k + j).
     """
-    width, docs = priors.shape[2], batch.token_docs()
+    width, docs = priors.shape[2], batch.owners()
     table = priors.flatten(1)
     out = z.new_zeros((2, *table.shape), dtype=torch.int64)
     step = max(2**22 // max(len(docs), 1), 1)

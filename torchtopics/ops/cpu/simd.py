@@ -275,3 +275,9 @@ def lane_sum(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
         order = [(index + shift) % LANES for index in range(LANES)]
         vector = builder.fadd(vector, _shuffle(builder, vector, vector, order))
     return builder.extract_element(vector, _I32(0))
+
+
+@_primitive(lambda vector: types.int64)
+def lane_max(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    """Of ``Ints``."""
+    return builder.zext(_call(builder, "llvm.vector.reduce.umax.v16i32", _I32, vector), ir.IntType(64))

@@ -86,6 +86,7 @@ class Workers:
         self.n_threads = n_threads
         self._pool = ThreadPoolExecutor(max(n_threads - 1, 1))
         self._memory = [np.empty(0, np.float32)] * n_threads  # each thread's, kept between kernels
+        self._shared: dict[str, np.ndarray] = {}
 
     def run(self, kernel: Callable[..., None], n_items: int, *args: Any, scratch: Any = None) -> None:
         """Call ``kernel(counter, n_items, *args)`` on each thread.
@@ -106,6 +107,15 @@ class Workers:
         work(0)
         for future in others:
             future.result()
+
+    def between_kernels(
+        self, name: str, shape: Sequence[int], dtype: torch.dtype = torch.float32
+    ) -> np.ndarray:
+        """What one kernel leaves for the next. The memory is kept, since fresh pages are slow."""
+        size = math.prod(shape)
+        if name not in self._shared or len(self._shared[name]) < size:
+            self._shared[name] = aligned_zeros((size,), dtype).numpy()
+        return self._shared[name][:size].reshape(shape)
 
     def _carve(self, thread: int, rooms: Sequence[Room]) -> list[np.ndarray]:
         """An array for each room, in whole cache lines."""

@@ -16,7 +16,7 @@ def sparse_product(indptr: Tensor, columns: Tensor, values: Tensor, dense: Tenso
 
 def predict(batch: Entries, doc_topic: Tensor, word_topic: Tensor) -> Tensor:
     """(ΘΦ) at the batch's entries, (C, E)."""
-    docs = torch.repeat_interleave(batch.indptr.diff(), output_size=len(batch.words))
+    docs = batch.owners()
     out = doc_topic.new_empty(len(doc_topic), len(docs))
     step = max((2**19 if docs.is_cpu else 2**25) // word_topic[:, 0].numel(), 1)
     for rows, words, part in zip(docs.split(step), batch.words.split(step), out.split(step, 1), strict=True):

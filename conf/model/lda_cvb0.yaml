@@ -1,0 +1,16 @@
+name: lda_cvb0
+_target_: torchtopics.LDA
+n_topics: ${n_topics}
+max_iter: ${max_iter}
+alpha: ${alpha}
+beta: ${beta}
+seed_words: ${seed_words}
+n_chains: ${n_chains}
+device: ${device}
+backend: ${backend}
+n_jobs: ${n_jobs}
+batch_size: ${batch_size}
+random_state: ${seed}
+method: cvb0
+tol: null
+seed_weight: null

@@ -1,0 +1,199 @@
+"""LDA by collapsed variational inference of order zero (Asuncion, Welling, Smyth and Teh, 2009).
+
+It departs from the paper in four ways, which ``ops/cvb0`` describes: the counts are frozen for a
+pass, so that documents are independent; an entry remembers one topic; a document's smallest counts
+are dropped; and counts are over-relaxed.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchtopics.corpus import Corpus
+from torchtopics.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
+from torchtopics.inference.folding import fold_in
+from torchtopics.inference.lda import estimates
+from torchtopics.inference.lda.expected import ExpectedEvidence
+from torchtopics.inference.prior import DocumentPrior
+from torchtopics.inference.shard import Shard
+from torchtopics.inference.start import Start, first_topics
+from torchtopics.ops.backends import Ops
+from torchtopics.ops.batch import Entries
+from torchtopics.ops.cvb0 import Documents, Frozen
+
+_OMEGA = 0.9  # at 1, a count that the plain pass would settle at once swings for ever
+_COMMON = 10.0  # the collection's weight in a first topic, beside its document's 1
+_NOISE, _NOISY_WORDS = 0.1, 1024  # topics that start equal would stay so
+_WARM_STEPS = 10
+_WINDOW = 5  # passes; the objective does not rise at every one
+_LEARN_FROM, _LEARN_EVERY = 10, 2
+
+
+@dataclass(frozen=True)
+class Settings:
+    prior: DocumentPrior
+    beta: float
+    learn_beta: bool = False
+    seed_count: int = 0  # added to the prior of each seed word in its topic
+
+
+class State(NamedTuple):
+    """A step takes over the memory of the state that it is given, which is then spent."""
+
+    doc_topic: list[Tensor]  # these three are each batch's `Documents`, changed in place
+    topic: list[Tensor]
+    share: list[Tensor]
+    word_topic: Tensor  # (C, V, W) expected counts over all ranks, plus the seeds' prior counts
+    spare: Tensor  # where the next ones are made; the two then change places
+    sizes: Tensor  # (C, W) float64: the sums of `word_topic`
+    alpha: Tensor  # (C, R, W)
+    beta: Tensor  # (C,)
+
+
+class CVB0:
+    objective: ClassVar[str] = "log_likelihood"
+
+    def __init__(
+        self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start, corpus: Corpus
+    ) -> None:
+        self.docs, self.ops, self.settings, self.start, self.corpus = docs, ops, settings, start, corpus
+        self.real, self.seeds = ops.pad(torch.ones(start.n_topics)), start.seed_places(ops.device)
+        self.shape = start.n_chains, docs.n_words, len(self.real)
+        self.evidence = ExpectedEvidence(docs, ops, settings.prior, corpus.lengths)
+
+    def init(self) -> State:
+        docs, (n_chains, _, width) = self.docs, self.shape
+        word_topic, alpha = self.ops.zeros(self.shape), self.ops.pad(torch.tensor(self.settings.prior.first))
+        first_topics(self.docs, self.ops, self.start, self.corpus.word_totals, word_topic, _COMMON)
+
+        def by_entry(dtype: torch.dtype) -> list[Tensor]:
+            return [docs.keep(self.ops.zeros((n_chains, len(batch.words)), dtype)) for batch in docs.batches]
+
+        doc_topic = [
+            docs.keep_table(self.ops.zeros((n_chains, batch.n_docs, width))) for batch in docs.batches
+        ]
+        sizes = (self._cold if self.start.topics is None else self._warm)(word_topic, doc_topic, alpha)
+        return State(
+            doc_topic=doc_topic,
+            topic=by_entry(torch.int16),
+            share=by_entry(torch.float32),
+            word_topic=word_topic,
+            spare=self.ops.zeros(self.shape),
+            sizes=sizes,
+            alpha=alpha,
+            beta=torch.full((n_chains,), self.settings.beta, device=self.ops.device),
+        )
+
+    def _cold(self, word_topic: Tensor, doc_topic: list[Tensor], alpha: Tensor) -> Tensor:
+        """Turn the first topics into counts of equal sizes, which are returned. Documents start empty."""
+        start, size = self.start, float(self.corpus.lengths.sum()) / self.start.n_topics
+        draws = (start.generator(chain).spawn(1)[0] for chain in range(start.n_chains))
+        noise = np.array(
+            [
+                each.uniform(1 - _NOISE, 1 + _NOISE, (min(_NOISY_WORDS, self.docs.n_words), start.n_topics))
+                for each in draws
+            ]
+        )
+        factors = self.ops.pad(torch.from_numpy(noise * size / (1 + _COMMON)))
+        for block in word_topic.split(_NOISY_WORDS, dim=1):
+            block *= factors[:, : block.shape[1]]
+        return (size * self.real.double()).repeat(start.n_chains, 1)
+
+    def _warm(self, word_topic: Tensor, doc_topic: list[Tensor], alpha: Tensor) -> Tensor:
+        """The same for earlier topics, which take the sizes of the documents folded into them."""
+        sizes, no_offset = (
+            torch.zeros_like(alpha[:, 0], dtype=torch.float64),
+            self.ops.zeros((self.docs.n_words,)),
+        )
+        for batch, counts in self.docs.stream(doc_topic):
+            theta = fold_in(self.ops, batch, word_topic, no_offset, alpha, self.start.n_topics, _WARM_STEPS)
+            lengths = self.corpus.lengths[batch.first_doc : batch.first_doc + batch.n_docs]
+            counts.copy_(theta * torch.from_numpy(lengths).to(theta)[:, None])
+            sizes += counts.sum(1, dtype=torch.float64)
+        word_topic *= self.docs.total(sizes).float()[:, None]
+        return sizes
+
+    def _frozen(self, state: State) -> Frozen:
+        scale = self.real / (state.sizes + self.docs.n_words * state.beta[:, None])
+        return Frozen(state.word_topic, state.beta, scale.float())
+
+    def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
+        """One pass; the objective is that of the incoming state."""
+        frozen, new = self._frozen(state), state.spare
+        omega = _OMEGA if iteration > 1 else 0.0  # the start's counts are no estimate to go beyond
+        log_weights = torch.zeros_like(state.beta, dtype=torch.float64)
+        for index, (batch, *parts) in enumerate(self.docs.stream(state.doc_topic, state.topic, state.share)):
+            docs = Documents(*parts)
+            log_weights += self.ops.cvb0_pass(batch, docs, frozen, state.alpha, omega, new, index == 0)
+        objective = self.evidence.log_likelihood(log_weights, state.alpha)
+        self.docs.total(new)
+        if self.start.seed_words:
+            new[:, self.seeds[0], self.seeds[1]] += self.settings.seed_count
+        sizes = self.ops.relax_words(new, frozen, omega)
+        state = state._replace(word_topic=new, spare=state.word_topic, sizes=sizes)
+
+        if iteration >= _LEARN_FROM and iteration % _LEARN_EVERY == 0:
+            state = state._replace(alpha=self.evidence.better_alpha(state.doc_topic, state.alpha))
+            if self.settings.learn_beta:
+                state = state._replace(beta=self.evidence.better_beta(new, sizes, state.beta))
+        return state, objective
+
+    def results(self, state: State) -> Arrays:
+        n_topics = self.start.n_topics
+        alpha, counts = state.alpha[..., :n_topics], estimates.by_topic(state.word_topic, n_topics)
+        words, topics = self.seeds
+        counts[:, topics, words] = (counts[:, topics, words] - self.settings.seed_count).clamp(min=0)
+        shared = {
+            "components_": estimates.topics(state.word_topic, n_topics, state.beta),
+            "topic_word_counts_": counts,
+            "alpha_": self.settings.prior.mean(alpha),
+            "beta_": state.beta,
+        }
+        proportions = (
+            estimates.proportions(part, alpha[:, batch.prior_rows])
+            for batch, part in self.docs.stream(state.doc_topic)
+        )
+        doc_counts = (part[..., :n_topics] for part in state.doc_topic)
+        return Arrays(shared, {"doc_topic_": proportions, "doc_topic_counts_": doc_counts})
+
+    def export(self, state: State) -> Arrays:
+        real = slice(self.start.n_topics)
+        shared = {name: getattr(state, name)[..., real] for name in ("word_topic", "sizes", "alpha")}
+        doc_topic = [part[..., real] for part in state.doc_topic]
+        return Arrays(
+            shared | {"beta": state.beta},
+            {"doc_topic": doc_topic, "topic": state.topic, "share": state.share},
+        )
+
+    def restore(self, saved: Arrays) -> State:
+        shared, local, ops = saved.shared, saved.local, self.ops
+        return State(
+            doc_topic=[self.docs.keep_table(ops.pad(part)) for part in local["doc_topic"]],
+            topic=[self.docs.keep(part) for part in local["topic"]],
+            share=[self.docs.keep(part) for part in local["share"]],
+            word_topic=ops.pad(shared["word_topic"]),
+            spare=ops.zeros(self.shape),
+            sizes=ops.pad(shared["sizes"], torch.float64),
+            alpha=ops.pad(shared["alpha"]),
+            beta=shared["beta"].to(ops.device),
+        )
+
+
+def recipe(corpus: Corpus, settings: Settings) -> Recipe:
+    n_chains, _, n_topics = settings.prior.first.shape
+    row = table_bytes(n_chains, n_topics)
+    footprint = Footprint(
+        fixed=4 * row * corpus.shape[1],  # the counts, the next ones, and two tables of results
+        per_element=16 + 6 * n_chains,  # an entry, with its remembered topic and share
+        per_document=row,
+        result_per_document=2 * row,
+    )
+    return Recipe(
+        lambda docs, ops, start: CVB0(docs, ops, settings, start, corpus),
+        footprint,
+        prior_rows=settings.prior.rows,
+        window=_WINDOW,
+    )
