@@ -14,6 +14,7 @@ from hypothesis.extra.numpy import arrays
 
 from torchtopics import LDA, PLSA, Corpus, read_corpus
 from torchtopics.corpus.tokenizer import split_words
+from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.models.completion import split_tokens
 from torchtopics.tasks.ranking import average_precision, measure, rank
 
@@ -89,3 +90,12 @@ def test_our_ranking_and_average_precision_agree_with_numpy_and_trec_eval(scores
     assert average_precision(ranking, relevant, relevant.sum() + 1) == pytest.approx(
         measure({"q": ranking}, qrels, ids)["map"][0]
     )
+
+
+@given(st.data(), st.integers(1, 300), st.booleans())
+def test_samples_follow_the_burn_in_and_end_with_the_last_sweep(data, n_sweeps, warm):
+    burn_in = data.draw(st.none() | st.integers(0, n_sweeps - 1))
+    n_samples = data.draw(st.none() | st.integers(1, n_sweeps - (burn_in or 0)))
+    schedule = Schedule.of(n_sweeps, burn_in, n_samples, warm)
+    assert schedule.burn_in < schedule.samples[0] and schedule.samples[-1] == n_sweeps
+    assert len(schedule.samples) == (n_samples or schedule.n_samples)

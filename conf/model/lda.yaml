@@ -13,4 +13,5 @@ batch_size: ${batch_size}
 random_state: ${seed}
 sampler: partial
 burn_in: null
+n_samples: null
 seed_weight: null

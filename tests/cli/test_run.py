@@ -184,6 +184,7 @@ def test_transform_uses_the_models_own_text_settings(command):
         "dataset.stem=true",
         "n_topics=2",
         "seed_words=[[Rockets]]",
+        "model.seed_weight=0.5",
         "alpha=0.1",
         "output_dir=out",
     )

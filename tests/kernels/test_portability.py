@@ -15,9 +15,11 @@ import torch
 from tests.kernels.numba_probes import log_and_exp
 from tests.kernels.test_against_reference import awkward_counts
 from tests.support import CUDA, INTERPRETED, planted
-from torchtopics import LDA, InputError
+from torchtopics import LDA, Corpus, InputError
 from torchtopics.inference.algorithm import Arrays
-from torchtopics.inference.lda.gibbs import Gibbs, Settings
+from torchtopics.inference.lda.gibbs import Gibbs
+from torchtopics.inference.lda.schedule import Schedule
+from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
@@ -75,10 +77,15 @@ def test_a_sweep_never_reads_a_value_on_the_host():
     ops = replace(tensor_ops(meta), longest_short=5)
     batch = ops.tokens(counts).to(meta)
     docs = Shard([batch], counts, 0, np.arange(3), meta, lambda tensor: tensor)
-    settings = Settings(DocumentPrior.shared(np.ones((2, 3)), 24, learned=True), 0.1, 2, 1, learn_beta=True)
-    gibbs = Gibbs(docs, ops, settings, Start(0, 2, 3), np.ones(9), np.ones(24, int))
+    settings = Settings(DocumentPrior.shared(np.ones((2, 3)), 24, learned=True), 0.1, learn_beta=True)
+    gibbs = Gibbs(docs, ops, settings, Schedule(2, 1), Start(0, 2, 3), Corpus(counts), False)
     z = torch.zeros((2, counts.sum()), dtype=torch.int16)
-    state = gibbs.restore(Arrays({"alpha": torch.ones(2, 3), "beta": torch.ones(2)}, {"z": [z]}))
+    state = gibbs.restore(
+        Arrays(
+            {"alpha": torch.ones(2, 3), "beta": torch.ones(2), "schedule": torch.tensor([[2, 1, 1]])},
+            {"z": [z]},
+        )
+    )
     for iteration in 1, 2:
         state, objective = gibbs.step(state, iteration)
         assert objective.is_meta and objective.shape == (2,)

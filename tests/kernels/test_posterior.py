@@ -11,8 +11,11 @@ from scipy.special import gammaln
 from scipy.stats import chisquare
 
 from tests.support import BACKENDS, make_ops
+from torchtopics import Corpus
 from torchtopics.inference.algorithm import Arrays
-from torchtopics.inference.lda.gibbs import Gibbs, Settings
+from torchtopics.inference.lda.gibbs import Gibbs
+from torchtopics.inference.lda.schedule import Schedule
+from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
@@ -39,16 +42,20 @@ def log_joint(z, alpha, seeded=0):
     return dirichlet_multinomial(word_topic.T, beta.T) + dirichlet_multinomial(doc_topic, alpha)
 
 
-def run_chains(ops, alpha, n_sweeps=30, **options):
+def run_chains(ops, alpha, n_sweeps=30, burn_in=0, collapsed=False, seed_count=0):
     """Many chains, all from the same corner, which drawing θ takes about twenty sweeps to forget."""
     table = np.tile(alpha, (N_CHAINS, 1, 1))  # one prior, or one for each document
     rows = np.arange(3, dtype=np.int32) % table.shape[1]
     batch = replace(ops.tokens(COUNTS), prior_rows=torch.from_numpy(rows)).to(ops.device)
     docs = Shard([batch], COUNTS, 0, np.array([0, 2]), ops.device, lambda tensor: tensor)
-    settings = Settings(DocumentPrior(table, rows), BETA, n_sweeps, **{"burn_in": 0, **options})
-    start = Start(1, N_CHAINS, alpha.shape[-1], [[2]] if settings.seed_count else [])
-    gibbs = Gibbs(docs, ops, settings, start, np.array([2, 2, 1]), np.array([3, 0, 2]))
-    shared = {"alpha": torch.tensor(table), "beta": torch.full((N_CHAINS,), BETA)}
+    settings, schedule = (
+        Settings(DocumentPrior(table, rows), BETA, seed_count=seed_count),
+        Schedule(n_sweeps, burn_in),
+    )
+    start = Start(1, N_CHAINS, alpha.shape[-1], [[2]] if seed_count else [])
+    gibbs = Gibbs(docs, ops, settings, schedule, start, Corpus(COUNTS), collapsed)
+    beta = torch.full((N_CHAINS,), BETA)
+    shared = {"alpha": torch.tensor(table), "beta": beta, "schedule": schedule.as_array(N_CHAINS)}
     state = gibbs.restore(Arrays(shared, {"z": [torch.zeros((N_CHAINS, 5), dtype=torch.int16)]}))
     for iteration in range(1, n_sweeps + 1):
         state, log_likelihood = gibbs.step(state, iteration)

@@ -64,7 +64,10 @@ def test_planted_topics_are_recovered(kind, where):
         n_chains=1 if is_interpreted(where) else 3,
         random_state=0,
         **where,
-    ).fit(truth.corpus)
+    )
+    if is_interpreted(where) and kind is LDA:  # so few sweeps leave no room to anneal
+        model.set_params(burn_in=0)
+    model.fit(truth.corpus)
     cosines, order = matched_cosines(truth.topics, model.components_)
     assert cosines.min() > (0.9 if is_interpreted(where) else 0.99)
     assert np.abs(model.doc_topic_[:, order] - truth.proportions).mean() < (
@@ -115,7 +118,7 @@ def test_streaming_batches_through_the_device_does_not_change_the_result(kind, w
 @pytest.mark.parametrize("where", [*CPU, *GPU])
 def test_lda_conserves_counts_and_follows_equations_6_and_7(where):
     counts = planted().corpus.counts
-    model = LDA(5, alpha=[0.1, 0.2, 0.3, 0.4, 0.5], beta=0.05, max_iter=5, **where).fit(counts)
+    model = LDA(5, alpha=[0.1, 0.2, 0.3, 0.4, 0.5], beta=0.05, max_iter=5, n_samples=1, **where).fit(counts)
     assert (model.topic_word_counts_.sum(0) == counts.toarray().sum(0)).all()
     assert (model.doc_topic_counts_.sum(1) == counts.toarray().sum(1)).all()
     assert (model.doc_topic_counts_.sum(0) == model.topic_word_counts_.sum(1)).all()

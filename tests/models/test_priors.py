@@ -7,6 +7,8 @@ import scipy.sparse as sp
 from tests.support import CPU, GPU, matched_cosines, planted
 from torchtopics import LDA, Corpus
 from torchtopics.inference.lda import gibbs
+from torchtopics.inference.lda.schedule import Schedule
+from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior, fixed_point
 
 ALPHAS = np.array([[1.0, 0.1, 0.1, 0.3], [0.1, 0.1, 1.0, 0.3]])
@@ -15,7 +17,7 @@ ALPHAS = np.array([[1.0, 0.1, 0.1, 0.3], [0.1, 0.1, 1.0, 0.3]])
 class ByGroup(LDA):
     def _recipe(self, corpus, warm):
         prior = DocumentPrior(np.full((1, 2, 4), 0.1), corpus.metadata["group"].to_numpy(), fixed_point)
-        return gibbs.recipe(corpus, gibbs.Settings(prior, beta=0.01, n_sweeps=self.max_iter, burn_in=30))
+        return gibbs.recipe(corpus, Settings(prior, beta=0.01), Schedule(self.max_iter, burn_in=30))
 
 
 @pytest.mark.parametrize("where", [*CPU, *GPU])

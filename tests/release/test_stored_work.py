@@ -1,4 +1,4 @@
-"""Checkpoints and stopped runs of the first release end as they would have ended then.
+"""Checkpoints and stopped runs of earlier releases end as they would have ended then.
 
 The fixtures stand for what users have stored, and are never written again.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from torchtopics import LDA, PLSA, SAM, MovMF, load, read_corpus
+from torchtopics import LDA, PLSA, SAM, InputError, MovMF, load, read_corpus
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 MODELS = [
@@ -45,3 +45,20 @@ def test_a_stopped_run_continues_to_the_released_result(command, name):
     assert model.vocabulary_ == expected["vocabulary"]
     assert model.components_ == pytest.approx(np.array(expected["components"]), abs=1e-5)
     assert {key: metrics[key] for key in expected["metrics"]} == pytest.approx(expected["metrics"], rel=1e-4)
+
+
+def test_a_checkpoint_of_the_sampler_is_not_continued_by_another_method():
+    model = LDA(3, method="cvb0", alpha="auto", beta="auto", seed_words=[["rocket"]], max_iter=20, n_chains=2)
+    corpus = read_corpus(FIXTURES / "stopped" / "docs.csv")
+    with pytest.raises(InputError, match="method='gibbs', not 'cvb0'"):
+        model.set_params(random_state=0).fit(corpus, resume=FIXTURES / "checkpoints" / "LDA.safetensors")
+
+
+@pytest.mark.parametrize("method", ["gibbs", "cvb0"])
+def test_a_checkpoint_of_format_2_continues_to_its_result(method):
+    folder, corpus = FIXTURES.with_name("format-2"), read_corpus(FIXTURES / "stopped" / "docs.csv")
+    path, expected = folder / f"{method}.safetensors", json.loads((folder / "expected.json").read_text())
+    assert load(path).n_iter_ == 13
+    assert load(path).fit(corpus, resume=path).components_ == pytest.approx(
+        np.array(expected[method]), abs=1e-4
+    )

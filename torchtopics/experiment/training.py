@@ -89,7 +89,7 @@ class TrainingRun:
         afresh: dict[str, Any] = {}
         if isinstance(model, LDA):  # the command chooses the method, and the earlier fit's schedule is over
             method = self.settings.model.get("method", "gibbs")
-            afresh = {"method": method, "burn_in": None} | UNUSED_BY[method]
+            afresh = {"method": method, "burn_in": None, "n_samples": None} | UNUSED_BY[method]
         model.set_params(warm_start=True, **afresh | given)
         return model
 
@@ -127,6 +127,9 @@ class TrainingRun:
         choice, _ = choose(
             self.model, validation, candidates(self.model, wanted.n_topics, wanted.alpha), wanted.metric
         )
+        if self.resume:  # the checkpoint's choice stands, even if a later release would make another
+            stored = storage.read(self.resume).settings
+            choice = replace(choice, best={name: stored[name] for name in choice.best})
         logger.info(f"Chose {', '.join(f'{name}={value}' for name, value in choice.best.items())}.")
         self.model.set_params(**choice.best)
         return choice

@@ -10,6 +10,8 @@ from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.lda import cvb0, gibbs
+from torchtopics.inference.lda.schedule import Schedule
+from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
 from torchtopics.models import checks
 from torchtopics.models.base import TopicModel
@@ -22,7 +24,7 @@ _CVB0_TOL = 1e-4
 # The settings that each method has no use for, with their defaults.
 UNUSED_BY: dict[str, dict[str, Any]] = {
     "gibbs": {"tol": None},
-    "cvb0": {"burn_in": None, "sampler": "partial"},
+    "cvb0": {"burn_in": None, "n_samples": None, "sampler": "partial"},
 }
 
 
@@ -52,7 +54,10 @@ class LDA(TopicModel):
         The prior on a topic's words.
     burn_in : int, optional
         The number of first sweeps over which the priors are annealed; 0 is the textbook sampler.
-        By default 85% of ``max_iter``, 50% when a prior is learned, and 0 for a warm start.
+        By default half of ``max_iter``, and 0 for a warm start.
+    n_samples : int, optional
+        ``components_`` and ``doc_topic_`` are means over this many sweeps, evenly spaced after
+        burn-in; by default up to 20. With 1 they come from the last sweep alone.
     sampler : "partial" or "collapsed"
         "collapsed" is the classic sequential sampler, and runs on the CPU, a thread a chain.
     seed_words : list of lists of words, optional
@@ -92,6 +97,7 @@ class LDA(TopicModel):
     alpha: Any
     beta: Any
     burn_in: int | None
+    n_samples: int | None = None
     sampler: str
     seed_weight: float
     alpha_: np.ndarray
@@ -107,6 +113,7 @@ class LDA(TopicModel):
         max_iter: int = 200,
         tol: float | None = None,
         burn_in: int | None = None,
+        n_samples: int | None = None,
         sampler: str = "partial",
         seed_words: Sequence[Sequence[str]] | None = None,
         seed_weight: float = 0.01,
@@ -134,6 +141,8 @@ class LDA(TopicModel):
         checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
         if self.burn_in is not None:
             checks.whole("burn_in", self.burn_in, 0, self.max_iter - 1)
+        if self.n_samples is not None:
+            checks.whole("n_samples", self.n_samples, 1, self.max_iter - (self.burn_in or 0))
         elsewhere = (
             self.distributed or self.backend in ("torch", "triton") or str(self.device).startswith("cuda")
         )
@@ -178,19 +187,11 @@ class LDA(TopicModel):
         alpha, beta = self._priors(self._is_warm())
         prior = DocumentPrior.shared(alpha, len(corpus), learn_alpha)
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
+        settings = Settings(prior, beta, learn_beta, seeds)
         if self.method == "cvb0":
-            return cvb0.recipe(corpus, cvb0.Settings(prior, beta, learn_beta, seeds))
-        share = 0 if warm else 0.5 if learn_alpha or learn_beta else 0.85
-        settings = gibbs.Settings(
-            prior=prior,
-            beta=beta,
-            n_sweeps=self.max_iter,
-            burn_in=int(share * self.max_iter) if self.burn_in is None else self.burn_in,
-            collapsed=self.sampler == "collapsed",
-            learn_beta=learn_beta,
-            seed_count=seeds,
-        )
-        return gibbs.recipe(corpus, settings)
+            return cvb0.recipe(corpus, settings)
+        schedule = Schedule.of(self.max_iter, self.burn_in, self.n_samples, warm)
+        return gibbs.recipe(corpus, settings, schedule, collapsed=self.sampler == "collapsed")
 
     def _proportions(self, ops: Ops) -> BlockFunction:
         return folder(ops, self.components_, self.alpha_)

@@ -11,6 +11,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.text import NOT_STORED, TextSettings
 from torchtopics.errors import InputError
 from torchtopics.io.model_file import read_model_file, write_model_file
+from torchtopics.models.migrations import upgrade
 from torchtopics.training.result import Result
 
 PathLike = str | os.PathLike[str]
@@ -103,6 +104,7 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
 def read(path: PathLike) -> Stored:
     header, arrays = read_model_file(path)
     try:
+        upgrade(header, arrays)
         return _parse(header, arrays)
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise damaged(path, error) from error

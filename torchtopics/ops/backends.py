@@ -25,6 +25,8 @@ class Ops:
     lanes: int = 1  # the topic axis is padded to a multiple of this
     longest_short: int = 512  # longer documents have θ drawn, or they would hold up the rest
     copy: Callable[[Tensor, Tensor], object] = Tensor.copy_
+    add: Callable[[Tensor, Tensor], object] = Tensor.add_
+    forget: Callable[[], None] = lambda: None  # free the memory that is kept from one call to the next
     draw_topics: Callable[..., None] = dirichlet.draw_topics
     draw_proportions: Callable[..., Tensor] = dirichlet.draw_proportions
     resample_short: Callable[..., None] = resample.resample_short
@@ -34,6 +36,7 @@ class Ops:
     count_words: Callable[..., None] = count.count_words
     count_long: Callable[..., Tensor] = count.count_long
     count_documents: Callable[..., Tensor] = count.count_documents
+    add_documents: Callable[..., None] = count.add_documents
     document_terms: Callable[..., Tensor] = count.document_terms
     word_terms: Callable[..., tuple[Tensor, Tensor]] = count.word_terms
     update_documents: Callable[..., None] = em.update_documents
@@ -79,7 +82,7 @@ def tensor_ops(device: torch.device, graphs: bool = False) -> Ops:
 
 def numba_ops(n_threads: int) -> Ops:
     from torchtopics.ops.count import numba_kernel as fused_count
-    from torchtopics.ops.cpu.workers import Workers, aligned_zeros, copy_on_this_thread
+    from torchtopics.ops.cpu.workers import Workers, add_on_this_thread, aligned_zeros, copy_on_this_thread
     from torchtopics.ops.cvb0 import numba_kernel as fused_cvb0
     from torchtopics.ops.dirichlet import numba_kernel as fused_dirichlet
     from torchtopics.ops.em import numba_kernel as fused_em
@@ -94,6 +97,8 @@ def numba_ops(n_threads: int) -> Ops:
         lanes=16,
         longest_short=2048,
         copy=copy_on_this_thread,
+        add=add_on_this_thread,
+        forget=workers.forget,
         draw_topics=partial(fused_dirichlet.draw_topics, workers),
         draw_proportions=partial(fused_dirichlet.draw_proportions, workers),
         resample_short=partial(fused_resample.resample_short, workers),
@@ -103,6 +108,7 @@ def numba_ops(n_threads: int) -> Ops:
         count_words=partial(fused_count.count_words, workers),
         count_long=partial(fused_count.count_long, workers),
         count_documents=partial(fused_count.count_documents, workers),
+        add_documents=partial(fused_count.add_documents, workers),
         document_terms=partial(fused_count.document_terms, workers),
         word_terms=partial(fused_count.word_terms, workers),
         update_documents=partial(fused_em.update_documents, workers),

@@ -5,7 +5,6 @@ pass, so that documents are independent; an entry remembers one topic; a documen
 are dropped; and counts are over-relaxed.
 """
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from torchtopics.inference.algorithm import Arrays, Footprint, Recipe, table_byt
 from torchtopics.inference.folding import fold_in
 from torchtopics.inference.lda import estimates
 from torchtopics.inference.lda.expected import ExpectedEvidence
-from torchtopics.inference.prior import DocumentPrior
+from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
@@ -30,14 +29,6 @@ _NOISE, _NOISY_WORDS = 0.1, 1024  # topics that start equal would stay so
 _WARM_STEPS = 10
 _WINDOW = 5  # passes; the objective does not rise at every one
 _LEARN_FROM, _LEARN_EVERY = 10, 2
-
-
-@dataclass(frozen=True)
-class Settings:
-    prior: DocumentPrior
-    beta: float
-    learn_beta: bool = False
-    seed_count: int = 0  # added to the prior of each seed word in its topic
 
 
 class State(NamedTuple):
@@ -116,13 +107,13 @@ class CVB0:
         word_topic *= self.docs.total(sizes).float()[:, None]
         return sizes
 
-    def _frozen(self, state: State) -> Frozen:
+    def frozen(self, state: State) -> Frozen:
         scale = self.real / (state.sizes + self.docs.n_words * state.beta[:, None])
         return Frozen(state.word_topic, state.beta, scale.float())
 
     def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
         """One pass; the objective is that of the incoming state."""
-        frozen, new = self._frozen(state), state.spare
+        frozen, new = self.frozen(state), state.spare
         omega = _OMEGA if iteration > 1 else 0.0  # the start's counts are no estimate to go beyond
         log_weights = torch.zeros_like(state.beta, dtype=torch.float64)
         for index, (batch, *parts) in enumerate(self.docs.stream(state.doc_topic, state.topic, state.share)):
@@ -153,7 +144,7 @@ class CVB0:
             "beta_": state.beta,
         }
         proportions = (
-            estimates.proportions(part, alpha[:, batch.prior_rows])
+            estimates.proportions(part, alpha, batch.prior_rows)
             for batch, part in self.docs.stream(state.doc_topic)
         )
         doc_counts = (part[..., :n_topics] for part in state.doc_topic)

@@ -21,7 +21,9 @@ def topics(word_topic: Tensor, n_topics: int, beta: Tensor, n_samples: int = 1) 
     return counts.add_(prior).div_((sizes + prior.double() * counts.shape[2]).float())
 
 
-def proportions(doc_topic: Tensor, alpha: Tensor, n_samples: int = 1) -> Tensor:
-    """Equation 7, with each document's α as (C, D, K): θ_dk = (n_dk + α_dk) / (n_d + Σα)."""
-    smoothed = alpha.mul(n_samples).add_(doc_topic[..., : alpha.shape[2]])
+def proportions(doc_topic: Tensor, alpha: Tensor, rows: Tensor, n_samples: int = 1) -> Tensor:
+    """Equation 7, with each document's row of ``alpha`` (C, R, K): θ_dk = (n_dk + α_dk) / (n_d + Σα)."""
+    smoothed = (
+        (n_samples * alpha).index_select(1, rows.to(alpha.device)).add_(doc_topic[..., : alpha.shape[2]])
+    )
     return smoothed.div_(smoothed.sum(2, keepdim=True))

@@ -5,11 +5,11 @@ The default is the partially collapsed sampler of Magnusson et al. (2018). A swe
 are independent given Φ, so the sweep is exact in any order and on any number of ranks.
 
 During burn-in both priors start large and fall to their true values, which lets
-tokens move while the topics form. Every later sweep has the true posterior as its target.
+tokens move while the topics form. Every later sweep has the true posterior as its target, and the
+estimates are means over some of those sweeps.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -18,8 +18,10 @@ from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
+from torchtopics.inference.lda import estimates, head_start
 from torchtopics.inference.lda.evidence import Evidence
-from torchtopics.inference.prior import DocumentPrior
+from torchtopics.inference.lda.schedule import Schedule
+from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
@@ -29,19 +31,14 @@ from torchtopics.ops.random.reference import make_keys
 REPORT_EVERY = 10  # sweeps between evaluations of log p(w, z), which cost a fifth of a sweep
 _LEARN_EVERY = 2
 _SPARSE_FROM = 576  # topics; the measured crossover is 520 for posts and 590 for single lines
-_FIRST_ALPHA = 0.4
-_FIRST_BETA = 0.6  # times the mean count of a word in a topic
 
 
-@dataclass(frozen=True)
-class Settings:
-    prior: DocumentPrior
-    beta: float
-    n_sweeps: int
-    burn_in: int
-    collapsed: bool = False
-    learn_beta: bool = False
-    seed_count: int = 0  # added to the prior of each seed word in its topic
+class Sums(NamedTuple):
+    """Of the samples' counts. They are floats, which cannot overflow, and add alike on every rank."""
+
+    word_topic: Tensor
+    doc_topic: list[Tensor]
+    n_samples: int
 
 
 class State(NamedTuple):
@@ -49,6 +46,7 @@ class State(NamedTuple):
     word_topic: Tensor  # (C, V, W) int32 counts over all ranks, plus the seeds' prior counts
     alpha: Tensor  # (C, R, W): the table of the documents' priors
     beta: Tensor  # (C,)
+    sums: Sums | None = None  # from the first of several samples on
 
 
 class Gibbs:
@@ -59,18 +57,21 @@ class Gibbs:
         docs: Shard[Tokens],
         ops: Ops,
         settings: Settings,
+        schedule: Schedule,
         start: Start,
-        word_totals: np.ndarray,
-        lengths: np.ndarray,
+        corpus: Corpus,
+        collapsed: bool,
     ) -> None:
-        self.docs, self.ops, self.settings, self.start = docs, ops, settings, start
-        self.word_totals = word_totals
-        self.first_beta = _FIRST_BETA * word_totals.sum() / (docs.n_words * start.n_topics)
-        self.keys = make_keys(start.seed, start.n_chains, settings.n_sweeps + 1).to(ops.device)
+        self.docs, self.ops, self.settings, self.schedule = docs, ops, settings, schedule
+        self.start, self.corpus, self.collapsed = start, corpus, collapsed
+        self.mean_count = corpus.word_totals.sum() / (docs.n_words * start.n_topics)
+        self.keys = make_keys(start.seed, start.n_chains, schedule.n_sweeps + 1).to(ops.device)
         self.topics = ops.empty_topics(start.n_chains, docs.n_words, start.n_topics)
         self.real = ops.pad(torch.ones(start.n_topics))
         self.seeds = start.seed_places(ops.device)
-        self.evidence = Evidence(docs, ops, settings.prior, lengths, self.seeds[1], settings.seed_count)
+        self.evidence = Evidence(
+            docs, ops, settings.prior, corpus.lengths, self.seeds[1], settings.seed_count
+        )
         self.resample_short = ops.resample_short
         one_prior = settings.prior.first.shape[1] == 1  # the sparse path pays for each change of prior
         if ops.resample_sparse and start.n_topics >= _SPARSE_FROM and one_prior:
@@ -79,7 +80,13 @@ class Gibbs:
     def init(self) -> State:
         """Each token takes a topic with probability proportional to its first Φ."""
         n_chains = self.start.n_chains
-        first_topics(self.docs, self.ops, self.start, self.word_totals, self.topics.weights)
+        n_passes = head_start.n_passes(self.schedule.n_sweeps)
+        if n_passes and self.schedule.burn_in and self.start.topics is None:
+            head_start.first_topics(
+                self.corpus, self.ops, self.start, self.settings, n_passes, self.topics.weights
+            )
+        else:
+            first_topics(self.docs, self.ops, self.start, self.corpus.word_totals, self.topics.weights)
         self.topics.scale.copy_(self.real)
         z = [
             self.docs.keep(self.ops.zeros((n_chains, len(batch.words)), torch.int16))
@@ -89,13 +96,15 @@ class Gibbs:
         flat = self.ops.pad(torch.full(alpha.shape, 1e6))  # a prior that drowns the documents' counts
         for batch, assigned in self.docs.stream(z):
             self._resample(batch, assigned, flat, self.keys[0])
-        beta = torch.full((n_chains,), self.settings.beta)
-        return self.restore(Arrays({"alpha": alpha, "beta": beta}, {"z": z}))
+        beta = torch.full((n_chains,), self.settings.beta, device=self.ops.device)
+        return State(z, self._count_words(z), self.ops.pad(alpha), beta)
 
     def step(self, state: State, iteration: int) -> tuple[State, Tensor | None]:
-        settings, keys = self.settings, self.keys[iteration]
-        alpha, beta = self._annealed(state, iteration)
-        if settings.collapsed:
+        schedule, keys, alpha, beta = self.schedule, self.keys[iteration], state.alpha, state.beta
+        if iteration <= schedule.burn_in:
+            alpha, beta = schedule.annealed(iteration, alpha, beta, self.mean_count)
+            alpha *= self.real
+        if self.collapsed:
             assert self.ops.resample_collapsed
             for batch, z in self.docs.stream(state.z):
                 self.ops.resample_collapsed(
@@ -108,12 +117,15 @@ class Gibbs:
                 self.ops.count_words(batch, z, state.word_topic, index == 0)
             self._finish_counts(state.word_topic)
 
-        if iteration > settings.burn_in and iteration % _LEARN_EVERY == 0:
+        if iteration > schedule.burn_in and iteration % _LEARN_EVERY == 0:
             state = state._replace(alpha=self.evidence.better_alpha(state.z, state.alpha))
-            if settings.learn_beta:
+            if self.settings.learn_beta:
                 state = state._replace(beta=self.evidence.better_beta(state.word_topic, state.beta))
-        due = iteration % REPORT_EVERY == 0 or iteration in (1, settings.n_sweeps)
-        return state, self.evidence.log_likelihood(*state) if due else None
+        if schedule.n_samples > 1 and iteration in schedule.samples:
+            state = state._replace(sums=self._add_sample(state))
+        if iteration % REPORT_EVERY and iteration not in (1, schedule.n_sweeps):
+            return state, None
+        return state, self.evidence.log_likelihood(state.z, state.word_topic, state.alpha, state.beta)
 
     def _resample(self, batch: Tokens, z: Tensor, alpha: Tensor, keys: Tensor) -> None:
         if len(batch.short):
@@ -124,79 +136,96 @@ class Gibbs:
             theta = self.ops.draw_proportions(counts, own_priors, batch.long + batch.first_doc, keys)
             self.ops.resample_long(batch, z, self.topics, theta, keys)
 
-    def _annealed(self, state: State, iteration: int) -> tuple[Tensor, Tensor]:
-        if iteration > self.settings.burn_in:
-            return state.alpha, state.beta
-        # Words stop moving once β is small, so it stays high for most of the burn-in.
-        done = (iteration - 1) / self.settings.burn_in
-        alpha = state.alpha.clamp(min=_FIRST_ALPHA) ** (1 - done) * state.alpha**done * self.real
-        return alpha, state.beta.clamp(min=self.first_beta) ** (1 - done**3) * state.beta ** (done**3)
+    def _add_sample(self, state: State) -> Sums:
+        n_chains, _, width = shape = tuple(state.word_topic.shape)
+        sums = state.sums or Sums(
+            self.ops.zeros(shape),
+            [
+                self.docs.keep_table(self.ops.zeros((n_chains, batch.n_docs, width)))
+                for batch in self.docs.batches
+            ],
+            n_samples=0,
+        )
+        self.ops.add(sums.word_topic, state.word_topic)
+        for batch, z, total in self.docs.stream(state.z, sums.doc_topic):
+            self.ops.add_documents(batch, z, total)
+        return sums._replace(n_samples=sums.n_samples + 1)
+
+    def _count_words(self, z: list[Tensor]) -> Tensor:
+        word_topic = self.ops.zeros(tuple(self.topics.weights.shape), torch.int32)
+        for batch, assigned in self.docs.stream(z):
+            self.ops.count_words(batch, assigned, word_topic, False)
+        self._finish_counts(word_topic)
+        return word_topic
 
     def _finish_counts(self, word_topic: Tensor) -> None:
         self.docs.total(word_topic)
         if self.start.seed_words:
             word_topic[:, self.seeds[0], self.seeds[1]] += self.settings.seed_count
 
+    def _document_counts(self, z: list[Tensor]) -> Iterator[Tensor]:
+        for batch, assigned in self.docs.stream(z):
+            yield self.ops.count_documents(batch, assigned, len(self.real))[..., : self.start.n_topics]
+
     def results(self, state: State) -> Arrays:
-        """Equations 6 and 7 of Lu, Mei and Zhai (2011), from the last sweep."""
-        n_topics, width = self.start.n_topics, len(self.real)
-        counts = state.word_topic[..., :n_topics].transpose(1, 2).clone(memory_format=torch.contiguous_format)
-        topics = counts + state.beta[:, None, None]
-        topics /= (
-            counts.sum(2, keepdim=True) + state.beta.double()[:, None, None] * self.docs.n_words
-        ).float()
+        """The count tables are the last sweep's, and so are the estimates until there is a sample."""
+        n_topics, sums = self.start.n_topics, state.sums
+        alpha, n_samples = state.alpha[..., :n_topics], sums.n_samples if sums else 1
+        counts = estimates.by_topic(state.word_topic, n_topics)
         counts[:, self.seeds[1], self.seeds[0]] -= self.settings.seed_count
-        alpha = state.alpha[..., :n_topics]
-
-        def doc_counts() -> Iterator[Tensor]:
-            for batch, z in self.docs.stream(state.z):
-                yield self.ops.count_documents(batch, z, width)[..., :n_topics]
-
-        def proportions() -> Iterator[Tensor]:
-            for batch, z in self.docs.stream(state.z):
-                smoothed = (
-                    self.ops.count_documents(batch, z, width)[..., :n_topics] + alpha[:, batch.prior_rows]
-                )
-                yield smoothed.div_(smoothed.sum(2, keepdim=True))
-
+        shared = {
+            "components_": estimates.topics((sums or state).word_topic, n_topics, state.beta, n_samples),
+            "topic_word_counts_": counts,
+            "alpha_": self.settings.prior.mean(alpha),
+            "beta_": state.beta,
+        }
+        tables = sums.doc_topic if sums else self._document_counts(state.z)
+        proportions = (
+            estimates.proportions(table.to(alpha.device), alpha, batch.prior_rows, n_samples)
+            for batch, table in zip(self.docs.batches, tables, strict=True)
+        )
         return Arrays(
-            {
-                "components_": topics,
-                "topic_word_counts_": counts,
-                "alpha_": self.settings.prior.mean(alpha),
-                "beta_": state.beta,
-            },
-            {"doc_topic_": proportions(), "doc_topic_counts_": doc_counts()},
+            shared, {"doc_topic_": proportions, "doc_topic_counts_": self._document_counts(state.z)}
         )
 
     def export(self, state: State) -> Arrays:
-        alpha = state.alpha[..., : self.start.n_topics].flatten(1)
-        return Arrays({"alpha": alpha, "beta": state.beta}, {"z": state.z})
+        n_chains, real = self.start.n_chains, slice(self.start.n_topics)
+        shared = {
+            "alpha": state.alpha[..., real].flatten(1),
+            "beta": state.beta,
+            "schedule": self.schedule.as_array(n_chains),
+        }
+        if state.sums is None:
+            return Arrays(shared, {"z": state.z})
+        shared["word_sums"] = state.sums.word_topic[..., real]
+        shared["n_samples"] = torch.full((n_chains,), state.sums.n_samples)
+        return Arrays(shared, {"z": state.z, "doc_sums": (part[..., real] for part in state.sums.doc_topic)})
 
     def restore(self, saved: Arrays) -> State:
+        shared, pad, sums = saved.shared, self.ops.pad, None
+        self.schedule = Schedule(*shared["schedule"][0].tolist())
+        if "word_sums" in shared:
+            doc_sums = [self.docs.keep_table(pad(part)) for part in saved.local["doc_sums"]]
+            sums = Sums(pad(shared["word_sums"]), doc_sums, int(shared["n_samples"][0]))
         z = [self.docs.keep(part) for part in saved.local["z"]]
-        word_topic = self.ops.zeros(tuple(self.topics.weights.shape), torch.int32)
-        for batch, assigned in self.docs.stream(z):
-            self.ops.count_words(batch, assigned, word_topic, False)
-        self._finish_counts(word_topic)
-        alpha = saved.shared["alpha"].reshape(self.settings.prior.first.shape)
-        return State(z, word_topic, self.ops.pad(alpha), saved.shared["beta"].to(self.ops.device))
+        alpha = pad(shared["alpha"].reshape(self.settings.prior.first.shape))
+        return State(z, self._count_words(z), alpha, shared["beta"].to(self.ops.device), sums)
 
 
-def recipe(corpus: Corpus, settings: Settings) -> Recipe:
+def recipe(corpus: Corpus, settings: Settings, schedule: Schedule, collapsed: bool = False) -> Recipe:
     n_chains, _, n_topics = settings.prior.first.shape
-    lengths, row = corpus.lengths.astype(np.int64), table_bytes(n_chains, n_topics)
+    row = table_bytes(n_chains, n_topics)
     footprint = Footprint(
-        fixed=4 * row * corpus.shape[1],  # the counts and Φ, and both again as results
+        fixed=5 * row * corpus.shape[1],  # the counts, their sum, Φ, and two tables of results
         per_element=8 + 2 * n_chains,  # a token's word, its place by word, and its topics
-        per_document=20,
+        per_document=20 + row * (schedule.n_samples > 1),
         result_per_document=2 * row,
     )
     return Recipe(
-        build=lambda docs, ops, start: Gibbs(docs, ops, settings, start, corpus.word_totals, lengths),
+        build=lambda docs, ops, start: Gibbs(docs, ops, settings, schedule, start, corpus, collapsed),
         footprint=footprint,
         lay_out=Ops.tokens,
-        sizes=lengths,
+        sizes=corpus.lengths.astype(np.int64),
         prior_rows=settings.prior.rows,
         graphs=True,
     )

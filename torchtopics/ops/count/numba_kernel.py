@@ -133,6 +133,17 @@ def count_documents(workers: Workers, batch: Tokens, z: Tensor, width: int) -> T
     return _count(workers, torch.arange(batch.n_docs, dtype=torch.int32), batch, z, width)
 
 
+def add_documents(workers: Workers, batch: Tokens, z: Tensor, out: Tensor) -> None:
+    workers.run(
+        _count_documents,
+        len(z) * _n_parts(batch.n_docs),
+        np.arange(batch.n_docs, dtype=np.int32),
+        batch.indptr,
+        z,
+        out,
+    )
+
+
 def document_terms(workers: Workers, batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
     n_chains, n_priors, width = priors.shape
     prior = np.maximum(priors.numpy().astype(np.float64), SMALLEST_PRIOR)

@@ -34,6 +34,11 @@ def count_documents(batch: Tokens, z: Tensor, width: int) -> Tensor:
     return _add_pairs(out, batch.owners(), z)
 
 
+def add_documents(batch: Tokens, z: Tensor, out: Tensor) -> None:
+    """Add those counts to ``out``."""
+    out += count_documents(batch, z, out.shape[2])
+
+
 def document_terms(batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
     """What the likelihood and the update of α need of the documents: (2, C, R, W), in fixed point.
 

@@ -30,6 +30,10 @@ def copy_on_this_thread(target: Tensor, source: Tensor) -> None:
     np.copyto(target.numpy(), source.numpy())
 
 
+def add_on_this_thread(target: Tensor, source: Tensor) -> None:
+    np.add(target.numpy(), source.numpy(), out=target.numpy(), dtype=target.numpy().dtype)
+
+
 class _Claims(types.SimpleIteratorType):
     def __init__(self) -> None:
         super().__init__("Claims", types.int64)
@@ -116,6 +120,9 @@ class Workers:
         if name not in self._shared or len(self._shared[name]) < size:
             self._shared[name] = aligned_zeros((size,), dtype).numpy()
         return self._shared[name][:size].reshape(shape)
+
+    def forget(self) -> None:
+        self._shared.clear()
 
     def _carve(self, thread: int, rooms: Sequence[Room]) -> list[np.ndarray]:
         """An array for each room, in whole cache lines."""

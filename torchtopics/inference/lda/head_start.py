@@ -1,0 +1,60 @@
+"""The sampler's first topics, from a few passes of CVB0.
+
+The passes run on one batch, which every rank makes alike, so the sampler still gives one result for
+any batches and ranks. A large corpus lends them a sample of its documents.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor
+
+from torchtopics.corpus import Corpus
+from torchtopics.inference.lda import cvb0
+from torchtopics.inference.lda.settings import Settings
+from torchtopics.inference.prior import DocumentPrior
+from torchtopics.inference.shard import Shard
+from torchtopics.inference.start import Start
+from torchtopics.ops.backends import Ops
+from torchtopics.ops.batch import Entries
+
+_MOST_PASSES, _SWEEPS_A_PASS = 20, 5
+_MOST_ENTRIES = 2**22
+_MOST_COUNTS = 2**25  # documents times topics
+_SMALLEST_ALPHA, _SMALLEST_BETA = 0.1, 0.01  # smaller priors would fix the topics too soon
+
+
+def n_passes(n_sweeps: int) -> int:
+    return min(_MOST_PASSES, n_sweeps // _SWEEPS_A_PASS)
+
+
+def _sample(corpus: Corpus, start: Start) -> Corpus:
+    usable = np.flatnonzero(np.diff(corpus.counts.indptr))
+    size = min(_MOST_ENTRIES * len(usable) // corpus.counts.nnz, _MOST_COUNTS // start.n_topics)
+    if size >= len(corpus):
+        return corpus
+    chosen = np.random.default_rng(start.seed).permutation(usable)[: max(size, 1)]
+    return Corpus(corpus.counts[np.sort(chosen)])
+
+
+def first_topics(
+    corpus: Corpus, ops: Ops, start: Start, settings: Settings, passes: int, out: Tensor
+) -> None:
+    """Fill ``out`` (C, V, W) with Φ, for the priors and seeds in ``settings``."""
+    sample = _sample(corpus, start)
+    batch, usable = Entries.from_matrix(sample.counts).to(ops.device), np.flatnonzero(sample.lengths)
+    docs = Shard([batch], sample.counts, 0, usable, ops.device, total=lambda tensor: tensor)
+    alpha = np.maximum(settings.prior.first.mean(axis=1), _SMALLEST_ALPHA)
+    settings = replace(
+        settings,
+        prior=DocumentPrior.shared(alpha, len(sample)),
+        beta=max(settings.beta, _SMALLEST_BETA),
+        learn_beta=False,
+        seed_count=round(settings.seed_count * sample.lengths.sum() / corpus.lengths.sum()),
+    )
+    algorithm = cvb0.CVB0(docs, ops, settings, start, sample)
+    state = algorithm.init()
+    for iteration in range(1, passes + 1):
+        state, _ = algorithm.step(state, iteration)
+    ops.forget()
+    out.copy_(state.word_topic).add_(settings.beta).mul_(algorithm.frozen(state).scale[:, None])

@@ -1,0 +1,46 @@
+"""What the sampler does with each of its sweeps: anneal, or take a sample for the posterior mean."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+_USUAL_SAMPLES = 20  # neighbouring sweeps are so alike that more gain almost nothing
+_FIRST_ALPHA = 0.4
+_FIRST_BETA = 0.6  # times the mean count of a word in a topic
+
+
+@dataclass(frozen=True)
+class Schedule:
+    n_sweeps: int
+    burn_in: int
+    n_samples: int = 1
+
+    @classmethod
+    def of(cls, n_sweeps: int, burn_in: int | None, n_samples: int | None, warm: bool) -> "Schedule":
+        """From the user's settings, where None asks for the default."""
+        if burn_in is None:
+            burn_in = 0 if warm else min(n_sweeps // 2, n_sweeps - (n_samples or 1))
+        usual = min(_USUAL_SAMPLES, n_sweeps - (burn_in or n_sweeps // 2))
+        return cls(n_sweeps, burn_in, n_samples or usual)
+
+    @property
+    def samples(self) -> range:
+        """The sweeps that are averaged: evenly spaced after burn-in, and ending with the last.
+
+        A chain with no burn-in has not settled at first, so they come from its second half if they fit.
+        """
+        settled = self.n_sweeps - (self.burn_in or self.n_sweeps // 2)
+        step = max(settled // self.n_samples, 1)
+        return range(self.n_sweeps - step * (self.n_samples - 1), self.n_sweeps + 1, step)
+
+    def annealed(self, sweep: int, alpha: Tensor, beta: Tensor, mean_count: float) -> tuple[Tensor, Tensor]:
+        """The priors of a sweep of the burn-in, which fall from large ones to these true ones."""
+        done = (sweep - 1) / self.burn_in
+        # Words stop moving once β is small, so it stays high for most of the burn-in.
+        first_alpha, first_beta = alpha.clamp(min=_FIRST_ALPHA), beta.clamp(min=_FIRST_BETA * mean_count)
+        return first_alpha ** (1 - done) * alpha**done, first_beta ** (1 - done**3) * beta ** (done**3)
+
+    def as_array(self, n_chains: int) -> Tensor:
+        """For a checkpoint, which must continue as it began even if the defaults change."""
+        return torch.tensor([self.n_sweeps, self.burn_in, self.n_samples]).repeat(n_chains, 1)

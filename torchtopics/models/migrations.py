@@ -1,0 +1,26 @@
+"""From the files of earlier format versions to today's. Each step changes a header and arrays in place."""
+
+from typing import Any
+
+import numpy as np
+
+
+def _from_version_1(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """LDA had one method, and a checkpoint's schedule followed from its settings."""
+    settings = header["settings"]
+    if header["model"] == "LDA" and "class" not in header:
+        header["settings"] = {"method": "gibbs", "tol": None, "n_samples": None} | settings
+    if "local/z" in arrays:
+        n_sweeps, burn_in = settings["max_iter"], settings["burn_in"]
+        if burn_in is None:
+            learned = "auto" in (settings["alpha"], settings["beta"])
+            burn_in = int((0 if header["checkpoint"]["warm"] else 0.5 if learned else 0.85) * n_sweeps)
+        arrays["shared/schedule"] = np.tile([n_sweeps, burn_in, 1], (len(arrays["local/z"]), 1))
+
+
+_STEPS = (_from_version_1,)
+
+
+def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    for step in _STEPS[header["format_version"] - 1 :]:
+        step(header, arrays)
