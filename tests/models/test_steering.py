@@ -106,3 +106,11 @@ def test_arrays_for_pyldavis_are_consistent():
     )
     assert arrays["doc_lengths"].sum() == arrays["term_frequency"].sum() == model.topic_word_counts_.sum()
     assert arrays["term_frequency"][arrays["vocab"].index("rocket")] == 30
+
+
+@pytest.mark.parametrize("kind", [LDA, PLSA])
+def test_a_warm_start_keeps_the_reported_numbers_in_every_chain(kind):
+    model = kind(4, n_chains=4, max_iter=60, random_state=0).fit(planted().corpus)
+    before = model.components_
+    for chain in model.set_params(warm_start=True, max_iter=5).fit(planted().corpus).chains_:
+        assert matched_cosines(before, chain.components_)[1].tolist() == [0, 1, 2, 3]

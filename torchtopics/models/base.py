@@ -33,7 +33,7 @@ from torchtopics.models.inputs import (
     to_counts,
 )
 from torchtopics.models.seeding import seed_columns
-from torchtopics.models.stability import topic_stability
+from torchtopics.models.stability import aligned, topic_stability
 from torchtopics.models.storage import PathLike, Stored
 from torchtopics.models.words import html_table, top_columns
 from torchtopics.ops.backends import Ops
@@ -233,6 +233,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         topics = self._result().fitted["components_"]
         if len(topics) != self.n_chains:
             topics = np.repeat(self.components_[None], self.n_chains, axis=0)
+        elif self.n_chains > 1:  # any chain may be reported next, so all take the reported one's numbers
+            topics = aligned(topics, self.components_, self.has_probabilities)
         return np.pad(topics, [(0, 0), (0, 0), (0, n_words - topics.shape[2])])
 
     def _prepare(self, corpus: Corpus, resume: PathLike | None) -> tuple[Training, Result | None, bool]:

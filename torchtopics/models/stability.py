@@ -16,6 +16,11 @@ def match_topics(
     return partners, similarity[rows, partners]
 
 
+def aligned(chains: np.ndarray, reference: np.ndarray, probabilities: bool) -> np.ndarray:
+    """Each chain's topics, (C, K, V), in the order of their partners in the reference."""
+    return np.stack([topics[match_topics(reference, topics, probabilities)[0]] for topics in chains])
+
+
 def topic_stability(topics: np.ndarray, chain: int, probabilities: bool) -> np.ndarray:
     """The mean similarity of each of one chain's topics to its partners in the other chains."""
     others = [
