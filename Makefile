@@ -8,7 +8,7 @@ LOWEST_TORCH ?= torch==2.11.*
 # The GPU targets install nothing: they use .venv if it is there, else the Python that has torch.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run test test-lowest lint study bench bench-targets test-gpu bench-gpu
+.PHONY: run test test-lowest lint study bench bench-kernels bench-targets test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
@@ -36,6 +36,9 @@ study: $(VENV)/.launchers
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m bench.speed_report
+
+bench-kernels: $(VENV)/.bench
+	$(BIN)/python -m bench.kernels
 
 bench-targets: $(VENV)/.installed
 	$(BIN)/python -m bench.targets

@@ -57,17 +57,17 @@ def write_texts(path, n_docs, n_words, length):
             done += len(words)
 
 
-def newsgroups():
+def named(name):
     from torchtopics.datasets import load_dataset
 
-    return load_dataset("20newsgroups").corpus
+    return load_dataset(name).corpus
 
 
 def newsgroup_lines():
     """Short texts: each line of a 20 Newsgroups post that has four or more of the vocabulary's words."""
     from torchtopics.corpus.corpus import encode
 
-    corpus = newsgroups()
+    corpus = named("20newsgroups")
     counts = encode(
         [line for text in corpus.origin.texts for line in text.splitlines()],
         corpus.vocabulary,
@@ -77,7 +77,9 @@ def newsgroup_lines():
 
 
 BUILDERS = {
-    "newsgroups": lambda: newsgroups().counts,
+    "newsgroups": lambda: named("20newsgroups").counts,
+    "ap": lambda: named("ap").counts,
+    "reuters": lambda: named("reuters").counts,
     "lines": newsgroup_lines,
     "zipf2m": lambda: zipfian(10_000, 50_000, 200),
     "zipf20m": lambda: zipfian(100_000, 50_000, 200),

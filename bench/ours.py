@@ -9,45 +9,63 @@ from bench.quality import ALPHA, BETA, log_joint, perplexity, split
 from torchtopics import LDA, PLSA
 from torchtopics.inference.lda import gibbs
 
-# The annealing spans max_iter, so each point of our curve is a fit of its own.
-LADDER = (3, 5, 10, 20, 30, 40, 50, 65, 80, 100, 125, 160, 200, 250, 320, 400, 500, 640)
+_MOST_PASSES = 200
+_FIRST_SCORED, _EVERY_PASS_UNTIL = 3, 40
 
 
 def _timed(model, counts):
     """Seconds for one fit, after a small one has loaded the kernels."""
     longest = np.argsort(-np.asarray(counts.sum(axis=1)).ravel())[::1000]
-    type(model)(**model.get_params() | {"max_iter": 2, "callbacks": None}).fit(counts[longest][:, ::2])
+    type(model)(**model.get_params() | {"max_iter": 10, "callbacks": None}).fit(counts[longest][:, ::2])
     began = time.perf_counter()
     model.fit(counts)
     return time.perf_counter() - began
 
 
-def _lda(n_topics, seed=0, **settings):
+def _lda(n_topics, **settings):
     return LDA(
         n_topics,
-        **{"alpha": ALPHA, "beta": BETA, "random_state": seed, "device": "cpu", "n_jobs": THREADS} | settings,
+        **{"alpha": ALPHA, "beta": BETA, "random_state": 0, "device": "cpu", "n_jobs": THREADS} | settings,
     )
 
 
-def lda(corpus, n_topics, seed=0, sweeps=200, **settings):
+def lda(corpus, n_topics, sweeps=200, **settings):
     train, held_out = split(corpus)
-    model = _lda(n_topics, seed, max_iter=sweeps, **settings)
-    result = {"sweeps": sweeps, "seconds": _timed(model, train), "peak_gb": peak_gb()}
-    counts = model.doc_topic_counts_, model.topic_word_counts_
-    return result | {
-        "log_joint": log_joint(*counts),
-        "perplexity": perplexity(counts[1], held_out, model.alpha_, model.beta_),
-    }
+    model = _lda(n_topics, max_iter=sweeps, **settings)
+    result = {"seconds": _timed(model, train), "sweeps": model.n_iter_, "peak_gb": peak_gb()}
+    if model.method == "gibbs":
+        result["log_joint"] = log_joint(model.doc_topic_counts_, model.topic_word_counts_)
+    return result | {"perplexity": perplexity(model.components_, held_out, model.alpha_, beta=0)}
 
 
-def ladder(corpus, n_topics, seed=0, log_joint=-100.0, perplexity=1e9, rungs=LADDER, **settings):
-    """Ever longer fits, until both targets are met."""
+def ladder(corpus, n_topics, log_joint, rungs):
+    """Ever longer fits of the sampler, until the target is met. Its schedule spans the whole fit."""
     fits = []
     for sweeps in rungs:
-        fits.append(lda(corpus, n_topics, seed, sweeps, **settings))
-        if fits[-1]["log_joint"] >= log_joint and fits[-1]["perplexity"] <= perplexity:
+        fits.append(lda(corpus, n_topics, sweeps))
+        if fits[-1]["log_joint"] >= log_joint:
             break
-    return {"fits": fits, "peak_gb": fits[0]["peak_gb"]}
+    return {"fits": fits}
+
+
+def cvb0(corpus, n_topics, targets, **settings):
+    """For each perplexity, the shortest fit that reaches it, or None.
+
+    A fit is the beginning of any longer one, so one untimed fit finds the lengths.
+    """
+    (train, held_out), curve = split(corpus), {}
+
+    def score(progress):
+        passes = progress.iteration
+        if passes >= _FIRST_SCORED and (passes <= _EVERY_PASS_UNTIL or passes % 5 == 0):
+            curve[passes] = perplexity(progress.model().components_, held_out, beta=0)
+            return curve[passes] <= min(targets)
+
+    settings |= {"method": "cvb0", "tol": 0}
+    _lda(n_topics, max_iter=_MOST_PASSES, callbacks=[score], **settings).fit(train)
+    lengths = [next((n for n in curve if curve[n] <= target), None) for target in targets]
+    fits = {n: lda(corpus, n_topics, n, **settings) for n in set(lengths) - {None}}
+    return {"fits": [fits.get(n) for n in lengths], "best": min(curve.values())}
 
 
 def sweeps(corpus, n_topics, n_sweeps=10, path=None, **settings):
@@ -58,6 +76,8 @@ def sweeps(corpus, n_topics, n_sweeps=10, path=None, **settings):
     model = _lda(
         n_topics,
         max_iter=n_sweeps + 1,
+        burn_in=0,
+        n_samples=1,
         callbacks=[lambda progress: ticks.append(time.perf_counter())],
         **settings,
     )
@@ -65,10 +85,10 @@ def sweeps(corpus, n_topics, n_sweeps=10, path=None, **settings):
     return {"sweeps": n_sweeps, "seconds": ticks[-1] - ticks[0], "fit_seconds": whole}
 
 
-def plsa(corpus, n_topics, seed=0, n_iter=40, backend="auto"):
+def plsa(corpus, n_topics, n_iter=40, backend="auto"):
     ticks = []
     model = PLSA(
-        n_topics, max_iter=n_iter + 1, tol=0, random_state=seed, device="cpu", backend=backend, n_jobs=THREADS
+        n_topics, max_iter=n_iter + 1, tol=0, random_state=0, device="cpu", backend=backend, n_jobs=THREADS
     )
     _timed(model.set_params(callbacks=[lambda progress: ticks.append(time.perf_counter())]), split(corpus)[0])
     return {"iteration_seconds": (ticks[-1] - ticks[0]) / n_iter}
@@ -77,7 +97,7 @@ def plsa(corpus, n_topics, seed=0, n_iter=40, backend="auto"):
 def compiling():
     """With an empty cache: what the first fit of each model takes beyond the second."""
     counts, result = split("newsgroups")[0], {}
-    for model in _lda(100, max_iter=2), PLSA(100, max_iter=2, device="cpu"):
+    for model in _lda(100, max_iter=10), PLSA(100, max_iter=2, device="cpu"):
         for sign in 1, -1:
             began = time.perf_counter()
             model.fit(counts)

@@ -59,12 +59,12 @@ def _read_state(path):
     return docs, np.strings.lstrip(words, "w").astype(np.int32), topics
 
 
-def tomotopy(corpus, n_topics, seed, sweeps=200, learn=False):
+def tomotopy(corpus, n_topics, sweeps=200, learn=False):
     import tomotopy
 
     warnings.simplefilter("ignore")  # that results vary with several workers
     train = split(corpus)[0]
-    model = tomotopy.LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=seed + 1)
+    model = tomotopy.LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=1)
     if not learn:
         model.optim_interval = 0
     for tokens in _token_lists(train):
@@ -92,19 +92,38 @@ def tomotopy(corpus, n_topics, seed, sweeps=200, learn=False):
     return _gibbs_result(curve, assignments if sweeps >= 200 else None, train, n_topics, **priors)
 
 
-def topica(corpus, n_topics, seed, sweeps=200):
+def _topica_model(train, n_topics, **options):
     import topica
 
-    train = split(corpus)[0]
     documents = topica.Corpus.from_documents(list(_token_lists(train)))
-    model = topica.LDA(
-        n_topics,
-        alpha_sum=ALPHA * n_topics,
-        beta=BETA,
-        optimize_interval=0,
-        seed=seed + 1,
-        num_threads=THREADS,
-    )
+    priors = {"alpha_sum": ALPHA * n_topics, "beta": BETA, "optimize_interval": 0}
+    return topica.LDA(n_topics, seed=1, num_threads=THREADS, **priors, **options), documents
+
+
+def _topica_estimate(corpus, n_topics, options, **fit_options):
+    """A fit that is judged by the library's own estimate of the topics."""
+    train = split(corpus)[0]
+    model, documents = _topica_model(train, n_topics, **options)
+    began = time.perf_counter()
+    model.fit(documents, keep_theta_draws=False, check_every=0, progress=False, **fit_options)
+    result = {"seconds": time.perf_counter() - began, "peak_gb": peak_gb()}
+    topics = np.zeros((n_topics, train.shape[1]))
+    topics[:, [int(word[1:]) for word in model.vocabulary]] = model.topic_word
+    return result | {"topics": _kept(topics, beta=0)}
+
+
+def topica_averaged(corpus, n_topics):
+    """200 sweeps in all, since the samples are taken after ``iters``."""
+    return _topica_estimate(corpus, n_topics, {}, iters=100, num_samples=20, sample_interval=5)
+
+
+def topica_cvb0(corpus, n_topics, passes):
+    return _topica_estimate(corpus, n_topics, {"sampler": "cvb0"}, iters=passes) | {"passes": passes}
+
+
+def topica(corpus, n_topics, sweeps=200):
+    train = split(corpus)[0]
+    model, documents = _topica_model(train, n_topics)
     curve, began = [], time.perf_counter()
     model.fit(
         documents,
@@ -125,7 +144,7 @@ def topica(corpus, n_topics, seed, sweeps=200):
     return _gibbs_result(curve, assignments if sweeps >= 200 else None, train, n_topics)
 
 
-def mallet(corpus, n_topics, seed, sweeps=200):
+def mallet(corpus, n_topics, sweeps=200):
     program = os.environ.get("MALLET") or shutil.which("mallet")
     if not program or not os.path.exists(program):
         return {"missing": "mallet"}
@@ -147,7 +166,7 @@ def mallet(corpus, n_topics, seed, sweeps=200):
     subprocess.run([*java, *load.split()], cwd=folder, check=True)
     options = f"""cc.mallet.topics.tui.TopicTrainer --input docs.bin --num-topics {n_topics}
         --alpha {ALPHA * n_topics} --beta {BETA} --num-iterations {sweeps} --optimize-interval 0
-        --num-threads {THREADS} --random-seed {seed + 1} --show-topics-interval 0"""
+        --num-threads {THREADS} --random-seed 1 --show-topics-interval 0"""
     curve, command = [], [*java, *options.split(), *(["--output-state", "state.gz"] if sweeps >= 200 else [])]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
         for line in process.stderr:
@@ -212,22 +231,16 @@ def _per_iteration(fit, few=2, many=12):
     return {"iteration_seconds": (seconds[2] - seconds[1]) / (many - few)}
 
 
-def kl_nmf(corpus, n_topics, seed, dtype="float64"):
+def kl_nmf(corpus, n_topics):
     from sklearn.decomposition import NMF
 
-    counts = split(corpus)[0].astype(dtype)
-    options = {
-        "solver": "mu",
-        "beta_loss": "kullback-leibler",
-        "init": "random",
-        "tol": 0,
-        "random_state": seed,
-    }
+    counts = split(corpus)[0].astype(np.float32)
+    options = {"solver": "mu", "beta_loss": "kullback-leibler", "init": "random", "tol": 0, "random_state": 0}
     warnings.simplefilter("ignore")
     return _per_iteration(lambda n_iter: NMF(n_topics, max_iter=n_iter, **options).fit(counts), 1, 6)
 
 
-def enstop(corpus, n_topics, seed):
+def enstop(corpus, n_topics):
     if package := importlib.util.find_spec("enstop"):  # skip its __init__, a minute of compiling other models
         sys.modules["enstop"] = importlib.util.module_from_spec(package)
     from enstop.plsa import PLSA
@@ -235,7 +248,7 @@ def enstop(corpus, n_topics, seed):
     np.float = float  # enstop still uses this alias, which NumPy removed
     counts = split(corpus)[0]
     return _per_iteration(
-        lambda n_iter: PLSA(
-            n_topics, n_iter=n_iter, n_iter_per_test=1000, tolerance=0, random_state=seed
-        ).fit(counts)
+        lambda n_iter: PLSA(n_topics, n_iter=n_iter, n_iter_per_test=1000, tolerance=0, random_state=0).fit(
+            counts
+        )
     )

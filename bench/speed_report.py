@@ -3,23 +3,54 @@
 import numpy as np
 
 from bench.jobs import RESULTS, machine, table, write_page
-from bench.speed import GIBBS_PEERS, MARGIN, VARIATIONAL_PEERS, measure
+from bench.speed import GIBBS_PEERS, MARGIN, NEWSGROUPS, measure
 from torchtopics.report.plots import new_figure
 
+CORPORA = {NEWSGROUPS: "20 Newsgroups", "ap/90": "AP", "reuters/90": "Reuters"}
 NAMES = {
     "mallet": "MALLET",
-    "sklearn_lda": "scikit-learn",
-    "kl_nmf": "scikit-learn KL-NMF",
-    "ours": "torchtopics",
+    "topica_averaged": "topica, averaged",
+    "topica_cvb0": "topica, CVB0",
+    "gensim": "gensim, 5 passes",
+    "sklearn_lda": "scikit-learn, 5 passes",
+    "gibbs": "torchtopics, defaults",
+    "cvb0": "torchtopics, CVB0 defaults",
 }
 
 
-def _name(key):
-    return NAMES.get(key, key)
+def _name(key, run):
+    return NAMES.get(key, key) + (f", {run['passes']} passes" if "passes" in run else "")
 
 
-def _mean(runs, key):
-    return float(np.mean([run[key] for run in runs]))
+def _rows(results, rows_of):
+    return [
+        [CORPORA[each.corpus], each.n_topics, *row] for each, runs in results.items() for row in rows_of(runs)
+    ]
+
+
+def _ours(fit, their_seconds):
+    return [f"{fit['seconds']:.2f} ({fit['sweeps']})", f"**{their_seconds / fit['seconds']:.1f}**"]
+
+
+def _perplexity_rows(runs):
+    for peer, run in runs["peers"].items():
+        if "missing" in run:
+            yield [_name(peer, run), "missing", "", "", ""]
+            continue
+        fit = runs["cvb0"][peer]
+        ours = _ours(fit, run["seconds"]) if fit else [f"not reached: {runs['cvb0_best']:,.0f}", ""]
+        yield [_name(peer, run), f"{run['perplexity']:,.0f}", f"{run['seconds']:.1f}", *ours]
+
+
+def _default_rows(runs):
+    samplers = [*GIBBS_PEERS, "topica_averaged"]
+    peers = {peer: runs["peers"][peer] for peer in samplers if "missing" not in runs["peers"][peer]}
+    shown = {
+        min(peers, key=lambda peer: peers[peer][key]): None for key in ("seconds", "perplexity") if peers
+    }
+    for key, run in ({peer: peers[peer] for peer in shown} | runs["defaults"]).items():
+        figures = f"{run['perplexity']:,.0f}", f"{run['seconds']:.1f}", f"{run['peak_gb']:.2f}"
+        yield [_name(key, run), *figures]
 
 
 def _crossing(curve, threshold):
@@ -28,111 +59,51 @@ def _crossing(curve, threshold):
     return float(np.interp(threshold, np.maximum.accumulate(values), seconds))
 
 
-def _first_fit(ladder, good):
-    return next((fit for fit in ladder["fits"] if good(fit)), None)
-
-
-def _quality_rows(n_topics, seeds):
+def _likelihood_rows(runs):
     for peer in GIBBS_PEERS:
-        runs = [seed[peer] for seed in seeds]
-        if "missing" in runs[0]:
-            yield [n_topics, _name(peer), "missing", *[""] * 6]
-            continue
-        thresholds = [run["log_joint"] - MARGIN for run in runs]
-        theirs = np.mean([_crossing(run["curve"], each) for run, each in zip(runs, thresholds, strict=True)])
-        fits = [
-            _first_fit(seed["ours"], lambda fit, each=each: fit["log_joint"] >= each)
-            for seed, each in zip(seeds, thresholds, strict=True)
-        ]
-        ours = ["not reached", "", "", ""]
-        if all(fits):
-            ours = [
-                f"{_mean(fits, 'seconds'):.1f} ({_mean(fits, 'sweeps'):.0f})",
-                f"**{theirs / _mean(fits, 'seconds'):.1f}**",
-                f"{_mean(runs, 'perplexity'):,.0f} / {_mean(fits, 'perplexity'):,.0f}",
-                f"{_mean(runs, 'peak_gb'):.2f} / {_mean([seed['ours'] for seed in seeds], 'peak_gb'):.2f}",
-            ]
-        yield [
-            n_topics,
-            _name(peer),
-            f"{np.mean(thresholds):.3f}",
-            f"{_mean(runs, 'seconds'):.1f}",
-            f"{theirs:.1f}",
-            *ours,
-        ]
-
-
-def _variational_rows(n_topics, runs):
-    for peer, backend in *((peer, "numba") for peer in VARIATIONAL_PEERS), ("gensim", "torch"):
-        run = runs[peer]
+        run = runs["peers"][peer]
         if "missing" in run:
-            yield [n_topics, _name(peer), "missing", *[""] * 4]
             continue
-        fit = _first_fit(runs[backend], lambda fit, run=run: fit["perplexity"] <= run["perplexity"])
-        ours = (
-            [f"{fit['seconds']:.1f} ({fit['sweeps']})", f"**{run['seconds'] / fit['seconds']:.1f}**"]
-            if fit
-            else ["not reached", ""]
-        )
-        yield [n_topics, _name(peer), f"{run['perplexity']:,.0f}", f"{run['seconds']:.1f}", backend, *ours]
+        threshold = run["log_joint"] - MARGIN
+        theirs = _crossing(run["curve"], threshold)
+        fit = next((fit for fit in runs["ladder"] if fit["log_joint"] >= threshold), None)
+        ours = _ours(fit, theirs) if fit else ["not reached", ""]
+        yield [_name(peer, run), f"{threshold:.3f}", f"{theirs:.1f}", *ours]
 
 
-def _whole_rows(results):
-    for key, label in (
-        ("lda", "torchtopics LDA"),
-        ("tomotopy", "tomotopy"),
-        ("plsa", "torchtopics PLSA"),
-        ("kl_nmf", None),
-        ("enstop", None),
-    ):
-        run = results[key]
-        if "missing" in run:
-            yield [label or _name(key), "missing", "", ""]
-        elif "sweeps" in run:
-            yield [
-                label,
-                f"{1e3 * run['seconds'] / run['sweeps']:.0f}",
-                f"{run['log_joint']:.3f}",
-                f"{run['peak_gb']:.2f}",
-            ]
-        else:
-            yield [label or _name(key), f"{1e3 * run['iteration_seconds']:,.1f}", "", f"{run['peak_gb']:.2f}"]
+def _labelled(runs, columns):
+    """A row for each run, from a format for each column."""
+    return [
+        [name, *("missing" if "missing" in run else column.format(**run) for column in columns)]
+        for name, run in runs.items()
+    ]
 
 
-def _rate(run, tokens):
-    if run is None:
-        return ""
-    return "missing" if "missing" in run else f"{tokens * run['sweeps'] / run['seconds'] / 1e6:.1f}"
-
-
-def _plot(quality):
-    figure, panels = new_figure(len(quality), size=(3.3, 3.0))
-    for panel, (n_topics, seeds) in zip(panels, quality.items(), strict=True):
-        curves = {"ours": [(fit["seconds"], fit["log_joint"]) for fit in seeds[0]["ours"]["fits"]]}
-        curves |= {peer: seeds[0][peer]["curve"] for peer in GIBBS_PEERS if "curve" in seeds[0][peer]}
-        for name, curve in curves.items():
-            panel.plot(
-                *np.transpose(curve),
-                "o-" if name == "ours" else "-",
-                markersize=4,
-                linewidth=2.2 if name == "ours" else 1.5,
-                label=_name(name),
-            )
-        best = max(value for curve in curves.values() for _, value in curve)
-        panel.set(
-            title=f"{n_topics:,} topics", xlabel="seconds", xlim=(0, None), ylim=(best - 0.4, best + 0.03)
-        )
-    panels[0].set_ylabel("log p(w, z) / N")
-    panels[0].legend(frameon=False, loc="lower right")
-    figure.suptitle("LDA on 20 Newsgroups: likelihood against time (each of our points is a whole fit)")
+def _plot(results):
+    shown = {each.n_topics: runs for each, runs in results.items() if each.corpus == NEWSGROUPS}
+    figure, panels = new_figure(len(shown), size=(3.3, 3.2))
+    for panel, (n_topics, runs) in zip(panels, shown.items(), strict=True):
+        peers = [peer for peer in runs["cvb0"] if peer not in ("gensim", "sklearn_lda")]
+        fits = [runs["defaults"]["cvb0"], *filter(None, map(runs["cvb0"].get, peers))]
+        curve = sorted((fit["sweeps"], fit["seconds"], fit["perplexity"]) for fit in fits)
+        panel.plot(*np.transpose(curve)[1:], "o-", markersize=4, linewidth=2.2, label="torchtopics, CVB0")
+        points = {"gibbs": runs["defaults"]["gibbs"]} | {peer: runs["peers"][peer] for peer in peers}
+        for (key, run), marker in zip(points.items(), "os^vDX", strict=False):
+            panel.plot(run["seconds"], run["perplexity"], marker, markersize=7, label=NAMES.get(key, key))
+        panel.set(title=f"{n_topics:,} topics", xlabel="seconds", xscale="log")
+        panel.xaxis.set_major_formatter("{x:g}")
+        panel.xaxis.set_minor_formatter("")
+    panels[0].set_ylabel("held-out perplexity")
+    figure.legend(*panels[0].get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=7)
+    figure.suptitle("LDA on 20 Newsgroups. Each point is a whole fit; lower and further left is better")
     RESULTS.mkdir(parents=True, exist_ok=True)
     figure.savefig(RESULTS / "speed.png")
 
 
 def write(results):
-    _plot(results["quality"])
-    corpora = results["corpora"]
-    installed = results["quality"][20][0] | results["variational"][20] | results["whole"]
+    lda, problem = results["lda"], ["Corpus", "K"]
+    _plot(lda)
+    installed = next(iter(lda.values()))["peers"] | results["plsa"]
     packages = [
         name for name in ("tomotopy", "topica", "gensim", "enstop") if "missing" not in installed[name]
     ]
@@ -140,87 +111,28 @@ def write(results):
         "speed.md",
         "# Speed against other libraries",
         f"Written by `make bench`; [the method](../benchmarks.md). {machine(*packages)}.",
-        "## Time to quality",
-        "![Likelihood against time](speed.png)",
+        "![Held-out perplexity against time](speed.png)",
+        "## Time to each peer's held-out perplexity, with CVB0",
         table(
-            [
-                "K",
-                "Peer",
-                "Threshold",
-                "Peer, 200 sweeps (s)",
-                "Peer to threshold (s)",
-                "Ours, s (sweeps)",
-                "Ratio",
-                "Perplexity, peer / ours",
-                "Peak GB, peer / ours",
-            ],
-            [row for k, seeds in results["quality"].items() for row in _quality_rows(k, seeds)],
+            [*problem, "Peer", "Perplexity", "Peer (s)", "Ours, s (passes)", "Ratio"],
+            _rows(lda, _perplexity_rows),
         ),
-        "## Time to a variational library's perplexity",
+        "## Default fits, beside the fastest and the best of the other samplers",
+        table([*problem, "Fit", "Perplexity", "Seconds", "Peak GB"], _rows(lda, _default_rows)),
+        "## Time to each peer's log p(w, z), with the sampler",
         table(
-            ["K", "Peer, 5 passes", "Perplexity", "Peer (s)", "Our back end", "Ours, s (sweeps)", "Ratio"],
-            [row for k, runs in results["variational"].items() for row in _variational_rows(k, runs)],
+            [*problem, "Peer", "Threshold", "Peer (s)", "Ours, s (sweeps)", "Ratio"],
+            _rows(lda, _likelihood_rows),
         ),
-        "## One iteration on all of 20 Newsgroups, K = 100",
-        table(["", "ms an iteration", "log p(w, z) / N after 200", "Peak GB"], _whole_rows(results["whole"])),
+        "## Learned priors: 20 Newsgroups, K = 100",
         table(
-            ["Our path", "LDA, ms a sweep", "PLSA, ms an iteration", "Peak GB"],
-            [
-                [
-                    name,
-                    f"{1e3 * lda['seconds'] / lda['sweeps']:,.0f}",
-                    f"{1e3 * plsa['iteration_seconds']:,.0f}" if plsa else "",
-                    f"{max(lda['peak_gb'], plsa['peak_gb'] if plsa else 0):.2f}",
-                ]
-                for name, (lda, plsa) in results["variants"].items()
-            ],
+            ["", "Perplexity", "Seconds"],
+            _labelled(results["priors"], ["{perplexity:,.0f}", "{seconds:.1f}"]),
         ),
-        "The first fit on a machine compiles kernels, "
-        "which adds {LDA:.0f} s for LDA and {PLSA:.0f} s for PLSA.".format(**results["compiling"]),
-        "## The first sweeps on other corpora, in million tokens a second",
+        "## An iteration of PLSA: all of 20 Newsgroups, K = 100",
         table(
-            ["Corpus", "Documents", "Words", "Tokens"],
-            [
-                [name, *(f"{each[key]:,}" for key in ("documents", "words", "tokens"))]
-                for name, each in corpora.items()
-            ],
-        ),
-        table(
-            ["Corpus", "K", *map(_name, ("ours", "tomotopy"))],
-            [
-                [
-                    corpus,
-                    k,
-                    *(_rate(runs.get(each), corpora[corpus]["tokens"]) for each in ("ours", "tomotopy")),
-                ]
-                for (corpus, k), runs in results["sweeps"].items()
-            ],
-        ),
-        "On `lines` at K = 1,000, the dense path makes {} and the sparse path {}.".format(
-            *(_rate(run, corpora["lines"]["tokens"]) for run in results["paths"].values())
-        ),
-        "## Ten times the tokens: a fit of 30 sweeps, K = 100",
-        table(
-            ["Corpus", "Seconds", "Peak GB"],
-            [
-                [name, f"{run['seconds']:.2f}", f"{run['peak_gb']:.2f}"]
-                for name, run in results["scaling"].items()
-            ],
-        ),
-        "## Learned priors: K = 100, 200 sweeps",
-        table(
-            ["", "Held-out perplexity", "Seconds"],
-            [
-                [
-                    name,
-                    *(
-                        ["missing", ""]
-                        if "missing" in run
-                        else [f"{run['perplexity']:,.0f}", f"{run['seconds']:.1f}"]
-                    ),
-                ]
-                for name, run in results["priors"].items()
-            ],
+            ["", "Seconds", "Peak GB"],
+            _labelled(results["plsa"], ["{iteration_seconds:.3f}", "{peak_gb:.2f}"]),
         ),
     )
 
