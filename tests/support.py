@@ -28,6 +28,7 @@ def _where(backend, device, *marks):
 CPU = [_where("torch", "cpu"), _where("numba", "cpu")]
 GPU = [_where("torch", "cuda", CUDA), _where("triton", "cuda", CUDA)]
 BACKENDS = [*CPU, _where("triton", "cpu", INTERPRETED), *GPU]
+TRITON = [BACKENDS[2], GPU[1]]
 MODELS = [
     pytest.param(model, {"device": device}, id=f"{model.__name__}-{device}", marks=marks)
     for model in (LDA, PLSA, SAM, MovMF)

@@ -7,18 +7,19 @@ import pytest
 import scipy.sparse as sp
 import torch
 from scipy.special import digamma, gammaln
-from scipy.stats import chi2_contingency, chisquare
+from scipy.stats import chi2_contingency, chisquare, kstest
 
-from tests.support import BACKENDS, make_ops
+from tests.support import BACKENDS, TRITON, make_ops
 from torchtopics import LDA
 from torchtopics.ops.backends import numba_ops
+from torchtopics.ops.batch import CHUNK, Entries
 from torchtopics.ops.count import FIXED_POINT
 from torchtopics.ops.dirichlet import Topics
 from torchtopics.ops.random.reference import make_keys
 from torchtopics.ops.self_check import check_against_reference
 
 REFERENCE = {"backend": "torch", "device": "cpu"}
-SIZES = [1, 17, 130]
+SIZES = [1, 17, 130, 600, 1024]
 ROWS = np.arange(24, dtype=np.int32) % 3  # each document's prior
 
 
@@ -46,8 +47,8 @@ def problem(ops, n_topics, order=slice(None)):
 @pytest.mark.parametrize("where", BACKENDS[1:])
 def test_resampling_makes_the_references_choices(where, n_topics):
     topics = np.arange(n_topics)
-    # The CPU kernel inverts the distribution lane by lane.
-    order = np.lexsort((topics, topics % 16)) if where["backend"] == "numba" else topics
+    lanes = {"numba": 16, "triton": 128, "torch": n_topics}[where["backend"]]
+    order = np.lexsort((topics, topics % lanes))  # the kernels invert the distribution lane by lane
     results = []
     for ops, each in (make_ops(where, n_topics), topics), (make_ops(REFERENCE), order):
         batch, z, phi, alpha, theta = problem(ops, n_topics, each)
@@ -176,3 +177,46 @@ def test_an_extreme_number_never_chooses_a_weight_of_zero(where, u):
     for chosen in _choose_with(where, weights, np.full(512, u, np.float32)):
         assert ((chosen >= 0) & (chosen < 48)).all()
         assert ((weights[np.arange(512), chosen] > 0) | ~weights.any(1)).all()
+
+
+@pytest.mark.parametrize(("n_topics", "length"), [(256, 33), (600, 5), (1024, 70)])
+@pytest.mark.parametrize("where", TRITON)
+def test_the_gpus_sparse_path_draws_each_token_from_its_conditional(where, n_topics, length):
+    """Every token of many equal documents, given the topics that the others had at its turn."""
+    ops, rng, n_docs = make_ops(where, n_topics), np.random.default_rng(0), 2000
+    words = np.sort(rng.integers(3, size=length))
+    lengths = np.array([1, 40, *[length] * n_docs])  # the first two go to other launches
+    counts = sp.csr_matrix([[1, 0, 0], [0, 40, 0], *[np.bincount(words, minlength=3)] * n_docs])
+    start = rng.choice(rng.permutation(n_topics)[:9], lengths.sum())
+    phi, scale = rng.uniform(0.1, 1, (3, n_topics)), rng.uniform(0.1, 1, n_topics)
+    alpha = rng.uniform(0, 2 * length / n_topics, n_topics) * (rng.random(n_topics) < 0.8)
+    weights, gain, prior = (ops.pad(torch.from_numpy(each)[None]) for each in (phi, scale, alpha[None]))
+    z, keys = torch.from_numpy(start[None]).to(ops.device, torch.int16), make_keys(0, 1, 1)[0].to(ops.device)
+    ops.resample_short(ops.tokens(counts).to(ops.device), z, Topics(weights, gain), prior, keys)
+
+    before, after = (each[41:].reshape(n_docs, length) for each in (start, z[0].cpu().numpy()))
+    others, docs, quantiles = np.zeros((n_docs, n_topics)), np.arange(n_docs), []
+    np.add.at(others, (docs[:, None], before), 1)
+    for position, word in enumerate(words):
+        others[docs, before[:, position]] -= 1
+        conditional, drawn = phi[word] * scale * (others + alpha), after[:, position]
+        assert (conditional[docs, drawn] > 0).all()
+        below = conditional.cumsum(1)[docs, drawn] - rng.random(n_docs) * conditional[docs, drawn]
+        quantiles.append(below / conditional.sum(1))
+        others[docs, drawn] += 1
+    assert kstest(np.concatenate(quantiles), "uniform").pvalue > 1e-3
+
+
+@pytest.mark.parametrize("where", TRITON)
+def test_a_word_in_more_documents_than_a_chunk_holds_gets_its_whole_sum(where):
+    ops, rng, n_docs = make_ops(where, 5), np.random.default_rng(0), 2 * CHUNK + 3
+    counts = sp.csr_matrix(np.stack([np.zeros(n_docs), np.ones(n_docs), np.arange(n_docs) < CHUNK], axis=1))
+    theta, phi, ratio = rng.random((2, n_docs, 5)), rng.random((2, 3, 5)), rng.random((2, counts.nnz))
+    tables = ops.pad(torch.from_numpy(theta)), ops.pad(torch.from_numpy(phi))
+    batch, out = Entries.from_matrix(counts).to(ops.device), torch.ones_like(tables[1])
+    ops.accumulate_words(batch, torch.from_numpy(ratio).float().to(ops.device), *tables, out, True)
+    for chain in range(2):
+        weighted = sp.csr_matrix((ratio[chain], counts.indices, counts.indptr), counts.shape)
+        assert out[chain, :, :5].cpu().numpy() == pytest.approx(
+            weighted.T @ theta[chain] * phi[chain], rel=1e-5
+        )

@@ -40,7 +40,7 @@ def test_vector_log_and_exp_are_accurate_to_float32():
 
 
 @pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
-def test_triton_kernels_compile_for_an_h100_without_spills():
+def test_triton_kernels_compile_for_an_h100_without_spills_or_barriers():
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     done = subprocess.run(
         [sys.executable, "-m", "bench.registers", "--json"],
@@ -51,7 +51,11 @@ def test_triton_kernels_compile_for_an_h100_without_spills():
     )
     assert done.returncode == 0, done.stderr
     builds = json.loads(done.stdout)
-    assert len({build["kernel"] for build in builds}) == 8
+    assert len({build["kernel"] for build in builds}) == 12
+    cost = {(build["kernel"], build["case"]): build["instructions"] for build in builds}
+    assert 50 < cost["short_kernel", "K=128"] + cost["chances_kernel", ""] <= 130
+    assert 200 < cost["short_kernel", "K=1024"] + cost["chances_kernel", ""] <= 450
+    assert [build for build in builds if build["barriers"]] == []
     assert all(0 < build["registers"] <= 255 and build["spilled_bytes"] == 0 for build in builds)
 
 

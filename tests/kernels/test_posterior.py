@@ -10,7 +10,7 @@ import torch
 from scipy.special import gammaln
 from scipy.stats import chisquare
 
-from tests.support import BACKENDS, make_ops
+from tests.support import BACKENDS, GPU, TRITON, make_ops
 from torchtopics import Corpus
 from torchtopics.inference.algorithm import Arrays
 from torchtopics.inference.lda.gibbs import Gibbs
@@ -85,6 +85,23 @@ def test_visits_match_the_posterior(where, longest_short):
 def test_the_sparse_path_matches_the_posterior():
     ops, alpha = make_ops(NUMBA), np.array([[0.5, 0.9, 0.7], [1, 1, 1], [0.9, 0.5, 1.2]])
     assert fit_of(run_chains(replace(ops, resample_short=ops.resample_sparse), alpha)[0], alpha) > 1e-3
+
+
+@pytest.mark.parametrize("where", TRITON)
+def test_the_gpus_sparse_path_matches_the_posterior(where, monkeypatch):
+    monkeypatch.setattr("torchtopics.ops.resample.triton_kernel.SPARSE_FROM", 0)
+    assert fit_of(run_chains(make_ops(where), ALPHA)[0], ALPHA) > 1e-3
+
+
+@pytest.mark.parametrize("n_priors", [1, 3], ids=["sparse", "dense"])
+@pytest.mark.parametrize("n_topics", [600, 1024])
+@pytest.mark.parametrize("where", GPU)
+def test_two_topics_among_many_match_the_posterior(where, n_topics, n_priors):
+    """The others have a prior of zero, so the posterior is that of two."""
+    alpha, last = np.zeros((n_priors, n_topics)), n_topics - 1
+    alpha[:, [0, last]] = ALPHA
+    z = run_chains(make_ops(where, n_topics), alpha)[0]
+    assert np.isin(z, [0, last]).all() and fit_of(z // last, ALPHA) > 1e-3
 
 
 def test_the_collapsed_sampler_matches_the_posterior():

@@ -4,15 +4,14 @@ import torch
 import triton
 import triton.language as tl
 
-from torchtopics.ops.resample.triton_kernel import choose
+from torchtopics.ops.resample.triton_choose import choose_topic, load_topics
 
 
 @triton.jit
 def _choose(weights, u, out, width, ROWS: tl.constexpr):
-    rows, k = tl.program_id(0) * ROWS + tl.arange(0, ROWS), tl.arange(0, 64)[None, :]
-    tl.store(
-        out + rows, choose(tl.load(weights + rows[:, None] * width + k, k < width, 0.0), tl.load(u + rows), k)
-    )
+    rows, lane = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None], tl.arange(0, 16)[None, :]
+    blocks = load_topics(weights + rows * width, lane, width, 16, 3)
+    tl.store(out + rows, choose_topic(blocks, tl.load(u + rows), lane, 16))
 
 
 def choose_rows(weights, u):

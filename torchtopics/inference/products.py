@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.ops.batch import Entries
-from torchtopics.ops.em.reference import sparse_product
+from torchtopics.ops.em.reference import sparse_product, transposed_product
 
 
 def project(batch: Entries, word_topic: Tensor) -> Tensor:
@@ -17,6 +17,4 @@ def project(batch: Entries, word_topic: Tensor) -> Tensor:
 def project_back(batch: Entries, doc_topic: Tensor) -> Tensor:
     """Xᵀ times (C, D, K), which is (C, V, K)."""
     values = batch.values[batch.by_word]
-    return torch.stack(
-        [sparse_product(batch.word_indptr, batch.docs_by_word, values, chain) for chain in doc_topic]
-    )
+    return torch.stack([transposed_product(batch, values, chain) for chain in doc_topic])

@@ -136,6 +136,7 @@ def triton_ops(device: torch.device) -> Ops:
         resample_short=fused_resample.resample_short,
         resample_long=fused_resample.resample_long,
         count_words=fused_count.count_words,
+        document_terms=fused_count.document_terms,
         update_documents=fused_em.update_documents,
         accumulate_words=fused_em.accumulate_words,
         cvb0_pass=fused_cvb0.cvb0_pass,

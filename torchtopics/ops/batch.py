@@ -16,6 +16,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+CHUNK = 512  # entries
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -52,13 +54,22 @@ class Entries(Batch):
 
     values: Tensor  # (E,) float32
     docs_by_word: Tensor  # (E,) int32: the document of each entry of `by_word`
+    # A GPU gives a program a chunk of one word's entries, or the commonest word would set the time.
+    chunk_indptr: Tensor  # (chunks + 1,) int64: where each chunk starts in `by_word`
+    chunk_words: Tensor  # (chunks,) int32
+    word_chunks: Tensor  # (V + 1,) int64: each word's first chunk
+
+    def sum_chunks(self, parts: Tensor) -> Tensor:
+        """A row for each word, (V, ...), from a row for each chunk."""
+        return torch.segment_reduce(parts, "sum", offsets=self.word_chunks, unsafe=True)
 
     @classmethod
     def from_matrix(cls, matrix: sp.csr_matrix, first_doc: int = 0) -> Self:
         word_indptr, by_word, docs = _group_by_word(matrix.indices, matrix.indptr, matrix.shape[1])
         indptr, words = _tensor(matrix.indptr, np.int64), _tensor(matrix.indices)
         values = _tensor(matrix.data, np.float32)
-        return cls(first_doc, indptr, words, word_indptr, by_word, _first_row(matrix), values, docs)
+        chunks = _cut_into_chunks(word_indptr.numpy())
+        return cls(first_doc, indptr, words, word_indptr, by_word, _first_row(matrix), values, docs, *chunks)
 
 
 @dataclass(frozen=True)
@@ -114,3 +125,11 @@ def _group_by_word(words: np.ndarray, indptr: np.ndarray, n_words: int) -> tuple
     positions = np.arange(len(words), dtype=np.int32)
     by_word = sp.csr_matrix((positions, words, indptr), shape=(len(indptr) - 1, n_words)).tocsc()
     return _tensor(by_word.indptr, np.int64), _tensor(by_word.data), _tensor(by_word.indices)
+
+
+def _cut_into_chunks(word_indptr: np.ndarray) -> tuple[Tensor, ...]:
+    """The last three fields of ``Entries``."""
+    sizes = -(-np.diff(word_indptr) // CHUNK)
+    words, firsts = np.repeat(np.arange(len(sizes)), sizes), np.concatenate([[0], np.cumsum(sizes)])
+    starts = word_indptr[words] + CHUNK * (np.arange(len(words)) - firsts[words])
+    return _tensor(np.append(starts, word_indptr[-1]), np.int64), _tensor(words), _tensor(firsts, np.int64)

@@ -10,10 +10,12 @@ from torch import Tensor
 from torchtopics.ops.backends import Ops, tensor_ops
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.cvb0 import Documents, Frozen
+from torchtopics.ops.dirichlet import Topics
 from torchtopics.ops.em import DocumentPass
 from torchtopics.ops.random.reference import make_keys
 
 _N_CHAINS, _N_WORDS = 2, 12
+_N_COPIES, _SHARES_WITHIN = 1024, 0.1  # of a document; four and a half standard errors of a difference
 
 
 def _exercise(ops: Ops, n_topics: int, n_rounds: int) -> dict[str, Tensor]:
@@ -33,14 +35,11 @@ def _exercise(ops: Ops, n_topics: int, n_rounds: int) -> dict[str, Tensor]:
         torch.from_numpy(rng.integers(n_topics, size=(_N_CHAINS, matrix.sum()), dtype=np.int16))
     )
     beta, priors = positive(_N_CHAINS), positive(_N_CHAINS, 2)
-    theta, z = positive(_N_CHAINS, len(tokens.long)), start.clone()
     counts = ops.zeros((_N_CHAINS, _N_WORDS, ops.width(n_topics)), torch.int32)
     topics = ops.empty_topics(_N_CHAINS, _N_WORDS, n_topics)
-    ops.count_words(tokens, z, counts, True)
+    ops.count_words(tokens, start, counts, True)
     for keys in on_device(make_keys(0, _N_CHAINS, n_rounds)):
         ops.draw_topics(counts, beta, keys, topics)
-        ops.resample_short(tokens, z.copy_(start), topics, priors, keys)
-    ops.resample_long(tokens, z, topics, theta, keys)
 
     entries = replace(Entries.from_matrix(matrix), prior_rows=rows).map(on_device)
     theta, phi = positive(_N_CHAINS, 6), positive(_N_CHAINS, _N_WORDS)
@@ -63,19 +62,48 @@ def _exercise(ops: Ops, n_topics: int, n_rounds: int) -> dict[str, Tensor]:
         "CVB0 objective": objective,
         "word counts": counts[..., :n_topics],
         "draw of the topics": (topics.weights * topics.scale[:, None])[..., :n_topics],
-        "resampled tokens": z,
+        "documents' terms": ops.document_terms(tokens, start, priors)[..., :n_topics],
         "pass over documents": out.doc_topic[..., :n_topics],
         "likelihood": out.log_likelihood,
         "pass over words": expected[..., :n_topics],
     }
 
 
+def _resampled_shares(ops: Ops, n_topics: int, n_priors: int, n_rounds: int) -> np.ndarray:
+    """How often each token of a short and of a long document takes each of a few topics, over many copies.
+
+    Back ends invert a distribution in different orders, so their single draws cannot be compared.
+    """
+    rng = np.random.default_rng(0)
+    used = rng.permutation(n_topics)[:4]
+
+    def positive(*shape: int) -> Tensor:
+        values = np.zeros((1, *shape, n_topics))
+        values[..., used] = rng.uniform(0.1, 1, (*shape, len(used))) ** 3
+        return ops.pad(torch.from_numpy(values))
+
+    batch = replace(ops, longest_short=3).tokens(sp.csr_matrix(np.tile([[2, 1], [1, 3]], (_N_COPIES, 1))))
+    rows = torch.full_like(batch.prior_rows, n_priors - 1)
+    batch = replace(batch, prior_rows=rows).to(ops.device)
+    start = torch.from_numpy(np.tile(rng.choice(used, 7), (1, _N_COPIES))).to(ops.device, torch.int16)
+    topics, priors, z = Topics(positive(2), positive()), positive(n_priors), start.clone()
+    for keys in make_keys(0, 1, n_rounds).to(ops.device):
+        ops.resample_short(batch, z.copy_(start), topics, priors, keys)
+    ops.resample_long(batch, z, topics, positive(1).repeat(1, _N_COPIES, 1), keys)
+    return np.asarray((z.cpu().numpy().reshape(_N_COPIES, -1, 1) == used).mean(axis=0))
+
+
 def check_against_reference(ops: Ops, n_topics: int) -> None:
     """Raise RuntimeError if ``ops`` disagrees with the tensor ops on the CPU."""
     n_rounds = 3 if ops.name == "torch" else 1  # a CUDA graph is recorded, then replayed
-    expected = _exercise(tensor_ops(torch.device("cpu")), n_topics, n_rounds)
+    reference = tensor_ops(torch.device("cpu"))
+    expected = _exercise(reference, n_topics, n_rounds)
     for name, values in _exercise(ops, n_topics, n_rounds).items():
         agree = torch.isclose(values.cpu().double(), expected[name].double(), rtol=2e-3, atol=1e-9)
         # Rounding can tip a random choice that is on the edge.
-        if agree.double().mean() < (0.95 if name.startswith(("draw", "resampled")) else 1):
+        if agree.double().mean() < (0.95 if name.startswith("draw") else 1):
             raise RuntimeError(f"the {name} did not match the tensor-op reference")
+    for n_priors in 1, 2:  # a back end may have a path for each
+        found, wanted = (_resampled_shares(each, n_topics, n_priors, n_rounds) for each in (ops, reference))
+        if np.abs(found - wanted).max() > _SHARES_WITHIN:
+            raise RuntimeError("the resampled tokens did not match the tensor-op reference")

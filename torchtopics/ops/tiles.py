@@ -1,24 +1,45 @@
 """Tile sizes for the Triton kernels.
 
-On the CPU, Triton's interpreter pays by the operation rather than by the element, so its tiles
-are as large as the work.
+On a GPU a program is one warp wherever a row of topics fits its registers, so that it needs no
+barrier. On the CPU, Triton's interpreter pays by the operation rather than by the element, so its
+tiles are as large as the work.
 """
 
 from torch import Tensor
 
 MAX_TOPICS = 8192  # a row of Φ and a document's counts must fit in one program's registers
+WARP = 32
+_VECTOR = 4  # neighbouring floats that one thread loads together
+_WARP_TOPICS = 1280  # that one warp of the sampler can hold
+_INTERPRETED = 2**18  # elements
 
 
 def power_of_two(n: int) -> int:
-    return 1 << max(n - 1, 1).bit_length()
+    return 1 << max(n - 1, 0).bit_length()
 
 
 def flat_block(data: Tensor, on_gpu: int) -> int:
-    return on_gpu if data.is_cuda else min(power_of_two(data.numel()), 2**18)
+    return on_gpu if data.is_cuda else min(power_of_two(data.numel()), _INTERPRETED)
 
 
-def row_tile(width: int, n_rows: int, on_gpu: bool, elements: int = 128) -> dict[str, int]:
-    """Launch settings for a (ROWS, TOPICS) tile with at least ``elements`` elements."""
+def _rows(n_rows: int, lanes: int, on_gpu: bool, elements: int) -> int:
+    return max(elements // lanes, 1) if on_gpu else min(power_of_two(n_rows), _INTERPRETED // lanes)
+
+
+def entry_tile(width: int, on_gpu: bool) -> dict[str, int]:
+    """For a program that takes ROWS entries of one document or word at a time, each with all TOPICS."""
     topics = power_of_two(width)
-    rows = max(elements // topics, 1) if on_gpu else min(power_of_two(n_rows), 2**18 // topics)
-    return {"ROWS": rows, "TOPICS": topics, "num_warps": min(max(rows * topics // 512, 1), 16)}
+    return {"ROWS": _rows(64, topics, on_gpu, 512), "TOPICS": topics, "num_warps": max(topics // 1024, 1)}
+
+
+def topic_tile(width: int, n_rows: int, on_gpu: bool) -> dict[str, int]:
+    """For a program that draws for ROWS documents or tokens, with the topics in BLOCKS of LANES."""
+    n_warps = power_of_two(-(-width // _WARP_TOPICS))
+    lanes = min(power_of_two(width), n_warps * WARP * _VECTOR)
+    rows = _rows(n_rows, lanes, on_gpu, WARP * _VECTOR)
+    return {"ROWS": rows, "LANES": lanes, "BLOCKS": -(-width // lanes), "num_warps": n_warps}
+
+
+def token_tile(n_rows: int, on_gpu: bool) -> dict[str, int]:
+    """For a program that holds LANES tokens of each of ROWS documents."""
+    return {"ROWS": _rows(n_rows, WARP, on_gpu, WARP), "LANES": WARP, "num_warps": 1}

@@ -1,11 +1,17 @@
 """Counting on the GPU. Integer atomics give the same sums in any order."""
 
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
 from torchtopics.ops.batch import Tokens
-from torchtopics.ops.tiles import flat_block
+from torchtopics.ops.count import FIXED_POINT, SMALLEST_PRIOR
+from torchtopics.ops.resample.triton_dense import own_documents
+from torchtopics.ops.tiles import flat_block, token_tile
+
+_FIXED_POINT, _SMALLEST_PRIOR = tl.constexpr(FIXED_POINT), tl.constexpr(SMALLEST_PRIOR)
+_MOST_COPIES, _COPIES_ROOM = 256, 2**21  # of the sums, so that atomics seldom meet; their elements in all
 
 
 @triton.jit
@@ -14,7 +20,7 @@ def count_kernel(
     z: tl.tensor,
     out: tl.tensor,
     size: tl.int64,
-    n_tokens: int,
+    n_tokens: tl.int64,
     n_words: int,
     width: int,
     BLOCK: tl.constexpr,
@@ -33,3 +39,56 @@ def count_words(batch: Tokens, z: Tensor, out: Tensor, first: bool) -> None:
         block = flat_block(z, 1024)
         grid = (triton.cdiv(z.numel(), block),)
         count_kernel[grid](batch.words, z, out, z.numel(), z.shape[1], *out.shape[1:], BLOCK=block)
+
+
+@triton.jit
+def terms_kernel(
+    docs: tl.tensor,
+    indptr: tl.tensor,
+    z: tl.tensor,
+    priors: tl.tensor,
+    prior_rows: tl.tensor,
+    seen: tl.tensor,
+    terms: tl.tensor,
+    n_items: tl.int64,
+    n_chains: int,
+    n_tokens: tl.int64,
+    n_docs: int,
+    n_priors: int,
+    n_copies: int,
+    width: int,
+    ROWS: tl.constexpr,
+    LANES: tl.constexpr,
+) -> None:
+    """An atomic count tells a token how many of its topic came before. In any order, the sums are the same."""
+    chain, doc, start, length = own_documents(docs, indptr, n_items, n_chains, ROWS)
+    prior_row = chain * n_priors + tl.load(prior_rows + doc)
+    sums = terms + 2 * ((doc % n_copies).to(tl.int64) * n_chains * n_priors + prior_row) * width
+    first, longest = 0, tl.max(length)
+    while first < longest:
+        position = first + tl.arange(0, LANES)[None, :]
+        inside = position < length
+        topic = tl.load(z + chain * n_tokens + start + position, inside, 0).to(tl.int32)
+        before = tl.atomic_add(seen + (chain * n_docs + doc) * width + topic, 1, inside, sem="relaxed")
+        alpha = tl.maximum(tl.load(priors + prior_row * width + topic), _SMALLEST_PRIOR).to(tl.float64)
+        shape = alpha + tl.where(inside, before, 0).to(tl.float64)
+        log_term, slope_term = tl.log(shape) * _FIXED_POINT, alpha / shape * _FIXED_POINT
+        tl.atomic_add(sums + 2 * topic, tl.floor(log_term + 0.5).to(tl.int64), inside, sem="relaxed")
+        tl.atomic_add(sums + 2 * topic + 1, tl.floor(slope_term + 0.5).to(tl.int64), inside, sem="relaxed")
+        first += LANES
+
+
+def document_terms(batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
+    n_chains, n_priors, width = priors.shape
+    n_items, n_copies = n_chains * batch.n_docs, min(max(_COPIES_ROOM // priors.numel(), 1), _MOST_COPIES)
+    docs = torch.arange(batch.n_docs, dtype=torch.int32, device=z.device)
+    seen = z.new_zeros((n_chains, batch.n_docs, width), dtype=torch.int32)
+    terms = z.new_zeros((n_copies, *priors.shape, 2), dtype=torch.int64)
+    sizes, tile = (
+        (n_items, n_chains, z.shape[1], batch.n_docs, n_priors, n_copies, width),
+        token_tile(n_items, z.is_cuda),
+    )
+    terms_kernel[(triton.cdiv(n_items, tile["ROWS"]),)](
+        docs, batch.indptr, z, priors, batch.prior_rows, seen, terms, *sizes, **tile
+    )
+    return terms.sum(0).permute(3, 0, 1, 2).contiguous()

@@ -1,4 +1,4 @@
-"""The CVB0 pass on the GPU: a program for each document, then one for each word, and no atomics.
+"""The CVB0 pass on the GPU: a program for each document, then one for each chunk of a word; no atomics.
 
 The first kernel leaves three numbers for each entry, from which the second rebuilds its γ.
 """
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.cvb0 import DEAD_COUNT, DEAD_SHARE, LARGEST_RATIO, TINY, Documents, Frozen, topic_bits
-from torchtopics.ops.tiles import row_tile
+from torchtopics.ops.tiles import entry_tile
 
 _LARGEST_RATIO, _TINY = tl.constexpr(LARGEST_RATIO), tl.constexpr(TINY)
 _DEAD_COUNT, _DEAD_SHARE = tl.constexpr(DEAD_COUNT), tl.constexpr(DEAD_SHARE)
@@ -39,7 +39,7 @@ def cvb0_documents_kernel(
     mask: int,
     n_priors: int,
     n_docs: int,
-    n_entries: int,
+    n_entries: tl.int64,
     n_words: int,
     width: int,
     ROWS: tl.constexpr,
@@ -90,7 +90,8 @@ def cvb0_documents_kernel(
 
 @triton.jit
 def cvb0_words_kernel(
-    word_indptr: tl.tensor,
+    chunk_indptr: tl.tensor,
+    chunk_words: tl.tensor,
     by_word: tl.tensor,
     docs_by_word: tl.tensor,
     ratio: tl.tensor,
@@ -99,19 +100,21 @@ def cvb0_words_kernel(
     factors: tl.tensor,
     word_topic: tl.tensor,
     beta: tl.tensor,
-    out: tl.tensor,
+    parts: tl.tensor,
+    n_chains: int,
     n_docs: int,
-    n_entries: int,
+    n_entries: tl.int64,
     n_words: int,
     width: int,
     ROWS: tl.constexpr,
     TOPICS: tl.constexpr,
 ) -> None:
     item = tl.program_id(0).to(tl.int64)
-    chain, word = item // n_words, item % n_words
-    first, end = tl.load(word_indptr + word), tl.load(word_indptr + word + 1)
+    chunk, chain = item // n_chains, item % n_chains
+    first, end = tl.load(chunk_indptr + chunk), tl.load(chunk_indptr + chunk + 1)
+    word = chain * n_words + tl.load(chunk_words + chunk)
     k = tl.arange(0, TOPICS)
-    of_word = tl.load(word_topic + item * width + k, k < width, 0.0) + tl.load(beta + chain)
+    of_word = tl.load(word_topic + word * width + k, k < width, 0.0) + tl.load(beta + chain)
     sums = tl.zeros([ROWS, TOPICS], tl.float32)
     while first < end:
         entry = first + tl.arange(0, ROWS)
@@ -125,8 +128,7 @@ def cvb0_words_kernel(
         expected = weights * tl.load(ratio + place, inside, 0.0)[:, None]
         sums += tl.where(is_own, tl.load(own + place, inside, 0.0)[:, None], expected)
         first += ROWS
-    total = out + item * width + k
-    tl.store(total, tl.load(total, k < width, 0.0) + tl.sum(sums, 0), k < width)
+    tl.store(parts + item * width + k, tl.sum(sums, 0), k < width)
 
 
 def cvb0_pass(
@@ -139,20 +141,29 @@ def cvb0_pass(
     ratio, own = torch.empty_like(docs.share), torch.empty_like(docs.share)
     topic, share = torch.empty_like(docs.topic), torch.empty_like(docs.share)
     objective = out.new_empty((n_chains, batch.n_docs), dtype=torch.float64)
-    sizes, tile = (
-        (batch.n_docs, len(batch.words), n_words, width),
-        row_tile(width, 64, out.is_cuda, elements=1024),
-    )
+    sizes, tile = ((batch.n_docs, len(batch.words), n_words, width), entry_tile(width, out.is_cuda))
 
     corpus = batch.indptr, batch.words, batch.values, batch.prior_rows
     written = factors, ratio, own, topic, share, objective
     cvb0_documents_kernel[(n_chains * batch.n_docs,)](
         *corpus, *docs, *frozen, priors, *written, omega, topic_bits(width), priors.shape[1], *sizes, **tile
     )
-    postings = batch.word_indptr, batch.by_word, batch.docs_by_word
-    cvb0_words_kernel[(n_chains * n_words,)](
-        *postings, ratio, own, docs.topic, factors, frozen.counts, frozen.beta, out, *sizes, **tile
+    postings = batch.chunk_indptr, batch.chunk_words, batch.by_word, batch.docs_by_word
+    parts = out.new_empty((len(batch.chunk_words), n_chains, width))
+    cvb0_words_kernel[(len(parts) * n_chains,)](
+        *postings,
+        ratio,
+        own,
+        docs.topic,
+        factors,
+        frozen.counts,
+        frozen.beta,
+        parts,
+        n_chains,
+        *sizes,
+        **tile,
     )
+    out += batch.sum_chunks(parts).transpose(0, 1)
     docs.topic.copy_(topic)
     docs.share.copy_(share)
     return objective.sum(1)

@@ -14,6 +14,13 @@ def sparse_product(indptr: Tensor, columns: Tensor, values: Tensor, dense: Tenso
     return embedding_bag(columns, dense.contiguous(), offsets, mode="sum", per_sample_weights=values)
 
 
+def transposed_product(batch: Entries, values: Tensor, doc_rows: Tensor) -> Tensor:
+    """The batch's transpose, with these ``values`` in the order of ``by_word``, times a dense (D, W)."""
+    if values.is_cpu:
+        return sparse_product(batch.word_indptr, batch.docs_by_word, values, doc_rows)
+    return batch.sum_chunks(sparse_product(batch.chunk_indptr, batch.docs_by_word, values, doc_rows))
+
+
 def predict(batch: Entries, doc_topic: Tensor, word_topic: Tensor) -> Tensor:
     """(ΘΦ) at the batch's entries, (C, E)."""
     docs = batch.owners()
@@ -56,7 +63,7 @@ def accumulate_words(
     if first:
         out.zero_()
     for chain, values in enumerate(ratio):
-        back = sparse_product(batch.word_indptr, batch.docs_by_word, values[batch.by_word], doc_topic[chain])
+        back = transposed_product(batch, values[batch.by_word], doc_topic[chain])
         out[chain].addcmul_(back, word_topic[chain])
 
 

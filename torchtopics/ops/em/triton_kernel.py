@@ -1,4 +1,4 @@
-"""EM on the GPU: a program for each document, then one for each word, and no atomics."""
+"""EM on the GPU: a program for each document, then one for each chunk of a word, and no atomics."""
 
 import triton
 import triton.language as tl
@@ -6,7 +6,7 @@ from torch import Tensor
 
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.em import FLOOR, DocumentPass
-from torchtopics.ops.tiles import row_tile
+from torchtopics.ops.tiles import entry_tile
 
 _FLOOR = tl.constexpr(FLOOR)
 
@@ -28,7 +28,7 @@ def documents_kernel(
     n_topics: int,
     n_priors: int,
     n_docs: int,
-    n_entries: int,
+    n_entries: tl.int64,
     n_words: int,
     width: int,
     ROWS: tl.constexpr,
@@ -66,43 +66,32 @@ def documents_kernel(
 
 @triton.jit
 def words_kernel(
-    word_indptr: tl.tensor,
+    chunk_indptr: tl.tensor,
     by_word: tl.tensor,
     docs_by_word: tl.tensor,
     ratio: tl.tensor,
     doc_topic: tl.tensor,
-    word_topic: tl.tensor,
-    out: tl.tensor,
+    parts: tl.tensor,
+    n_chains: int,
     n_docs: int,
-    n_entries: int,
-    n_words: int,
+    n_entries: tl.int64,
     width: int,
     ROWS: tl.constexpr,
     TOPICS: tl.constexpr,
 ) -> None:
     item = tl.program_id(0).to(tl.int64)
-    chain, word = item // n_words, item % n_words
-    first, end = tl.load(word_indptr + word), tl.load(word_indptr + word + 1)
-    k = tl.arange(0, TOPICS)
+    chunk, chain = item // n_chains, item % n_chains
+    first, end = tl.load(chunk_indptr + chunk), tl.load(chunk_indptr + chunk + 1)
+    k = tl.arange(0, TOPICS)[None, :]
     back = tl.zeros([ROWS, TOPICS], tl.float32)
     while first < end:
-        entry = first + tl.arange(0, ROWS)
+        entry = first + tl.arange(0, ROWS)[:, None]
         inside = entry < end
         factor = tl.load(ratio + chain * n_entries + tl.load(by_word + entry, inside, 0), inside, 0.0)
-        rows = (
-            doc_topic
-            + (chain * n_docs + tl.load(docs_by_word + entry, inside, 0))[:, None] * width
-            + k[None, :]
-        )
-        back += tl.load(rows, inside[:, None] & (k < width)[None, :], 0.0) * factor[:, None]
+        doc = chain * n_docs + tl.load(docs_by_word + entry, inside, 0)
+        back += tl.load(doc_topic + doc * width + k, k < width, 0.0) * factor
         first += ROWS
-    place = item * width + k
-    expected = tl.sum(back, 0) * tl.load(word_topic + place, k < width, 0.0)
-    tl.store(out + place, tl.load(out + place, k < width, 0.0) + expected, k < width)
-
-
-def _tile(width: int, data: Tensor) -> dict[str, int]:
-    return row_tile(width, 64, data.is_cuda, elements=2048)
+    tl.store(parts + item * width + k, tl.sum(back, 0, keep_dims=True), k < width)
 
 
 def update_documents(
@@ -133,7 +122,7 @@ def update_documents(
         len(batch.words),
         n_words,
         width,
-        **_tile(width, priors),
+        **entry_tile(width, priors.is_cuda),
     )
 
 
@@ -142,18 +131,13 @@ def accumulate_words(
 ) -> None:
     if first:
         out.zero_()
-    n_chains, n_words, width = word_topic.shape
-    words_kernel[(n_chains * n_words,)](
-        batch.word_indptr,
-        batch.by_word,
-        batch.docs_by_word,
-        ratio,
-        doc_topic,
-        word_topic,
-        out,
-        batch.n_docs,
-        len(batch.words),
-        n_words,
-        width,
-        **_tile(width, out),
+    n_chains, _, width = word_topic.shape
+    parts = out.new_empty((len(batch.chunk_words), n_chains, width))
+    postings, sizes = (
+        (batch.chunk_indptr, batch.by_word, batch.docs_by_word),
+        (batch.n_docs, len(batch.words)),
     )
+    words_kernel[(len(parts) * n_chains,)](
+        *postings, ratio, doc_topic, parts, n_chains, *sizes, width, **entry_tile(width, out.is_cuda)
+    )
+    out.addcmul_(batch.sum_chunks(parts).transpose(0, 1), word_topic)

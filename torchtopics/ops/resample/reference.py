@@ -10,11 +10,17 @@ from torchtopics.ops.random import TOKENS
 from torchtopics.ops.random.reference import uniform
 
 
+def cumulative(weights: Tensor) -> Tensor:
+    """Running sums along the last axis, which never fall, and never rise at a weight of zero."""
+    upto = weights.cumsum(-1)
+    if weights.is_cpu:
+        return upto
+    return torch.where(weights > 0, upto, 0).cummax(-1).values  # a parallel scan rounds each sum its own way
+
+
 def choose(weights: Tensor, u: Tensor) -> Tensor:
     """Invert the distribution along the last axis; never an index of weight zero."""
-    upto = weights.cumsum(-1)
-    if not weights.is_cpu:  # a parallel scan may round differently across a zero weight
-        upto = torch.where(weights > 0, upto, 0).cummax(-1).values
+    upto = cumulative(weights)
     total = upto[..., -1:]
     target = torch.minimum(total * u[..., None], total * (1 - 2.0**-23))
     return torch.searchsorted(upto, target, right=True)[..., 0].clamp_(max=weights.shape[-1] - 1)

@@ -1,166 +1,84 @@
-"""Resampling on the GPU.
+"""Resampling on the GPU: which kernel takes which documents."""
 
-A row of a tile is one (document, chain) pair, so many chains of a small corpus fill the card as
-one large corpus would. Documents come longest first, and their counts stay in registers.
-"""
+from collections.abc import Iterator
 
+import numpy as np
+import torch
 import triton
-import triton.language as tl
 from torch import Tensor
 
 from torchtopics.ops.batch import Tokens
 from torchtopics.ops.dirichlet import Topics
-from torchtopics.ops.random import TOKENS
-from torchtopics.ops.random.triton_kernel import uniforms
-from torchtopics.ops.tiles import row_tile
+from torchtopics.ops.resample.reference import cumulative
+from torchtopics.ops.resample.triton_dense import chances_kernel, long_kernel, short_kernel
+from torchtopics.ops.resample.triton_sparse import from_prior_kernel, sparse_kernel
+from torchtopics.ops.tiles import WARP, token_tile, topic_tile
 
-_TOKENS = tl.constexpr(TOKENS)
-
-
-@triton.jit
-def choose(weights: tl.tensor, u: tl.tensor, k: tl.tensor) -> tl.tensor:
-    """Invert each row's distribution; never an index of weight zero."""
-    upto = tl.where(weights > 0.0, tl.cumsum(weights, 1), 0.0)
-    total = tl.max(upto, 1)
-    target = total * tl.minimum(u, 0.99999988079071045)
-    return tl.where(total > 0.0, tl.min(tl.where(upto > target[:, None], k, 32767), 1), 0)
+SPARSE_FROM = 256  # topics; with fewer, a document's part of a row of Φ is most of it
+_SPARSE_LENGTHS = (1024, 512, 256, 128, 64, 32)  # a kernel is built for each
+_TABLE_BLOCK = 2**24  # elements
 
 
-@triton.jit
-def short_kernel(
-    docs: tl.tensor,
-    indptr: tl.tensor,
-    words: tl.tensor,
-    z: tl.tensor,
-    phi: tl.tensor,
-    scale: tl.tensor,
-    priors: tl.tensor,
-    prior_rows: tl.tensor,
-    keys: tl.tensor,
-    n_items: int,
-    n_chains: int,
-    n_tokens: int,
-    n_words: int,
-    n_priors: int,
-    width: int,
-    first_doc: int,
-    ROWS: tl.constexpr,
-    TOPICS: tl.constexpr,
-) -> None:
-    item = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
-    inside, chain = item < n_items, item % n_chains
-    doc = tl.load(docs + item // n_chains, inside, 0)
-    start = tl.load(indptr + doc)
-    length = tl.where(inside, tl.load(indptr + doc + 1) - start, 0).to(tl.int32)
-    k = tl.arange(0, TOPICS)[None, :]
-    real = k < width
-    gain = tl.load(scale + chain[:, None] * width + k, real, 0.0)
-    prior = tl.load(priors + (chain * n_priors + tl.load(prior_rows + doc))[:, None] * width + k, real, 0.0)
-    key0, key1 = tl.load(keys + 2 * chain), tl.load(keys + 2 * chain + 1)
-    assigned, longest = z + chain * n_tokens + start, tl.max(length, 0)
-
-    counts = tl.zeros([ROWS, TOPICS], tl.float32)
-    position = 0
-    while position < longest:
-        topic = tl.load(assigned + position, position < length, -1)
-        counts += (k == topic[:, None]).to(tl.float32)
-        position += 1
-
-    position = 0
-    word = tl.load(words + start, length > 0, 0)
-    topic = tl.load(assigned, length > 0, -1)
-    while position < longest:
-        row = tl.load(phi + (chain * n_words + word)[:, None] * width + k, real, 0.0)
-        counts -= (k == topic[:, None]).to(tl.float32)
-        # The next token's loads overlap this one's draw.
-        word = tl.load(words + start + position + 1, position + 1 < length, 0)
-        topic = tl.load(assigned + position + 1, position + 1 < length, -1)
-        u, _ = uniforms(key0, key1, doc + first_doc, tl.zeros_like(doc) + position + _TOKENS)
-        drawn = choose(row * gain * (counts + prior), u, k)
-        counts += (k == drawn[:, None]).to(tl.float32)
-        tl.store(assigned + position, drawn.to(tl.int16), position < length)
-        position += 1
+def _grid(n_items: int, tile: dict[str, int]) -> tuple[int]:
+    return (triton.cdiv(n_items, tile["ROWS"]),)
 
 
-@triton.jit
-def long_kernel(
-    docs: tl.tensor,
-    tokens: tl.tensor,
-    rows: tl.tensor,
-    indptr: tl.tensor,
-    words: tl.tensor,
-    z: tl.tensor,
-    phi: tl.tensor,
-    theta: tl.tensor,
-    keys: tl.tensor,
-    n_items: int,
-    n_chains: int,
-    n_tokens: int,
-    n_words: int,
-    n_docs: int,
-    width: int,
-    first_doc: int,
-    ROWS: tl.constexpr,
-    TOPICS: tl.constexpr,
-) -> None:
-    item = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
-    inside, chain = item < n_items, item % n_chains
-    token, row = tl.load(tokens + item // n_chains, inside, 0), tl.load(rows + item // n_chains, inside, 0)
-    doc, word = tl.load(docs + row), tl.load(words + token)
-    k = tl.arange(0, TOPICS)[None, :]
-    weights = tl.load(phi + (chain * n_words + word)[:, None] * width + k, k < width, 0.0)
-    weights *= tl.load(theta + (chain * n_docs + row)[:, None] * width + k, k < width, 0.0)
-    position = (token - tl.load(indptr + doc)).to(tl.int32)
-    u, _ = uniforms(
-        tl.load(keys + 2 * chain), tl.load(keys + 2 * chain + 1), doc + first_doc, position + _TOKENS
+def _dense(docs: Tensor, batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor) -> None:
+    n_chains, n_words, width = topics.weights.shape
+    n_items, chances = len(docs) * n_chains, torch.empty_like(z, dtype=torch.float32)
+    sizes, tile = (n_items, n_chains, z.shape[1]), token_tile(n_items, z.is_cuda)
+    chances_kernel[_grid(n_items, tile)](docs, batch.indptr, keys, chances, *sizes, batch.first_doc, **tile)
+
+    corpus, tile = (docs, batch.indptr, batch.words, z, chances), topic_tile(width, n_items, z.is_cuda)
+    model = *topics, priors * topics.scale[:, None], batch.prior_rows
+    short_kernel[_grid(n_items, tile)](*corpus, *model, *sizes, n_words, priors.shape[1], width, **tile)
+
+
+def _by_length(lengths: np.ndarray) -> Iterator[tuple[int, slice]]:
+    """Each kernel's longest document and its run of the documents, which come longest first."""
+    bounds = [*np.searchsorted(-lengths, -np.array(_SPARSE_LENGTHS)).tolist(), len(lengths)]
+    for longest, first, end in zip(_SPARSE_LENGTHS, bounds, bounds[1:], strict=False):
+        if first < end:
+            yield longest, slice(first, end)
+
+
+def _sparse(first: int, batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor) -> None:
+    """For the short documents from the ``first`` on."""
+    n_chains, n_words, width = topics.weights.shape
+    phi, docs = topics.weights * topics.scale[:, None], batch.short[first:]
+    table, step = phi * priors, max(_TABLE_BLOCK // (n_chains * width), 1)
+    for block in table.split(step, 1):
+        block.copy_(cumulative(block))
+    chances, masses = torch.empty_like(z, dtype=torch.float32), torch.empty_like(z, dtype=torch.float32)
+    prepared, sizes = (chances, torch.empty_like(z), masses), (n_chains, z.shape[1], n_words, width)
+
+    n_items = len(docs) * n_chains
+    tile = token_tile(n_items, z.is_cuda) | {"STEPS": (width - 1).bit_length()}
+    from_prior_kernel[_grid(n_items, tile)](
+        docs, batch.indptr, batch.words, keys, table, *prepared, n_items, *sizes, batch.first_doc, **tile
     )
-    tl.store(z + chain * n_tokens + token, choose(weights, u, k).to(tl.int16), inside)
+    for longest, run in _by_length(batch.short_lengths[first:]):
+        n_items = len(docs[run]) * n_chains
+        tile = token_tile(n_items, z.is_cuda) | {"BLOCKS": longest // WARP}
+        corpus = docs[run], batch.indptr, batch.words, z
+        sparse_kernel[_grid(n_items, tile)](*corpus, *prepared, phi, n_items, *sizes, **tile)
 
 
 def resample_short(batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor) -> None:
-    n_chains, n_words, width = topics.weights.shape
-    n_items = len(batch.short) * n_chains
-    tile = row_tile(width, n_items, z.is_cuda)
-    short_kernel[(triton.cdiv(n_items, tile["ROWS"]),)](
-        batch.short,
-        batch.indptr,
-        batch.words,
-        z,
-        *topics,
-        priors,
-        batch.prior_rows,
-        keys,
-        n_items,
-        n_chains,
-        z.shape[1],
-        n_words,
-        priors.shape[1],
-        width,
-        batch.first_doc,
-        **tile,
-    )
+    _, n_priors, width = priors.shape
+    # The sparse path's table is for one prior. It gains nothing on a document with more tokens than topics.
+    longest_sparse = min(width, _SPARSE_LENGTHS[0]) if width >= SPARSE_FROM and n_priors == 1 else 0
+    n_dense = int(np.searchsorted(-batch.short_lengths, -longest_sparse))
+    if n_dense:
+        _dense(batch.short[:n_dense], batch, z, topics, priors, keys)
+    if n_dense < len(batch.short):
+        _sparse(n_dense, batch, z, topics, priors, keys)
 
 
 def resample_long(batch: Tokens, z: Tensor, topics: Topics, theta: Tensor, keys: Tensor) -> None:
     n_chains, n_words, width = topics.weights.shape
     n_items = len(batch.long_tokens) * n_chains
-    tile = row_tile(width, n_items, z.is_cuda, elements=1024)
-    long_kernel[(triton.cdiv(n_items, tile["ROWS"]),)](
-        batch.long,
-        batch.long_tokens,
-        batch.long_rows,
-        batch.indptr,
-        batch.words,
-        z,
-        topics.weights,
-        theta * topics.scale[:, None],
-        keys,
-        n_items,
-        n_chains,
-        z.shape[1],
-        n_words,
-        len(batch.long),
-        width,
-        batch.first_doc,
-        **tile,
-    )
+    corpus = batch.long, batch.long_tokens, batch.long_rows, batch.indptr, batch.words, z
+    model, tile = (topics.weights, theta * topics.scale[:, None], keys), topic_tile(width, n_items, z.is_cuda)
+    sizes = n_items, n_chains, z.shape[1], n_words, len(batch.long), width, batch.first_doc
+    long_kernel[_grid(n_items, tile)](*corpus, *model, *sizes, **tile)
