@@ -1,10 +1,25 @@
-"""A batch's sparse matrix X times a dense table for each chain."""
+"""Products for each chain: a batch's sparse matrix X with a dense table, and of two dense tables."""
 
 import torch
 from torch import Tensor
 
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.em.reference import sparse_product, transposed_product
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """``left @ right``, in float64 on the way.
+
+    A GPU may round a float32 product's inputs to TF32, even against torch's setting. That noise is
+    larger than a step's gain, and would stop SAM early.
+    """
+    return (left.double() @ right.double()).to(left.dtype)
+
+
+def gram(rows: Tensor) -> Tensor:
+    """The same for ``rows @ rows.mT``, with one copy."""
+    precise = rows.double()
+    return (precise @ precise.mT).to(rows.dtype)
 
 
 def project(batch: Entries, word_topic: Tensor) -> Tensor:

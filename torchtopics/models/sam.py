@@ -11,6 +11,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import BlockFunction
+from torchtopics.inference.products import gram
 from torchtopics.inference.spherical import sam
 from torchtopics.inference.spherical.sam_bound import Hyper, topic_products
 from torchtopics.inference.spherical.sam_documents import infer
@@ -172,7 +173,7 @@ class SAM(TopicModel):
             for each in (self.components_, self.alpha_, self.kappa_, self.topic_certainty_)
         )
         hyper = Hyper(*rest)
-        products = topic_products(topics @ topics.mT, hyper.a)
+        products = topic_products(gram(topics), hyper.a)
         return spherical.projector(
             ops,
             self.components_,

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.inference.algorithm import Arrays
-from torchtopics.inference.products import project, project_back
+from torchtopics.inference.products import gram, product, project, project_back
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical import sam_hyperparameters, vmf
 from torchtopics.inference.spherical.sam_bound import (
@@ -27,6 +27,7 @@ from torchtopics.inference.spherical.sam_bound import (
     topic_products,
 )
 from torchtopics.inference.spherical.sam_documents import Documents, first_documents, improve_documents, infer
+from torchtopics.inference.spherical.sam_topics import positive_sweep, signed_sweep
 from torchtopics.inference.spherical.sphere import (
     by_word,
     mean_direction,
@@ -68,7 +69,7 @@ class Globals(NamedTuple):
 
     @property
     def products(self) -> Tensor:
-        return topic_products(self.topics @ self.topics.mT, self.a)
+        return topic_products(gram(self.topics), self.a)
 
 
 class State(NamedTuple):
@@ -196,7 +197,7 @@ class VariationalEM:
             through_products += for_products
             cosine, norm = expected_cosine(gamma, projections, products.detach(), model.a)
             weights = (model.kappa * model.a**2)[:, None] * cosine.clamp(min=0) / norm
-            curvature += (gamma * weights[..., None]).mT @ gamma
+            curvature += product((gamma * weights[..., None]).mT, gamma)
         outer = self.docs.total(through_products), torch.ones_like(prior)
         (gradient,) = torch.autograd.grad((products, prior), topics, outer)
         return gradient + self.docs.total(through_words).mT, self.docs.total(curvature)
@@ -204,14 +205,9 @@ class VariationalEM:
     def _improve_topics(self, state: State, products: Tensor) -> tuple[State, Tensor]:
         """A Gauss-Seidel sweep on a quadratic model, lengthened, then pulled back while the bound falls."""
         old = state.model.topics
-        gradient, curvature = self.topic_gradient(state)
-        curvature.diagonal(dim1=1, dim2=2).zero_()
-        topics, moved = old.clone(), torch.zeros_like(old)
-        for t in range(old.shape[1]):
-            target = gradient[:, t] - (curvature[:, t, None, :t] @ moved[:, :t])[:, 0]
-            topics[:, t] = unit(target.clamp(min=0) if self.settings.positive else target, old[:, t])
-            moved[:, t] = topics[:, t] - old[:, t]
-        topics.add_(moved, alpha=_OVERSHOOT)
+        sweep = positive_sweep if self.settings.positive else signed_sweep
+        topics = sweep(old, *self.topic_gradient(state))
+        topics.add_(topics - old, alpha=_OVERSHOOT)
         topics = unit(topics.clamp_(min=0) if self.settings.positive else topics, old)
 
         before = self._fit(state, products) + self._prior(state.model)
@@ -242,12 +238,12 @@ class VariationalEM:
             for _, gamma, kl in self.docs.stream(state.gamma, state.kl):
                 kl[..., 0] = divergence(gamma, model.alpha)
         if "xi" in learn:
-            gram, fixed = model.topics @ model.topics.mT, model
+            cosines, fixed = gram(model.topics), model
 
             def bound(a: Tensor) -> Tensor:
                 trial = fixed._replace(a=a)
                 return (
-                    self._fit(state._replace(model=trial), topic_products(gram, a))
+                    self._fit(state._replace(model=trial), topic_products(cosines, a))
                     + self._prior(trial)
                     + self._constants(trial)
                 )

@@ -15,6 +15,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from torchtopics.inference.products import product
+
 
 class Hyper(NamedTuple):
     """For each chain. ``a`` is A_V(ξ), the expected cosine between a topic and its mean M_t."""
@@ -33,7 +35,7 @@ def topic_products(gram: Tensor, a: Tensor) -> Tensor:
 def expected_cosine(gamma: Tensor, projections: Tensor, products: Tensor, a: Tensor) -> tuple[Tensor, Tensor]:
     """ρ_d between a document and its mean direction, and N_d = γ0 (γ0 + 1) E‖Σθφ‖²; both (C, D)."""
     total = gamma.sum(-1)
-    norm = total + ((gamma @ products) * gamma).sum(-1)
+    norm = total + (product(gamma, products) * gamma).sum(-1)
     return a[:, None] * (gamma * projections).sum(-1) * ((total + 1) / (total * norm)).sqrt(), norm
 
 

@@ -5,6 +5,7 @@ Bessel functions underflow at the orders that text needs. The uniform asymptotic
 """
 
 import math
+from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -18,18 +19,27 @@ _POLYNOMIALS = (
 )
 
 
+@lru_cache(maxsize=64)
+def _series(order: float, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The powers of p, and their coefficients in U(p) = Σ u_i(p) / order^i and in p U'(p)."""
+    terms = [(0, 1.0)] + [
+        (i + 2 * j, coefficient / denominator / order**i)
+        for i, (coefficients, denominator) in enumerate(_POLYNOMIALS, 1)
+        for j, coefficient in enumerate(coefficients)
+    ]
+    with torch.inference_mode(False):  # they are kept, and autograd may meet them later
+        powers, values = torch.tensor(terms, dtype=torch.float64, device=device).unbind(1)
+        return powers, torch.stack([values, powers * values], dim=1)
+
+
 def _bessel(dim: int, kappa: Tensor | float) -> tuple[Tensor, Tensor]:
     """ln(I_ν(κ) / κ^ν) and I_(ν+1)(κ) / I_ν(κ), for ν = dim / 2 - 1."""
     kappa = torch.as_tensor(kappa, dtype=torch.float64)
     n_down = max(0, math.ceil(101 - dim / 2))
     order = dim / 2 - 1 + n_down
     root = (order**2 + kappa**2).sqrt()
-    p = order / root
-    series, slope = torch.ones_like(p), torch.zeros_like(p)  # U(p) and p U'(p)
-    for i, (coefficients, denominator) in enumerate(_POLYNOMIALS, 1):
-        for j, coefficient in enumerate(coefficients):
-            term = coefficient / denominator / order**i * p ** (i + 2 * j)
-            series, slope = series + term, slope + (i + 2 * j) * term
+    powers, coefficients = _series(order, kappa.device)
+    series, slope = ((order / root)[..., None] ** powers @ coefficients).unbind(-1)
     log_scaled = root - order * (order + root).log() - (2 * math.pi * root).log() / 2 + series.log()
     ratio = kappa / (order + root) - kappa / root**2 * (0.5 + slope / series)
     for j in range(n_down):
