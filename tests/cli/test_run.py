@@ -269,6 +269,7 @@ def test_the_report_agrees_with_the_model(command):
 
 def test_jobs_that_run_together_get_a_gpu_each(monkeypatch, tmp_path):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     with own_device("auto", "auto") as first:

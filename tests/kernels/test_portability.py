@@ -129,3 +129,24 @@ def test_auto_uses_triton_on_a_gpu_and_graphs_do_not_change_the_result(monkeypat
     assert (
         LDA(backend="torch", **settings).fit(corpus).doc_topic_counts_ == replayed.doc_topic_counts_
     ).all()
+
+
+def test_a_driver_that_torch_cannot_use_is_named(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    with pytest.warns(UserWarning, match="Running on the CPU.*driver is probably too old.*pip install"):
+        assert LDA(max_iter=1).fit(planted().corpus).backend_ == "numba"
+    with pytest.raises(InputError, match="driver is probably too old"):
+        LDA(device="cuda").fit(planted().corpus)
+    assert selection.count_gpus() == 0
+
+
+@pytest.mark.parametrize(
+    "error", [RuntimeError("Failed to find C compiler."), subprocess.CalledProcessError(1, "gcc")]
+)
+def test_a_missing_compiler_is_named(monkeypatch, error):
+    def compile_launcher(device):
+        raise error
+
+    monkeypatch.setattr(selection, "triton_ops", compile_launcher)
+    assert "install gcc and python3-dev" in selection._failure.__wrapped__("triton", torch.device("cpu"), 3)

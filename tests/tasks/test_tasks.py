@@ -1,4 +1,5 @@
 import csv
+import sys
 from itertools import combinations, permutations
 
 import numpy as np
@@ -248,3 +249,9 @@ def test_retrieval_agrees_with_other_libraries_on_real_collections(data_dir, nam
     metrics = Retrieval(data.corpus, data.queries, data.qrels).run(LDA(100, alpha=0.5, random_state=0))
     assert (metrics["baseline_map_oracle"], metrics["bm25_map"]) == pytest.approx((baseline, bm25), abs=0.015)
     assert metrics["map"] > max(metrics["baseline_map"], least)
+
+
+def test_retrieval_without_its_scorer_says_so_before_training(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pytrec_eval", None)
+    with pytest.raises(InputError, match=r"torchtopics\[retrieval\]"):
+        Retrieval(CORPUS, {"q": "w1"}, {"q": {"0": 1}})

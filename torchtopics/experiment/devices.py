@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import torch
 from filelock import FileLock, Timeout
 
+from torchtopics.ops.selection import count_gpus
 from torchtopics.training.ranks import launched_by_torchrun
 
 
 @contextmanager
 def own_device(device: str, backend: str) -> Iterator[str]:
     """For ``auto`` and ``cuda``, the GPU that has the fewest of this user's jobs, held for the block."""
-    n_gpus = torch.cuda.device_count()
+    n_gpus = count_gpus()
     if device not in ("auto", "cuda") or backend == "numba" or n_gpus < 2 or launched_by_torchrun():
         yield device
         return

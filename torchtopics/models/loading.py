@@ -3,11 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-import torch
-
 from torchtopics.corpus.text import NOT_STORED, Tokenizer
 from torchtopics.errors import InputError
 from torchtopics.models import registry, storage
+from torchtopics.ops.selection import count_gpus
 
 
 def _with_tokenizer(stored: storage.Stored, tokenizer: Tokenizer) -> storage.Stored:
@@ -19,7 +18,7 @@ def _with_tokenizer(stored: storage.Stored, tokenizer: Tokenizer) -> storage.Sto
 def _for_this_machine(settings: dict[str, Any]) -> dict[str, Any]:
     device = str(settings.get("device"))
     on_gpu = settings.get("backend") == "triton" or device.startswith("cuda")
-    if on_gpu and int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
+    if on_gpu and int(device.partition(":")[2] or 0) >= count_gpus():
         return settings | {key: "auto" for key in ("device", "backend") if key in settings}
     return settings
 

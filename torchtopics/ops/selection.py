@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import warnings
 from functools import cache
 
@@ -14,6 +15,7 @@ from torchtopics.ops.self_check import check_against_reference
 from torchtopics.ops.tiles import MAX_TOPICS
 
 BACKENDS = ("auto", "torch", "numba", "triton")
+_NEEDS_COMPILER = " Triton needs a C compiler and Python's headers when it runs; on Debian or Ubuntu, install gcc and python3-dev"
 
 
 def select_threads(n_jobs: int | None) -> int:
@@ -23,18 +25,39 @@ def select_threads(n_jobs: int | None) -> int:
     return n_jobs if n_jobs > 0 else max(int(cpu_count()) + 1 + n_jobs, 1)
 
 
+def count_gpus() -> int:
+    """Those that torch can use. Its own count includes cards whose driver it cannot talk to."""
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def _driver_problem() -> str | None:
+    if count_gpus() or not torch.cuda.device_count():
+        return None
+    return (
+        f"This machine has a GPU, but torch {torch.__version__}, built for CUDA {torch.version.cuda}, cannot "
+        "use it: the NVIDIA driver is probably too old. Update the driver, or install a build of torch for "
+        "at most the CUDA version that nvidia-smi shows. For 12.6 to 12.9 that is: "
+        "pip install --force-reinstall torch --index-url https://download.pytorch.org/whl/cu126"
+    )
+
+
 def select_device(device: str | torch.device, backend: str = "auto") -> torch.device:
     name = str(device)
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise InputError(f"device={name} is not known. Use auto, cpu, cuda or cuda:N.")
     if backend == "numba" and name.startswith("cuda"):
         raise InputError(f"backend=numba runs on the CPU, not on device={name}. Use backend=auto.")
-    n_gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    if name == "cpu" or (name == "auto" and (backend == "numba" or not n_gpus)):
+    if name == "cpu" or backend == "numba":
+        return torch.device("cpu")
+    n_gpus, problem = count_gpus(), _driver_problem()
+    if not n_gpus and name == "auto":
+        if problem:
+            warnings.warn(f"Running on the CPU. {problem}", stacklevel=1)
         return torch.device("cpu")
     if not n_gpus:
         raise InputError(
-            f"device={name} was asked for, but torch sees no CUDA GPU. Use device=cpu or device=auto."
+            problem
+            or f"device={name} was asked for, but torch sees no CUDA GPU. Use device=cpu or device=auto."
         )
     index = int(name[5:] or os.environ.get("LOCAL_RANK") or torch.cuda.current_device())
     if index >= n_gpus:
@@ -50,7 +73,8 @@ def _failure(backend: str, device: torch.device, n_topics: int) -> str | None:
             ops = triton_ops(device) if backend == "triton" else tensor_ops(device, graphs=True)
             check_against_reference(ops, n_topics)
     except Exception as error:  # a compiler or a driver can raise anything
-        return f"{type(error).__name__}: {error}"
+        built_c = isinstance(error, subprocess.CalledProcessError) or "C compiler" in str(error)
+        return f"{type(error).__name__}: {error}" + _NEEDS_COMPILER * built_c
     return None
 
 
@@ -60,9 +84,12 @@ def _named_triton(device: torch.device, n_topics: int) -> Ops:
     if n_topics > MAX_TOPICS:
         raise InputError(f"backend=triton takes {MAX_TOPICS:,} topics at most. Use backend=torch.")
     try:
-        return triton_ops(device)
+        ops = triton_ops(device)
     except ImportError as error:
         raise InputError(f"backend=triton needs the triton package: {error}.") from error
+    if device.type == "cuda" and (failure := _failure("triton", device, n_topics)):
+        raise InputError(f"backend=triton does not work on {device} ({failure}). Use backend=torch.")
+    return ops
 
 
 def select_ops(

@@ -1,6 +1,7 @@
 """From scores to rankings, and from rankings to trec_eval's measures."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -35,12 +36,19 @@ def average_precision(rankings: np.ndarray, relevant: np.ndarray, n_relevant: in
     return np.asarray((precision * hits).sum(axis=-1) / max(n_relevant, 1))
 
 
-def measure(rankings: dict[str, np.ndarray], qrels: Qrels, ids: Sequence[str]) -> dict[str, np.ndarray]:
-    """Each measure for each query; an empty ranking scores 0."""
+def trec_eval() -> Any:
     try:
         import pytrec_eval
     except ImportError as error:
-        raise InputError("Retrieval needs the pytrec-eval-terrier package.") from error
+        raise InputError(
+            "Retrieval is scored by pytrec-eval-terrier, which is not installed. Add it with "
+            "pip install 'torchtopics[retrieval]'. On Linux aarch64 that needs a C++ compiler."
+        ) from error
+    return pytrec_eval
+
+
+def measure(rankings: dict[str, np.ndarray], qrels: Qrels, ids: Sequence[str]) -> dict[str, np.ndarray]:
+    """Each measure for each query; an empty ranking scores 0."""
     # trec_eval rounds scores to float32 and breaks ties by id, so it is given scores made from ranks.
     scores = [float(DEPTH - place) for place in range(DEPTH)]
     run = {
@@ -49,9 +57,9 @@ def measure(rankings: dict[str, np.ndarray], qrels: Qrels, ids: Sequence[str]) -
         if len(docs)
     }
     results = (
-        pytrec_eval.RelevanceEvaluator({query: qrels[query] for query in rankings}, set(MEASURES)).evaluate(
-            run
-        )
+        trec_eval()
+        .RelevanceEvaluator({query: qrels[query] for query in rankings}, set(MEASURES))
+        .evaluate(run)
         if run
         else {}
     )

@@ -18,7 +18,7 @@ from torchtopics.io.qrels import match_judgments
 from torchtopics.models import checks
 from torchtopics.tasks.base import Metrics, Result, Task
 from torchtopics.tasks.protocol import Estimator, Topics
-from torchtopics.tasks.ranking import DEPTH, average_precision, measure, rank
+from torchtopics.tasks.ranking import DEPTH, average_precision, measure, rank, trec_eval
 from torchtopics.tasks.scoring import Index, Query, TopicScorer, weighted_sum
 
 _N_FOLDS = 5
@@ -97,6 +97,7 @@ class Retrieval(Task):
                 "Retrieval needs queries and judgments, and this data set has none. Use another task, "
                 "a collection such as dataset=cranfield, or dataset.queries and dataset.qrels."
             )
+        trec_eval()  # before any training
         if self.corpus.vocabulary is None:
             raise InputError("Retrieval needs words, and this data set has no vocabulary.")
         self._ids = list(self.corpus.ids)

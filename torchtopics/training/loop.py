@@ -107,7 +107,8 @@ class Training:
         self._iteration, self._converged = saved.n_iter, saved.converged
 
     def _iterate(self, max_iter: int, tol: float, observe: Callable[[Step], bool]) -> None:
-        report_every = _GPU_REPORT_EVERY if self._runtime.device.type == "cuda" else 1
+        # With `tol` every objective is read, so that a fit stops at the same iteration on any device.
+        report_every = _GPU_REPORT_EVERY if self._runtime.device.type == "cuda" and not tol else 1
         seconds, reported, rate = 0.0, self._iteration, 0.0
         while self._iteration < max_iter and not self._converged:
             began = time.perf_counter()
