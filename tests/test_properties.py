@@ -16,6 +16,7 @@ from torchtopics import LDA, PLSA, Corpus, read_corpus
 from torchtopics.corpus.tokenizer import split_words
 from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.models.completion import split_tokens
+from torchtopics.models.words import top_columns
 from torchtopics.tasks.ranking import average_precision, measure, rank
 
 counts = arrays(
@@ -99,3 +100,9 @@ def test_samples_follow_the_burn_in_and_end_with_the_last_sweep(data, n_sweeps, 
     schedule = Schedule.of(n_sweeps, burn_in, n_samples, warm)
     assert schedule.burn_in < schedule.samples[0] and schedule.samples[-1] == n_sweeps
     assert len(schedule.samples) == (n_samples or schedule.n_samples)
+
+
+@given(st.lists(st.sampled_from([-2.0, -1e-30, -0.0, 0.0, 1e-30, 0.5, 3.0]), min_size=1), st.integers(1, 9))
+def test_top_columns_are_those_of_a_stable_sort(row, n):
+    expected = sorted(range(len(row)), key=lambda column: -row[column])[:n]
+    assert top_columns(np.array([row, row], np.float32), n).tolist() == [expected] * 2

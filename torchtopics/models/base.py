@@ -401,7 +401,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """
         check_is_fitted(self)
         topics = -self.components_ if negative else self.components_
-        columns = top_columns(topics, checks.whole("n", n, 1))
+        with (runtime := self.runtime()).computing():
+            columns = top_columns(topics, checks.whole("n", n, 1), runtime.device)
         name = str if self.vocabulary_ is None else self.vocabulary_.__getitem__
         return [
             [name(c) for c in best if not negative or row[c] > 0]

@@ -3,19 +3,31 @@
 import html
 
 import numpy as np
+import torch
+from torch import Tensor
 
 
-def top_columns(topics: np.ndarray, n: int) -> np.ndarray:
+def block_rows(row_length: int, device: torch.device) -> int:
+    """How many rows to rank together: on a CPU, so few that they stay in the cache."""
+    return max((2**18 if device.type == "cpu" else 2**25) // row_length, 1)
+
+
+def largest(values: Tensor, n: int) -> Tensor:
     """The columns of each row's ``n`` largest values, largest first, ties by column."""
-    n = min(n, topics.shape[1])
-    floors = np.partition(topics, -n, axis=1)[:, -n]
-    candidates = (np.flatnonzero(row >= floor) for row, floor in zip(topics, floors, strict=True))
-    return np.array(
-        [
-            each[np.argsort(-row[each], kind="stable")[:n]]
-            for row, each in zip(topics, candidates, strict=True)
-        ]
+    bits = (values.float() + 0.0).view(torch.int32)  # adding zero makes -0 into 0
+    ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)  # integers in the order of the floats
+    keys = (ordered.long() << 32).sub_(torch.arange(values.shape[-1], device=values.device))
+    return keys.topk(min(n, values.shape[-1])).indices
+
+
+def top_columns(topics: np.ndarray, n: int, device: torch.device | None = None) -> np.ndarray:
+    """``largest`` for an array, on the device."""
+    device = device or torch.device("cpu")
+    step = block_rows(topics.shape[1], device)
+    blocks = (
+        torch.tensor(topics[first : first + step], device=device) for first in range(0, len(topics), step)
     )
+    return torch.cat([largest(block, n) for block in blocks]).cpu().numpy()
 
 
 def html_table(caption: str, shares: np.ndarray, top_words: list[list[str]]) -> str:

@@ -11,11 +11,13 @@ from string import Template
 from typing import Any
 
 import numpy as np
+import torch
 from sklearn.manifold import TSNE
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.matrices import rows
 from torchtopics.models import TopicModel
-from torchtopics.models.words import top_columns
+from torchtopics.models.words import block_rows, largest, top_columns
 from torchtopics.report.metrics import metric_rows, verdict
 from torchtopics.report.summary import DocumentSummary
 
@@ -25,7 +27,9 @@ _EXCERPT = 600
 _RELEVANCE = np.linspace(0, 1, 11)
 
 
-def relevance_rankings(topics: np.ndarray, shares: np.ndarray, probabilities: bool) -> np.ndarray:
+def relevance_rankings(
+    topics: np.ndarray, shares: np.ndarray, probabilities: bool, device: torch.device
+) -> np.ndarray:
     """Each topic's top words at each relevance λ, (K, 11, n).
 
     The score is log φ - (1 - λ) log p(w) (Sievert and Shirley, 2014). For signed topics it is the
@@ -37,9 +41,13 @@ def relevance_rankings(topics: np.ndarray, shares: np.ndarray, probabilities: bo
     else:
         second, first = np.partition(np.vstack([topics, np.zeros_like(topics[:1])]), -2, axis=0)[-2:]
         weights, common = topics, np.where(topics == first, second, first)
-    return np.stack(
-        [top_columns(weights - np.float32(1 - each) * common, _N_WORDS) for each in _RELEVANCE], axis=1
-    )
+    step, rankings = block_rows(topics.shape[1], device), []
+    both = (torch.tensor(each, device=device).expand(topics.shape).split(step) for each in (weights, common))
+    for own, others in zip(*both, strict=True):
+        rankings.append(
+            torch.stack([largest(own - (1 - each) * others, _N_WORDS) for each in _RELEVANCE], dim=1)
+        )
+    return torch.cat(rankings).cpu().numpy()
 
 
 def _positions(similarity: np.ndarray) -> np.ndarray:
@@ -72,7 +80,7 @@ def _rounded(value: Any) -> float:
 def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dict[str, Any]]:
     documents = []
     for row, share in zip(summary.typical[:, topic].tolist(), summary.typical_shares[:, topic], strict=True):
-        entries = corpus.counts[row]
+        entries = rows(corpus.counts, row, row + 1)
         if not entries.nnz:
             continue
         if corpus.origin.texts is not None:
@@ -97,8 +105,9 @@ def _topics(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict
     directions = np.sqrt(topics) if probabilities else topics
     similarity = (directions @ directions.T).astype(np.float64)
     positions = _positions(similarity)
-    rankings = relevance_rankings(topics, shares, probabilities)
-    negative = top_columns(-topics, 10)
+    device = model.runtime().device
+    rankings = relevance_rankings(topics, shares, probabilities, device)
+    negative = rankings[:, 0, :0] if probabilities else top_columns(-topics, 10, device)
     # A bar is the part of a word's occurrences that a topic explains, or a signed weight.
     parts = topics * shares[:, None].astype(np.float32) if probabilities else topics
     overall = parts.sum(axis=0) if probabilities else np.abs(parts).max(axis=0)
@@ -125,7 +134,7 @@ def _topics(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict
     strength /= np.maximum(strength.sum(axis=1, keepdims=True), 1e-30)
     index = [
         [names[w], *([int(k), round(100 * float(row[k]))] for k in best if row[k] >= 0.03 or k == best[0])]
-        for w, row, best in zip(searchable, strength, top_columns(strength, 8), strict=True)
+        for w, row, best in zip(searchable, strength, top_columns(strength, 8, device), strict=True)
     ]
     return {
         "topics": described,
@@ -146,7 +155,9 @@ def write_report(
     metrics: dict[str, float],
     search_svg: str | None = None,
 ) -> None:
-    data = _topics(model, corpus, summary) | {
+    with model.runtime().computing():
+        data = _topics(model, corpus, summary)
+    data |= {
         "facts": facts,
         "verdict": verdict(metrics),
         "metrics": [row._asdict() for row in metric_rows(metrics)],

@@ -9,6 +9,8 @@ import scipy.sparse as sp
 from torchtopics.corpus import Corpus
 from torchtopics.models import TopicModel
 from torchtopics.ops.em import FLOOR
+from torchtopics.ops.selection import select_device, select_threads
+from torchtopics.training.runtime import Runtime
 
 
 class Estimator(Protocol):
@@ -41,6 +43,8 @@ class Topics(Protocol):
 
     def word_distributions(self) -> np.ndarray: ...
 
+    def runtime(self) -> Runtime: ...
+
 
 class _Foreign:
     """Another library's estimator. If its topics are non-negative, they are word distributions."""
@@ -67,6 +71,9 @@ class _Foreign:
 
     def word_distributions(self) -> np.ndarray:
         return self.components_
+
+    def runtime(self) -> Runtime:
+        return Runtime(select_device("cpu"), "torch", select_threads(None))
 
 
 def as_topics(model: Estimator) -> Topics:
