@@ -26,7 +26,7 @@ overwrite: false
 resume: null
 warm_start: null
 model_path: null
-eval_every: 50
+eval_every: null # 50, or less often if that would take over a tenth of the time
 checkpoint_seconds: 60
 
 search:

@@ -66,7 +66,7 @@ class Settings:
     resume: str | None
     warm_start: str | None
     model_path: str | None
-    eval_every: int
+    eval_every: int | None
     checkpoint_seconds: float
     search: Search
     dataset: dict[str, Any]
@@ -178,7 +178,7 @@ def _fill_model(settings: Settings) -> None:
 def validate(config: DictConfig) -> Settings:
     settings = _typed(config)
     checks.whole("seed", settings.seed, 0, 2**32 - 1)
-    checks.whole("eval_every", settings.eval_every, 0)
+    checks.whole("eval_every", settings.eval_every or 0, 0)
     checks.number("checkpoint_seconds", settings.checkpoint_seconds, 0, 1e9)
     if settings.transforming:
         _check_transform(settings)
