@@ -29,6 +29,10 @@ model_path: null
 eval_every: null # 50, or less often if that would take over a tenth of the time
 checkpoint_seconds: 60
 
+doc_topics:
+  format: csv # or parquet
+  top: null # keep only this many topics of each document
+
 search:
   n_topics: null
   alpha: null

@@ -15,6 +15,7 @@ from hypothesis.extra.numpy import arrays
 from torchtopics import LDA, PLSA, Corpus, read_corpus
 from torchtopics.corpus.tokenizer import split_words
 from torchtopics.inference.lda.schedule import Schedule
+from torchtopics.io.decimals import decimal_rows
 from torchtopics.models.completion import split_tokens
 from torchtopics.models.words import top_columns
 from torchtopics.tasks.ranking import average_precision, measure, rank
@@ -106,3 +107,11 @@ def test_samples_follow_the_burn_in_and_end_with_the_last_sweep(data, n_sweeps, 
 def test_top_columns_are_those_of_a_stable_sort(row, n):
     expected = sorted(range(len(row)), key=lambda column: -row[column])[:n]
     assert top_columns(np.array([row, row], np.float32), n).tolist() == [expected] * 2
+
+
+@given(st.lists(st.floats(0, 1, width=32), min_size=1))
+def test_proportions_are_written_as_printf_writes_them(values):
+    edges = [0, 1, 0.5, 0.1, 1e-4, 9.99996e-5, 0.999996, 0.0999994, 1.0000001, 1e-45, 0.015625]
+    block = np.array([values + edges, edges + values], np.float32)
+    assert decimal_rows(block) == ["".join(f",{value:.5g}" for value in row) for row in block.tolist()]
+    assert decimal_rows(np.array([[np.nan, -1.5]])) == [",nan,-1.5"]

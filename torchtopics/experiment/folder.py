@@ -22,6 +22,7 @@ _RESULTS = (
     "metrics.json",
     "topics.csv",
     "doc_topics.csv",
+    "doc_topics.parquet",
     REPORT,
     "run.trec",
     "search.csv",

@@ -9,7 +9,9 @@ import numpy as np
 from torchtopics.datasets import Dataset
 from torchtopics.experiment import outputs
 from torchtopics.experiment.console import show_results
+from torchtopics.experiment.doc_topics import write_doc_topics
 from torchtopics.experiment.folder import REPORT
+from torchtopics.experiment.settings import DocTopics
 from torchtopics.models import TopicModel
 from torchtopics.report.page import write_report
 from torchtopics.tasks.search import Choice
@@ -27,11 +29,12 @@ def present(
     model: TopicModel,
     dataset: Dataset,
     blocks: Iterator[np.ndarray],
+    form: DocTopics,
     metrics: dict[str, float],
     choice: Choice | None = None,
 ) -> None:
     corpus, n_topics = dataset.corpus, len(model.components_)
-    summary = outputs.write_doc_topics(folder, corpus, n_topics, blocks)
+    summary = write_doc_topics(folder, corpus, n_topics, blocks, form)
     outputs.write_topics(folder, model, summary.shares)
     drawing = io.StringIO()
     if choice:

@@ -1,6 +1,7 @@
 """A run's settings as a structured config, validated once. Whatever would do nothing is refused."""
 
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,12 @@ class Search:
 
 
 @dataclass
+class DocTopics:
+    format: str
+    top: Any
+
+
+@dataclass
 class Settings:
     """conf/config.yaml has the defaults, and docs/command-line.md the meanings."""
 
@@ -68,6 +75,7 @@ class Settings:
     model_path: str | None
     eval_every: int | None
     checkpoint_seconds: float
+    doc_topics: DocTopics
     search: Search
     dataset: dict[str, Any]
     model: dict[str, Any]
@@ -159,6 +167,14 @@ def _check_combination(settings: Settings) -> None:
         )
 
 
+def _check_doc_topics(form: DocTopics) -> None:
+    checks.one_of("doc_topics.format", form.format, ("csv", "parquet"))
+    if form.top is not None:
+        checks.whole("doc_topics.top", form.top, 1)
+    if form.format == "parquet" and not find_spec("pyarrow"):
+        raise InputError("doc_topics.format=parquet needs pyarrow: pip install 'torchtopics[parquet]'.")
+
+
 def _fill_model(settings: Settings) -> None:
     """Give the model's unset keys the task's defaults, and check them all."""
     model, for_models = settings.model, settings.task["model_defaults"]
@@ -180,6 +196,7 @@ def validate(config: DictConfig) -> Settings:
     checks.whole("seed", settings.seed, 0, 2**32 - 1)
     checks.whole("eval_every", settings.eval_every or 0, 0)
     checks.number("checkpoint_seconds", settings.checkpoint_seconds, 0, 1e9)
+    _check_doc_topics(settings.doc_topics)
     if settings.transforming:
         _check_transform(settings)
         return settings

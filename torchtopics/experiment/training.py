@@ -189,4 +189,4 @@ class TrainingRun:
         corpus, model = self.dataset.corpus, self.model
         trained_on_all = len(self.task.train) == len(corpus)
         blocks = in_blocks(model.doc_topic_) if trained_on_all else model.infer_blocks(corpus.counts)
-        present(folder, model, self.dataset, blocks, metrics, choice)
+        present(folder, model, self.dataset, blocks, self.settings.doc_topics, metrics, choice)

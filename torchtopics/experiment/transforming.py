@@ -32,5 +32,6 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
             folder, {key: value for key, value in asdict(settings).items() if key != "model"}, overrides
         )
         outputs.write_metrics(folder, metrics)
-        present(folder, model, Dataset(dataset.name, corpus), model.infer_blocks(corpus.counts), {})
+        blocks = model.infer_blocks(corpus.counts)
+        present(folder, model, Dataset(dataset.name, corpus), blocks, settings.doc_topics, {})
     return metrics

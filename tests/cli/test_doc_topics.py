@@ -1,0 +1,35 @@
+"""The forms of the table of documents."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.cli.test_run import FILE
+from torchtopics import load
+
+RUN = *FILE, "n_topics=4", "max_iter=10", "task.held_out=0", "output_dir=out"
+
+
+@pytest.mark.parametrize("top", [None, 2, 9])
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_each_form_holds_the_models_proportions(command, kind, top):
+    Path("texts.csv").write_text(Path("texts.csv").read_text() + "empty,the,0\n")
+    outcome = command(*RUN, f"doc_topics.format={kind}", f"doc_topics.top={top or 'null'}")
+    assert outcome.code == 0, outcome.err
+    (path,) = Path("out").glob("doc_topics.*")
+    table = pd.read_parquet(path) if kind == "parquet" else pd.read_csv(path, dtype={"id": str})
+    theta = load("out/model.safetensors").doc_topic_
+    order = np.argsort(-theta, axis=1, kind="stable")[:, : top or 1]
+    assert table["id"].tolist()[-2:] == ["119", "empty"]
+    topics = table.filter(regex="^top_topic").to_numpy()
+    assert np.array_equal(topics[:-1], order[:-1]) and np.isnan(topics[-1]).all()
+    expected = np.take_along_axis(theta, order, 1) if top else theta
+    assert table.filter(regex="^top_share|^topic_").to_numpy() == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("setting", ["doc_topics.format=xlsx", "doc_topics.top=0"])
+def test_an_unknown_form_is_refused_before_training(command, setting):
+    outcome = command(*RUN, setting)
+    assert outcome.code == 2 and setting.partition("=")[0] in outcome.err and not Path("out").exists()
