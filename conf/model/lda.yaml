@@ -11,6 +11,7 @@ backend: ${backend}
 n_jobs: ${n_jobs}
 batch_size: ${batch_size}
 random_state: ${seed}
+keep_documents: null
 sampler: partial
 burn_in: null
 n_samples: null

@@ -11,6 +11,7 @@ backend: ${backend}
 n_jobs: ${n_jobs}
 batch_size: ${batch_size}
 random_state: ${seed}
+keep_documents: null
 method: cvb0
 tol: null
 seed_weight: null

@@ -8,5 +8,6 @@ backend: ${backend}
 n_jobs: ${n_jobs}
 batch_size: ${batch_size}
 random_state: ${seed}
+keep_documents: null
 weighting: tfidf # or tf, or none
 tol: null

@@ -9,6 +9,7 @@ backend: ${backend}
 n_jobs: ${n_jobs}
 batch_size: ${batch_size}
 random_state: ${seed}
+keep_documents: null
 tol: null
 background: null
 tempering: null

@@ -10,6 +10,7 @@ backend: ${backend}
 n_jobs: ${n_jobs}
 batch_size: ${batch_size}
 random_state: ${seed}
+keep_documents: null
 positive: false
 weighting: tfidf # or tf, or none
 kappa: null

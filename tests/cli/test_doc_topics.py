@@ -33,3 +33,10 @@ def test_each_form_holds_the_models_proportions(command, kind, top):
 def test_an_unknown_form_is_refused_before_training(command, setting):
     outcome = command(*RUN, setting)
     assert outcome.code == 2 and setting.partition("=")[0] in outcome.err and not Path("out").exists()
+
+
+def test_a_model_without_its_documents_still_gets_their_table(command):
+    assert command(*RUN, "model.keep_documents=false").code == 0
+    model, texts = load("out/model.safetensors"), pd.read_csv("texts.csv")["text"]
+    written = pd.read_csv("out/doc_topics.csv").filter(regex="^topic_").to_numpy()
+    assert not len(model.doc_topic_) and written == pytest.approx(model.transform(texts), rel=1e-4)

@@ -125,3 +125,16 @@ def test_files_of_format_1_still_open_and_resume(name):
     if "n_chains" in model.get_params():
         corpus = Corpus.from_texts(then["texts"], stem=True)
         assert len(model.chains_) == 2 and clone(model).fit(corpus, resume=path).n_iter_ > model.n_iter_
+
+
+@pytest.mark.parametrize(("kind", "where"), MODELS)
+def test_without_its_documents_a_model_has_the_same_topics_and_a_small_file(kind, where, tmp_path):
+    corpus, path = planted(2000, 20, length=8).corpus, tmp_path / "checkpoint"
+    whole = kind(4, max_iter=12, n_chains=2, random_state=0, batch_size=3000, **where).fit(corpus)
+    small = clone(whole).set_params(keep_documents=False)
+    clone(small).set_params(callbacks=[Checkpoint(path, 0), lambda step: step.iteration == 9]).fit(corpus)
+    small.fit(corpus, resume=path).save(tmp_path / "small")
+    opened = load(tmp_path / "small")
+    assert (tmp_path / "small").stat().st_size < whole.doc_topic_.nbytes / 4
+    assert opened.doc_topic_.shape == (0, 4) and opened._repr_html_().count("<tr>") == 5
+    assert np.array_equal(opened.transform(corpus), whole.transform(corpus))

@@ -187,6 +187,6 @@ class TrainingRun:
         if isinstance(self.task, Retrieval):
             self.task.write_run(folder / "run.trec")
         corpus, model = self.dataset.corpus, self.model
-        trained_on_all = len(self.task.train) == len(corpus)
-        blocks = in_blocks(model.doc_topic_) if trained_on_all else model.infer_blocks(corpus.counts)
+        has_all = len(model.doc_topic_) == len(corpus)
+        blocks = in_blocks(model.doc_topic_) if has_all else model.infer_blocks(corpus.counts)
         present(folder, model, self.dataset, blocks, self.settings.doc_topics, metrics, choice)

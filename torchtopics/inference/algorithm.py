@@ -72,4 +72,5 @@ class Recipe:
     sizes: np.ndarray | None = None  # each document's elements in a batch; by default its non-zero entries
     prior_rows: np.ndarray | None = None  # each document's row of the priors; by default the first
     graphs: bool = False  # whether a step is so many launches that CUDA graphs pay
+    keep_documents: bool = True  # whether the results have their rows by document
     window: int = 1  # the changes of the objective that `tol` judges together; more for one that wavers

@@ -78,6 +78,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         Tokens (LDA) or non-zero entries in a batch; by default sized from the free memory.
     distributed : bool
         Divide the corpus among the processes that torchrun started.
+    keep_documents : bool
+        With False, ``doc_topic_`` and the like have no rows, so that neither the ranks nor the model
+        file hold a row for each document. ``transform`` still gives them.
     warm_start : bool
         Let a further ``fit`` start from the fitted topics, which keep their numbers. New words
         are appended to the vocabulary, and start with the same weight in every topic.
@@ -115,6 +118,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     n_jobs: int | None = None
     batch_size: int | None = None
     distributed: bool = False
+    keep_documents: bool = True
     warm_start: bool = False
     callbacks: Sequence[Callback] | None = None
     verbose: bool = False
@@ -158,6 +162,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             )
         checks.number("tol", self._tolerance(), 0, 1)
         checks.flag("distributed", self.distributed)
+        checks.flag("keep_documents", self.keep_documents)
         checks.flag("warm_start", self.warm_start)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator | None):
             checks.whole("The seed (random_state)", self.random_state, 0, 2**63 - 1)
@@ -251,7 +256,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         seed = saved.seed if saved else _draw_seed(self.random_state)
         seeds = seed_columns(self.seed_words, corpus, self.n_topics)
         start = Start(seed, self.n_chains, self.n_topics, seeds, topics)
-        return Training(self._recipe(corpus, warm), corpus, start, self.runtime()), saved, warm
+        recipe = replace(self._recipe(corpus, warm), keep_documents=self.keep_documents)
+        return Training(recipe, corpus, start, self.runtime()), saved, warm
 
     def _learn(self, corpus: Corpus, resume: PathLike | None) -> None:
         training, saved, warm = self._prepare(corpus, resume)
@@ -432,4 +438,5 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _html_repr(self) -> str:  # what scikit-learn shows in a notebook
         if not hasattr(self, "components_"):
             return str(BaseEstimator._html_repr(self))
-        return html_table(repr(self), self.doc_topic_.mean(axis=0, dtype=np.float64), self.top_words(10))
+        shares = self.doc_topic_.mean(axis=0, dtype=np.float64) if len(self.doc_topic_) else None
+        return html_table(repr(self), shares, self.top_words(10))

@@ -124,6 +124,7 @@ class LDA(TopicModel):
         n_jobs: int | None = None,
         batch_size: int | None = None,
         distributed: bool = False,
+        keep_documents: bool = True,
         warm_start: bool = False,
         callbacks: Sequence[Callback] | None = None,
         verbose: bool = False,
@@ -187,7 +188,7 @@ class LDA(TopicModel):
         alpha, beta = self._priors(self._is_warm())
         prior = DocumentPrior.shared(alpha, len(corpus), learn_alpha)
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
-        settings = Settings(prior, beta, learn_beta, seeds)
+        settings = Settings(prior, beta, learn_beta, seeds, self.keep_documents)
         if self.method == "cvb0":
             return cvb0.recipe(corpus, settings)
         schedule = Schedule.of(self.max_iter, self.burn_in, self.n_samples, warm)

@@ -114,6 +114,7 @@ class SAM(TopicModel):
         n_jobs: int | None = None,
         batch_size: int | None = None,
         distributed: bool = False,
+        keep_documents: bool = True,
         warm_start: bool = False,
         callbacks: Sequence[Callback] | None = None,
         verbose: bool = False,

@@ -30,12 +30,14 @@ def top_columns(topics: np.ndarray, n: int, device: torch.device | None = None) 
     return torch.cat([largest(block, n) for block in blocks]).cpu().numpy()
 
 
-def html_table(caption: str, shares: np.ndarray, top_words: list[list[str]]) -> str:
-    """For a notebook: the topics by size."""
+def html_table(caption: str, shares: np.ndarray | None, top_words: list[list[str]]) -> str:
+    """For a notebook: the topics, by size if that is known."""
     left = 'style="text-align:left"'
+    order = range(len(top_words)) if shares is None else np.argsort(-shares, kind="stable").tolist()
+    sizes = [""] * len(top_words) if shares is None else [f"{share:.1%}" for share in shares]
     rows = "".join(
-        f"<tr><td>{k}</td><td>{shares[k]:.1%}</td><td {left}>{html.escape(', '.join(top_words[k]))}</td></tr>"
-        for k in np.argsort(-shares, kind="stable")
+        f"<tr><td>{k}</td><td>{sizes[k]}</td><td {left}>{html.escape(', '.join(top_words[k]))}</td></tr>"
+        for k in order
     )
     head = f"<tr><th>Topic</th><th>Share</th><th {left}>Top words</th></tr>"
     return (

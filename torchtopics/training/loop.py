@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,6 +33,11 @@ class Step:
     last: bool
     ranks: Ranks
     result: Callable[[bool], Result]  # the argument asks for one that training can continue from
+
+
+def _without_rows(parts: Iterable[Tensor]) -> np.ndarray:
+    """An array of the parts' type and width, for no documents."""
+    return next(iter(parts))[:, :0].cpu().numpy().copy()
 
 
 class _History:
@@ -130,12 +135,15 @@ class Training:
             if self.ranks.any(observe(step)):
                 break
 
-    def _collect(self, arrays: Arrays) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    def _collect(
+        self, arrays: Arrays, with_rows: bool = True
+    ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         shared = {name: tensor.cpu().numpy() for name, tensor in arrays.shared.items()}
-        return shared, {name: self._layout.join(parts) for name, parts in arrays.local.items()}
+        join = self._layout.join if with_rows else _without_rows
+        return shared, {name: join(parts) for name, parts in arrays.local.items()}
 
     def _result(self, resumable: bool) -> Result:
-        shared, local = self._collect(self._algorithm.results(self._state))
+        shared, local = self._collect(self._algorithm.results(self._state), self._recipe.keep_documents)
         history = np.array(self._history.read()).T.reshape(self._start.n_chains, -1)
         result = Result(
             fitted=shared | local | {"history_": history},

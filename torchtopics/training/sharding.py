@@ -55,7 +55,8 @@ class Layout:
         if self.folder:  # results and batches are then mapped from disk
             require_memory(footprint.fixed, "This fit", f"{_ADVICE}.", host_memory())
         else:
-            needed = footprint.fixed + resident + len(corpus) * footprint.result_per_document
+            results = len(corpus) * footprint.result_per_document * recipe.keep_documents
+            needed = footprint.fixed + resident + results
             require_memory(
                 needed, "This fit", f"{_ADVICE}, or keep the corpus on disk (cache).", host_memory()
             )

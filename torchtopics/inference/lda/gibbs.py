@@ -9,7 +9,7 @@ tokens move while the topics form. Every later sweep has the true posterior as i
 estimates are means over some of those sweeps.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ class Sums(NamedTuple):
     """Of the samples' counts. They are floats, which cannot overflow, and add alike on every rank."""
 
     word_topic: Tensor
-    doc_topic: list[Tensor]
+    doc_topic: list[Tensor]  # empty if the documents are not averaged
     n_samples: int
 
 
@@ -46,7 +46,7 @@ class State(NamedTuple):
     word_topic: Tensor  # (C, V, W) int32 counts over all ranks, plus the seeds' prior counts
     alpha: Tensor  # (C, R, W): the table of the documents' priors
     beta: Tensor  # (C,)
-    sums: Sums | None = None  # from the first of several samples on
+    sums: Sums
 
 
 class Gibbs:
@@ -97,7 +97,7 @@ class Gibbs:
         for batch, assigned in self.docs.stream(z):
             self._resample(batch, assigned, flat, self.keys[0])
         beta = torch.full((n_chains,), self.settings.beta, device=self.ops.device)
-        return State(z, self._count_words(z), self.ops.pad(alpha), beta)
+        return State(z, self._count_words(z), self.ops.pad(alpha), beta, self._no_sums())
 
     def step(self, state: State, iteration: int) -> tuple[State, Tensor | None]:
         schedule, keys, alpha, beta = self.schedule, self.keys[iteration], state.alpha, state.beta
@@ -136,19 +136,20 @@ class Gibbs:
             theta = self.ops.draw_proportions(counts, own_priors, batch.long + batch.first_doc, keys)
             self.ops.resample_long(batch, z, self.topics, theta, keys)
 
+    def _no_sums(self) -> Sums:
+        n_chains, _, width = shape = tuple(self.topics.weights.shape)
+        if self.schedule.n_samples == 1:
+            return Sums(self.ops.zeros((n_chains, 0, width)), [], n_samples=0)
+        batches = self.docs.batches if self.settings.keep_documents else []
+        tables = [self.docs.keep_table(self.ops.zeros((n_chains, batch.n_docs, width))) for batch in batches]
+        return Sums(self.ops.zeros(shape), tables, n_samples=0)
+
     def _add_sample(self, state: State) -> Sums:
-        n_chains, _, width = shape = tuple(state.word_topic.shape)
-        sums = state.sums or Sums(
-            self.ops.zeros(shape),
-            [
-                self.docs.keep_table(self.ops.zeros((n_chains, batch.n_docs, width)))
-                for batch in self.docs.batches
-            ],
-            n_samples=0,
-        )
+        sums = state.sums
         self.ops.add(sums.word_topic, state.word_topic)
-        for batch, z, total in self.docs.stream(state.z, sums.doc_topic):
-            self.ops.add_documents(batch, z, total)
+        if sums.doc_topic:
+            for batch, z, total in self.docs.stream(state.z, sums.doc_topic):
+                self.ops.add_documents(batch, z, total)
         return sums._replace(n_samples=sums.n_samples + 1)
 
     def _count_words(self, z: list[Tensor]) -> Tensor:
@@ -170,16 +171,17 @@ class Gibbs:
     def results(self, state: State) -> Arrays:
         """The count tables are the last sweep's, and so are the estimates until there is a sample."""
         n_topics, sums = self.start.n_topics, state.sums
-        alpha, n_samples = state.alpha[..., :n_topics], sums.n_samples if sums else 1
+        alpha, n_samples = state.alpha[..., :n_topics], max(sums.n_samples, 1)
+        word_topic = sums.word_topic if sums.n_samples else state.word_topic
         counts = estimates.by_topic(state.word_topic, n_topics)
         counts[:, self.seeds[1], self.seeds[0]] -= self.settings.seed_count
         shared = {
-            "components_": estimates.topics((sums or state).word_topic, n_topics, state.beta, n_samples),
+            "components_": estimates.topics(word_topic, n_topics, state.beta, n_samples),
             "topic_word_counts_": counts,
             "alpha_": self.settings.prior.mean(alpha),
             "beta_": state.beta,
         }
-        tables = sums.doc_topic if sums else self._document_counts(state.z)
+        tables = sums.doc_topic if sums.n_samples and sums.doc_topic else self._document_counts(state.z)
         proportions = (
             estimates.proportions(table.to(alpha.device), alpha, batch.prior_rows, n_samples)
             for batch, table in zip(self.docs.batches, tables, strict=True)
@@ -195,18 +197,22 @@ class Gibbs:
             "beta": state.beta,
             "schedule": self.schedule.as_array(n_chains),
         }
-        if state.sums is None:
-            return Arrays(shared, {"z": state.z})
-        shared["word_sums"] = state.sums.word_topic[..., real]
-        shared["n_samples"] = torch.full((n_chains,), state.sums.n_samples)
-        return Arrays(shared, {"z": state.z, "doc_sums": (part[..., real] for part in state.sums.doc_topic)})
+        local: dict[str, Iterable[Tensor]] = {"z": state.z}
+        if state.sums.n_samples:
+            shared["word_sums"] = state.sums.word_topic[..., real]
+            shared["n_samples"] = torch.full((n_chains,), state.sums.n_samples)
+            if state.sums.doc_topic:
+                local["doc_sums"] = (part[..., real] for part in state.sums.doc_topic)
+        return Arrays(shared, local)
 
     def restore(self, saved: Arrays) -> State:
-        shared, pad, sums = saved.shared, self.ops.pad, None
+        shared, pad = saved.shared, self.ops.pad
         self.schedule = Schedule(*shared["schedule"][0].tolist())
         if "word_sums" in shared:
-            doc_sums = [self.docs.keep_table(pad(part)) for part in saved.local["doc_sums"]]
+            doc_sums = [self.docs.keep_table(pad(part)) for part in saved.local.get("doc_sums", ())]
             sums = Sums(pad(shared["word_sums"]), doc_sums, int(shared["n_samples"][0]))
+        else:
+            sums = self._no_sums()
         z = [self.docs.keep(part) for part in saved.local["z"]]
         alpha = pad(shared["alpha"].reshape(self.settings.prior.first.shape))
         return State(z, self._count_words(z), alpha, shared["beta"].to(self.ops.device), sums)
@@ -218,7 +224,7 @@ def recipe(corpus: Corpus, settings: Settings, schedule: Schedule, collapsed: bo
     footprint = Footprint(
         fixed=5 * row * corpus.shape[1],  # the counts, their sum, Φ, and two tables of results
         per_element=8 + 2 * n_chains,  # a token's word, its place by word, and its topics
-        per_document=20 + row * (schedule.n_samples > 1),
+        per_document=20 + row * (schedule.n_samples > 1 and settings.keep_documents),
         result_per_document=2 * row,
     )
     return Recipe(

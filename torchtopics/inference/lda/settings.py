@@ -11,3 +11,4 @@ class Settings:
     beta: float
     learn_beta: bool = False
     seed_count: int = 0  # added to the prior of each seed word in its topic
+    keep_documents: bool = True  # or else the sampler need not average their counts
