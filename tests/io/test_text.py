@@ -7,7 +7,6 @@ from sklearn.feature_extraction.text import CountVectorizer
 from tests.support import TEXTS
 from torchtopics import Corpus, InputError
 from torchtopics.corpus import corpus as corpus_module
-from torchtopics.corpus import text as text_module
 from torchtopics.models import lda, movmf, plsa, sam
 
 
@@ -30,7 +29,7 @@ def test_words(text, options, words):
 
 @pytest.mark.parametrize("pruning", [{}, {"min_df": 11}, {"max_df": 0.3}])
 def test_counts_match_scikit_learn_across_chunks(pruning, monkeypatch):
-    monkeypatch.setattr(text_module, "_CHUNK_TOKENS", 13)
+    monkeypatch.setattr("torchtopics.corpus.counting._BATCH", 130)
     vectorizer, corpus = CountVectorizer(stop_words="english", **pruning), Corpus.from_texts(TEXTS, **pruning)
     assert (vectorizer.fit_transform(TEXTS) != corpus.counts).nnz == 0
     assert list(vectorizer.get_feature_names_out()) == corpus.vocabulary

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
+from torchtopics.corpus.counting import count_chunks
 from torchtopics.corpus.matrices import row_blocks, take_rows, to_csr
 from torchtopics.corpus.metadata import Cells, Metadata, to_frame
 from torchtopics.corpus.text import TermCounter, TextSettings, Tokenizer
@@ -286,7 +287,7 @@ def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:
     """Count ``origin.texts`` by its settings, and keep the words that its pruning allows."""
     assert origin.settings and origin.pruning and origin.texts is not None
     counter, frequency = TermCounter(origin.settings), np.zeros(0, np.int64)
-    chunks = list(counter.chunks(origin.texts))
+    chunks = list(count_chunks(counter, origin.texts))
     for chunk in chunks:
         frequency = add_frequencies(frequency, chunk)
     vocabulary = origin.pruning.choose(counter, frequency, len(origin.texts))
@@ -309,4 +310,4 @@ def encode(
         raw = any(isinstance(document, str) for document in documents)
         settings = TextSettings(tokenizer="words" if raw else "whitespace")
     counter = TermCounter(settings)
-    return _stack(list(counter.chunks(documents)), counter, vocabulary)
+    return _stack(list(count_chunks(counter, documents)), counter, vocabulary)

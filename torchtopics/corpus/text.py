@@ -1,7 +1,7 @@
 """The settings that turn a text into terms, and the counting of those terms."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,7 +16,6 @@ from torchtopics.errors import InputError
 Tokenizer = Callable[[str], Iterable[str]]
 TOKENIZERS = ("words", "ascii", "whitespace")
 NOT_STORED = "custom"  # stands for a function in a model file, which holds no code
-_CHUNK_TOKENS = 2**21
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class TermCounter(dict[str, int]):
     def __init__(self, settings: TextSettings) -> None:
         self.settings = settings
         self.terms: dict[str, int] = {}
-        self.n_stopped = 0  # distinct stop words met
+        self.stopped: set[str] = set()  # the stop words met
         self._stop_words = frozenset(settings.stop_words)
         self._stem = stemmer(settings.language) if settings.stem else None
 
@@ -85,14 +84,14 @@ class TermCounter(dict[str, int]):
         term = folded if built_in else token
         number = -1
         if folded in self._stop_words:
-            self.n_stopped += 1
+            self.stopped.add(folded)
         elif is_word(term) if built_in else term:
             number = self.terms.setdefault(self._stem(term) if self._stem else term, len(self.terms))
         self[token] = number
         return number
 
-    def chunks(self, documents: Iterable[Any]) -> Iterator[sp.csr_matrix]:
-        """Counts for runs of documents, each as wide as the terms met so far.
+    def count(self, documents: Iterable[Any]) -> sp.csr_matrix:
+        """The documents' counts, as wide as the terms met so far.
 
         A document is a string, a list of tokens, or missing (None or NaN).
         """
@@ -108,10 +107,7 @@ class TermCounter(dict[str, int]):
                     f"A document must be a string or a list of tokens, but one is {document!r:.60}."
                 )
             ends.append(len(numbers))
-            if len(numbers) >= _CHUNK_TOKENS:
-                yield self._matrix(numbers, ends)
-                numbers, ends = array("i"), array("q", [0])
-        yield self._matrix(numbers, ends)
+        return self._matrix(numbers, ends)
 
     def _matrix(self, numbers: Sequence[int], ends: Sequence[int]) -> sp.csr_matrix:
         terms = np.asarray(numbers, np.int32)

@@ -38,7 +38,7 @@ class Pruning:
         if not n_docs:
             raise InputError("There are no documents.")
         if not counter.terms:
-            if counter.n_stopped:
+            if counter.stopped:
                 raise InputError("No words are left: all are stop words. Set stop_words=false.")
             raise InputError(
                 "The documents hold no words. The default tokenizer drops numbers and single letters."
@@ -59,7 +59,7 @@ class Pruning:
         words = sorted(kept.tolist(), key=terms.__getitem__)
         chosen = np.sort(np.argsort(-frequency[words], kind="stable")[: self.max_features])
         dropped = {
-            "stop words": counter.n_stopped,
+            "stop words": len(counter.stopped),
             f"below min_df={min_df}": rare.sum(),
             f"above max_df={self.max_df}": common.sum(),
             f"beyond max_features={self.max_features}": len(words) - len(chosen),

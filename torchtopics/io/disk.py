@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
+from torchtopics.corpus.counting import count_chunks
 from torchtopics.corpus.text import TermCounter, TextSettings
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
@@ -93,7 +94,7 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
                 out["labels"].write(labels.setdefault(record.label or "", len(labels)).to_bytes(4, "little"))
                 yield record.text
 
-        for chunk in counter.chunks(texts()):
+        for chunk in count_chunks(counter, texts()):
             sp.save_npz(folder / f"{n_chunks}.npz", chunk, compressed=False)
             frequency = add_frequencies(frequency, chunk)
             n_docs = n_docs + chunk.shape[0]
