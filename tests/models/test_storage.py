@@ -90,7 +90,7 @@ def test_bad_files_get_a_clear_error_and_run_nothing(tmp_path):
         b"": "truncated",
         pickle.dumps(Hostile()): "not a torchtopics model",
         whole[:-1] + b"?": "checksum",
-        whole.replace(b'version\\": 2', b'version\\": 9'): "Upgrade torchtopics",
+        whole.replace(b'version\\": 3', b'version\\": 9'): "Upgrade torchtopics",
         whole.replace(b"LDA", b"os."): "damaged",
         (2**60).to_bytes(8, "little") + whole[8:]: "truncated",
     }
@@ -138,3 +138,10 @@ def test_without_its_documents_a_model_has_the_same_topics_and_a_small_file(kind
     assert (tmp_path / "small").stat().st_size < whole.doc_topic_.nbytes / 4
     assert opened.doc_topic_.shape == (0, 4) and opened._repr_html_().count("<tr>") == 5
     assert np.array_equal(opened.transform(corpus), whole.transform(corpus))
+
+
+def test_an_earlier_plsa_file_gets_sizes_close_to_its_true_ones():
+    texts = json.loads((FIXTURES / "expected.json").read_text())["texts"]
+    model, corpus = load(FIXTURES / "PLSA.safetensors"), Corpus.from_texts(texts, stem=True)
+    expected = corpus.lengths @ model.doc_topic_ / corpus.word_totals.min()
+    assert model.topic_sizes_ == pytest.approx(expected, rel=0.2)

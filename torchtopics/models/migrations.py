@@ -18,7 +18,17 @@ def _from_version_1(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
         arrays["shared/schedule"] = np.tile([n_sweeps, burn_in, 1], (len(arrays["local/z"]), 1))
 
 
-_STEPS = (_from_version_1,)
+def _from_version_2(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """PLSA did not keep its topics' sizes. They are estimated as if its rarest word had occurred once."""
+    if header["model"] == "PLSA":
+        shares, proportions = arrays["fitted/background_"], arrays["fitted/doc_topic_"]
+        means = (proportions.sum(axis=1, dtype=np.float64) + 1 / proportions.shape[2]) / (
+            proportions.shape[1] + 1
+        )
+        arrays["fitted/topic_sizes_"] = (means / shares[shares > 0].min()).astype(np.float32)
+
+
+_STEPS = (_from_version_1, _from_version_2)
 
 
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:

@@ -38,6 +38,8 @@ class PLSA(TopicModel):
     ----------
     background_ : (V,) array
         The collection's word distribution.
+    topic_sizes_ : (K,) array
+        The tokens behind each topic, by which ``partial_fit`` weighs it against a new batch.
 
     Examples
     --------
@@ -47,7 +49,7 @@ class PLSA(TopicModel):
     """
 
     _has_kernels = True
-    _fitted_names = ("components_", "doc_topic_", "background_")
+    _fitted_names = ("components_", "doc_topic_", "background_", "topic_sizes_")
     background: float
     tempering: float
     seed_weight: float

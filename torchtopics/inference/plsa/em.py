@@ -42,9 +42,10 @@ class EM:
     objective: ClassVar[str] = "log_likelihood"
 
     def __init__(
-        self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start, word_totals: np.ndarray
+        self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start, corpus: Corpus
     ) -> None:
         self.docs, self.ops, self.settings, self.start = docs, ops, settings, start
+        self.lengths, word_totals = corpus.lengths, corpus.word_totals
         self.word_totals, self.n_tokens = word_totals, float(word_totals.sum())
         self.offset = background_offset(word_totals / self.n_tokens, settings.background, ops.device)
         self.prior = ops.pad(torch.full((start.n_chains, 1, start.n_topics), NO_PRIOR))
@@ -105,13 +106,27 @@ class EM:
             )
         )
 
+    def _sizes(self, state: State) -> Tensor:
+        """Σ_d n_d θ_dk over the topics' share of the tokens, (C, K)."""
+        sizes = self.prior.new_zeros(self.prior[:, 0].shape, dtype=torch.float64)
+        for batch, doc_topic in self.docs.stream(state.doc_topic):
+            lengths = torch.tensor(self.lengths[batch.first_doc : batch.first_doc + batch.n_docs]).to(
+                doc_topic
+            )
+            sizes += (doc_topic * lengths[:, None]).sum(1, dtype=torch.float64)
+        return (self.docs.total(sizes)[:, : self.start.n_topics] * (1 - self.settings.background)).float()
+
     def results(self, state: State) -> Arrays:
         shared, local = self.export(state)
         absent = torch.from_numpy((self.word_totals == 0) * (_ABSENT_COUNT / max(self.n_tokens, 1))).float()
         topics = (shared["word_topic"].transpose(1, 2) + absent.to(self.ops.device)).contiguous()
         shares = torch.from_numpy(self.word_totals / self.n_tokens).expand(len(topics), -1)
         return Arrays(
-            {"components_": topics.div_(topics.sum(2, keepdim=True)), "background_": shares},
+            {
+                "components_": topics.div_(topics.sum(2, keepdim=True)),
+                "background_": shares,
+                "topic_sizes_": self._sizes(state),
+            },
             {"doc_topic_": local["doc_topic"]},
         )
 
@@ -133,4 +148,4 @@ def recipe(corpus: Corpus, settings: Settings, n_chains: int, n_topics: int) -> 
         per_document=row,
         result_per_document=row,
     )
-    return Recipe(lambda docs, ops, start: EM(docs, ops, settings, start, corpus.word_totals), footprint)
+    return Recipe(lambda docs, ops, start: EM(docs, ops, settings, start, corpus), footprint)
