@@ -27,6 +27,7 @@ class Start:
     n_topics: int
     seed_words: list[list[int]] = field(default_factory=list)  # for each of the first topics
     topics: np.ndarray | None = None  # (C, K, V), from an earlier fit
+    earlier_counts: np.ndarray | None = None  # (C, V, K), of other documents, which the topics also explain
 
     def generator(self, chain: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, chain])

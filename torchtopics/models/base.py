@@ -229,12 +229,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _is_warm(self) -> bool:
         return self.warm_start and hasattr(self, "components_")
 
-    def _earlier_topics(self, n_words: int) -> np.ndarray:
+    def _require_same_topics(self) -> None:
         if len(self.components_) != self.n_topics:
             raise InputError(
-                f"A warm start keeps the model's {len(self.components_)} topics, "
+                f"Training further keeps the model's {len(self.components_)} topics, "
                 f"but n_topics is {self.n_topics}."
             )
+
+    def _earlier_topics(self, n_words: int) -> np.ndarray:
+        self._require_same_topics()
         topics = self._result().fitted["components_"]
         if len(topics) != self.n_chains:
             topics = np.repeat(self.components_[None], self.n_chains, axis=0)

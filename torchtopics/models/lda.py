@@ -14,8 +14,8 @@ from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
 from torchtopics.models import checks
-from torchtopics.models.base import TopicModel
 from torchtopics.models.callbacks import Callback
+from torchtopics.models.online import Batch, Fitted, OnlineModel
 from torchtopics.models.seeding import seed_count
 from torchtopics.ops.backends import Ops
 
@@ -32,7 +32,7 @@ def _is_auto(prior: Any) -> bool:
     return isinstance(prior, str) and prior == "auto"
 
 
-class LDA(TopicModel):
+class LDA(OnlineModel):
     """Latent Dirichlet allocation by exact Gibbs sampling or by collapsed variational inference.
 
     Besides these, it has the settings and attributes of ``TopicModel``. For the sampler, an iteration
@@ -193,6 +193,24 @@ class LDA(TopicModel):
             return cvb0.recipe(corpus, settings)
         schedule = Schedule.of(self.max_iter, self.burn_in, self.n_samples, warm)
         return gibbs.recipe(corpus, settings, schedule, collapsed=self.sampler == "collapsed")
+
+    def why_not_online(self) -> str | None:
+        return None if self.method == "cvb0" else 'partial_fit needs LDA(method="cvb0").'
+
+    def _remembered(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
+        return fitted["topic_word_counts_"].astype(np.float32), np.full_like(fitted["beta_"], self.beta_)
+
+    def _batch_recipe(self, batch: Batch, fitted: Fitted) -> Recipe:
+        prior = DocumentPrior.shared(fitted["alpha_"], len(batch.corpus))
+        return cvb0.recipe(batch.corpus, Settings(prior, float(self.beta_)))
+
+    def _counts_of_batch(self, learned: Fitted, earlier_sizes: np.ndarray) -> np.ndarray:
+        return learned["topic_word_counts_"]
+
+    def _from_counts(self, counts: np.ndarray, batch: Batch, fitted: Fitted) -> Fitted:
+        topics = counts + np.float32(self.beta_)
+        topics /= topics.sum(axis=2, keepdims=True)
+        return {"components_": topics, "topic_word_counts_": counts}
 
     def _proportions(self, ops: Ops) -> BlockFunction:
         return folder(ops, self.components_, self.alpha_)

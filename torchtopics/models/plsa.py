@@ -10,13 +10,14 @@ from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.plsa import em
 from torchtopics.models import checks
-from torchtopics.models.base import TopicModel
 from torchtopics.models.callbacks import Callback
+from torchtopics.models.online import Batch, Fitted, OnlineModel
 from torchtopics.models.seeding import seed_count
 from torchtopics.ops.backends import Ops
+from torchtopics.ops.em import FLOOR
 
 
-class PLSA(TopicModel):
+class PLSA(OnlineModel):
     """Probabilistic latent semantic analysis by EM. Counts may be fractional.
 
     Besides these, it has the settings and attributes of ``TopicModel``. ``history_`` is the
@@ -54,6 +55,7 @@ class PLSA(TopicModel):
     tempering: float
     seed_weight: float
     background_: np.ndarray
+    topic_sizes_: np.ndarray
 
     def __init__(
         self,
@@ -89,6 +91,29 @@ class PLSA(TopicModel):
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = em.Settings(self.background, self.tempering, seeds)
         return em.recipe(corpus, settings, self.n_chains, self.n_topics)
+
+    def _remembered(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
+        sizes = fitted["topic_sizes_"]
+        return fitted["components_"] * sizes[..., None], np.zeros(len(sizes), np.float32)
+
+    def _word_shares_with(self, batch: Batch) -> np.ndarray:
+        totals = batch.whole.word_totals.copy()
+        totals[: len(self.background_)] += self.background_ * self.topic_sizes_.sum() / (1 - self.background)
+        return np.asarray(totals / totals.sum())
+
+    def _batch_recipe(self, batch: Batch, fitted: Fitted) -> Recipe:
+        shares = np.append(self._word_shares_with(batch)[batch.words], 1.0)  # no document has the last column
+        settings = em.Settings(self.background, self.tempering, word_shares=shares)
+        return em.recipe(batch.corpus, settings, *fitted["topic_sizes_"].shape)
+
+    def _counts_of_batch(self, learned: Fitted, earlier_sizes: np.ndarray) -> np.ndarray:
+        return np.asarray(learned["components_"] * (earlier_sizes + learned["topic_sizes_"])[..., None])
+
+    def _from_counts(self, counts: np.ndarray, batch: Batch, fitted: Fitted) -> Fitted:
+        sizes = counts.sum(axis=2) + FLOOR
+        topics = np.maximum(counts / sizes[..., None], FLOOR, out=counts)
+        shares = np.tile(self._word_shares_with(batch), (len(sizes), 1))
+        return {"components_": topics, "topic_sizes_": sizes, "background_": shares}
 
     def word_distributions(self) -> np.ndarray:
         if not self.background:

@@ -26,7 +26,7 @@ from torchtopics.ops.cvb0 import Documents, Frozen
 _OMEGA = 0.9  # at 1, a count that the plain pass would settle at once swings for ever
 _COMMON = 10.0  # the collection's weight in a first topic, beside its document's 1
 _NOISE, _NOISY_WORDS = 0.1, 1024  # topics that start equal would stay so
-_WARM_STEPS = 10
+_WARM_STEPS, _BATCH_STEPS = 10, 4  # of folding in, before a warm fit and before a batch of a stream
 _WINDOW = 5  # passes; the objective does not rise at every one
 _LEARN_FROM, _LEARN_EVERY = 10, 2
 
@@ -53,6 +53,9 @@ class CVB0:
         self.docs, self.ops, self.settings, self.start, self.corpus = docs, ops, settings, start, corpus
         self.real, self.seeds = ops.pad(torch.ones(start.n_topics)), start.seed_places(ops.device)
         self.shape = start.n_chains, docs.n_words, len(self.real)
+        self.earlier = (
+            None if start.earlier_counts is None else ops.pad(torch.from_numpy(start.earlier_counts))
+        )
         self.evidence = ExpectedEvidence(docs, ops, settings.prior, corpus.lengths)
 
     def init(self) -> State:
@@ -99,13 +102,16 @@ class CVB0:
             torch.zeros_like(alpha[:, 0], dtype=torch.float64),
             self.ops.zeros((self.docs.n_words,)),
         )
+        n_steps = _WARM_STEPS if self.earlier is None else _BATCH_STEPS
         for batch, counts in self.docs.stream(doc_topic):
-            theta = fold_in(self.ops, batch, word_topic, no_offset, alpha, self.start.n_topics, _WARM_STEPS)
+            theta = fold_in(self.ops, batch, word_topic, no_offset, alpha, self.start.n_topics, n_steps)
             lengths = self.corpus.lengths[batch.first_doc : batch.first_doc + batch.n_docs]
             counts.copy_(theta * torch.from_numpy(lengths).to(theta)[:, None])
             sizes += counts.sum(1, dtype=torch.float64)
         word_topic *= self.docs.total(sizes).float()[:, None]
-        return sizes
+        if self.earlier is None:
+            return sizes
+        return word_topic.add_(self.earlier).sum(1, dtype=torch.float64)
 
     def frozen(self, state: State) -> Frozen:
         scale = self.real / (state.sizes + self.docs.n_words * state.beta[:, None])
@@ -121,6 +127,8 @@ class CVB0:
             log_weights += self.ops.cvb0_pass(batch, docs, frozen, state.alpha, omega, new, index == 0)
         objective = self.evidence.log_likelihood(log_weights, state.alpha)
         self.docs.total(new)
+        if self.earlier is not None:
+            new += self.earlier
         if self.start.seed_words:
             new[:, self.seeds[0], self.seeds[1]] += self.settings.seed_count
         sizes = self.ops.relax_words(new, frozen, omega)

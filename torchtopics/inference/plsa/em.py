@@ -28,6 +28,7 @@ class Settings:
     background: float = 0.0
     tempering: float = 1.0
     seed_count: int = 0
+    word_shares: np.ndarray | None = None  # of the background, if it is not this corpus alone
 
 
 class State(NamedTuple):
@@ -47,7 +48,11 @@ class EM:
         self.docs, self.ops, self.settings, self.start = docs, ops, settings, start
         self.lengths, word_totals = corpus.lengths, corpus.word_totals
         self.word_totals, self.n_tokens = word_totals, float(word_totals.sum())
-        self.offset = background_offset(word_totals / self.n_tokens, settings.background, ops.device)
+        self.shares = word_totals / self.n_tokens if settings.word_shares is None else settings.word_shares
+        self.earlier = (
+            None if start.earlier_counts is None else ops.pad(torch.from_numpy(start.earlier_counts))
+        )
+        self.offset = background_offset(self.shares, settings.background, ops.device)
         self.prior = ops.pad(torch.full((start.n_chains, 1, start.n_topics), NO_PRIOR))
         self.seeds = start.seed_places(ops.device)
         # Work space for the largest batch.
@@ -88,6 +93,8 @@ class EM:
             self.ops.accumulate_words(batch, out.ratio, doc_topic, word_topic, expected, index == 0)
             self.ops.copy(doc_topic, out.doc_topic)
         self.docs.total(expected)
+        if self.earlier is not None:
+            expected += self.earlier
         log_likelihood = self.docs.total(log_likelihood) + self.n_tokens * np.log1p(-self.settings.background)
         if self.start.seed_words:  # EM then climbs the likelihood plus the log of this prior
             words, topics = self.seeds
@@ -118,9 +125,9 @@ class EM:
 
     def results(self, state: State) -> Arrays:
         shared, local = self.export(state)
-        absent = torch.from_numpy((self.word_totals == 0) * (_ABSENT_COUNT / max(self.n_tokens, 1))).float()
+        absent = torch.from_numpy((self.shares == 0) * (_ABSENT_COUNT / max(self.n_tokens, 1))).float()
         topics = (shared["word_topic"].transpose(1, 2) + absent.to(self.ops.device)).contiguous()
-        shares = torch.from_numpy(self.word_totals / self.n_tokens).expand(len(topics), -1)
+        shares = torch.from_numpy(self.shares).expand(len(topics), -1)
         return Arrays(
             {
                 "components_": topics.div_(topics.sum(2, keepdim=True)),

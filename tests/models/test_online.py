@@ -1,0 +1,78 @@
+"""partial_fit."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from sklearn.base import clone
+from torch.utils.data import DataLoader, TensorDataset
+
+from tests.support import CPU, GPU, TEXTS, matched_cosines, planted
+from torchtopics import LDA, PLSA, InputError, load
+
+ONLINE = pytest.mark.parametrize(
+    "model", [LDA(4, method="cvb0", random_state=0), PLSA(4, random_state=0)], ids=["CVB0", "PLSA"]
+)
+
+
+@ONLINE
+@pytest.mark.parametrize("where", [*CPU, *GPU])
+def test_a_stream_improves_on_its_first_batch_and_finds_the_planted_topics(model, where):
+    truth, model = planted(1500, 300, length=20), clone(model).set_params(n_chains=2, **where)
+    batches = [truth.corpus[first : first + 50] for first in range(0, 1500, 50)]
+    first = matched_cosines(truth.topics, model.partial_fit(batches[0]).components_)[0]
+    last = matched_cosines(truth.topics, model.partial_fit(iter(batches[1:])).components_)[0]
+    assert first.min() < 0.96 and last.min() > 0.98
+    assert model.components_.sum(axis=1) == pytest.approx(1, abs=1e-4)
+    assert model.doc_topic_.shape == (50, 4) and len(model.history_) == len(model.history_iter_)
+
+
+@ONLINE
+def test_topics_that_later_batches_lack_are_kept(model):
+    truth = planted(2000, 300, alpha=0.02)
+    model = clone(model).set_params(n_chains=3).fit(truth.corpus)
+    before = matched_cosines(truth.topics, model.components_)[0]
+    one_topic = truth.corpus[truth.proportions[:, 0] > 0.99]
+    for _ in range(30):
+        model.partial_fit(one_topic)
+    cosines = matched_cosines(truth.topics, model.components_)[0]
+    assert before.min() > 0.95 and (cosines > before - 0.005).all()
+
+
+@ONLINE
+def test_with_one_topic_the_counts_are_a_weighted_sum_of_the_batches(model):
+    first, second = np.array([[8, 4, 0, 4, 0]]), np.array([[0, 2, 6, 0, 0]])
+    model = clone(model).set_params(n_topics=1).partial_fit(first).partial_fit(second)
+    counts = (first + second) * (16 + 8 / 4) / 24 + (0.01 if isinstance(model, LDA) else 0)
+    assert model.components_ == pytest.approx(counts / counts.sum(), abs=1e-3)
+
+
+@ONLINE
+def test_a_loader_a_loop_and_a_saved_model_give_one_result(model, tmp_path):
+    dense = torch.tensor(planted(90).corpus.counts.toarray())
+    loader = DataLoader(TensorDataset(dense, torch.arange(90)), batch_size=30)
+    expected = clone(model).partial_fit([sp.csr_matrix(part) for part in dense.split(30)]).components_
+    assert np.array_equal(clone(model).partial_fit(loader).components_, expected)
+    model = clone(model)
+    for batch in loader:
+        model.partial_fit(batch).save(tmp_path / "model")
+        model = load(tmp_path / "model")
+    assert np.array_equal(model.components_, expected)
+
+
+@ONLINE
+def test_new_words_join_the_topic_of_their_texts(model):
+    model = clone(model).set_params(n_topics=2, n_chains=3).partial_fit(TEXTS)
+    known, before = list(model.vocabulary_), model.components_
+    model.partial_fit(DataLoader([("the goalie saved the puck with a zamboni", 1)] * 8, batch_size=4))
+    assert model.vocabulary_ == [*known, "zamboni"] and before.shape == (2, len(known))
+    assert model.transform(["zamboni"]).argmax() == model.transform(["hockey"]).argmax()
+
+
+def test_what_cannot_be_continued_is_refused():
+    assert not hasattr(LDA(), "partial_fit")
+    model = PLSA(2).partial_fit(np.eye(4))
+    with pytest.raises(InputError, match="4 features"):
+        model.partial_fit(np.eye(5))
+    with pytest.raises(InputError, match="n_topics is 3"):
+        model.set_params(n_topics=3).partial_fit(np.eye(4))
