@@ -12,7 +12,7 @@ from torchtopics.ops.batch import Entries
 from torchtopics.ops.em import FLOOR, DocumentPass
 
 NO_PRIOR = 1e-20  # enough to give an empty document equal proportions
-_STEPS = 50
+N_STEPS = 50
 
 # From a block of documents to a row for each, (1, D, W), on the device.
 BlockFunction = Callable[[sp.csr_matrix], Tensor]
@@ -55,6 +55,6 @@ def folder(
 
     def apply(block: sp.csr_matrix) -> Tensor:
         batch = Entries.from_matrix(block).to(ops.device)
-        return fold_in(ops, batch, word_topic, offset, priors, len(topics), _STEPS)
+        return fold_in(ops, batch, word_topic, offset, priors, len(topics), N_STEPS)
 
     return apply

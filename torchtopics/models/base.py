@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -149,6 +150,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _proportions_without_prior(self, ops: Ops) -> BlockFunction:
         return self._proportions(ops)
+
+    def _module(self) -> torch.nn.Module:
+        raise InputError(f"{type(self).__name__} has no form as a torch.nn.Module.")
 
     def _check_settings(self) -> None:
         checks.whole("n_topics", self.n_topics, 1, MAX_TOPICS)
@@ -357,6 +361,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """``fit(X).transform(X)``, also for an iterator, which can be read only once."""
         documents = list(X) if isinstance(X, Iterator) else X
         return self.fit(documents, y, **fit_params).transform(documents)
+
+    def as_module(self) -> torch.nn.Module:
+        """``transform`` as a module, from a dense or sparse tensor of counts to proportions.
+
+        It is a copy, on the CPU until ``.to()`` moves it, and gradients reach the counts. Its one
+        parameter, ``topics``, is frozen until ``requires_grad_()``.
+        """
+        check_is_fitted(self)
+        return self._module()
 
     def infer(self, counts: sp.csr_matrix, *, prior: bool = True) -> np.ndarray:
         """``transform`` for checked counts over the model's own columns; by maximum likelihood on request."""

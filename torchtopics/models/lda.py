@@ -12,6 +12,7 @@ from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.lda import cvb0, gibbs
 from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
+from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.prior import DocumentPrior
 from torchtopics.models import checks
 from torchtopics.models.callbacks import Callback
@@ -211,6 +212,9 @@ class LDA(OnlineModel):
         topics = counts + np.float32(self.beta_)
         topics /= topics.sum(axis=2, keepdims=True)
         return {"components_": topics, "topic_word_counts_": counts}
+
+    def _module(self) -> FoldIn:
+        return FoldIn(self.components_, self.alpha_)
 
     def _proportions(self, ops: Ops) -> BlockFunction:
         return folder(ops, self.components_, self.alpha_)

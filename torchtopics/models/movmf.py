@@ -9,6 +9,7 @@ import numpy as np
 from torchtopics.corpus import Corpus
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import BlockFunction
+from torchtopics.inference.modules import MixturePosterior
 from torchtopics.inference.spherical import movmf
 from torchtopics.models import checks, spherical
 from torchtopics.models.base import TopicModel
@@ -91,6 +92,11 @@ class MovMF(TopicModel):
             weights,
             self.n_chains,
             self.n_topics,
+        )
+
+    def _module(self) -> MixturePosterior:
+        return MixturePosterior(
+            self.components_, word_weights=self.word_weights_, kappa=self.kappa_, weights=self.weights_
         )
 
     def _proportions(self, ops: Ops) -> BlockFunction:

@@ -8,6 +8,7 @@ import numpy as np
 from torchtopics.corpus import Corpus
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
+from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.plsa import em
 from torchtopics.models import checks
 from torchtopics.models.callbacks import Callback
@@ -121,6 +122,9 @@ class PLSA(OnlineModel):
         return np.asarray(
             (1 - self.background) * self.components_ + self.background * self.background_, np.float32
         )
+
+    def _module(self) -> FoldIn:
+        return FoldIn(self.components_, NO_PRIOR, self.background_ * self.background / (1 - self.background))
 
     def _proportions(self, ops: Ops) -> BlockFunction:
         return folder(ops, self.components_, NO_PRIOR, (self.background_, self.background))

@@ -11,6 +11,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import BlockFunction
+from torchtopics.inference.modules import SphericalProportions
 from torchtopics.inference.products import gram
 from torchtopics.inference.spherical import sam
 from torchtopics.inference.spherical.sam_bound import Hyper, topic_products
@@ -166,6 +167,15 @@ class SAM(TopicModel):
             weights,
             self.n_chains,
             self.n_topics,
+        )
+
+    def _module(self) -> SphericalProportions:
+        return SphericalProportions(
+            self.components_,
+            word_weights=self.word_weights_,
+            alpha=self.alpha_,
+            kappa=self.kappa_,
+            certainty=self.topic_certainty_,
         )
 
     def _proportions(self, ops: Ops) -> BlockFunction:

@@ -83,16 +83,19 @@ def improve_documents(
         _improve_block(Documents(*parts), block, products, hyper, n_steps)
 
 
-def infer(projections: Tensor, products: Tensor, hyper: Hyper, present: Tensor) -> Tensor:
-    """The proportions γ / γ0 of any documents; the prior mean for those not ``present``.
+def best_gamma(projections: Tensor, products: Tensor, hyper: Hyper) -> Tensor:
+    """γ of any documents, in float64.
 
     In float32, rounding would decide which of the last steps are kept, and a document's result
     would depend on its batch in the fourth decimal.
     """
-    hyper = Hyper(*(each.double() for each in hyper))
+    hyper, n_steps = Hyper(*(each.double() for each in hyper)), 20 if hyper.alpha.min() >= 0.5 else 50
     docs = first_documents(projections.double(), hyper.alpha)
-    improve_documents(
-        docs, projections.double(), products.double(), hyper, 20 if hyper.alpha.min() >= 0.5 else 50
-    )
-    gamma = torch.where(present[:, None], docs.gamma, hyper.alpha[:, None])
+    improve_documents(docs, projections.double(), products.double(), hyper, n_steps)
+    return docs.gamma
+
+
+def infer(projections: Tensor, products: Tensor, hyper: Hyper, present: Tensor) -> Tensor:
+    """The proportions γ / γ0; the prior mean for documents that are not ``present``."""
+    gamma = torch.where(present[:, None], best_gamma(projections, products, hyper), hyper.alpha[:, None])
     return (gamma / gamma.sum(-1, keepdim=True)).float()

@@ -1,0 +1,102 @@
+"""Fitted models as ``torch.nn.Module``: from counts (B, V) to proportions (B, K), with gradients.
+
+The topics are a frozen parameter, which ``requires_grad_()`` frees.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from torchtopics.errors import InputError
+from torchtopics.inference.folding import N_STEPS
+from torchtopics.inference.products import gram, product
+from torchtopics.inference.spherical import vmf
+from torchtopics.inference.spherical.sam_bound import Hyper, document_bound, topic_products
+from torchtopics.inference.spherical.sam_documents import best_gamma
+from torchtopics.ops.em import FLOOR
+
+
+class _Proportions(nn.Module):
+    def __init__(self, topics: np.ndarray, **buffers: np.ndarray | float) -> None:
+        super().__init__()
+        self.topics = nn.Parameter(torch.tensor(topics, dtype=torch.float32), requires_grad=False)
+        for name, values in buffers.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
+
+    def _dense(self, counts: Tensor) -> Tensor:
+        if counts.dim() != 2 or counts.shape[1] != self.topics.shape[1]:
+            raise InputError(
+                f"The counts must have shape (documents, {self.topics.shape[1]}), not {tuple(counts.shape)}."
+            )
+        return counts.to_dense().to(self.topics.dtype)
+
+
+class FoldIn(_Proportions):
+    """LDA's and PLSA's ``transform``. ``topics`` holds logarithms, so any step leaves distributions."""
+
+    prior: Tensor
+    offset: Tensor
+
+    def __init__(
+        self, topics: np.ndarray, prior: np.ndarray | float, offset: np.ndarray | float = 0.0
+    ) -> None:
+        super().__init__(np.log(np.maximum(topics, FLOOR)), prior=prior, offset=offset)
+
+    def _step(self, theta: Tensor, counts: Tensor, phi: Tensor) -> Tensor:
+        expected = theta * ((counts / (theta @ phi + self.offset)) @ phi.T) + self.prior
+        return (expected / expected.sum(1, keepdim=True)).clamp(min=FLOOR)
+
+    def forward(self, counts: Tensor) -> Tensor:
+        counts, phi = self._dense(counts), self.topics.softmax(1)
+        theta = counts.new_full((len(counts), len(phi)), 1 / len(phi))
+        for _ in range(N_STEPS):  # each is repeated in the backward pass, or all would keep a (B, V) table
+            theta = checkpoint(self._step, theta, counts, phi, use_reentrant=False, preserve_rng_state=False)
+        return theta
+
+
+class _Spherical(_Proportions):
+    word_weights: Tensor
+    kappa: Tensor
+
+    def _cosines(self, counts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Of the documents with the unit topics; those topics; and which documents are not empty."""
+        rows, topics = self._dense(counts) * self.word_weights, nn.functional.normalize(self.topics)
+        return product(nn.functional.normalize(rows), topics.T).double(), topics, rows.any(1, keepdim=True)
+
+
+class MixturePosterior(_Spherical):
+    """movMF's ``transform``."""
+
+    weights: Tensor
+
+    def forward(self, counts: Tensor) -> Tensor:
+        (cosines, topics, present), kappa = self._cosines(counts), self.kappa.double()
+        joint = self.weights.double().log() + vmf.log_normalizer(topics.shape[1], kappa) + kappa * cosines
+        return torch.where(present, joint.softmax(1), self.weights).to(topics.dtype)
+
+
+class SphericalProportions(_Spherical):
+    """SAM's ``transform``. Gradients are those of the bound's maximum, not of the steps that reach it."""
+
+    alpha: Tensor
+    certainty: Tensor
+
+    def forward(self, counts: Tensor) -> Tensor:
+        cosines, topics, present = self._cosines(counts)
+        hyper = Hyper(*(each.double()[None] for each in (self.alpha, self.kappa, self.certainty)))
+        products = topic_products(gram(topics).double()[None], hyper.a)
+        with torch.no_grad():
+            log_gamma = best_gamma(cosines[None], products, hyper).log()
+        if cosines.requires_grad:
+            log_gamma = log_gamma + _response(log_gamma, cosines[None], products, hyper)
+        return torch.where(present, log_gamma[0].softmax(1), self.alpha / self.alpha.sum()).to(topics.dtype)
+
+
+def _response(log_gamma: Tensor, cosines: Tensor, products: Tensor, hyper: Hyper) -> Tensor:
+    """Zeros whose gradient is that of the best ln γ, by the implicit function theorem."""
+    leaf = log_gamma.detach().requires_grad_()
+    bound = document_bound(leaf.exp(), cosines, products, hyper).sum()
+    (slope,) = torch.autograd.grad(bound, leaf, create_graph=True)
+    rows = [torch.autograd.grad(part.sum(), leaf, retain_graph=True)[0] for part in slope.unbind(-1)]
+    return -torch.linalg.solve(torch.stack(rows, dim=-2), (slope - slope.detach())[..., None])[..., 0]
