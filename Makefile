@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 TORCH ?= torch
 ARGS ?= model=lda task=retrieval alpha=0.5
 LOWEST_TORCH ?= torch==2.11.*
-# The GPU targets install nothing: they use .venv if it is there, else the Python that has torch.
+# The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
 .PHONY: run test test-lowest lint study bench bench-kernels bench-targets test-gpu bench-gpu
@@ -45,6 +45,7 @@ bench-targets: $(VENV)/.installed
 
 test-gpu:
 	$(GPU_PYTHON) -c "import torch, sys; sys.exit(None if torch.cuda.is_available() else 'No CUDA GPU was found.')"
+	$(GPU_PYTHON) -c "import pytest" 2>/dev/null || $(GPU_PYTHON) -m pip install -q pytest
 	$(GPU_PYTHON) -m pytest -q -m cuda tests/kernels tests/models
 
 bench-gpu:

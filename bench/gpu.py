@@ -70,6 +70,7 @@ def kernel_rates(counts, n_topics, backend, device):
             8,
         ),
         "resample (tokens)": (lambda: ops.resample_short(tokens, z, topics, priors, keys), n_tokens, row),
+        "documents' terms (tokens)": (lambda: ops.document_terms(tokens, z, priors), n_tokens, 10),
         "EM by document (entries)": (
             lambda: ops.update_documents(entries, theta, topics.weights, offset, priors, n_topics, 1, out),
             counts.nnz,
@@ -97,6 +98,16 @@ def iteration_seconds(model, corpus, n_timed):
     return (ticks[1] - ticks[0]) / n_timed
 
 
+def whole_fit(model, corpus):
+    """As a user waits for it: from a matrix on the host to results on the host."""
+    began = now()
+    model.set_params(max_iter=2 if SMOKE else 200, random_state=0).fit(corpus)
+    fitted = now()
+    model.transform(corpus)
+    times = f"{fitted - began:.1f} s, transform {now() - fitted:.1f} s"
+    return f"{model.method}: a fit of {model.n_iter_} iterations {times}"
+
+
 def main():
     if SMOKE:
         os.environ["TRITON_INTERPRET"] = "1"
@@ -116,7 +127,7 @@ def main():
         "The tensor ops and the CPU get a tenth of them."
     )
 
-    for n_topics in (4,) if SMOKE else (128, 1024):
+    for n_topics in (4,) if SMOKE else (128, 600, 1024):
         corpora = {name: large if name == "Triton" else tenth for name in PATHS}
         rates = {name: kernel_rates(corpora[name].counts, n_topics, *path) for name, path in PATHS.items()}
         for name, (backend, device) in PATHS.items():
@@ -125,8 +136,10 @@ def main():
             n_timed = 20 if name == "Triton" else 3
             sweep = iteration_seconds(LDA(n_topics, burn_in=0, **where), corpus, n_timed)
             step = iteration_seconds(PLSA(n_topics, tol=0, **where), corpus, n_timed)
+            cvb0 = iteration_seconds(LDA(n_topics, method="cvb0", tol=0, **where), corpus, n_timed)
             rates[name] |= {
                 "whole LDA sweep (tokens)": (n_tokens[id(corpus)] / sweep, 4 * n_topics),
+                "whole CVB0 pass (entries)": (corpus.counts.nnz / cvb0, 8 * n_topics),
                 "whole PLSA iteration (entries)": (corpus.counts.nnz / step, 8 * n_topics),
             }
         rows = [
@@ -138,6 +151,8 @@ def main():
             + table(["", *PATHS, "at the bandwidth, without caches"], rows),
             flush=True,
         )
+        for method in "gibbs", "cvb0":
+            print(whole_fit(LDA(n_topics, method=method, backend="triton", device=DEVICE), large), flush=True)
 
     small, n_topics = large[: max(len(large) // 200, 3)], 4 if SMOKE else 128
     for n_chains in 1, 2 if SMOKE else 32:
@@ -148,11 +163,12 @@ def main():
             f"{len(small):,} documents, {n_chains} chain(s): "
             f"{n_chains * small.counts.sum() / sweep / 1e6:,.0f} million tokens a second"
         )
+    posts = tenth if SMOKE else Corpus(zipfian(18_800, 41_000, 125))  # the size of 20 Newsgroups
     steps = [
-        iteration_seconds(SAM(2 if SMOKE else 50, tol=0, device=device), tenth, 5)
+        iteration_seconds(SAM(2 if SMOKE else 50, tol=0, device=device, n_jobs=2), posts, 5)
         for device in (DEVICE, "cpu")
     ]
-    print(f"SAM: {1e3 * steps[0]:,.1f} ms an iteration, {np.divide(*steps[::-1]):.1f} times the CPU")
+    print(f"SAM: {1e3 * steps[0]:,.1f} ms an iteration, {np.divide(*steps[::-1]):.1f} times two CPU cores")
 
 
 if __name__ == "__main__":

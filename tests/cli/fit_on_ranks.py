@@ -1,6 +1,7 @@
 """A user's script for torchrun."""
 
 import os
+import sys
 
 import scipy.sparse as sp
 
@@ -8,7 +9,7 @@ from tests.support import planted
 from torchtopics import LDA, PLSA, SAM, Corpus, MovMF
 
 
-def fit_all(distributed):
+def fit_all(distributed, device="cpu"):
     corpus = planted().corpus
     corpus = Corpus(
         sp.vstack([corpus.counts, 0 * corpus.counts[0], 60 * corpus.counts[1]]), corpus.vocabulary
@@ -17,7 +18,7 @@ def fit_all(distributed):
         "max_iter": 8,
         "n_chains": 2,
         "random_state": 0,
-        "device": "cpu",
+        "device": device,
         "n_jobs": 1,
         "distributed": distributed,
     }
@@ -36,5 +37,5 @@ def fit_all(distributed):
 
 
 if __name__ == "__main__":
-    for name, model in fit_all(distributed=True).items():
+    for name, model in fit_all(True, *sys.argv[1:]).items():
         model.save(f"{name}-{os.environ['RANK']}.safetensors")

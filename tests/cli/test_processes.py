@@ -10,7 +10,6 @@ import zipfile
 from pathlib import Path
 
 import nbformat
-import numpy as np
 import pytest
 from nbclient import NotebookClient
 
@@ -113,19 +112,6 @@ def test_torchrun_runs_the_command_on_a_corpus_on_disk(command):
     (folder,) = Path("outputs").iterdir()
     command(*arguments, "output_dir=single")
     assert rows(folder / "doc_topics.csv") == rows("single/doc_topics.csv")
-
-
-def test_three_ranks_give_the_single_process_result(command):
-    from tests.cli.fit_on_ranks import fit_all
-
-    torchrun(3, "-m", "tests.cli.fit_on_ranks")
-    for name, single in fit_all(distributed=False).items():
-        for rank in range(3):
-            shared = load(f"{name}-{rank}.safetensors")
-            tolerance = 0 if name == "LDA" else 5e-3
-            assert np.abs(shared.doc_topic_ - single.doc_topic_).max() <= tolerance
-            assert np.abs(shared.components_ - single.components_).max() <= tolerance
-            assert shared.history_ == pytest.approx(single.history_, rel=1e-5 if tolerance else 0, abs=0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -13,16 +13,8 @@ import pytest
 import torch
 
 from tests.kernels.numba_probes import log_and_exp
-from tests.kernels.test_against_reference import awkward_counts
 from tests.support import CUDA, INTERPRETED, planted
-from torchtopics import LDA, Corpus, InputError
-from torchtopics.inference.algorithm import Arrays
-from torchtopics.inference.lda.gibbs import Gibbs
-from torchtopics.inference.lda.schedule import Schedule
-from torchtopics.inference.lda.settings import Settings
-from torchtopics.inference.prior import DocumentPrior
-from torchtopics.inference.shard import Shard
-from torchtopics.inference.start import Start
+from torchtopics import LDA, InputError
 from torchtopics.ops import selection
 from torchtopics.ops.backends import tensor_ops
 
@@ -71,28 +63,6 @@ def test_kernels_built_for_a_processor_without_wide_vectors_are_right(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout
-
-
-def test_a_sweep_never_reads_a_value_on_the_host():
-    """The meta device has shapes but no values, so whatever would make the host wait for a GPU raises."""
-    from dataclasses import replace
-
-    meta, counts = torch.device("meta"), awkward_counts()
-    ops = replace(tensor_ops(meta), longest_short=5)
-    batch = ops.tokens(counts).to(meta)
-    docs = Shard([batch], counts, 0, np.arange(3), meta, lambda tensor: tensor)
-    settings = Settings(DocumentPrior.shared(np.ones((2, 3)), 24, learned=True), 0.1, learn_beta=True)
-    gibbs = Gibbs(docs, ops, settings, Schedule(2, 1), Start(0, 2, 3), Corpus(counts), False)
-    z = torch.zeros((2, counts.sum()), dtype=torch.int16)
-    state = gibbs.restore(
-        Arrays(
-            {"alpha": torch.ones(2, 3), "beta": torch.ones(2), "schedule": torch.tensor([[2, 1, 1]])},
-            {"z": [z]},
-        )
-    )
-    for iteration in 1, 2:
-        state, objective = gibbs.step(state, iteration)
-        assert objective.is_meta and objective.shape == (2,)
 
 
 @INTERPRETED

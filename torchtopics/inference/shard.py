@@ -55,6 +55,16 @@ class Shard(Generic[B]):
         turns = list(zip(self.batches, *state, strict=True))
         return self._copy_through(turns) if self.streamed else iter(turns)
 
+    def for_each(self, make: Callable[[Any], Tensor]) -> list[Tensor]:
+        """A new part of the state from each batch, kept without making the host wait for it."""
+        parts = []
+        for (batch,) in self.stream():
+            part = make(batch)
+            if self.streamed:  # the stream sees this copy finished before its next turn
+                part = self.keep(torch.empty(part.shape, dtype=part.dtype)).copy_(part, non_blocking=True)
+            parts.append(part)
+        return parts
+
     def _copy_through(self, turns: list[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
         """The next batch is copied on a second CUDA stream while this one is worked on."""
         main = torch.cuda.current_stream(self.device) if self.device.type == "cuda" else None

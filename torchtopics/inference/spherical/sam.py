@@ -140,7 +140,7 @@ class VariationalEM:
 
     def _project(self, topics: Tensor) -> list[Tensor]:
         word_topic = by_word(topics)
-        return [self.docs.keep(project(batch, word_topic)) for (batch,) in self.docs.stream()]
+        return self.docs.for_each(lambda batch: project(batch, word_topic))
 
     def _topic_weight(self, model: Globals) -> Tensor:
         """ξ a."""

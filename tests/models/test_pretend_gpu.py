@@ -1,0 +1,93 @@
+"""Every model on a pretend GPU: no mixed devices, and no waiting for the card inside an iteration."""
+
+import numpy as np
+import pytest
+import torch
+from sklearn.base import clone
+
+from tests import pretend_gpu
+from tests.support import INTERPRETED, planted
+from torchtopics import LDA, PLSA, SAM, Checkpoint, MovMF
+from torchtopics.inference.lda import cvb0, gibbs
+from torchtopics.inference.plsa import em
+from torchtopics.inference.spherical import movmf, sam
+from torchtopics.tasks import TopicQuality
+from torchtopics.training.sharding import Layout
+
+pytestmark = INTERPRETED
+CORPUS = planted(4, 6, 2, length=3).corpus
+SEEDS = [[CORPUS.vocabulary[CORPUS.word_totals.argmax()]]]
+LEARNED = {"alpha": "auto", "beta": "auto", "seed_words": SEEDS}
+CASES = {
+    "Gibbs": (gibbs.Gibbs, LDA(2, max_iter=5, **LEARNED)),
+    "CVB0": (cvb0.CVB0, LDA(2, method="cvb0", max_iter=3, tol=0, **LEARNED)),
+    "PLSA": (em.EM, PLSA(2, max_iter=3, tol=0, background=0.2, tempering=0.9, seed_words=SEEDS)),
+    "SAM": (sam.VariationalEM, SAM(2, max_iter=3, learn=["alpha", "xi", "kappa", "mean"], seed_words=SEEDS)),
+    "SAM+": (sam.VariationalEM, SAM(2, max_iter=3, positive=True)),
+    "movMF": (movmf.MixtureEM, MovMF(2, max_iter=3)),
+}
+RUNS = [(name, "torch") for name in CASES] + [(name, "triton") for name in ("Gibbs", "CVB0", "PLSA")]
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    with pretend_gpu.install(monkeypatch) as mode:
+        yield mode
+
+
+def test_it_catches_what_it_is_for(gpu):
+    there = torch.ones(3, device="cuda")
+    assert there[1:].is_cuda and not gpu.waits and not there.cpu().is_cuda and (there + 1).sum().item() == 6
+    assert gpu.waits == ["a blocking copy", "item"]
+    with pytest.raises(RuntimeError, match="mixes devices"):
+        there + torch.ones(3)
+    with pytest.raises(TypeError, match="numpy"):
+        there.numpy()
+
+
+@pytest.mark.filterwarnings("ignore:The topics have merged")
+@pytest.mark.parametrize("streamed", [False, True], ids=["resident", "streamed"])
+@pytest.mark.parametrize(("name", "backend"), RUNS)
+def test_a_fit_keeps_to_its_device_and_does_not_wait(name, backend, streamed, gpu, monkeypatch, tmp_path):
+    (algorithm, model), waits, lay_out = CASES[name], [], Layout.shard
+    step = algorithm.step
+
+    def watched(self, state, iteration):
+        before = len(gpu.waits)
+        result = step(self, state, iteration)
+        waits.extend(gpu.waits[before:] if iteration > 1 else [])  # the first may upload constants
+        return result
+
+    def placed(layout, ops):
+        layout.streamed = streamed
+        return lay_out(layout, ops)
+
+    monkeypatch.setattr(algorithm, "step", watched)
+    monkeypatch.setattr(Layout, "shard", placed)
+    monkeypatch.setattr(cvb0, "_LEARN_FROM", 1)
+    model = clone(model).set_params(random_state=0, backend=backend, batch_size=6, device="cuda")
+    stop = [Checkpoint(tmp_path / "half", 0), lambda progress: progress.iteration == model.max_iter - 1]
+    clone(model).set_params(callbacks=stop).fit(CORPUS)
+    found = model.fit(CORPUS, resume=tmp_path / "half").components_
+    # SAM's line search reads one flag for each step that it tries.
+    assert set(waits) <= ({"__bool__"} if algorithm is sam.VariationalEM else set())
+    assert model.backend_ == backend and np.isfinite(model.history_).all()
+    if backend == "torch":
+        assert model.transform(torch.ones(2, 6, device="cuda")).is_cuda
+        assert -1 <= TopicQuality(CORPUS, held_out=0).evaluate(model)["npmi"] <= 1
+        assert found == pytest.approx(model.set_params(device="cpu").fit(CORPUS).components_, abs=1e-3)
+
+
+def test_the_sparse_and_long_paths_and_partial_fit_do_too(gpu, monkeypatch):
+    monkeypatch.setattr("torchtopics.ops.resample.triton_kernel.SPARSE_FROM", 0)
+    counts = np.array([[2, 1, 0], [0, 0, 1100]])
+    model = LDA(2, max_iter=1, backend="triton", device="cuda").fit(counts)
+    assert model.doc_topic_counts_.sum(1).tolist() == [3, 1100]
+    for online in LDA(2, method="cvb0", max_iter=2), PLSA(2, max_iter=2):
+        assert online.set_params(backend="torch", device="cuda").partial_fit([counts, counts]).n_iter_ == 3
+
+
+def test_tol_stops_a_fit_where_it_stops_on_the_cpu(gpu):
+    model = PLSA(4, tol=1e-3, random_state=0, backend="torch")
+    stops = [model.set_params(device=device).fit(planted(40).corpus).n_iter_ for device in ("cuda", "cpu")]
+    assert stops[0] == stops[1] and stops[0] % 10
