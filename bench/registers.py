@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import triton
@@ -32,7 +33,7 @@ TYPES = {
     "shares new_shares beta factors own parts chances cumulative prior_masses",
     "*fp64": "log_likelihood",
     "fp32": "omega",
-    "i64": "size n_items n_tokens n_entries",
+    "i64": "size n_items n_tokens n_entries phi_stride",
 }
 
 
@@ -46,12 +47,11 @@ def _compile(kernel, launch, types):
     aligned = {
         (i,): [["tt.divisibility", 16]]
         for i, (name, kind) in enumerate(signature.items())
-        if kind[0] == "*" or name == "width"
+        if kind[0] == "*" or name in ("width", "phi_stride")
     }
     source = ASTSource(kernel, signature, constants, aligned)
-    return triton.compile(source, GPUTarget("cuda", 90, WARP), {"num_warps": launch["num_warps"]}).asm[
-        "cubin"
-    ]
+    compiled = triton.compile(source, GPUTarget("cuda", 90, WARP), {"num_warps": launch["num_warps"]})
+    return compiled.asm["cubin"]
 
 
 def _dump(cubin):
@@ -84,28 +84,47 @@ def innermost_loops(listing):
     return [instructions[loop.start : loop.stop] for loop in inner] or [instructions]
 
 
+def _loads(loop):
+    return Counter(re.findall(r"\bLDG\S*", " ".join(loop)))
+
+
+def rounds(loops):
+    """Each loop with the rounds that it makes at once.
+
+    The compiler unrolls a short loop, and follows it with a plain copy for the last few rounds. The
+    pair is known by its loads, and counts once.
+    """
+    while loops:
+        loads, following = _loads(loops[0]), _loads(loops[1] if len(loops) > 1 else [])
+        factor = loads.total() // max(following.total(), 1)
+        unrolled = factor > 1 and loads == Counter({name: factor * n for name, n in following.items()})
+        yield loops[0], factor if unrolled else 1
+        loops = loops[2 if unrolled else 1 :]
+
+
 def build(kernel, case, launch, per_round, **types):
     """``per_round`` is the number of tokens, entries or draws that a program takes at a time."""
     usage, listing = _dump(_compile(kernel, launch, types))
-    registers, spilled = map(
-        int, re.search(r"REG:(\d+) STACK:(\d+)", usage).groups()
-    )  # spills go to the stack
-    looped = [instruction for loop in innermost_loops(listing) for instruction in loop]
+    # Spills go to the stack.
+    registers, spilled = map(int, re.search(r"REG:(\d+) STACK:(\d+)", usage).groups())
+    loops = list(rounds(innermost_loops(listing)))
+    instructions = sum(len(loop) / factor for loop, factor in loops)
+    barriers = sum(len(re.findall(r"\bBAR\b", " ".join(loop))) / factor for loop, factor in loops)
     return {
         "kernel": kernel.__name__,
         "case": case,
         "warps": launch["num_warps"],
         "registers": registers,
         "spilled_bytes": spilled,
-        "instructions": round(len(looped) * launch["num_warps"] / per_round, 1),
-        "barriers": sum(bool(re.search(r"\bBAR\b", instruction)) for instruction in looped) / per_round,
+        "instructions": round(instructions * launch["num_warps"] / per_round, 1),
+        "barriers": barriers / per_round,
     }
 
 
 def builds():
     by_token = token_tile(1, True)
-    yield build(log_gamma_kernel, "", {"BLOCK": 128, "num_warps": 1}, 128)
-    yield build(count_kernel, "", {"BLOCK": 1024, "num_warps": 4}, 1024, out="*i32")
+    yield build(log_gamma_kernel, "", {"BLOCK": 64, "num_warps": 1}, 64)
+    yield build(count_kernel, "", {"BLOCK": 128, "num_warps": 1}, 128, out="*i32")
     yield build(terms_kernel, "", by_token, WARP)
     yield build(chances_kernel, "", by_token, WARP)
     yield build(from_prior_kernel, "K=1024", by_token | {"STEPS": 10}, WARP)

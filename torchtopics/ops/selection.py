@@ -15,7 +15,10 @@ from torchtopics.ops.self_check import check_against_reference
 from torchtopics.ops.tiles import MAX_TOPICS
 
 BACKENDS = ("auto", "torch", "numba", "triton")
-_NEEDS_COMPILER = " Triton needs a C compiler and Python's headers when it runs; on Debian or Ubuntu, install gcc and python3-dev"
+_NEEDS_COMPILER = (
+    " Triton needs a C compiler and Python's headers when it runs;"
+    " on Debian or Ubuntu, install gcc and python3-dev"
+)
 
 
 def select_threads(n_jobs: int | None) -> int:

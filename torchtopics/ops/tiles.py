@@ -11,6 +11,7 @@ MAX_TOPICS = 8192  # a row of Φ and a document's counts must fit in one program
 WARP = 32
 _VECTOR = 4  # neighbouring floats that one thread loads together
 _WARP_TOPICS = 1280  # that one warp of the sampler can hold
+_MOST_ENTRIES = 2  # at a time; with more, their results pass through shared memory and a barrier
 _INTERPRETED = 2**18  # elements
 
 
@@ -29,7 +30,8 @@ def _rows(n_rows: int, lanes: int, on_gpu: bool, elements: int) -> int:
 def entry_tile(width: int, on_gpu: bool) -> dict[str, int]:
     """For a program that takes ROWS entries of one document or word at a time, each with all TOPICS."""
     topics = power_of_two(width)
-    return {"ROWS": _rows(64, topics, on_gpu, 512), "TOPICS": topics, "num_warps": max(topics // 1024, 1)}
+    rows = min(_rows(64, topics, on_gpu, 512), _MOST_ENTRIES if on_gpu else 64)
+    return {"ROWS": rows, "TOPICS": topics, "num_warps": max(topics // 1024, 1)}
 
 
 def topic_tile(width: int, n_rows: int, on_gpu: bool) -> dict[str, int]:

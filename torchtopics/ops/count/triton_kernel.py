@@ -36,9 +36,11 @@ def count_words(batch: Tokens, z: Tensor, out: Tensor, first: bool) -> None:
     if first:
         out.zero_()
     if z.numel():
-        block = flat_block(z, 1024)
+        block = flat_block(z, 128)
         grid = (triton.cdiv(z.numel(), block),)
-        count_kernel[grid](batch.words, z, out, z.numel(), z.shape[1], *out.shape[1:], BLOCK=block)
+        count_kernel[grid](
+            batch.words, z, out, z.numel(), z.shape[1], *out.shape[1:], BLOCK=block, num_warps=1
+        )
 
 
 @triton.jit
@@ -60,7 +62,7 @@ def terms_kernel(
     ROWS: tl.constexpr,
     LANES: tl.constexpr,
 ) -> None:
-    """An atomic count tells a token how many of its topic came before. In any order, the sums are the same."""
+    """An atomic count tells a token how many of its topic came before. Any order gives the same sums."""
     chain, doc, start, length = own_documents(docs, indptr, n_items, n_chains, ROWS)
     prior_row = chain * n_priors + tl.load(prior_rows + doc)
     sums = terms + 2 * ((doc % n_copies).to(tl.int64) * n_chains * n_priors + prior_row) * width

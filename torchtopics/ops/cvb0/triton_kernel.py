@@ -17,6 +17,21 @@ _DEAD_COUNT, _DEAD_SHARE = tl.constexpr(DEAD_COUNT), tl.constexpr(DEAD_SHARE)
 
 
 @triton.jit
+def _row_sum(tile: tl.tensor) -> tl.tensor:
+    return tl.sum(tile, 1, keep_dims=True)
+
+
+@triton.jit
+def _row_max(tile: tl.tensor) -> tl.tensor:
+    return tl.max(tile, 1, keep_dims=True)
+
+
+@triton.jit
+def _alive(counts: tl.tensor, least: tl.tensor) -> tl.tensor:
+    return tl.where(counts < least, 0.0, counts)
+
+
+@triton.jit
 def cvb0_documents_kernel(
     indptr: tl.tensor,
     words: tl.tensor,
@@ -48,44 +63,53 @@ def cvb0_documents_kernel(
     item = tl.program_id(0).to(tl.int64)
     chain, doc = item // n_docs, item % n_docs
     first, end = tl.load(indptr + doc), tl.load(indptr + doc + 1)
-    k = tl.arange(0, TOPICS)
-    counts = tl.load(doc_topic + item * width + k, k < width, 0.0)
-    counts = tl.where(counts < tl.minimum(_DEAD_SHARE * tl.max(counts, 0), _DEAD_COUNT), 0.0, counts)
-    alpha = tl.load(priors + (chain * n_priors + tl.load(prior_rows + doc)) * width + k, k < width, 0.0)
-    gain, smoothing = tl.load(scale + chain * width + k, k < width, 0.0), tl.load(beta + chain)
-    tl.store(factors + item * width + k, (counts + alpha) * gain, k < width)
-    sums, terms = tl.zeros([ROWS, TOPICS], tl.float32), tl.zeros([ROWS], tl.float64)
+    k = tl.arange(0, TOPICS)[None, :]
+    counts_at, gain_at = doc_topic + item * width, scale + chain * width
+    alpha_at = priors + (chain * n_priors + tl.load(prior_rows + doc)) * width
+    least = tl.minimum(_DEAD_SHARE * tl.max(tl.load(counts_at + k, k < width, 0.0)), _DEAD_COUNT)
+    of_document = _alive(tl.load(counts_at + k, k < width, 0.0), least) + tl.load(
+        alpha_at + k, k < width, 0.0
+    )
+    of_document *= tl.load(gain_at + k, k < width, 0.0)
+    tl.store(factors + item * width + k, of_document, k < width)
+    smoothing = tl.load(beta + chain)
+    sums, terms = tl.zeros([ROWS, TOPICS], tl.float32), tl.zeros([ROWS, 1], tl.float64)
     while first < end:
-        entry = first + tl.arange(0, ROWS)
+        entry = first + tl.arange(0, ROWS)[:, None]
         inside, place = entry < end, chain * n_entries + entry
         word, value = tl.load(words + entry, inside, 0), tl.load(values + entry, inside, 0.0)
-        is_own = k[None, :] == tl.load(remembered + place, inside, 0)[:, None]
-        taken = tl.where(is_own, tl.load(shares + place, inside, 0.0)[:, None], 0.0)
-        row = tl.load(
-            word_topic + (chain * n_words + word)[:, None] * width + k[None, :], (k < width)[None, :], 0.0
+        row_at = word_topic + (chain * n_words + word) * width
+        # The remembered topic's weight is made apart, so that only one row need stay in registers.
+        topic, taken = (
+            tl.load(remembered + place, inside, 0).to(tl.int32),
+            tl.load(shares + place, inside, 0.0),
         )
-        of_document = (tl.maximum(counts[None, :] - taken, 0.0) + alpha[None, :]) * gain[None, :]
-        weights = (tl.maximum(row - taken, 0.0) + smoothing) * of_document
-        total = tl.sum(weights, 1)
-        largest = tl.max((weights.to(tl.int32, bitcast=True) & ~mask) | k[None, :], 1) & mask
-        share = tl.sum(tl.where(k[None, :] == largest[:, None], weights, 0.0), 1) / total
-        expected = weights * (value / total)[:, None]
+        own_weight = tl.maximum(_alive(tl.load(counts_at + topic), least) - taken, 0.0) + tl.load(
+            alpha_at + topic
+        )
+        own_weight *= tl.load(gain_at + topic)
+        own_weight *= tl.maximum(tl.load(row_at + topic) - taken, 0.0) + smoothing
+        weights = (tl.load(row_at + k, k < width, 0.0) + smoothing) * of_document
+        weights = tl.where(k == topic, own_weight, weights)
+        total = _row_sum(weights)
+        largest = _row_max((weights.to(tl.int32, bitcast=True) & ~mask) | k) & mask
         tl.store(new_remembered + place, largest.to(tl.int16), inside)
-        tl.store(new_shares + place, share, inside)
+        tl.store(new_shares + place, _row_sum(tl.where(k == largest, weights, 0.0)) / total, inside)
         tl.store(ratio + place, value / total, inside)
-        tl.store(own + place, tl.sum(tl.where(is_own, expected, 0.0), 1), inside)
-        sums += expected
+        tl.store(own + place, own_weight * (value / total), inside)
+        sums += weights * (value / total)
         terms += (value * tl.log(total)).to(tl.float64)
         first += ROWS
-    new = tl.sum(sums, 0)
-    growth = tl.minimum(
-        tl.maximum((new + alpha) / (counts + alpha + _TINY), 1 / _LARGEST_RATIO), _LARGEST_RATIO
+    new = tl.sum(sums, 0, keep_dims=True)
+    counts, alpha = (
+        _alive(tl.load(counts_at + k, k < width, 0.0), least),
+        tl.load(alpha_at + k, k < width, 0.0),
     )
-    relaxed = new * (1.0 + omega * (growth - 1.0))
-    tl.store(
-        doc_topic + item * width + k, relaxed * (tl.sum(new, 0) / (tl.sum(relaxed, 0) + _TINY)), k < width
-    )
-    tl.store(log_likelihood + item, tl.sum(terms, 0))
+    growth = (new + alpha) / (counts + alpha + _TINY)
+    relaxed = new * (1.0 + omega * (tl.minimum(tl.maximum(growth, 1 / _LARGEST_RATIO), _LARGEST_RATIO) - 1.0))
+    relaxed *= _row_sum(new) / (_row_sum(relaxed) + _TINY)
+    tl.store(counts_at + k, relaxed, k < width)
+    tl.store(log_likelihood + item, tl.sum(terms))
 
 
 @triton.jit

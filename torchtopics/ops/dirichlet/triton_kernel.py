@@ -66,7 +66,7 @@ def log_gamma_kernel(
 
 def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream: int, out: Tensor) -> None:
     _, n_rows, width = counts.shape
-    size, block = counts.numel(), flat_block(counts, 128)
+    size, block = counts.numel(), flat_block(counts, 64)
     grid = (triton.cdiv(size, block),)
     log_gamma_kernel[grid](
         counts, prior, rows, keys, out, size, n_rows, prior.shape[1], width, stream, BLOCK=block, num_warps=1

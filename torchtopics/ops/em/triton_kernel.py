@@ -37,31 +37,30 @@ def documents_kernel(
     item = tl.program_id(0).to(tl.int64)
     chain, doc = item // n_docs, item % n_docs
     start, end = tl.load(indptr + doc), tl.load(indptr + doc + 1)
-    k = tl.arange(0, TOPICS)
+    k = tl.arange(0, TOPICS)[None, :]
     theta = tl.load(doc_topic + item * width + k, k < width, 0.0)
     alpha = tl.load(priors + (chain * n_priors + tl.load(prior_rows + doc)) * width + k, k < width, 0.0)
-    terms = tl.zeros([ROWS], tl.float64)
+    terms = tl.zeros([ROWS, 1], tl.float64)
     step = 0
     while step < n_steps:
         back = tl.zeros([ROWS, TOPICS], tl.float32)
-        terms = tl.zeros([ROWS], tl.float64)
+        terms = tl.zeros([ROWS, 1], tl.float64)
         first = start
         while first < end:
-            entry = first + tl.arange(0, ROWS)
+            entry = first + tl.arange(0, ROWS)[:, None]
             inside = entry < end
             word, value = tl.load(words + entry, inside, 0), tl.load(values + entry, inside, 0.0)
-            rows = word_topic + (chain * n_words + word)[:, None] * width + k[None, :]
-            phi = tl.load(rows, inside[:, None] & (k < width)[None, :], 0.0)
-            probability = tl.sum(phi * theta[None, :], 1) + tl.load(offset + word, inside, 1.0)
+            phi = tl.load(word_topic + (chain * n_words + word) * width + k, inside & (k < width), 0.0)
+            probability = tl.sum(phi * theta, 1, keep_dims=True) + tl.load(offset + word, inside, 1.0)
             tl.store(ratio + chain * n_entries + entry, value / probability, inside)
-            back += phi * (value / probability)[:, None]
+            back += phi * (value / probability)
             terms += (value * tl.log(probability)).to(tl.float64)
             first += ROWS
-        counts = theta * tl.sum(back, 0) + alpha
-        theta = tl.where(k < n_topics, tl.maximum(counts / tl.sum(counts, 0), _FLOOR), 0.0)
+        counts = theta * tl.sum(back, 0, keep_dims=True) + alpha
+        theta = tl.where(k < n_topics, tl.maximum(counts / tl.sum(counts, 1, keep_dims=True), _FLOOR), 0.0)
         step += 1
     tl.store(out + item * width + k, theta, k < width)
-    tl.store(log_likelihood + item, tl.sum(terms, 0))
+    tl.store(log_likelihood + item, tl.sum(terms))
 
 
 @triton.jit

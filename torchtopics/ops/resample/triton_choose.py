@@ -14,7 +14,7 @@ _BELOW_ONE = tl.constexpr(1 - 2.0**-23)
 
 
 @triton.jit
-def choose(running: tuple, labels: tuple, u: tl.tensor, lane: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
+def choose(running: tl.tuple, labels: tl.tuple, u: tl.tensor, lane: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
     """Each row's chosen lane, and the label of its chosen block there; never a weight of zero.
 
     ``running`` holds the sums after each block, ``u`` is (ROWS, 1), and so are the results.
@@ -34,8 +34,9 @@ def choose(running: tuple, labels: tuple, u: tl.tensor, lane: tl.tensor) -> tupl
 
 
 @triton.jit
-def choose_topic(weights: tuple, u: tl.tensor, lane: tl.tensor, LANES: tl.constexpr) -> tl.tensor:
-    running, firsts = (weights[0],), (0,)
+def choose_topic(weights: tl.tuple, u: tl.tensor, lane: tl.tensor, LANES: tl.constexpr) -> tl.tensor:
+    running: tl.tuple = (weights[0],)
+    firsts: tl.tuple = (0,)
     for block in tl.static_range(1, len(weights)):
         running, firsts = running + (running[block - 1] + weights[block],), firsts + (block * LANES,)
     chosen, first = choose(running, firsts, u, lane)
@@ -45,9 +46,9 @@ def choose_topic(weights: tuple, u: tl.tensor, lane: tl.tensor, LANES: tl.conste
 @triton.jit
 def load_topics(
     row: tl.tensor, lane: tl.tensor, width: int, LANES: tl.constexpr, BLOCKS: tl.constexpr
-) -> tuple:
+) -> tl.tuple:
     """A row of ``width`` floats for each address in ``row`` (ROWS, 1), as blocks."""
-    blocks = ()
+    blocks: tl.tuple = ()
     for block in tl.static_range(BLOCKS - 1):
         blocks = blocks + (tl.load(row + (block * LANES + lane)),)
     last = (BLOCKS - 1) * LANES + lane

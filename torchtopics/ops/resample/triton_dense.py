@@ -52,9 +52,9 @@ def chances_kernel(
 
 @triton.jit
 def _recount(
-    counts: tuple, topic: tl.tensor, change: tl.constexpr, lane: tl.tensor, LANES: tl.constexpr
-) -> tuple:
-    changed = ()
+    counts: tl.tuple, topic: tl.tensor, change: tl.constexpr, lane: tl.tensor, LANES: tl.constexpr
+) -> tl.tuple:
+    changed: tl.tuple = ()
     for block in tl.static_range(len(counts)):
         changed = changed + (tl.where(topic - lane == block * LANES, counts[block] + change, counts[block]),)
     return changed
@@ -74,7 +74,7 @@ def short_kernel(
     n_items: tl.int64,
     n_chains: int,
     n_tokens: tl.int64,
-    n_words: int,
+    phi_stride: tl.int64,
     n_priors: int,
     width: int,
     ROWS: tl.constexpr,
@@ -87,9 +87,9 @@ def short_kernel(
     prior_row = chain * n_priors + tl.load(prior_rows + doc)
     prior = load_topics(scaled_priors + prior_row * width, lane, width, LANES, BLOCKS)
     own = chain * n_tokens + start
-    words, z, chances, phi = words + start, z + own, chances + own, phi + chain * n_words * width
+    words, z, chances, phi = words + start, z + own, chances + own, phi + chain * phi_stride
 
-    counts = ()
+    counts: tl.tuple = ()
     for _ in tl.static_range(BLOCKS):
         counts = counts + (tl.zeros([ROWS, LANES], tl.float32),)
     position = 0
@@ -104,7 +104,7 @@ def short_kernel(
         row = load_topics(phi + word.to(tl.int64) * width, lane, width, LANES, BLOCKS)
         word = tl.load(words + position + 1, position + 1 < length, 0)  # it arrives during this draw
         counts = _recount(counts, tl.load(z + position, active, -1), -1.0, lane, LANES)
-        weights = ()
+        weights: tl.tuple = ()
         for block in tl.static_range(BLOCKS):
             weights = weights + (row[block] * (counts[block] * gain[block] + prior[block]),)
         drawn = choose_topic(weights, tl.load(chances + position, active, 0.0), lane, LANES)
@@ -141,7 +141,7 @@ def long_kernel(
     doc, word = tl.load(docs + row), tl.load(words + token)
     of_word = load_topics(phi + (chain * n_words + word) * width, lane, width, LANES, BLOCKS)
     of_document = load_topics(theta + (chain * n_docs + row) * width, lane, width, LANES, BLOCKS)
-    weights = ()
+    weights: tl.tuple = ()
     for block in tl.static_range(BLOCKS):
         weights = weights + (of_word[block] * of_document[block],)
     position = (token - tl.load(indptr + doc)).to(tl.int32)

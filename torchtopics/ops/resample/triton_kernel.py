@@ -31,7 +31,8 @@ def _dense(docs: Tensor, batch: Tokens, z: Tensor, topics: Topics, priors: Tenso
 
     corpus, tile = (docs, batch.indptr, batch.words, z, chances), topic_tile(width, n_items, z.is_cuda)
     model = *topics, priors * topics.scale[:, None], batch.prior_rows
-    short_kernel[_grid(n_items, tile)](*corpus, *model, *sizes, n_words, priors.shape[1], width, **tile)
+    shape = n_words * width, priors.shape[1], width
+    short_kernel[_grid(n_items, tile)](*corpus, *model, *sizes, *shape, **tile)
 
 
 def _by_length(lengths: np.ndarray) -> Iterator[tuple[int, slice]]:
@@ -50,18 +51,20 @@ def _sparse(first: int, batch: Tokens, z: Tensor, topics: Topics, priors: Tensor
     for block in table.split(step, 1):
         block.copy_(cumulative(block))
     chances, masses = torch.empty_like(z, dtype=torch.float32), torch.empty_like(z, dtype=torch.float32)
-    prepared, sizes = (chances, torch.empty_like(z), masses), (n_chains, z.shape[1], n_words, width)
+    prepared, sizes = (chances, torch.empty_like(z), masses), (n_chains, z.shape[1])
 
-    n_items = len(docs) * n_chains
+    n_items, corpus = len(docs) * n_chains, (docs, batch.indptr, batch.words)
     tile = token_tile(n_items, z.is_cuda) | {"STEPS": (width - 1).bit_length()}
     from_prior_kernel[_grid(n_items, tile)](
-        docs, batch.indptr, batch.words, keys, table, *prepared, n_items, *sizes, batch.first_doc, **tile
+        *corpus, keys, table, *prepared, n_items, *sizes, n_words, width, batch.first_doc, **tile
     )
     for longest, run in _by_length(batch.short_lengths[first:]):
         n_items = len(docs[run]) * n_chains
         tile = token_tile(n_items, z.is_cuda) | {"BLOCKS": longest // WARP}
-        corpus = docs[run], batch.indptr, batch.words, z
-        sparse_kernel[_grid(n_items, tile)](*corpus, *prepared, phi, n_items, *sizes, **tile)
+        part = docs[run], batch.indptr, batch.words, z
+        sparse_kernel[_grid(n_items, tile)](
+            *part, *prepared, phi, n_items, *sizes, n_words * width, width, **tile
+        )
 
 
 def resample_short(batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor) -> None:

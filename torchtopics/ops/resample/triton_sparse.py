@@ -71,7 +71,7 @@ def sparse_kernel(
     n_items: tl.int64,
     n_chains: int,
     n_tokens: tl.int64,
-    n_words: int,
+    phi_stride: tl.int64,
     width: int,
     ROWS: tl.constexpr,
     LANES: tl.constexpr,
@@ -80,9 +80,9 @@ def sparse_kernel(
     """For documents of at most BLOCKS · LANES tokens. Here ``phi`` is normalised."""
     chain, _, start, length = own_documents(docs, indptr, n_items, n_chains, ROWS)
     lane, longest, own = tl.arange(0, LANES)[None, :], tl.max(length), chain * n_tokens + start
-    words, z, phi = words + start, z + own, phi + chain * n_words * width
+    words, z, phi = words + start, z + own, phi + chain * phi_stride
     chances, prior_topics, prior_masses = chances + own, prior_topics + own, prior_masses + own
-    topics = ()
+    topics: tl.tuple = ()
     for block in tl.static_range(BLOCKS):
         slot = block * LANES + lane
         topics = topics + (tl.load(z + slot, slot < length, 0).to(tl.int32),)
@@ -95,14 +95,16 @@ def sparse_kernel(
         prior_topic = tl.load(prior_topics + position, active, 0).to(tl.int32)
         prior_mass = tl.load(prior_masses + position, active, 0.0)
         # The token's own slot stands for the prior.
-        mass, running, offered = tl.zeros([ROWS, LANES], tl.float32), (), ()
+        mass = tl.zeros([ROWS, LANES], tl.float32)
+        running: tl.tuple = ()
+        offered: tl.tuple = ()
         for block in tl.static_range(BLOCKS):
             is_own = position - lane == block * LANES
             weight = tl.load(row + topics[block], length - lane > block * LANES, 0.0)
             mass += tl.where(is_own, prior_mass, weight)
             running, offered = running + (mass,), offered + (tl.where(is_own, prior_topic, topics[block]),)
         _lane, drawn = choose(running, offered, tl.load(chances + position, active, 0.0), lane)
-        moved = ()
+        moved: tl.tuple = ()
         for block in tl.static_range(BLOCKS):
             moved = moved + (tl.where(position - lane == block * LANES, drawn, topics[block]),)
         topics = moved
