@@ -28,6 +28,7 @@ THREADS = int(os.environ.get("BENCH_THREADS", cpu_count()))
 def matrix(name):
     path = WORK / f"{name}.npz"
     if not path.exists():
+        WORK.mkdir(parents=True, exist_ok=True)
         sp.save_npz(path.with_name("partial.npz"), BUILDERS[name](), compressed=False)
         path.with_name("partial.npz").rename(path)
     return sp.load_npz(path)

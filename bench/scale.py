@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.corpora import newsgroups, spelled, write_texts
+from bench.corpora import named, spelled, write_texts
 from bench.jobs import WORK, fresh_folder, matrix
 
 
@@ -27,7 +27,7 @@ def vectorising():
 
     from torchtopics import Corpus
 
-    texts, seconds = newsgroups().origin.texts, {"ours": [], "sklearn": []}
+    texts, seconds = named("20newsgroups").origin.texts, {"ours": [], "sklearn": []}
     for _ in range(3):
         for name, count in (
             ("ours", lambda: Corpus.from_texts(texts, min_df=5)),
@@ -48,7 +48,11 @@ def command(arguments, runs=1):
             check=True,
             capture_output=True,
         )
-    return {"seconds": time.perf_counter() - began}
+    seconds = time.perf_counter() - began
+    return {
+        "seconds": seconds,
+        "training": json.loads((folder / "metrics.json").read_text())["train_seconds"],
+    }
 
 
 def _sweep_seconds(corpus, n_sweeps=20, **settings):
@@ -58,6 +62,8 @@ def _sweep_seconds(corpus, n_sweeps=20, **settings):
     LDA(
         100,
         max_iter=n_sweeps + 2,
+        burn_in=0,
+        n_samples=1,
         random_state=0,
         device="cpu",
         callbacks=[lambda progress: ticks.append(time.perf_counter())],

@@ -64,6 +64,16 @@ def model_sections():
     )
 
 
+def online_section():
+    yield "## Three epochs of `partial_fit` on 20 Newsgroups"
+    rows = []
+    for n_topics, batch_size in (20, 128), (100, 1024):
+        for name in "CVB0", "PLSA", "scikit-learn's online LDA":
+            run = job("online.epochs", name=name, n_topics=n_topics, batch_size=batch_size)
+            rows.append([n_topics, batch_size, name, f"{run['perplexity']:,.0f}", f"{run['seconds']:.1f}"])
+    yield table(["K", "Documents a batch", "Model", "Held-out perplexity", "Seconds"], rows)
+
+
 def scale_sections():
     yield "## From text to a report"
     yield (
@@ -80,9 +90,20 @@ def scale_sections():
         runs[f"{n_docs:,} generated texts of 25 words in a CSV, `task=topics n_topics=50`"] = job(
             "scale.command", arguments=["dataset=file", f"dataset.path={path}", "n_topics=50"]
         )
+    for n_topics in 20, 1000:
+        arguments = ["task=topics", "dataset=20newsgroups", f"n_topics={n_topics}"]
+        runs[f"`{' '.join(arguments)}`"] = job("scale.command", arguments=arguments)
     yield table(
-        ["The whole command", "Seconds", "Peak GB"],
-        [[name, f"{run['seconds']:.1f}", f"{run['peak_gb']:.2f}"] for name, run in runs.items()],
+        ["The whole command", "Seconds", "Outside training", "Peak GB"],
+        [
+            [
+                name,
+                f"{run['seconds']:.1f}",
+                f"{run['seconds'] - run['training']:.1f}",
+                f"{run['peak_gb']:.2f}",
+            ]
+            for name, run in runs.items()
+        ],
     )
 
     yield "## Large corpora: LDA, K = 100"
@@ -114,5 +135,6 @@ if __name__ == "__main__":
         "# Results and scale",
         f"Written by `make bench-targets`. {machine()}.",
         *model_sections(),
+        *online_section(),
         *scale_sections(),
     )
