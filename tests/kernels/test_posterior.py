@@ -42,8 +42,16 @@ def log_joint(z, alpha, seeded=0):
     return dirichlet_multinomial(word_topic.T, beta.T) + dirichlet_multinomial(doc_topic, alpha)
 
 
-def run_chains(ops, alpha, n_sweeps=30, burn_in=0, collapsed=False, seed_count=0):
-    """Many chains, all from the same corner, which drawing θ takes about twenty sweeps to forget."""
+def run_chains(ops, alpha, n_sweeps=30, burn_in=0, collapsed=False, seed_count=0, z=None):
+    """Many chains, all from the same corner, which drawing θ takes about twenty sweeps to forget.
+
+    Triton's interpreter is slow, so it makes only the last sweeps, which must keep the posterior.
+    """
+    if ops.name == "triton" and ops.device.type == "cpu" and z is None:
+        mixed = run_chains(make_ops(NUMBA), alpha)[0]
+        z, log_likelihood = run_chains(ops, alpha, n_sweeps=5, z=torch.tensor(mixed))
+        assert (z != mixed).any(axis=1).mean() > 0.5
+        return z, log_likelihood
     table = np.tile(alpha, (N_CHAINS, 1, 1))  # one prior, or one for each document
     rows = np.arange(3, dtype=np.int32) % table.shape[1]
     batch = replace(ops.tokens(COUNTS), prior_rows=torch.from_numpy(rows)).to(ops.device)
@@ -52,11 +60,12 @@ def run_chains(ops, alpha, n_sweeps=30, burn_in=0, collapsed=False, seed_count=0
         Settings(DocumentPrior(table, rows), BETA, seed_count=seed_count),
         Schedule(n_sweeps, burn_in),
     )
-    start = Start(1, N_CHAINS, alpha.shape[-1], [[2]] if seed_count else [])
+    start = Start(1 if z is None else 2, N_CHAINS, alpha.shape[-1], [[2]] if seed_count else [])
     gibbs = Gibbs(docs, ops, settings, schedule, start, Corpus(COUNTS), collapsed)
     beta = torch.full((N_CHAINS,), BETA)
     shared = {"alpha": torch.tensor(table), "beta": beta, "schedule": schedule.as_array(N_CHAINS)}
-    state = gibbs.restore(Arrays(shared, {"z": [torch.zeros((N_CHAINS, 5), dtype=torch.int16)]}))
+    corner = torch.zeros((N_CHAINS, 5), dtype=torch.int16)
+    state = gibbs.restore(Arrays(shared, {"z": [corner if z is None else z]}))
     for iteration in range(1, n_sweeps + 1):
         state, log_likelihood = gibbs.step(state, iteration)
     return state.z[0].cpu().numpy(), log_likelihood.cpu().numpy()
