@@ -115,3 +115,10 @@ def test_proportions_are_written_as_printf_writes_them(values):
     block = np.array([values + edges, edges + values], np.float32)
     assert decimal_rows(block) == ["".join(f",{value:.5g}" for value in row) for row in block.tolist()]
     assert decimal_rows(np.array([[np.nan, -1.5]])) == [",nan,-1.5"]
+
+
+@pytest.mark.parametrize("n_values", [3, 60, 10**6])
+def test_so_are_those_of_long_rows_with_many_ties_or_none(n_values):
+    rows = np.random.default_rng(0).integers(n_values, size=(20, 300)).astype(np.float32)
+    for row in rows[:, None]:
+        assert np.array_equal(top_columns(row, 4), np.argsort(-row, kind="stable")[:, :4])

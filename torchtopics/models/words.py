@@ -6,18 +6,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
+_SHORTLIST = 16  # is worth making for a row this many times as long as its top
+
 
 def block_rows(row_length: int, device: torch.device) -> int:
     """How many rows to rank together: on a CPU, so few that they stay in the cache."""
     return max((2**18 if device.type == "cpu" else 2**25) // row_length, 1)
 
 
-def largest(values: Tensor, n: int) -> Tensor:
-    """The columns of each row's ``n`` largest values, largest first, ties by column."""
+def _in_order(values: Tensor, columns: Tensor, n: int) -> Tensor:
+    """The places of each row's ``n`` largest values, ties by their ``columns``."""
     bits = (values.float() + 0.0).view(torch.int32)  # adding zero makes -0 into 0
     ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)  # integers in the order of the floats
-    keys = (ordered.long() << 32).sub_(torch.arange(values.shape[-1], device=values.device))
+    keys = (ordered.long() << 32).sub_(columns)
     return keys.topk(min(n, values.shape[-1])).indices
+
+
+def largest(values: Tensor, n: int) -> Tensor:
+    """The columns of each row's ``n`` largest values, largest first, ties by column."""
+    if values.shape[-1] > _SHORTLIST * n:  # a plain top-k is quicker, but may cut through a tie
+        best, columns = values.topk(2 * n)
+        if (best[..., n - 1] > best[..., -1]).all():
+            return columns.gather(-1, _in_order(best, columns, n))
+    return _in_order(values, torch.arange(values.shape[-1], device=values.device), n)
 
 
 def top_columns(topics: np.ndarray, n: int, device: torch.device | None = None) -> np.ndarray:

@@ -65,7 +65,8 @@ def _positions(similarity: np.ndarray) -> np.ndarray:
             metric="precomputed",
             init=start,
             method=method,
-            max_iter=500,
+            max_iter=500 if method == "exact" else 350,
+            angle=0.8,
             learning_rate=20.0,
         )
         points = tsne.fit_transform(distances)
