@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from torchtopics.corpus import Corpus
 from torchtopics.datasets import Dataset
 from torchtopics.experiment import outputs
 from torchtopics.experiment.console import show_results
@@ -19,9 +20,18 @@ from torchtopics.tasks.search import Choice
 _BLOCK_VALUES = 2**21
 
 
-def in_blocks(proportions: np.ndarray) -> Iterator[np.ndarray]:
-    rows = max(_BLOCK_VALUES // proportions.shape[1], 1)
-    return (proportions[start : start + rows] for start in range(0, len(proportions), rows))
+def proportions_in_blocks(model: TopicModel, corpus: Corpus, held_out: np.ndarray) -> Iterator[np.ndarray]:
+    """The fit's own, if it has all but the sorted rows ``held_out``. The others are folded in."""
+    fitted = model.doc_topic_
+    if len(fitted) + len(held_out) != len(corpus):
+        yield from model.infer_blocks(corpus.counts)
+        return
+    folded = model.infer(corpus.counts[held_out]) if len(held_out) else fitted[:0]
+    step = max(_BLOCK_VALUES // fitted.shape[1], 1)
+    for start in range(0, len(corpus), step):
+        first, last = np.searchsorted(held_out, [start, start + step])
+        before = held_out[first:last] - start - np.arange(last - first)
+        yield np.insert(fitted[start - first : start + step - last], before, folded[first:last], axis=0)
 
 
 def present(

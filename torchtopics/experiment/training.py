@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from hydra.utils import get_class
 
 from torchtopics.errors import InputError
@@ -15,7 +16,7 @@ from torchtopics.experiment.arguments import key_of
 from torchtopics.experiment.board import Board
 from torchtopics.experiment.folder import CHECKPOINT, MODEL, own_folder, wanted_folder
 from torchtopics.experiment.interrupts import SaveOnSignal
-from torchtopics.experiment.presenting import in_blocks, present
+from torchtopics.experiment.presenting import present, proportions_in_blocks
 from torchtopics.experiment.settings import Settings
 from torchtopics.experiment.stored_run import write_run
 from torchtopics.io.sheets import write_sheet
@@ -23,7 +24,7 @@ from torchtopics.models import LDA, TopicModel, storage
 from torchtopics.models.callbacks import Checkpoint, Progress
 from torchtopics.models.inputs import extend_vocabulary
 from torchtopics.models.lda import UNUSED_BY
-from torchtopics.tasks import Retrieval
+from torchtopics.tasks import Retrieval, TopicQuality
 from torchtopics.tasks.search import Choice, candidates, choose
 from torchtopics.training.ranks import Ranks, launched_by_torchrun
 
@@ -186,7 +187,6 @@ class TrainingRun:
     def _present(self, folder: Path, metrics: dict[str, float], choice: Choice | None) -> None:
         if isinstance(self.task, Retrieval):
             self.task.write_run(folder / "run.trec")
-        corpus, model = self.dataset.corpus, self.model
-        has_all = len(model.doc_topic_) == len(corpus)
-        blocks = in_blocks(model.doc_topic_) if has_all else model.infer_blocks(corpus.counts)
-        present(folder, model, self.dataset, blocks, self.settings.doc_topics, metrics, choice)
+        held_out = self.task.scored if isinstance(self.task, TopicQuality) else np.zeros(0, int)
+        blocks = proportions_in_blocks(self.model, self.dataset.corpus, held_out)
+        present(folder, self.model, self.dataset, blocks, self.settings.doc_topics, metrics, choice)
