@@ -136,7 +136,7 @@ def test_texts_are_found(name, content, options, texts, tmp_path):
         ("a.csv", b"text\ncaf\xe9\n", {"encoding": "utf-8"}, "not text in utf-8"),
         ("a.csv", b"text\nword\n", {"encoding": "nope"}, "not known"),
         ("a.jsonl", b'{"text": "one"}\n{"text": \n', {}, "Line 2 .* not valid JSON"),
-        ("a.csv.gz", gzip.compress(b"text\nword\n")[:-9], {}, "Could not read"),
+        ("a.csv.gz", gzip.compress(b"text\nword\n", mtime=0)[:-9], {}, "Could not read"),
         ("a.xlsx", b"junk", {}, "not an .xlsx"),
         ("a.parquet", b"junk", {}, "not a Parquet"),
         ("a.mat", b"junk", {}, "not a MATLAB"),
