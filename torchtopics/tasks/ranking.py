@@ -29,6 +29,12 @@ def rank(scores: np.ndarray) -> np.ndarray:
     return (_best(_sort_keys(scores)) & 0xFFFFFFFF).astype(np.int32)
 
 
+def without(rankings: np.ndarray, document: int) -> np.ndarray:
+    """Each ranking one shorter: without this document, or without its last if it lacks it."""
+    order = np.argsort(rankings == document, axis=-1, kind="stable")
+    return np.take_along_axis(rankings, order[..., :-1], axis=-1)
+
+
 def average_precision(rankings: np.ndarray, relevant: np.ndarray, n_relevant: int) -> np.ndarray:
     """For many rankings at once, to choose among settings. Reported figures come from ``measure``."""
     hits = relevant[rankings]

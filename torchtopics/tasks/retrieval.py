@@ -1,5 +1,6 @@
 """Ad-hoc retrieval with topic-smoothed language models (Lu, Mei and Zhai, section 6)."""
 
+import logging
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -9,17 +10,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.stats import wilcoxon
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode
+from torchtopics.corpus.matrices import rows
 from torchtopics.errors import InputError
 from torchtopics.io.qrels import match_judgments
 from torchtopics.models import checks
 from torchtopics.tasks.base import Metrics, Result, Task
 from torchtopics.tasks.protocol import Estimator, Topics
-from torchtopics.tasks.ranking import DEPTH, average_precision, measure, rank, trec_eval
+from torchtopics.tasks.ranking import DEPTH, average_precision, measure, rank, trec_eval, without
 from torchtopics.tasks.scoring import Index, Query, TopicScorer, weighted_sum
+
+logger = logging.getLogger(__name__)
 
 _N_FOLDS = 5
 
@@ -119,10 +124,25 @@ class Retrieval(Task):
             {str(query): text for query, text in queries.items()}, plain, self._ids
         )
         self._queries, self.scored = list(texts), np.arange(len(texts))
-        self._index = Index(
-            self.corpus, encode(texts.values(), self.corpus.vocabulary, self.corpus.origin.settings)
+        queries_counts = encode(texts.values(), self.corpus.vocabulary, self.corpus.origin.settings)
+        self._index, self._own_documents = (
+            Index(self.corpus, queries_counts),
+            self._same_documents(queries_counts),
         )
         self._run: dict[str, np.ndarray] | None = None
+
+    def _same_documents(self, queries_counts: sp.csr_matrix) -> dict[int, int]:
+        """For each query that is a document, in both id and words, that document's place."""
+        same = {
+            number: place
+            for number, query in enumerate(self._queries)
+            if (place := self._places.get(query)) is not None
+            and not self.qrels[query].get(query)
+            and not (queries_counts[number] != rows(self.corpus.counts, place, place + 1)).nnz
+        }
+        if same:
+            logger.info(f"{len(same):,} queries are documents too, and are left out of their own rankings.")
+        return same
 
     @cached_property
     def train(self) -> Corpus:
@@ -136,9 +156,9 @@ class Retrieval(Task):
         grid = Grid([], np.zeros((len(self.scored), n_settings)))
         for row, number in enumerate(self.scored):
             query = self._index.query(number)
-            grid.rankings.append(
-                rank_query(query) if len(query.words) else np.zeros((n_settings, 0), np.int32)
-            )
+            rankings = rank_query(query) if len(query.words) else np.zeros((n_settings, 0), np.int32)
+            own = self._own_documents.get(number)
+            grid.rankings.append(rankings if own is None else without(rankings, own))
             wanted = [doc for doc, grade in self.qrels[self._queries[number]].items() if grade > 0]
             relevant = np.zeros(len(self._ids), bool)
             relevant[[self._places[doc] for doc in wanted if doc in self._places]] = True
