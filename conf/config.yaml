@@ -47,6 +47,10 @@ dataset:
   max_df: null
   max_features: null
   tokenizer: null
+  extra_stop_words: null
+  phrases: null
+  clean: null
+  text_rules: null
 
 hydra:
   output_subdir: null

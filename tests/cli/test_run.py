@@ -14,6 +14,7 @@ from torchtopics import load
 from torchtopics.datasets import DATASETS
 from torchtopics.experiment.arguments import options
 from torchtopics.experiment.devices import own_device
+from torchtopics.models.words import readable_words
 from torchtopics.tasks import TopicQuality
 
 FILE = "dataset=file", "dataset.path=texts.csv"
@@ -50,7 +51,7 @@ def test_the_headline_command(command):
         100,
         0.5,
     )
-    assert [row["top_words"].split() for row in rows(folder / "topics.csv")] == model.top_words(20)
+    assert [row["top_words"].split() for row in rows(folder / "topics.csv")] == readable_words(model, 20)
     assert (
         len({line.split()[0] for line in (folder / "run.trec").read_text().splitlines()})
         > 0.95 * found["n_queries"]

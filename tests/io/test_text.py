@@ -5,8 +5,10 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from tests.support import TEXTS
-from torchtopics import Corpus, InputError
+from torchtopics import LDA, Corpus, InputError, load
 from torchtopics.corpus import corpus as corpus_module
+from torchtopics.corpus.languages import LANGUAGES
+from torchtopics.corpus.text import TextSettings
 from torchtopics.models import lda, movmf, plsa, sam
 
 
@@ -21,6 +23,25 @@ from torchtopics.models import lda, movmf, plsa, sam
         ("Don't take 42 p53 x-rays", {}, ["p53", "rays"]),
         ("The cat", {"stop_words": ["CAT"]}, ["the"]),
         ("New York|the|Paris", {"tokenizer": lambda text: text.split("|")}, ["New York", "Paris"]),
+        ("e-mail won't stop COVID-19", {"stop_words": ["E-mail", "won't", "covid-19"]}, ["stop"]),
+        ("The cat and dog", {"extra_stop_words": ["Cat"]}, ["dog"]),
+        ("The system's interest bill", {"stop_words": "function_words"}, ["bill", "interest", "system"]),
+        ("Jusqu’à l'aube, lorsqu'il neige", {"language": "fr"}, ["aube", "neige"]),
+        ("Jusqu'à l'aube", {"language": "fr", "text_rules": 1}, ["aube", "jusqu"]),
+        ("Quest'estate nell'isola", {"language": "it", "stop_words": False}, ["estate", "isola"]),
+        ("Konya'daki şey nasıl, Van’ın gölü", {"language": "tr"}, ["gölü", "konya", "van"]),
+        ("إلى الكتاب أو الكِتَابُ أن الكتـــاب", {"language": "ar"}, ["الكتاب"]),
+        ("Jeśli każdy kot", {"language": "pl"}, ["kot"]),
+        ("Ők először macska", {"language": "hu"}, ["macska"]),
+        ("Și după pisică", {"language": "ro"}, ["pisică"]),
+        ("Αυτή είναι γάτα της", {"language": "el"}, ["γάτα"]),
+        ("אבל חתול", {"language": "he"}, ["חתול"]),
+        (
+            '<p class="x">Caf&eacute;&nbsp;tea</p><script>a<b</script> @bob http://x.org/y &lt;br&gt;',
+            {"clean": True},
+            ["café", "tea"],
+        ),
+        ("cost < price and gain > loss", {"clean": True}, ["cost", "gain", "loss", "price"]),
     ],
 )
 def test_words(text, options, words):
@@ -46,12 +67,33 @@ def test_counts_match_scikit_learn_across_chunks(pruning, monkeypatch):
         (TEXTS, {"language": "klingon"}, "not known"),
         (TEXTS, {"language": "zh", "stem": True}, "no stemmer"),
         (TEXTS, {"ids": [1]}, "ids has 1"),
+        (TEXTS, {"extra_stop_words": "cat"}, "must be a list"),
         (["cat", 3], {}, "must be a string"),
     ],
 )
 def test_the_error_names_the_cause(texts, options, message):
     with pytest.raises(InputError, match=message):
         Corpus.from_texts(texts, **options)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_settings_come_back_from_their_own_arguments(language):
+    settings = TextSettings.create(language)
+    assert TextSettings.create(**settings.arguments()) == settings
+
+
+def test_the_notice_names_the_commonest_stop_words(caplog):
+    with caplog.at_level("INFO"):
+        Corpus.from_texts(["the bill, the interest, the interest of cats"])
+    assert "(the, interest, bill; also interest, bill, which" in caplog.text
+
+
+def test_a_stem_is_shown_as_its_commonest_word(tmp_path):
+    corpus = Corpus.from_texts(["energies, energy and energy"], stem=True)
+    LDA(1, max_iter=2).fit(corpus).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert model.top_words(1) == [model.vocabulary_] == [["energi"]]
+    assert ">energy<" in model._html_repr()
 
 
 @pytest.mark.parametrize("module", [corpus_module, lda, plsa, sam, movmf])

@@ -62,3 +62,14 @@ def test_a_checkpoint_of_format_2_continues_to_its_result(method):
     assert load(path).fit(corpus, resume=path).components_ == pytest.approx(
         np.array(expected[method]), abs=1e-4
     )
+
+
+def test_a_released_checkpoint_says_how_to_read_its_corpus():
+    path, texts = (
+        FIXTURES / "stopped" / "french" / "checkpoint.safetensors",
+        FIXTURES / "stopped" / "avis.csv",
+    )
+    model = load(path)
+    with pytest.raises(InputError, match="Read the corpus with text_rules=1"):
+        model.fit(read_corpus(texts, language="french"), resume=path)
+    assert model.text_settings_.text_rules == 1

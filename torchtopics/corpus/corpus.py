@@ -11,10 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
-from torchtopics.corpus.counting import count_chunks
+from torchtopics.corpus.columns import Column, Columns
+from torchtopics.corpus.counting import count_chunks, final_settings
+from torchtopics.corpus.documents import Documents, as_documents, from_frame
+from torchtopics.corpus.lexicon import Lexicon
+from torchtopics.corpus.markup import warn_of_markup
 from torchtopics.corpus.matrices import row_blocks, take_rows, to_csr
-from torchtopics.corpus.metadata import Cells, Metadata, to_frame
-from torchtopics.corpus.text import TermCounter, TextSettings, Tokenizer
+from torchtopics.corpus.metadata import FileColumns, Metadata, to_frame
+from torchtopics.corpus.text import LATEST_RULES, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
 
@@ -27,12 +31,6 @@ def _one_each(name: str, values: Iterable[Any], n: int, unit: str) -> list[Any]:
     if len(values) != n:
         raise InputError(f"There are {n:,} {unit}, but {name} has {len(values):,} entries.")
     return values
-
-
-def _documents(documents: Iterable[Any]) -> list[Any]:
-    if isinstance(documents, str | bytes):
-        raise InputError("Expected a list of documents, not one string. To read a file, use read_corpus.")
-    return list(documents)
 
 
 class _Selection(Sequence[Any]):
@@ -56,7 +54,8 @@ class Origin:
     settings: TextSettings | None = None  # by which its texts were counted
     pruning: Pruning | None = None
     texts: Sequence[Any] | None = None  # the documents as given; only their beginnings if on disk
-    cells: Cells | None = None  # a table's other columns, from which the metadata is made
+    table: FileColumns | None = None  # from which the metadata is made
+    table_rows: np.ndarray | None = None  # this corpus's rows of it, unless it has all
     folder: Path | None = None  # where the arrays are mapped from, if they are on disk
 
 
@@ -126,25 +125,59 @@ class Corpus:
         max_df: float = 1.0,
         max_features: int | None = None,
         tokenizer: str | Tokenizer | None = None,
+        extra_stop_words: Iterable[str] | None = None,
+        phrases: bool | Iterable[str] = False,
+        clean: bool = False,
+        text_rules: int = LATEST_RULES,
     ) -> "Corpus":
         """Tokenise and count. Empty and missing texts keep their rows.
+
+        ``texts`` may also be a dict from id to text, a DataLoader, or what ``from_frame`` takes.
 
         Parameters
         ----------
         language : name or ISO 639-1 code, or None
             Chooses the stop list and the stemmer.
         stop_words : bool or list of words
-            True is the language's list.
+            True is the language's list. For English, "function_words" is a shorter one.
         min_df, max_df : int or float
             Keep words in at least, and at most, this number (int) or share (float) of documents.
             ``min_df="auto"`` is 1, then 2 from 500 documents, and 5 from 10,000.
         max_features : int, optional
             Keep the words that are in most documents.
         tokenizer : "words", "ascii", "whitespace", or a function from a text to its tokens
+        extra_stop_words : list of words, optional
+            Added to ``stop_words``.
+        phrases : bool or list of phrases
+            Count phrases such as ``health_care`` as words. True learns them from the texts.
+        clean : bool
+            Remove markup, entities, URLs and @mentions.
+        text_rules : 1 or 2
+            1 is the first release's tokenizer and stop lists.
         """
-        settings = TextSettings.create(language, stop_words, stem, tokenizer)
-        origin = Origin(settings, Pruning(min_df, max_df, max_features), _documents(texts))
-        return count(cls, origin, ids=ids, labels=labels, metadata=metadata)
+        settings = TextSettings.create(
+            language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases, text_rules
+        )
+        about = {"ids": ids, "labels": labels, "metadata": metadata}
+        return _count_given(cls, as_documents(texts), settings, Pruning(min_df, max_df, max_features), about)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: "DataFrame",
+        text_column: Column | Sequence[Column] | None = None,
+        *,
+        id_column: Column | None = None,
+        label_column: Column | None = None,
+        day_first: bool | None = None,
+        **text_settings: Any,
+    ) -> "Corpus":
+        """From a pandas DataFrame, whose other columns become the metadata.
+
+        Columns are chosen as ``read_corpus`` chooses them, and ``text_settings`` are those of ``from_texts``.
+        """
+        texts, about = from_frame(frame, Columns(text_column, id_column, label_column), day_first)
+        return cls.from_texts(texts, **about | text_settings)
 
     @classmethod
     def from_tokens(
@@ -160,11 +193,21 @@ class Corpus:
         min_df: float | str = 1,
         max_df: float = 1.0,
         max_features: int | None = None,
+        extra_stop_words: Iterable[str] | None = None,
+        phrases: bool | Iterable[str] = False,
+        text_rules: int = LATEST_RULES,
     ) -> "Corpus":
         """Count lists of tokens. By default every token is kept as it is."""
-        settings = TextSettings.create(language, stop_words, stem, "whitespace")
-        origin = Origin(settings, Pruning(min_df, max_df, max_features), _documents(documents))
-        return count(cls, origin, ids=ids, labels=labels, metadata=metadata)
+        settings = TextSettings.create(
+            language, stop_words, stem, "whitespace", extra_stop_words, False, phrases, text_rules
+        )
+        given = (
+            Documents(list(documents.values()), {"ids": list(documents)})
+            if isinstance(documents, Mapping)
+            else as_documents(documents)
+        )
+        about = {"ids": ids, "labels": labels, "metadata": metadata}
+        return _count_given(cls, given, settings, Pruning(min_df, max_df, max_features), about)
 
     @classmethod
     def from_gensim(
@@ -197,8 +240,9 @@ class Corpus:
     def metadata(self) -> "DataFrame":
         """A row for each document. From a table, these are its other columns."""
         if self._metadata is None:
-            cells = self.origin.cells or {}
-            self._metadata = to_frame({name: list(column) for name, column in cells.items()}, len(self))
+            table, rows = self.origin.table, self.origin.table_rows
+            columns = {} if table is None else table.frame if rows is None else table.frame.iloc[rows]
+            self._metadata = to_frame(columns, len(self))
         return self._metadata
 
     @metadata.setter
@@ -208,7 +252,7 @@ class Corpus:
     @property
     def has_metadata(self) -> bool:
         """Known without making the DataFrame."""
-        return bool(self.origin.cells) if self._metadata is None else bool(len(self._metadata.columns))
+        return self.origin.table is not None if self._metadata is None else bool(len(self._metadata.columns))
 
     @cached_property
     def ids(self) -> Sequence[str]:
@@ -250,9 +294,9 @@ class Corpus:
             return _Selection(values, rows) if origin.folder else [values[row] for row in rows]
 
         texts = None if origin.texts is None else take(origin.texts)
-        cells = {name: take(column) for name, column in (origin.cells or {}).items()}
+        table_rows = rows if origin.table_rows is None else origin.table_rows[rows]
         counts = take_rows(self.counts, rows, origin.folder)
-        part = unchecked(counts, self.vocabulary, replace(origin, texts=texts, cells=cells))
+        part = unchecked(counts, self.vocabulary, replace(origin, texts=texts, table_rows=table_rows))
         part.ids, part.labels = take(self.ids), None if self.labels is None else self.labels[rows]
         if self._metadata is not None:
             part.metadata = self._metadata.iloc[rows]
@@ -283,21 +327,38 @@ def with_columns(corpus: Corpus, counts: sp.csr_matrix, vocabulary: list[str] | 
     return other
 
 
-def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:
-    """Count ``origin.texts`` by its settings, and keep the words that its pruning allows."""
-    assert origin.settings and origin.pruning and origin.texts is not None
-    counter, frequency = TermCounter(origin.settings), np.zeros(0, np.int64)
-    chunks = list(count_chunks(counter, origin.texts))
-    for chunk in chunks:
-        frequency = add_frequencies(frequency, chunk)
-    vocabulary = origin.pruning.choose(counter, frequency, len(origin.texts))
-    corpus = kind(_stack(chunks, counter, vocabulary), vocabulary, **about_documents)
-    corpus.origin = origin
+def _count_given(
+    kind: type[Corpus], documents: Documents, settings: TextSettings, pruning: Pruning, about: dict[str, Any]
+) -> Corpus:
+    """What the caller says ``about`` the documents overrules what came with them."""
+    about = documents.about | {name: value for name, value in about.items() if value is not None}
+    corpus = count(kind, Origin(settings, pruning, documents.texts), **about)
+    review_texts(corpus)
     return corpus
 
 
-def _stack(chunks: list[sp.csr_matrix], counter: TermCounter, vocabulary: Sequence[str]) -> sp.csr_matrix:
-    places = positions(counter.terms, vocabulary)
+def review_texts(corpus: Corpus) -> None:
+    """Warn if a user's texts need cleaning."""
+    settings, texts = corpus.origin.settings, corpus.origin.texts
+    if settings and texts is not None and not settings.clean and settings.tokenizer in ("words", "ascii"):
+        warn_of_markup(texts)
+
+
+def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:
+    """Count ``origin.texts`` by its settings, and keep the words that its pruning allows."""
+    assert origin.settings and origin.pruning and origin.texts is not None
+    lexicon, frequency = Lexicon(origin.settings), np.zeros(0, np.int64)
+    chunks = list(count_chunks(lexicon, origin.texts))
+    for chunk in chunks:
+        frequency = add_frequencies(frequency, chunk)
+    vocabulary = origin.pruning.choose(lexicon, frequency, len(origin.texts))
+    corpus = kind(_stack(chunks, lexicon, vocabulary), vocabulary, **about_documents)
+    corpus.origin = replace(origin, settings=final_settings(lexicon, vocabulary))
+    return corpus
+
+
+def _stack(chunks: list[sp.csr_matrix], lexicon: Lexicon, vocabulary: Sequence[str]) -> sp.csr_matrix:
+    places = positions(lexicon.terms, vocabulary)
     return sp.vstack([move_columns(chunk, places, len(vocabulary)) for chunk in chunks], format="csr")
 
 
@@ -305,9 +366,9 @@ def encode(
     documents: Iterable[Any], vocabulary: Sequence[str], settings: TextSettings | None
 ) -> sp.csr_matrix:
     """Count texts or token lists over a given vocabulary; other words are ignored."""
-    documents = _documents(documents)
+    documents = as_documents(documents).texts
     if settings is None:  # the vocabulary came with a matrix, so tokens are taken as they are
         raw = any(isinstance(document, str) for document in documents)
-        settings = TextSettings(tokenizer="words" if raw else "whitespace")
-    counter = TermCounter(settings)
-    return _stack(list(count_chunks(counter, documents)), counter, vocabulary)
+        settings = TextSettings(tokenizer="words" if raw else "whitespace", text_rules=1)
+    lexicon = Lexicon(settings)
+    return _stack(list(count_chunks(lexicon, documents)), lexicon, vocabulary)

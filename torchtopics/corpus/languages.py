@@ -1,4 +1,4 @@
-"""Stop words and stemmers, by language."""
+"""The names of languages, and their stemmers."""
 
 from collections.abc import Callable
 
@@ -14,9 +14,7 @@ _CODES = {
     "ru": "russian", "sk": "slovak", "sr": "serbian", "sv": "swedish", "ta": "tamil", "th": "thai",
     "tr": "turkish", "uk": "ukrainian", "vi": "vietnamese", "zh": "chinese",
 }  # fmt: skip
-
-# What is left of English contractions once the apostrophe has split them.
-_CONTRACTIONS = "ain aren couldn didn doesn don hadn hasn haven isn ll shouldn ve wasn weren wouldn"
+LANGUAGES = sorted(set(_CODES.values()))
 
 
 def language_name(language: str | None) -> str | None:
@@ -25,21 +23,9 @@ def language_name(language: str | None) -> str | None:
     if name == "none":
         return None
     name = _CODES.get(name.replace("_", "-").partition("-")[0], name)
-    if name not in _CODES.values():
-        known = ", ".join(sorted(set(_CODES.values())))
-        raise InputError(f"language={language} is not known. Use none, or one of: {known}.")
+    if name not in LANGUAGES:
+        raise InputError(f"language={language} is not known. Use none, or one of: {', '.join(LANGUAGES)}.")
     return name
-
-
-def stop_list(language: str | None) -> list[str]:
-    """Empty for a language that has no list."""
-    if language == "english":
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-        return [*ENGLISH_STOP_WORDS, *_CONTRACTIONS.split()]
-    import stop_words
-
-    return list(stop_words.safe_get_stop_words(language)) if language else []
 
 
 def stemmer(language: str | None) -> Callable[[str], str]:

@@ -1,16 +1,35 @@
 """What is known of each document besides its words. pandas is imported only when it is asked for."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from torchtopics.corpus.cells import typed
 from torchtopics.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Cells as a reader found them, by column. They may stay on disk.
-Cells: TypeAlias = dict[str, Sequence[str]]
 Metadata: TypeAlias = "DataFrame | Mapping[str, Any]"
+
+
+@dataclass(frozen=True)
+class FileColumns:
+    """A table's other columns as a reader found them. They may stay on disk."""
+
+    cells: Mapping[str, Sequence[str]]
+    day_first: bool | None = None
+
+    @cached_property
+    def frame(self) -> "DataFrame":
+        """A column's type is settled by all its cells, so that every slice of a corpus has the same."""
+        import pandas as pd
+
+        # A separator at the end of each line leaves a column with no name and no values.
+        kept = {name: cells for name, cells in self.cells.items() if not name.startswith("_") or any(cells)}
+        columns = {name: typed(name, cells, self.day_first) for name, cells in kept.items()}
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(next(iter(self.cells.values())))))
 
 
 def to_frame(metadata: Metadata, n_docs: int) -> "DataFrame":

@@ -1,31 +1,39 @@
-"""The settings that turn a text into terms, and the counting of those terms."""
+"""The settings that turn a text into terms."""
 
-from array import array
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
-
-from torchtopics.corpus.languages import language_name, stemmer, stop_list
-from torchtopics.corpus.tokenizer import fold, is_word, split_ascii, split_words
+from torchtopics.corpus.languages import language_name, stemmer
+from torchtopics.corpus.markup import cleaned
+from torchtopics.corpus.stop_lists import FUNCTION_WORDS, function_words, mended_list, released_list
+from torchtopics.corpus.tokenizer import fold, split_ascii, split_in_language, split_words
 from torchtopics.errors import InputError
 
 Tokenizer = Callable[[str], Iterable[str]]
 TOKENIZERS = ("words", "ascii", "whitespace")
 NOT_STORED = "custom"  # stands for a function in a model file, which holds no code
+LATEST_RULES = 2
+
+_PUNCTUATION = re.compile(r'[.,;:!?()\[\]"\u201c\u201d\u2013\u2014\u3001\u3002\uff0c]')
+CLAUSE_END = "00000"  # a token that is no word stands for punctuation, so that no phrase spans it
 
 
 @dataclass(frozen=True)
 class TextSettings:
-    """A model keeps these, with the stop list spelled out, to read new texts as it read the first."""
+    """A model keeps these, with its lists spelled out, to read new texts as it read the first."""
 
     language: str | None = None
     stop_words: tuple[str, ...] = ()
     stem: bool = False
     tokenizer: str | Tokenizer = "words"
+    clean: bool = False
+    phrases: tuple[str, ...] | bool = ()  # True until they are learned
+    text_rules: int = LATEST_RULES
+    # The commonest word behind each stem that differs from it. It is only for showing.
+    spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def create(
@@ -34,22 +42,58 @@ class TextSettings:
         stop_words: bool | str | Iterable[str] | None = True,
         stem: bool = False,
         tokenizer: str | Tokenizer | None = None,
+        extra_stop_words: Iterable[str] | None = None,
+        clean: bool = False,
+        phrases: bool | Iterable[str] | None = False,
+        text_rules: int = LATEST_RULES,
     ) -> "TextSettings":
         language, tokenizer = language_name(language), tokenizer or "words"
         if not callable(tokenizer) and tokenizer not in TOKENIZERS:
             raise InputError(
                 f"tokenizer={tokenizer} is not known. Use a function or one of: {', '.join(TOKENIZERS)}."
             )
-        if not isinstance(stem, bool):
-            raise InputError(f"stem must be true or false, not {stem!r}.")
+        for name, flag in ("stem", stem), ("clean", clean):
+            if not isinstance(flag, bool):
+                raise InputError(f"{name} must be true or false, not {flag!r}.")
+        if text_rules not in (1, LATEST_RULES):
+            raise InputError(f"text_rules must be 1 or {LATEST_RULES}, not {text_rules!r}.")
         if stem:
             stemmer(language)
-        if stop_words is True or isinstance(stop_words, str):
-            stop_words = stop_list(language if stop_words is True else language_name(stop_words))
-        folded = {fold(str(word), language) for word in stop_words or ()}
-        return cls(language, tuple(sorted(folded)), stem, tokenizer)
+        own_phrases = phrases is True or tuple(dict.fromkeys(_entries("phrases", phrases)))
+        settings = cls(language, (), stem, tokenizer, clean, own_phrases, text_rules)
+        entries = [*settings._stop_entries(stop_words), *_entries("extra_stop_words", extra_stop_words)]
+        words = {word for entry in entries for word in settings._stop_words_in(entry)}
+        return replace(settings, stop_words=tuple(sorted(words)))
 
-    def splitter(self) -> Tokenizer:
+    def _stop_entries(self, choice: bool | str | Iterable[str] | None) -> list[str]:
+        if isinstance(choice, str) and choice == FUNCTION_WORDS:
+            return function_words(self.language)
+        if choice is True or isinstance(choice, str):
+            language = self.language if choice is True else language_name(str(choice))
+            return released_list(language) if self.text_rules == 1 else mended_list(language)
+        return _entries("stop_words", choice)
+
+    def _stop_words_in(self, entry: str) -> list[str]:
+        if self.text_rules == 1 or self.tokenizer not in ("words", "ascii"):
+            return [fold(entry, self.language)]
+        return list(self.word_splitter()(entry))
+
+    def arguments(self) -> dict[str, Any]:
+        """Those of ``create`` that give these settings again."""
+        return {name: value for name, value in vars(self).items() if name != "spellings"}
+
+    def after(self, earlier: "TextSettings | None") -> "TextSettings":
+        """For a model that is trained further, and keeps the terms that it has."""
+        if earlier is None:
+            return self
+        phrases = tuple(dict.fromkeys([*earlier.known_phrases, *self.known_phrases]))
+        return replace(self, phrases=phrases, spellings={**self.spellings, **earlier.spellings})
+
+    @property
+    def known_phrases(self) -> tuple[str, ...]:
+        return () if isinstance(self.phrases, bool) else self.phrases
+
+    def word_splitter(self) -> Tokenizer:
         if callable(self.tokenizer):
             return self.tokenizer
         if self.tokenizer == NOT_STORED:
@@ -58,65 +102,33 @@ class TextSettings:
                 "Pass it again, as in load(path, tokenizer=...), or give lists of tokens."
             )
         if self.tokenizer == "words":
-            return partial(split_words, language=self.language)
+            return partial(split_words if self.text_rules == 1 else split_in_language, language=self.language)
         return split_ascii if self.tokenizer == "ascii" else str.split
 
+    def splitter(self) -> Tokenizer:
+        """From a document to its tokens."""
+        split_into_words = self.word_splitter()
+        marks_clauses = bool(self.phrases) and self.tokenizer == "words"
 
-class TermCounter(dict[str, int]):
-    """Maps tokens to term numbers. Stop words and stems are looked up once for each spelling."""
+        def split(text: str) -> Iterable[str]:
+            text = cleaned(text) if self.clean else text
+            return split_into_words(_PUNCTUATION.sub(f" {CLAUSE_END} ", text) if marks_clauses else text)
 
-    def __init__(self, settings: TextSettings) -> None:
-        self.settings = settings
-        self.terms: dict[str, int] = {}
-        self.stopped: set[str] = set()  # the stop words met
-        self._stop_words = frozenset(settings.stop_words)
-        self._stem = stemmer(settings.language) if settings.stem else None
+        return split if self.clean or marks_clauses else split_into_words
 
-    def __missing__(self, token: str) -> int:
-        if not isinstance(token, str):
-            raise InputError(f"Tokens must be strings, but one is {token!r}.")
-        built_in = self.settings.tokenizer == "words"
-        folded = (
-            token.lower()
-            if token.isascii() and self.settings.language != "turkish"
-            else fold(token, self.settings.language)
-        )
-        term = folded if built_in else token
-        number = -1
-        if folded in self._stop_words:
-            self.stopped.add(folded)
-        elif is_word(term) if built_in else term:
-            number = self.terms.setdefault(self._stem(term) if self._stem else term, len(self.terms))
-        self[token] = number
-        return number
 
-    def count(self, documents: Iterable[Any]) -> sp.csr_matrix:
-        """The documents' counts, as wide as the terms met so far.
+def _entries(name: str, given: Any) -> list[str]:
+    if given is None or given is False:
+        return []
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise InputError(f"{name} must be a list, such as [{given!r:.40}].")
+    return [" ".join(map(str, each)) if isinstance(each, list | tuple) else str(each) for each in given]
 
-        A document is a string, a list of tokens, or missing (None or NaN).
-        """
-        numbers, ends, split = array("i"), array("q", [0]), None
-        for document in documents:
-            if isinstance(document, str):
-                split = split or self.settings.splitter()
-                numbers.extend(map(self.__getitem__, split(document)))
-            elif isinstance(document, list | tuple | np.ndarray):
-                numbers.extend(map(self.__getitem__, document))
-            elif not is_missing(document):
-                raise InputError(
-                    f"A document must be a string or a list of tokens, but one is {document!r:.60}."
-                )
-            ends.append(len(numbers))
-        return self._matrix(numbers, ends)
 
-    def _matrix(self, numbers: Sequence[int], ends: Sequence[int]) -> sp.csr_matrix:
-        terms = np.asarray(numbers, np.int32)
-        kept = np.flatnonzero(terms >= 0)
-        parts = np.ones(len(kept), np.int32), terms[kept], np.searchsorted(kept, ends)
-        # Transposing twice sorts each row in linear time.
-        counts = sp.csr_matrix(parts, shape=(len(ends) - 1, len(self.terms))).tocsc()
-        counts.sum_duplicates()
-        return counts.tocsr()
+def spelled(terms: Iterable[str], settings: TextSettings | None) -> list[str]:
+    """Terms as people read them: a stem becomes its commonest word."""
+    spellings = settings.spellings if settings else {}
+    return [spellings.get(term, term) for term in terms]
 
 
 def is_missing(value: Any) -> bool:

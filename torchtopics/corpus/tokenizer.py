@@ -11,6 +11,19 @@ _ASCII_LETTERS = re.compile(r"\b[a-z]{2,}\b")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _FIRST_IDEOGRAPH = "\u2e80"
 
+_ARABIC_MARKS = re.compile("[\u064b-\u065f\u0670\u0640]")  # optional vowel signs, and the stretching stroke
+_ALEFS = re.compile("[\u0622\u0623\u0625]")  # which many writers type as a bare alef
+_APOSTROPHE = "['\u2019\u02bc]"
+_ELIDED = {
+    "french": "jusqu|lorsqu|puisqu|quoiqu|quelqu|presqu|qu",
+    "italian": "quest|quell|dell|nell|dall|sull|coll|all|un|anch|neanch|tutt|senz|cos|com|dov|quand|quant"
+    "|nessun|ciascun|qualcun|qualcos|alcun|nient|ogn|mezz|bell|ch|gl|degl|negl|agl",
+}
+# What an apostrophe ties to a word without being one.
+_ATTACHED = {name: re.compile(rf"\b(?:{words}){_APOSTROPHE}(?=\w)") for name, words in _ELIDED.items()} | {
+    "turkish": re.compile(rf"(?<=\w){_APOSTROPHE}[^\W\d]+")
+}
+
 
 @cache
 def _patterns() -> tuple[Any, Any, Any]:
@@ -45,6 +58,16 @@ def split_words(text: str, language: str | None = None) -> list[str]:
             elif piece:
                 tokens.append(piece)
     return tokens
+
+
+def split_in_language(text: str, language: str | None = None) -> list[str]:
+    """``split_words``, without elided words, Turkish suffixes on names, and Arabic's optional marks."""
+    if language in _ATTACHED:
+        text = _ATTACHED[language].sub(" ", fold(text, language))
+    if not text.isascii() and (language == "arabic" or _ARABIC_MARKS.search(text)):
+        text = _ARABIC_MARKS.sub("", fold(text, language))
+        text = _ALEFS.sub("\u0627", text) if language == "arabic" else text
+    return split_words(text, language)
 
 
 def is_word(token: str) -> bool:

@@ -8,10 +8,20 @@ from numbers import Integral, Real
 import numpy as np
 import scipy.sparse as sp
 
-from torchtopics.corpus.text import TermCounter
+from torchtopics.corpus.lexicon import Lexicon
+from torchtopics.corpus.stop_lists import function_words
 from torchtopics.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+
+def _examples(stopped: list[str], language: str | None) -> str:
+    """The commonest, and the commonest that a user might want back."""
+    examples = ", ".join(stopped[:3])
+    harmless = set(function_words(language)) if language == "english" else set(stopped)
+    if others := [word for word in stopped if word not in harmless]:
+        examples += f"; also {', '.join(others[:8])}, which stop_words=function_words would keep"
+    return examples
 
 
 @dataclass(frozen=True)
@@ -33,12 +43,13 @@ class Pruning:
         ):
             raise InputError(f"max_features must be a positive whole number, not {self.max_features!r}.")
 
-    def choose(self, counter: TermCounter, frequency: np.ndarray, n_docs: int) -> list[str]:
+    def choose(self, lexicon: Lexicon, frequency: np.ndarray, n_docs: int) -> list[str]:
         """The sorted vocabulary, given each term's number of documents."""
         if not n_docs:
             raise InputError("There are no documents.")
-        if not counter.terms:
-            if counter.stopped:
+        stopped, met = lexicon.stopped(), frequency > 0  # a word may occur only within phrases
+        if not met.any():
+            if stopped:
                 raise InputError("No words are left: all are stop words. Set stop_words=false.")
             raise InputError(
                 "The documents hold no words. The default tokenizer drops numbers and single letters."
@@ -47,19 +58,19 @@ class Pruning:
         if isinstance(min_df, str):  # "auto"
             min_df = next(value for size, value in ((10_000, 5), (500, 2), (0, 1)) if n_docs >= size)
         least, most = (df if isinstance(df, Integral) else df * n_docs for df in (min_df, self.max_df))
-        rare, common = frequency < least, frequency > most
-        kept = np.flatnonzero(~rare & ~common)
+        rare, common = met & (frequency < least), frequency > most
+        kept = np.flatnonzero(met & ~rare & ~common)
         if not len(kept):
             causes = [f"min_df={min_df} drops {rare.sum():,}"] * bool(rare.any())
             causes += [f"max_df={self.max_df} drops {common.sum():,}"] * bool(common.any())
             raise InputError(
-                f"No words are left of {len(frequency):,} in {n_docs:,} documents: {' and '.join(causes)}."
+                f"No words are left of {met.sum():,} in {n_docs:,} documents: {' and '.join(causes)}."
             )
-        terms = list(counter.terms)
+        terms = list(lexicon.terms)
         words = sorted(kept.tolist(), key=terms.__getitem__)
         chosen = np.sort(np.argsort(-frequency[words], kind="stable")[: self.max_features])
         dropped = {
-            "stop words": len(counter.stopped),
+            f"stop words ({_examples(stopped, lexicon.settings.language)})": len(stopped),
             f"below min_df={min_df}": rare.sum(),
             f"above max_df={self.max_df}": common.sum(),
             f"beyond max_features={self.max_features}": len(words) - len(chosen),

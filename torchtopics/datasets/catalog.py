@@ -72,6 +72,7 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
     else:
         content = _LOADERS[name](data_folder(data_dir))
     if isinstance(content, Corpus):
+        options.pop("text_rules", None)
         if options:
             raise HoldsCounts(f"{name} holds counts, so {', '.join(options)} would do nothing.")
         return Dataset(name, content)

@@ -29,4 +29,6 @@ def principe(folder: Path) -> Texts:
         records += [
             Record(f"{number}.{i}", " ".join(passage), label) for i, passage in enumerate(passages, 1)
         ]
-    return Texts(records, {"language": "italian", "stop_words": False, "min_df": 2, "max_df": 0.2})
+    # The study's protocol drops words by their frequency alone, so elided ones stay.
+    settings = {"language": "italian", "stop_words": False, "text_rules": 1, "min_df": 2, "max_df": 0.2}
+    return Texts(records, settings)

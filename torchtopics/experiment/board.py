@@ -9,6 +9,7 @@ from typing import Any
 
 from torchtopics.models import TopicModel
 from torchtopics.models.callbacks import Progress
+from torchtopics.models.words import readable_words
 from torchtopics.tasks.base import Task
 
 _USUAL_EVERY = 50  # iterations
@@ -72,7 +73,8 @@ class Board:
 
     def _add_words(self, model: TopicModel) -> None:
         rows = (
-            f"| {k} | {', '.join(map(_plain_text, words))} |" for k, words in enumerate(model.top_words(10))
+            f"| {k} | {', '.join(map(_plain_text, words))} |"
+            for k, words in enumerate(readable_words(model, 10))
         )
         self._writer.add_text(
             "top_words", "\n".join(["| topic | words |", "| --- | --- |", *rows]), model.n_iter_

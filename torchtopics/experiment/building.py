@@ -8,6 +8,7 @@ from typing import Any
 from hydra.errors import HydraException
 from hydra.utils import get_class, get_method
 
+from torchtopics.corpus.stop_lists import FUNCTION_WORDS
 from torchtopics.corpus.text import TOKENIZERS, TextSettings, Tokenizer
 from torchtopics.datasets import Dataset, load_dataset
 from torchtopics.errors import HoldsCounts, InputError
@@ -40,28 +41,36 @@ def open_model(settings: Settings, path: str) -> TopicModel:
     return model
 
 
+def _with_word_lists(options: dict[str, Any]) -> dict[str, Any]:
+    """A list of words or phrases may be given as a file. One that is not a list may name a language."""
+    lists = {}
+    for key in "stop_words", "extra_stop_words", "phrases":
+        given = options.get(key)
+        if isinstance(given, str) and (Path(given).expanduser().exists() or Path(given).suffix):
+            text = "".join(files_in(Path(given).expanduser())[0].lines()).replace(",", "\n")
+            lists[key] = text.splitlines() if key == "phrases" else text.split()
+    return options | lists
+
+
 def build_dataset(
     settings: Settings, fixed: TextSettings | None = None, usual: TextSettings | None = None
 ) -> Dataset:
     """``fixed`` text settings, a saved model's, overrule the command's; ``usual`` ones fill its gaps."""
-    options = arguments(settings.dataset | {"tokenizer": _tokenizer(settings)})
-    stop_words = options.get("stop_words")
-    if isinstance(stop_words, str) and (Path(stop_words).expanduser().exists() or Path(stop_words).suffix):
-        lines = files_in(Path(stop_words).expanduser())[0].lines()
-        options["stop_words"] = "".join(lines).replace(",", " ").split()
-    if usual is not None:
-        options = vars(usual) | options
+    typed = _with_word_lists(arguments(settings.dataset | {"tokenizer": _tokenizer(settings)}))
+    options = (usual.arguments() if usual else {}) | typed
     if fixed is not None:
         fixed.splitter()  # a missing tokenizer is reported before any reading
-        options |= vars(fixed)
+        options |= fixed.arguments()
         if settings.transforming:  # the model's vocabulary does the pruning
             options |= {"min_df": 1, "max_df": 1.0}
+    if settings.dataset["name"] == "file" and options.get("text_rules") != 1:
+        options.setdefault("stop_words", FUNCTION_WORDS)
     try:
         return load_dataset(settings.dataset["name"], settings.data_dir, **options)
     except HoldsCounts:
-        if fixed is None and usual is None:
+        if options == typed:
             raise
-        return build_dataset(settings)
+        return load_dataset(settings.dataset["name"], settings.data_dir, **typed)
 
 
 def build_task(settings: Settings, dataset: Dataset) -> Task:
@@ -92,4 +101,6 @@ def in_force(settings: Settings, model: TopicModel, task: Task) -> dict[str, Any
     }
     if pruning := task.corpus.origin.pruning:
         config["dataset"] |= asdict(pruning)
+    if text := task.corpus.origin.settings:
+        config["dataset"]["text_rules"] = text.text_rules
     return config

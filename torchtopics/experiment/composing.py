@@ -89,6 +89,7 @@ def _in_force(stored: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
             raise InputError(f"A resumed run keeps its {group}={stored[group]['name']}.")
     values = {group: stored[group]["name"] for group in GROUPS}
     then, today = _leaves(stored), _leaves(defaults_for(values))
+    then.setdefault("dataset.text_rules", 1)  # a run that does not say had only the first
     for key in today.keys() & then.keys():
         follows_root = str(today[key]).startswith("${")
         searched = then.get(f"search.{key}") is not None

@@ -1,5 +1,6 @@
 """What a run prints: notices and errors on standard error, results on standard output."""
 
+import io
 import logging
 import os
 import sys
@@ -17,6 +18,7 @@ from rich.text import Text
 from torchtopics.errors import InputError
 from torchtopics.experiment.interrupts import Interrupted
 from torchtopics.models import TopicModel
+from torchtopics.models.words import readable_words
 from torchtopics.report.metrics import metric_rows, verdict
 from torchtopics.training.ranks import RankLost
 
@@ -31,6 +33,8 @@ class _Notices(logging.Handler):
 @contextmanager
 def plain_messages(level: int = logging.INFO) -> Iterator[None]:
     """Show notices and warnings as plain lines, and end a user's mistake with one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the texts' letters
+        sys.stdout.reconfigure(errors="replace")
     logger = logging.getLogger("torchtopics")
     logger.handlers, logger.propagate = [_Notices()], False
     logger.setLevel(level if os.environ.get("RANK", "0") == "0" else logging.ERROR)
@@ -58,7 +62,7 @@ def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
 
 
 def show_results(model: TopicModel, shares: np.ndarray, metrics: dict[str, float], folder: Path) -> None:
-    words, largest = model.top_words(10), np.argsort(-shares, kind="stable")[:_N_TOPICS_SHOWN]
+    words, largest = readable_words(model, 10), np.argsort(-shares, kind="stable")[:_N_TOPICS_SHOWN]
     title = "Topics" if len(largest) == len(shares) else f"The {len(largest)} largest of {len(shares)} topics"
     print_table(
         title, ["topic", "share", "top words"], [[k, f"{shares[k]:.1%}", " ".join(words[k])] for k in largest]

@@ -9,6 +9,7 @@ import numpy as np
 from torchtopics.io.model_file import replacing
 from torchtopics.io.sheets import write_sheet
 from torchtopics.models import TopicModel
+from torchtopics.models.words import readable_words
 
 _N_WORDS = 20
 
@@ -22,7 +23,7 @@ def write_topics(folder: Path, model: TopicModel, shares: np.ndarray) -> None:
     columns: dict[str, Any] = {"topic": range(len(shares)), "share": shares.round(6).tolist()}
     if model.topic_stability_ is not None:
         columns["stability"] = model.topic_stability_.astype(float).round(4).tolist()
-    columns["top_words"] = map(" ".join, model.top_words(_N_WORDS))
+    columns["top_words"] = map(" ".join, readable_words(model, _N_WORDS))
     if model.components_.min() < 0:
-        columns["negative_words"] = map(" ".join, model.top_words(_N_WORDS, negative=True))
+        columns["negative_words"] = map(" ".join, readable_words(model, _N_WORDS, negative=True))
     write_sheet(folder / "topics.csv", list(columns), zip(*columns.values(), strict=True))

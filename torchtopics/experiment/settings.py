@@ -17,7 +17,10 @@ from torchtopics.tasks.search import candidates
 # Root keys that reach a model only if its config refers to them.
 RUNTIME_KEYS = ("device", "backend", "n_jobs", "batch_size")
 MODEL_KEYS = ("n_topics", "max_iter", "alpha", "beta", "n_chains", "seed_words", *RUNTIME_KEYS)
-_TEXT_KEYS = ("language", "stop_words", "stem", "min_df", "max_df", "max_features")
+_TEXT_KEYS = (
+    "language", "stop_words", "extra_stop_words", "stem", "phrases", "clean", "text_rules",
+    "min_df", "max_df", "max_features",
+)  # fmt: skip
 _NEUTRAL = {"n_chains": (1,), "device": ("auto", "cpu"), "backend": ("auto",)}  # true of any model
 _KINDS = {
     "overwrite": "true or false",

@@ -1,5 +1,6 @@
 """``task=transform``: a saved model applied to new documents."""
 
+import logging
 from dataclasses import asdict
 
 import numpy as np
@@ -15,6 +16,8 @@ from torchtopics.experiment.stored_run import write_run
 from torchtopics.models.inputs import note_empty, to_counts
 from torchtopics.training.ranks import launched_by_torchrun
 
+logger = logging.getLogger(__name__)
+
 
 def transform(settings: Settings, overrides: list[str], device: str) -> dict[str, float]:
     if launched_by_torchrun():
@@ -27,6 +30,11 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
     note_empty(corpus.counts)
     n_empty = int((np.diff(corpus.counts.indptr) == 0).sum())
     metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": n_empty}
+    if model.has_probabilities or corpus.origin.settings:
+        metrics["unknown_share"] = float(1 - corpus.lengths.sum() / dataset.corpus.lengths.sum())
+        logger.info(
+            f"The model does not know {metrics['unknown_share']:.1%} of the tokens, stop words aside."
+        )
     with own_folder(settings, "transform") as folder:
         write_run(
             folder, {key: value for key, value in asdict(settings).items() if key != "model"}, overrides

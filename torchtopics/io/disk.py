@@ -17,15 +17,17 @@ from filelock import FileLock
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
-from torchtopics.corpus.counting import count_chunks
-from torchtopics.corpus.text import TermCounter, TextSettings
+from torchtopics.corpus.counting import count_chunks, final_settings
+from torchtopics.corpus.lexicon import Lexicon
+from torchtopics.corpus.metadata import FileColumns
+from torchtopics.corpus.text import TextSettings
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
 from torchtopics.io.records import Record
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 2  # part of a folder's name, so that a change of layout builds anew
+_LAYOUT = 3  # part of a folder's name, so that a change of layout builds anew
 _EXCERPT = 600  # characters of each text that are kept, for the report
 
 
@@ -69,7 +71,7 @@ class _Strings(Sequence[str]):
 
 
 def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, folder: Path) -> None:
-    counter, frequency, n_docs, n_chunks = TermCounter(settings), np.zeros(0, np.int64), 0, 0
+    lexicon, frequency, n_docs, n_chunks = Lexicon(settings), np.zeros(0, np.int64), 0, 0
     labels: dict[str, int] = {}
     columns: dict[str, _StringWriter] = {}
     with ExitStack() as stack:
@@ -94,13 +96,13 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
                 out["labels"].write(labels.setdefault(record.label or "", len(labels)).to_bytes(4, "little"))
                 yield record.text
 
-        for chunk in count_chunks(counter, texts()):
+        for chunk in count_chunks(lexicon, texts(), folder):
             sp.save_npz(folder / f"{n_chunks}.npz", chunk, compressed=False)
             frequency = add_frequencies(frequency, chunk)
             n_docs = n_docs + chunk.shape[0]
             n_chunks = n_chunks + 1
-        vocabulary = pruning.choose(counter, frequency, n_docs)
-        places, totals = positions(counter.terms, vocabulary), np.zeros(len(vocabulary))
+        vocabulary = pruning.choose(lexicon, frequency, n_docs)
+        places, totals = positions(lexicon.terms, vocabulary), np.zeros(len(vocabulary))
         for path in (folder / f"{index}.npz" for index in range(n_chunks)):
             chunk = move_columns(sp.load_npz(path), places, len(vocabulary))
             path.unlink()
@@ -113,7 +115,10 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
             }
             for name, values in parts.items():
                 out[name].write(np.asarray(values, np.int32).tobytes())
+    learned = final_settings(lexicon, vocabulary)
     facts = {
+        "phrases": learned.phrases,
+        "spellings": learned.spellings,
         "n_docs": n_docs,
         "columns": list(columns),
         "vocabulary": vocabulary,
@@ -138,11 +143,12 @@ def _open(folder: Path, settings: TextSettings, pruning: Pruning) -> Corpus:
         _mapped(folder / name, np.int32, indptr[-1]) for name in ("data", "indices")
     )
     counts.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
+    cells = {name: _Strings(folder, f"column{i}", n_docs) for i, name in enumerate(facts["columns"])}
     origin = Origin(
-        settings,
+        replace(settings, phrases=tuple(facts["phrases"]), spellings=facts["spellings"]),
         pruning,
         texts=_Strings(folder, "texts", n_docs),
-        cells={name: _Strings(folder, f"column{i}", n_docs) for i, name in enumerate(facts["columns"])},
+        table=FileColumns(cells) if cells else None,
         folder=folder,
     )
     corpus = unchecked(counts, facts["vocabulary"], origin)

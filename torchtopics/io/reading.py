@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import Origin, count
-from torchtopics.corpus.metadata import Cells
-from torchtopics.corpus.text import TextSettings, Tokenizer
+from torchtopics.corpus.corpus import Origin, count, review_texts
+from torchtopics.corpus.metadata import FileColumns
+from torchtopics.corpus.text import LATEST_RULES, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import Pruning
 from torchtopics.errors import HoldsCounts, InputError
 from torchtopics.io.counts import Counts
@@ -29,8 +29,8 @@ def corpus_from_records(records: Iterable[Record], settings: TextSettings, pruni
     labels = [record.label or "" for record in records]
     ids, texts = [record.id for record in records], [record.text for record in records]
     names = dict.fromkeys(name for record in records for name in record.cells or ())
-    cells: Cells = {name: [(record.cells or {}).get(name, "") for record in records] for name in names}
-    origin = Origin(settings, pruning, texts, cells)
+    cells = {name: [(record.cells or {}).get(name, "") for record in records] for name in names}
+    origin = Origin(settings, pruning, texts, FileColumns(cells) if cells else None)
     return count(Corpus, origin, ids=ids, labels=labels if any(labels) else None)
 
 
@@ -97,6 +97,10 @@ def read_corpus(
     max_df: float = 1.0,
     max_features: int | None = None,
     tokenizer: str | Tokenizer | None = None,
+    extra_stop_words: Iterable[str] | None = None,
+    phrases: bool | Iterable[str] = False,
+    clean: bool = False,
+    text_rules: int = LATEST_RULES,
 ) -> Corpus:
     """Read a file, a folder or an archive of texts or counts. docs/data.md lists the formats.
 
@@ -116,7 +120,9 @@ def read_corpus(
     cache : folder, optional
         Stream the texts into a corpus there, and map it from disk. Later calls reuse it.
     """
-    settings = TextSettings.create(language, stop_words, stem, tokenizer)
+    settings = TextSettings.create(
+        language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases, text_rules
+    )
     pruning = Pruning(min_df, max_df, max_features)
     source, columns = Path(path).expanduser(), Columns(text_column, id_column, label_column)
 
@@ -136,13 +142,17 @@ def read_corpus(
             source, (format, columns, encoding), texts, settings, pruning, Path(cache).expanduser()
         )
     elif isinstance(content := read(), Corpus):
-        if settings != TextSettings.create() or pruning not in (Pruning(), Pruning("auto")):
+        if settings != TextSettings.create(text_rules=text_rules) or pruning not in (
+            Pruning(),
+            Pruning("auto"),
+        ):
             raise HoldsCounts(
                 f"{source.name} holds counts, so text settings such as min_df or stem would do nothing."
             )
         corpus = content
     else:
         corpus = corpus_from_records(content, settings, pruning)
+    review_texts(corpus)
     logger.info(f"Read {len(corpus):,} documents from {source.name}.")
     return corpus
 

@@ -36,7 +36,7 @@ from torchtopics.models.inputs import (
 from torchtopics.models.seeding import seed_columns
 from torchtopics.models.stability import aligned, topic_stability
 from torchtopics.models.storage import PathLike, Stored
-from torchtopics.models.words import html_table, top_columns
+from torchtopics.models.words import html_table, readable_words, top_columns
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.selection import BACKENDS, select_device, select_threads
 from torchtopics.training.loop import Step, Training
@@ -455,4 +455,4 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if not hasattr(self, "components_"):
             return str(BaseEstimator._html_repr(self))
         shares = self.doc_topic_.mean(axis=0, dtype=np.float64) if len(self.doc_topic_) else None
-        return html_table(repr(self), shares, self.top_words(10))
+        return html_table(repr(self), shares, readable_words(self, 10))

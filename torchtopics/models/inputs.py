@@ -1,7 +1,7 @@
 """Whatever a user passes as documents, as a corpus over the right vocabulary."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Protocol
 
@@ -11,7 +11,8 @@ import torch
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode, with_columns
-from torchtopics.corpus.matrices import row_blocks
+from torchtopics.corpus.documents import first_field, is_frame_of_texts, is_loader, texts_of_batches
+from torchtopics.corpus.matrices import row_blocks, to_csr
 from torchtopics.corpus.text import NOT_STORED, TextSettings, is_missing
 from torchtopics.corpus.vocabulary import move_columns, positions
 from torchtopics.errors import InputError
@@ -30,10 +31,21 @@ class Fitted(Protocol):
     def text_settings_(self) -> TextSettings | None: ...
 
 
+def _from_loader(loader: Iterable[Any]) -> Any:
+    """All its batches as one matrix, or as a list of texts."""
+    batches = [first_field(batch) for batch in loader]
+    if batches and all(isinstance(batch, torch.Tensor) and batch.ndim == 2 for batch in batches):
+        return sp.vstack([to_csr(batch) for batch in batches], format="csr")
+    return texts_of_batches(batches)
+
+
 def _as_documents(data: Any) -> tuple[Any, str]:
     """The data, safe to read again, and whether it is "texts", "tokens" or a "matrix"."""
-    if isinstance(data, str | bytes):
-        return data, "texts"  # refused there, with advice
+    if is_loader(data):
+        data = _from_loader(data)
+    is_dict = isinstance(data, Mapping) and not sp.issparse(data)  # a DOK matrix is a dict too
+    if isinstance(data, str | bytes) or is_dict or is_frame_of_texts(data):
+        return data, "texts"  # read or refused there
     if (
         sp.issparse(data)
         or isinstance(data, torch.Tensor)
@@ -65,7 +77,7 @@ def to_corpus(data: Any, settings: TextSettings | None = None) -> Corpus:
     documents, kind = _as_documents(data)
     if kind == "matrix":
         return _from_matrix(documents)
-    options = {} if settings is None else vars(settings)
+    options = {} if settings is None else settings.arguments()
     return (
         Corpus.from_texts(documents, **options)
         if options or kind == "texts"
@@ -112,6 +124,12 @@ def _aligned(data: Any, model: Fitted) -> sp.csr_matrix:
         return encode(
             data.origin.texts, vocabulary, settings
         )  # its own pruning may have dropped words we know
+    own = data.origin.settings
+    if own and settings and own.phrases != settings.phrases:
+        logger.warning(
+            "The corpus was counted with other phrases than the model's, so some of its words are missed. "
+            "Read it with phrases=model.text_settings_.phrases."
+        )
     places = positions(data.vocabulary, vocabulary)
     if places.max() < 0:
         raise InputError("The corpus and the model have no word in common.")
@@ -137,7 +155,8 @@ def extend_vocabulary(corpus: Corpus, model: Fitted) -> Corpus:
         vocabulary = list(dict.fromkeys([*model.vocabulary_, *corpus.vocabulary]))
         counts = move_columns(corpus.counts, positions(corpus.vocabulary, vocabulary), len(vocabulary))
     extended = with_columns(corpus, counts, vocabulary)
-    extended.origin = replace(corpus.origin, settings=corpus.origin.settings or model.text_settings_)
+    own, earlier = corpus.origin.settings, model.text_settings_
+    extended.origin = replace(corpus.origin, settings=own.after(earlier) if own else earlier)
     return extended
 
 

@@ -28,7 +28,13 @@ def _from_version_2(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
         arrays["fitted/topic_sizes_"] = (means / shares[shares > 0].min()).astype(np.float32)
 
 
-_STEPS = (_from_version_1, _from_version_2)
+def _from_version_3(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Texts were read by the first rules, with no cleaning or phrases."""
+    if header["text"]:
+        header["text"] |= {"clean": False, "phrases": [], "text_rules": 1, "spellings": {}}
+
+
+_STEPS = (_from_version_1, _from_version_2, _from_version_3)
 
 
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:

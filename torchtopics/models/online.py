@@ -4,7 +4,7 @@ The model remembers each topic's expected word counts. A batch is fitted for a f
 those counts added to its own, over its own words only, so the work hardly grows with the vocabulary.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple, Self
@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.metaestimators import available_if
-from torch import Tensor
 from torch.utils.data import DataLoader
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
+from torchtopics.corpus.documents import first_field
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.start import Start
 from torchtopics.models.base import TopicModel
@@ -43,18 +43,10 @@ def _is_matrix(data: Any) -> bool:
     return isinstance(data, Corpus) or getattr(data, "ndim", 1) == 2
 
 
-def _documents_of(batch: Any) -> Any:
-    """A DataLoader gives a list with an element for each field, of which the documents are the first."""
-    if not isinstance(batch, list | tuple) or not len(batch) or isinstance(batch[0], str):
-        return batch
-    has_tensors = any(isinstance(field, Tensor) for field in batch[1:])
-    return batch[0] if _is_matrix(batch[0]) or (isinstance(batch[0], Sequence) and has_tensors) else batch
-
-
 def _batches_of(data: Any) -> Iterator[Any]:
     """A DataLoader is a stream of batches, and so are several matrices or corpora. All else is one batch."""
     if isinstance(data, DataLoader):
-        return map(_documents_of, data)
+        return map(first_field, data)
     if isinstance(data, Iterator):
         first = next(data, None)
         if first is None:
@@ -62,7 +54,7 @@ def _batches_of(data: Any) -> Iterator[Any]:
         return chain([first], data) if _is_matrix(first) else iter([[first, *data]])
     if isinstance(data, list | tuple) and data and all(map(_is_matrix, data)):
         return iter(data)
-    return iter([_documents_of(data)])
+    return iter([first_field(data)])
 
 
 def _over_own_words(corpus: Corpus) -> Batch:

@@ -94,7 +94,7 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
         outside_name=header.get("class"),
         settings=header["settings"],
         vocabulary=vocabulary,
-        text=text and TextSettings(**text | {"stop_words": tuple(text["stop_words"])}),
+        text=text and TextSettings(**text | {name: tuple(text[name]) for name in ("stop_words", "phrases")}),
         result=result,
         corpus=checkpoint.get("corpus"),
         warm=checkpoint.get("warm", False),
@@ -115,6 +115,16 @@ def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in plain.items() if name not in RUNTIME_SETTINGS}
 
 
+def _how_to_read(then: TextSettings | None, now: TextSettings | None) -> str:
+    if then is None or now is None:
+        return ""
+    names = "text_rules", "language", "stem", "clean"
+    differing = [
+        f"{name}={getattr(then, name)}" for name in names if getattr(then, name) != getattr(now, name)
+    ]
+    return f" Read the corpus with {', '.join(differing)}." if differing else ""
+
+
 def read_checkpoint(path: PathLike, name: str, settings: dict[str, Any], corpus: Corpus) -> Stored:
     """Refused unless it is of this model, with these settings, on this corpus."""
     stored = read(path)
@@ -125,7 +135,8 @@ def read_checkpoint(path: PathLike, name: str, settings: dict[str, Any], corpus:
     if stored.name != name:
         raise InputError(f"{path} is a checkpoint of {stored.name}, not of {name}.")
     if stored.corpus != corpus.fingerprint:
-        raise InputError(f"{path} was trained on another corpus, or with other text settings.")
+        advice = _how_to_read(stored.text, corpus.origin.settings)
+        raise InputError(f"{path} was trained on another corpus, or with other text settings.{advice}")
     then, now = _comparable(stored.settings), _comparable(settings)
     changed = [f"{key}={then[key]!r}, not {now.get(key)!r}" for key in then if then[key] != now.get(key)]
     if changed:

@@ -1,10 +1,13 @@
 """Topics as lists of words."""
 
 import html
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from torchtopics.corpus.text import TextSettings, spelled
 
 _SHORTLIST = 16  # is worth making for a row this many times as long as its top
 
@@ -39,6 +42,18 @@ def top_columns(topics: np.ndarray, n: int, device: torch.device | None = None) 
         torch.tensor(topics[first : first + step], device=device) for first in range(0, len(topics), step)
     )
     return torch.cat([largest(block, n) for block in blocks]).cpu().numpy()
+
+
+class HasWords(Protocol):
+    @property
+    def text_settings_(self) -> TextSettings | None: ...
+
+    def top_words(self, n: int = 10, *, negative: bool = False) -> list[list[str]]: ...
+
+
+def readable_words(model: HasWords, n: int, negative: bool = False) -> list[list[str]]:
+    """``top_words`` for people: a stem is shown as its commonest word."""
+    return [spelled(words, model.text_settings_) for words in model.top_words(n, negative=negative)]
 
 
 def html_table(caption: str, shares: np.ndarray | None, top_words: list[list[str]]) -> str:

@@ -44,8 +44,9 @@ function drawBars(target, words) {
 }
 
 // A stem is shorter than the words it stands for, and may end in i where they have y.
-const standsFor = (term, word) =>
-  word === term || (data.stemmed && term.length > 2 && word.replace(/y$/, "i").startsWith(term));
+const stemOf = (shown) => (Object.hasOwn(data.stems, shown) ? data.stems[shown] : shown);
+const standsFor = (shown, word, stem = stemOf(shown)) =>
+  word === shown || word === stem || (data.stemmed && stem.length > 2 && word.replace(/y$/, "i").startsWith(stem));
 
 function highlighted(text, terms) {
   return text.split(/([\p{L}\p{M}\p{N}]+)/u).map((piece, index) =>
@@ -126,9 +127,10 @@ function choose(topic) {
 }
 
 function search() {
-  const query = fold(byId("query").value.trim());
-  const stems = () => data.index.filter(([term]) => standsFor(fold(term), query)).sort((a, b) => b[0].length - a[0].length);
-  const entry = query && (stems()[0] ?? data.index.find(([term]) => fold(term).startsWith(query)));
+  const query = fold(byId("query").value.trim()).replace(/\s+/g, "_");
+  const stems = () => data.index.filter(([term]) => standsFor(fold(term), query)).sort((a, b) => stemOf(b[0]).length - stemOf(a[0]).length);
+  const exact = () => data.index.find(([term]) => fold(term).replace(/\s+/g, "_") === query);
+  const entry = query && (exact() ?? stems()[0] ?? data.index.find(([term]) => fold(term).startsWith(query)));
   matches = query ? new Map(entry ? entry.slice(1) : []) : null;
   byId("found").textContent = !query ? ""
     : entry ? `How “${entry[0]}” is shared among topics`

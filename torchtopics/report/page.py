@@ -15,7 +15,9 @@ import torch
 from sklearn.manifold import TSNE
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.markup import cleaned
 from torchtopics.corpus.matrices import rows
+from torchtopics.corpus.text import spelled
 from torchtopics.models import TopicModel
 from torchtopics.models.words import block_rows, largest, top_columns
 from torchtopics.report.metrics import metric_rows, verdict
@@ -93,7 +95,8 @@ def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dic
         else:  # counts only: the most frequent words stand in for the text
             words = entries.indices[np.argsort(-entries.data, kind="stable")[:25]]
             text = ", ".join(corpus.vocabulary[word] for word in words) if corpus.vocabulary else ""
-        text = " ".join(text[: 4 * _EXCERPT].split())
+        settings, text = corpus.origin.settings, text[: 4 * _EXCERPT]
+        text = " ".join((cleaned(text) if settings and settings.clean else text).split())
         label = "" if corpus.labels is None else str(corpus.labels[row])
         excerpt = text if len(text) < _EXCERPT else text[:_EXCERPT] + "…"
         documents.append({"id": corpus.ids[row], "label": label, "share": _rounded(share), "text": excerpt})
@@ -102,7 +105,8 @@ def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dic
 
 def _topics(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict[str, Any]:
     topics, shares, probabilities = model.components_, summary.shares, model.has_probabilities
-    names = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
+    terms = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
+    names = spelled(terms, model.text_settings_)
     directions = np.sqrt(topics) if probabilities else topics
     similarity = (directions @ directions.T).astype(np.float64)
     positions = _positions(similarity)
@@ -140,6 +144,7 @@ def _topics(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict
     return {
         "topics": described,
         "index": index,
+        "stems": {names[w]: terms[w] for w in searchable if names[w] != terms[w]},
         "signed": not probabilities,
         "stemmed": bool(model.text_settings_ and model.text_settings_.stem),
     }

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics.corpus.text import spelled
 from torchtopics.corpus.tokenizer import fold
 from torchtopics.errors import InputError
 from torchtopics.io.files import files_in
@@ -27,6 +28,7 @@ def write_intrusion_sheet(
     vocabulary = getattr(model, "vocabulary_", None)
     if vocabulary is None:
         raise InputError("An intrusion sheet needs a fitted model with a vocabulary.")
+    vocabulary = spelled(vocabulary, getattr(model, "text_settings_", None))
     for path in sheet, key:
         if Path(path).exists():
             raise InputError(f"{path} exists, and may hold answers. Choose another name.")

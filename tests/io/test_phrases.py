@@ -1,0 +1,69 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from torchtopics import LDA, Corpus, load, read_corpus
+from torchtopics.corpus import counting, phrases
+from torchtopics.corpus.text import spelled
+
+RNG = np.random.default_rng(0)
+PARTS = ["Health care", "the bills of rights", "storms. Harbours"]
+TEXTS = [" ".join([*(f"w{n}" for n in RNG.integers(200, size=8)), PARTS[i % 3]]) for i in range(90)]
+
+
+def joined(corpus):
+    return [word for word in corpus.vocabulary if "_" in word]
+
+
+def test_phrases_are_learned_within_clauses_and_never_end_in_a_stop_word():
+    corpus = Corpus.from_texts(TEXTS, phrases=True)
+    assert joined(corpus) == ["bills_of_rights", "health_care"] and "health" not in corpus.vocabulary
+    assert corpus.word_totals[corpus.vocabulary.index("health_care")] == 30
+
+
+def test_the_result_is_the_same_in_workers_in_small_runs_and_on_disk(monkeypatch, tmp_path):
+    expected = Corpus.from_texts(TEXTS, phrases=True, stem=True)
+    monkeypatch.setattr(counting, "_BATCH", 200)
+    monkeypatch.setattr(counting, "_SPOOLED", 100)
+    monkeypatch.setattr(phrases, "_MOST_PAIRS", 150)
+    (tmp_path / "a.txt").write_text("\n".join(TEXTS))
+    for _ in "built", "reused":
+        corpus = read_corpus(tmp_path / "a.txt", phrases=True, stem=True, cache=tmp_path / "cache")
+        assert (
+            corpus.fingerprint == expected.fingerprint and corpus.origin.settings == expected.origin.settings
+        )
+        assert spelled(joined(corpus), corpus.origin.settings) == ["bills_of_rights", "health_care"]
+
+
+def test_a_model_repeats_its_phrases_and_cleaning(tmp_path):
+    corpus = Corpus.from_texts(TEXTS, phrases=True, clean=True, stem=True)
+    LDA(3, max_iter=5, seed_words=[["health care"]]).fit(corpus).save(tmp_path / "model")
+    model, counts = load(tmp_path / "model"), np.zeros((1, corpus.shape[1]))
+    counts[0, corpus.vocabulary.index("health_care")] = 1
+    assert np.array_equal(model.transform(["<w1>HEALTH <b>cares</b> @w2"]), model.transform(counts))
+
+
+def test_a_users_phrases_may_hold_numbers_and_the_longest_wins():
+    own = ["new york", "New York City", "covid-19", "york_minster"]
+    corpus = Corpus.from_texts(["New York City, COVID-19, covid 20", "new", "York Minster"], phrases=own)
+    assert corpus.vocabulary == ["covid", "covid_19", "new", "new_york_city", "york_minster"]
+
+
+WORD = st.sampled_from(["ant", "bee", "cod"])
+
+
+@given(st.lists(st.lists(WORD, min_size=1), min_size=1), st.lists(st.lists(WORD, min_size=2, max_size=3)))
+def test_joining_is_replacing_one_phrase_after_another(documents, own):
+    corpus = Corpus.from_tokens(documents, phrases=own)
+    for document, row in zip(documents, corpus.counts.toarray(), strict=True):
+        text = f" {'  '.join(document)} "
+        for phrase in sorted(own, key=len, reverse=True):
+            text = text.replace(f" {'  '.join(phrase)} ", f" {'_'.join(phrase)} ")
+        assert sorted(text.split()) == list(np.repeat(corpus.vocabulary, row))
+
+
+def test_the_state_of_the_union(data_dir):
+    corpus = read_corpus(data_dir / "sotu" / "passages.csv.gz", phrases=True)
+    found, stop_words = joined(corpus), set(corpus.origin.settings.stop_words)
+    assert {"health_care", "social_security", "united_states"} <= set(found)
+    assert not stop_words & {word.split("_")[end] for word in found for end in (0, -1)}
