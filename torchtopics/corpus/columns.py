@@ -144,6 +144,11 @@ def _text_column(sample: Sample, taken: set[int | None]) -> int:
             f"The texts of {sample.name} are taken from {columns[chosen]!r}, but they could be in "
             f"{columns[max(rivals, key=words.__getitem__)]!r}. Set {option} to settle it."
         )
+    elif chosen not in usual and len(columns) > 2 and sample.could_be_ids(chosen):
+        logger.warning(
+            f"The texts of {sample.name} are taken from {columns[chosen]!r}, which looks like ids. "
+            f"Set {option} or, if the other columns are word counts, pass them alone as a matrix."
+        )
     return chosen
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.columns import Columns
 from torchtopics.corpus.text import TextSettings
 from torchtopics.corpus.vocabulary import Pruning
 from torchtopics.datasets import matrices, news, retrieval
@@ -18,6 +19,7 @@ from torchtopics.datasets.principe import principe
 from torchtopics.datasets.scipy_docs import scipy_docs
 from torchtopics.errors import HoldsCounts, InputError
 from torchtopics.io.files import files_in
+from torchtopics.io.options import ReadOptions
 from torchtopics.io.qrels import match_judgments, read_qrels
 from torchtopics.io.reading import corpus_from_records, read_corpus, read_queries
 
@@ -38,6 +40,18 @@ _LOADERS: dict[str, Callable[[Path], Texts | Corpus]] = {
     "ap": matrices.ap,
 }
 DATASETS = (*_LOADERS, "file", "ir_datasets")
+QUERY_OPTIONS = (
+    "query_format", "query_text_column", "query_id_column", "query_encoding",
+    "query_delimiter", "query_quote", "query_header", "query_sheet",
+)  # fmt: skip
+
+
+def _query_options(options: dict[str, Any]) -> ReadOptions:
+    """Takes them out of ``options``."""
+    own = {name.removeprefix("query_"): options.pop(name) for name in QUERY_OPTIONS if name in options}
+    columns = Columns(own.pop("text_column", None), own.pop("id_column", None))
+    own.setdefault("encoding", options.get("encoding"))
+    return ReadOptions(columns=columns, for_queries=True, **own)
 
 
 def _from_files(path: Any = None, queries: Any = None, qrels: Any = None, **options: Any) -> Dataset:
@@ -47,9 +61,11 @@ def _from_files(path: Any = None, queries: Any = None, qrels: Any = None, **opti
         raise InputError("A retrieval collection needs both dataset.queries and dataset.qrels.")
     name = Path(path).expanduser().absolute().name
     if queries is None:
+        if unused := [option for option in QUERY_OPTIONS if option in options]:
+            raise InputError(f"Without queries, {', '.join(unused)} would do nothing.")
         return Dataset(name, read_corpus(path, **{"min_df": "auto", **options}))
     query_file, qrels_file = (files_in(Path(each).expanduser())[0] for each in (queries, qrels))
-    texts = read_queries(query_file, options.get("encoding"))
+    texts = read_queries(query_file, _query_options(options))
     judgments = read_qrels(qrels_file.lines(options.get("encoding")), qrels_file.name)
     corpus = read_corpus(path, **options)  # rare words are kept, since they are the best search terms
     return Dataset(name, corpus, *match_judgments(texts, judgments, corpus.ids))
@@ -59,8 +75,9 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
     """A data set by name, downloaded to ``data_dir`` if it is not there.
 
     ``data_dir`` defaults to $TORCHTOPICS_DATA, else the user's cache folder. ``options`` override
-    the data set's text settings. "file" takes ``path``, ``queries``, ``qrels`` and the arguments of
-    ``read_corpus``; "ir_datasets" takes the collection's ``id``.
+    the data set's text settings. "file" takes ``path``, ``queries``, ``qrels``, the arguments of
+    ``read_corpus``, and those for the queries, such as ``query_header``;
+    "ir_datasets" takes the collection's ``id``.
     """
     if name == "file":
         return _from_files(**options)

@@ -8,6 +8,7 @@ from torchtopics.datasets.download import Source, fetch
 from torchtopics.errors import InputError
 from torchtopics.io.files import File, files_in
 from torchtopics.io.formats import read_texts
+from torchtopics.io.options import ReadOptions
 from torchtopics.io.qrels import read_qrels
 from torchtopics.io.reading import read_queries
 from torchtopics.io.records import Record
@@ -29,9 +30,8 @@ def members(path: Path, *names: str) -> list[File]:
 def _collection(files: Iterable[File], encoding: str = "latin-1") -> Texts:
     documents, queries, qrels = files
     judgments = read_qrels(qrels.lines(encoding), qrels.name)
-    return Texts(
-        read_texts(documents, encoding=encoding), SETTINGS, read_queries(queries, encoding), judgments
-    )
+    options = ReadOptions(encoding=encoding)
+    return Texts(read_texts(documents, options), SETTINGS, read_queries(queries, options), judgments)
 
 
 def cranfield(folder: Path) -> Texts:

@@ -21,14 +21,14 @@ PATH_KEYS = (
     "data_dir", "output_dir", "model_path", "resume", "warm_start",
     "dataset.path", "dataset.queries", "dataset.qrels", "dataset.vocabulary", "dataset.cache",
 )  # fmt: skip
+_TEXT_LISTS = ("dataset.stop_words", "dataset.extra_stop_words", "dataset.phrases")
+_COLUMN_LISTS = ("dataset.text_column", "dataset.query_text_column")
 _NAME_KEYS = (
-    "dataset.text_column",
-    "dataset.label_column",
-    "dataset.id_column",
-    "dataset.id",
-    "dataset.stop_words",
-)
-_WORD_LISTS = ("seed_words", "dataset.stop_words", "dataset.text_column")
+    "dataset.id", "dataset.label_column", "dataset.id_column", "dataset.query_id_column",
+    "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
+)  # fmt: skip
+_CHARACTER_KEYS = ("dataset.delimiter", "dataset.quote", "dataset.query_delimiter", "dataset.query_quote")
+_WORD_LISTS = ("seed_words", *_COLUMN_LISTS, *_TEXT_LISTS)
 
 
 def register_resolvers() -> None:
@@ -53,6 +53,8 @@ def quoted(text: object) -> str:
 def _as_typed(argument: str, sweeping: bool) -> str:
     key, equals, value = argument.partition("=")
     name = key.lstrip("+")
+    if name in _CHARACTER_KEYS and (len(value) == 1 or value == "\\t"):
+        return f"{key}={quoted(value)}"
     if not equals or value in ("null", "") or (value[0] in "'\"" and value[-1] == value[0]):
         return argument
     if name in GROUPS:
@@ -60,9 +62,7 @@ def _as_typed(argument: str, sweeping: bool) -> str:
     if name in _WORD_LISTS and value.startswith("[") and value.endswith("]"):
         words = value if "'" in value or '"' in value else _quote_words(value)  # the shell took the quotes
         return f"{key}={words}"
-    if name not in (*PATH_KEYS, *_NAME_KEYS) or (
-        name == "dataset.stop_words" and value.lower() in ("true", "false")
-    ):
+    if name not in (*PATH_KEYS, *_NAME_KEYS) or (name in _TEXT_LISTS and value.lower() in ("true", "false")):
         return argument
     one_value = not sweeping or name == "output_dir" or Path(value).expanduser().exists()
     return f"{key}={','.join(map(quoted, [value] if one_value else value.split(',')))}"

@@ -18,6 +18,7 @@ from torchtopics.io.files import File
 
 _MATRIX_NAMES = ("counts", "fea", "X", "x", "data")
 _LABEL_NAMES = ("labels", "gnd", "y", "Y")
+_LDAC_LINE = re.compile(r"\s*\d{1,9}(\s+\d{1,15}:\d{1,15}(\.\d*)?([eE][-+]?\d\d?)?)*\s*")
 
 
 class Counts(NamedTuple):
@@ -61,15 +62,13 @@ def read_ldac(lines: Iterable[str], name: str) -> Counts:
         if not line.strip():
             continue
         cells = line.replace(":", " ").split()
-        if (
-            not re.fullmatch(r"\s*\d{1,9}(\s+\d{1,15}:\d{1,15})*\s*", line)
-            or len(cells) != 2 * int(cells[0]) + 1
-        ):
+        if not _LDAC_LINE.fullmatch(line) or len(cells) != 2 * int(cells[0]) + 1:
             raise InputError(
                 f"Line {number} of {name} is not LDA-C, such as '2 0:1 5:3': {line.strip()!r:.60}."
             )
-        rows.append(np.array(cells[1:], np.int64).reshape(-1, 2))
-    words, values = np.concatenate([np.zeros((0, 2), np.int64), *rows]).T
+        rows.append(np.array(cells[1:], np.float64).reshape(-1, 2))
+    words, values = np.concatenate([np.zeros((0, 2)), *rows]).T
+    words, values = words.astype(np.int64), values if (values % 1).any() else values.astype(np.int64)
     shape = len(rows), int(words.max(initial=0)) + 1
     _check_size(name, *shape, len(words))
     return Counts(sp.csr_matrix((values, words, np.cumsum([0, *map(len, rows)])), shape))
@@ -134,3 +133,17 @@ def read_numpy(file: File) -> Counts:
         raise
     except (ValueError, OSError, EOFError, KeyError, IndexError, MemoryError, zipfile.BadZipFile) as error:
         raise InputError(f"{file.name} is not a NumPy file of plain arrays: {error}") from error
+
+
+def read_words(lines: Iterable[str], name: str) -> list[str]:
+    """A word a line, or gensim's ``id word [documents]`` with tabs, under its count of documents."""
+    words = [line.strip() for line in _filled(lines)]
+    if not any("\t" in word for word in words):
+        return words
+    rows = [line.split("\t") for line in (words[1:] if words[0].isdecimal() else words)]
+    by_id = {int(row[0]): row[1] for row in rows if len(row) in (2, 3) and row[0].isdecimal()}
+    if sorted(by_id) != list(range(len(rows))):
+        raise InputError(
+            f"The vocabulary {name} must have a word a line, or gensim's id, tab and word with ids from 0."
+        )
+    return [by_id[number] for number in range(len(rows))]

@@ -3,12 +3,13 @@
 import bz2
 import gzip
 import io
+import logging
 import lzma
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -17,10 +18,29 @@ from typing import IO, Any
 from torchtopics.corpus.memory import host_memory
 from torchtopics.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # Told to consider every encoding, the detector reads short Western texts as Central European.
 _DETECTED = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+_ENCODING_ADVICE = (
+    "Name its encoding, such as encoding=cp1252, cp1250, cp1251, mac_roman, shift_jis or gb18030."
+)
+_FOREIGN = {
+    b"%PDF-": "a PDF",
+    b"{\\rtf": "an RTF document",
+    b"PK\x03\x04": "a Word, Excel or other zipped file",
+    b"\xd0\xcf\x11\xe0": "a Word or Excel file of the old kind",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+}
+
+
+class NotText(InputError):
+    def __init__(self, name: str, kind: str) -> None:
+        super().__init__(f"{name} is {kind}, not text. Save it as plain text, or a table as .csv or .xlsx.")
+        self.kind = kind
 
 
 @contextmanager
@@ -78,28 +98,47 @@ class File:
         with self.open() as stream:
             return _read_whole(stream, self.name)
 
-    def lines(self, encoding: str | None = None, stream: bool = False) -> Iterator[str]:
-        """Decoded lines. A ``stream`` is never held whole, so it is UTF-8 unless told otherwise."""
+    def _require_text(self, start: bytes) -> None:
+        for mark, kind in _FOREIGN.items():
+            if start.startswith(mark):
+                raise NotText(self.name, kind)
+
+    def text(self, encoding: str | None = None, stream: bool = False) -> "Text":
+        """A ``stream`` is never held whole, so it is UTF-8 unless told otherwise."""
         import charset_normalizer
 
-        advice = (
-            "Name its encoding, such as encoding=cp1252, cp1250, cp1251, mac_roman, shift_jis or gb18030."
-        )
-        if not stream:
-            require_room(self.size, self.name)
-        with self.open() as source:
-            if not encoding and not stream:
-                data = _read_whole(source, self.name)
-                match = charset_normalizer.from_bytes(
-                    data, cp_isolation=_DETECTED, preemptive_behaviour=False
-                ).best()
-                if match is None:
-                    raise InputError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. {advice}")
-                source, encoding = io.BytesIO(data), match.encoding
-            elif not stream:
-                source = io.BytesIO(_read_whole(source, self.name))
+        if stream:
+            with self.open() as source:
+                self._require_text(source.read(16))
+            return Text(self.name, self.open, encoding or "utf-8")
+        data = self.read()
+        self._require_text(data)
+        if encoding:
+            return Text(self.name, partial(io.BytesIO, data), encoding)
+        match = charset_normalizer.from_bytes(data, cp_isolation=_DETECTED, preemptive_behaviour=False).best()
+        if match is None:
+            raise InputError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. {_ENCODING_ADVICE}")
+        return Text(self.name, partial(io.BytesIO, data), match.encoding, match.encoding == "cp1252")
+
+    def lines(self, encoding: str | None = None) -> Iterator[str]:
+        text = self.text(encoding)
+        warn_of_encoding([self.name] * text.is_assumed)
+        return iter(text)
+
+
+@dataclass(frozen=True)
+class Text:
+    """A file's lines, which can be gone through several times."""
+
+    name: str
+    opener: Callable[[], AbstractContextManager[IO[bytes]]]
+    encoding: str
+    is_assumed: bool = False  # the encoding, which is then Windows-1252
+
+    def __iter__(self) -> Iterator[str]:
+        with self.opener() as source:
             try:
-                text = io.TextIOWrapper(source, encoding or "utf-8")
+                text = io.TextIOWrapper(source, self.encoding)
                 first = text.readline()
                 if "\0" in first:
                     raise InputError(
@@ -110,11 +149,20 @@ class File:
                     yield first.removeprefix("\ufeff")
                 yield from text
             except LookupError:
-                raise InputError(f"encoding={encoding} is not known. {advice}") from None
+                raise InputError(f"encoding={self.encoding} is not known. {_ENCODING_ADVICE}") from None
             except UnicodeError as error:
                 raise InputError(
-                    f"{self.name} is not text in {encoding or 'UTF-8'} ({error}). {advice}"
+                    f"{self.name} is not text in {self.encoding} ({error}). {_ENCODING_ADVICE}"
                 ) from error
+
+
+def warn_of_encoding(names: list[str], prefix: str = "") -> None:
+    if names:
+        others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        logger.warning(
+            f"{names[0]}{others}: not Unicode, so read as Windows-1252 (cp1252). If the language is not "
+            f"Western European, name the encoding, such as {prefix}encoding=cp1250, cp1251 or cp1254."
+        )
 
 
 def _is_hidden(name: str) -> bool:

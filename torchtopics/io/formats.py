@@ -1,100 +1,151 @@
-"""Recognising a format, and handing the file to its reader."""
+"""Settling a file's format, and handing it to its reader: by the user's word, its suffix, or its content."""
 
+import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import PurePosixPath
-from typing import Any
 
 from torchtopics.errors import InputError
-from torchtopics.io import counts, smart, structured, trec
-from torchtopics.io.delimited import is_tab_separated, read_delimited
-from torchtopics.io.files import File, require_room
+from torchtopics.io import counts, lines, smart, structured, trec
+from torchtopics.io.delimited import SEPARATORS, delimiter_of_header, is_tab_separated, read_delimited
+from torchtopics.io.files import File, NotText, Text, require_room, warn_of_encoding
+from torchtopics.io.headers import find_header
+from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import Record
-from torchtopics.io.tables import Columns, find_header, read_records
+from torchtopics.io.tables import read_records
+
+logger = logging.getLogger(__name__)
+
+Content = Iterator[Record] | counts.Counts
 
 _BY_SUFFIX = {
     ".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl",
     ".parquet": "parquet", ".pq": "parquet", ".xlsx": "excel", ".xlsm": "excel", ".xls": "excel",
     ".mat": "matlab", ".npy": "numpy", ".npz": "numpy", ".mtx": "matrix_market", ".mm": "matrix_market",
 }  # fmt: skip
+_PREAMBLE = r"(?:<[^<>]*>\s*|[^<\n]*\n){0,8}?"
 _BY_CONTENT = {
     "smart": r"(?im)\A(?:.*\n){0,3}?\.I[ \t]+\S+\s*^\.[A-Z]\s*$",
-    "trec": r"(?is)\A(?:<[^<>]*>\s*|[^<\n]*\n){0,5}?<doc[\s>].*?<docno>",
-    "trec_topics": r"(?is)\A(?:<[^<>]*>\s*|[^<\n]*\n){0,5}?<top>.*?<num>",
+    "trec": rf"(?is)\A{_PREAMBLE}<doc[\s>].*?<docno>",
+    "trec_topics": rf"(?is)\A{_PREAMBLE}(?:<top[\s>].*?<num|<(?:topic|query)[\s>])",
     "matrix_market": r"(?i)%%MatrixMarket",
     "uci": r"\d+\n\d+\n\d+\n\d+\s+\d+\s+\d+",
-    "ldac": r"(?:0\n)*\d+\s+\d+:\d+(?:\s+\d+:\d+|\n|$)",
-    "json": r'\[?\s*\{\s*"',
+    "ldac": r"(?:0\n)*\d+\s+\d+:[\d.]+(?:\s+\d+:\d+|\n|$)",
+    "json": r'\[?\s*\{\s*"|\[\s*"(?:[^"\\\n]|\\.)*"\s*[,\]]',
 }
-_TEXT_READERS = {
-    "smart": smart.read_smart,
-    "trec": trec.read_trec_documents,
-    "trec_topics": trec.read_trec_topics,
+# What would otherwise pass for a document a line.
+_NOT_READ = {
+    "XML or HTML": r"(?i)<\?xml|<!doctype|<html|<[A-Za-z][^<>]*>\n",
+    "a file of tagged records, such as PubMed's, RIS or BibTeX": (
+        r"(?:.*\n){0,3}?(?:PMID- |TY  - |FN .*\nVR |PT [A-Z]\n|%0 |@[A-Za-z]+\{)"
+    ),
+    "an ARFF file": r"(?i)(?:%.*\n)*@relation\s",
+    "counts in SVMlight's form": r"(?:#.*\n)*(?:\S+(?:[ \t]+[^\s:]+:[-\d.e]+)+(?:[ \t]+#.*)?\n){2}",
 }
+_COLUMN_OPTIONS = ("text_column", "id_column", "label_column")
 _COUNT_READERS = {
     "uci": counts.read_uci,
     "ldac": counts.read_ldac,
     "matrix_market": counts.read_matrix_market,
 }
-_TABLES = ("csv", "tsv", "json", "jsonl", "beir", "parquet", "excel")
-FORMATS = (*_TABLES, "lines", "folder", *_TEXT_READERS, *_COUNT_READERS, "matlab", "numpy")
+_NAMED_READERS = {"trec_topics": trec.read_trec_topics, "mallet": lines.read_mallet}
+_PLAIN_READERS = {"smart": smart.read_smart, "trec": trec.read_trec_documents}
+_JSON = ("json", "jsonl", "beir")
+_BINARY = ("parquet", "excel", "matlab", "numpy")
+FORMATS = (
+    "csv",
+    "tsv",
+    *_JSON,
+    "lines",
+    "folder",
+    *_PLAIN_READERS,
+    *_NAMED_READERS,
+    *_COUNT_READERS,
+    *_BINARY,
+)
 
 
-def _format_by_content(head: list[str]) -> str | None:
+def _matching(patterns: dict[str, str], head: list[str]) -> str | None:
     text = "".join(line.strip()[:5000] + "\n" for line in head if line.strip())
-    return next((name for name, pattern in _BY_CONTENT.items() if re.match(pattern, text)), None)
+    return next((name for name, pattern in patterns.items() if re.match(pattern, text)), None)
 
 
-def _read_lines(lines: Iterator[str]) -> Iterator[Record]:
-    """A blank line between documents is an empty document, so that ids are line numbers."""
-    done = 0
-    for number, line in enumerate(lines):
-        if line.strip():
-            yield from (Record(str(blank), "") for blank in range(done, number))
-            yield Record(str(number), line.rstrip("\n"))
-            done = number + 1
+def _format_of(text: Text, by_suffix: str | None, options: ReadOptions) -> str:
+    head = list(islice(text, 200))
+    by_content, option = _matching(_BY_CONTENT, head), f"{options.prefix}format"
+    if by_suffix:
+        # A table cannot start with another format's own mark, so there the suffix is a slip.
+        first = "".join(head).lstrip()[:1]
+        if (
+            by_content
+            and by_suffix in ("csv", "tsv")
+            and first in ".<%{[0123456789"
+            and not options.table_options
+        ):
+            logger.warning(f"{text.name} is read as {option}={by_content}, despite its suffix.")
+            return by_content
+        return by_suffix
+    if by_content:
+        return by_content
+    if options.table_options:
+        return "csv"
+    if kind := _matching(_NOT_READ, head):
+        raise InputError(
+            f"{text.name} is {kind}, not a document a line. Convert it to CSV or JSON Lines, "
+            f"or set {option}=lines to read it so anyway."
+        )
+    if is_tab_separated(head):
+        return "tsv"
+    is_header = head and len(head[0].split()) <= 1 + sum(map(head[0].count, SEPARATORS))
+    return "csv" if is_header and (delimiter_of_header(head, options) or "?") in SEPARATORS else "lines"
 
 
-def _refuse_columns(columns: Columns, name: str, kind: str) -> None:
-    if columns != Columns():
-        raise InputError(f"{name} is read as format={kind}, which has no columns to choose.")
+def _read_binary(file: File, kind: str, options: ReadOptions) -> Content:
+    name = file.name
+    if kind == "parquet":
+        options.allow(_COLUMN_OPTIONS, name, kind)
+        return read_records(structured.read_parquet(file), options, name)
+    if kind == "excel":
+        options.allow((*_COLUMN_OPTIONS, "header", "sheet"), name, kind)
+        return read_records(find_header(structured.read_excel(file, options), options, name), options, name)
+    options.allow((), name, kind)
+    return counts.read_matlab(file) if kind == "matlab" else counts.read_numpy(file)
 
 
-def read_file(
-    file: File,
-    kind: str | None = None,
-    columns: Columns | None = None,
-    encoding: str | None = None,
-    stream: bool = False,
-) -> Iterator[Record] | counts.Counts:
-    columns, name = columns or Columns(), file.name
-    by_suffix = _BY_SUFFIX.get(file.suffix)
-    if (kind or by_suffix) == "parquet":
-        return read_records(structured.read_parquet(file), columns, name)
-    if (kind or by_suffix) == "excel":
-        return read_records(find_header(structured.read_excel(file), columns, name), columns, name)
-    if (kind or by_suffix) in ("matlab", "numpy"):
-        _refuse_columns(columns, name, kind or str(by_suffix))
-        return counts.read_matlab(file) if (kind or by_suffix) == "matlab" else counts.read_numpy(file)
-
-    lines = file.lines(encoding, stream)
-    head = list(islice(lines, 200))
-    lines = chain(head, lines)
-    kind = kind or _format_by_content(head) or by_suffix
-    kind = kind or ("csv" if columns != Columns() or is_tab_separated(head) else "lines")
+def read_file(file: File, options: ReadOptions) -> Content:
+    name, by_suffix = file.name, _BY_SUFFIX.get(file.suffix)
+    if options.format not in (None, *FORMATS):
+        raise InputError(
+            f"{options.prefix}format={options.format} is not known. Use one of: {', '.join(FORMATS)}."
+        )
+    if (kind := options.format or by_suffix) in _BINARY:
+        return _read_binary(file, str(kind), options)
+    text = file.text(options.encoding, options.stream)
+    warn_of_encoding([name] * text.is_assumed, options.prefix)
+    kind = options.format or _format_of(text, by_suffix, options)
     if kind in ("csv", "tsv"):
-        return read_records(find_header(read_delimited(lines, name), columns, name), columns, name)
-    if kind in _TABLES:
-        return read_records(structured.read_json(lines, name), columns, name)
-    _refuse_columns(columns, name, kind)
+        options.allow((*_COLUMN_OPTIONS, "delimiter", "quote", "header"), name, kind)
+        rows = read_delimited(text, options, tabs_expected=kind == "tsv")
+        return read_records(find_header(rows, options, name), options, name)
+    if kind in _JSON:
+        options.allow((*_COLUMN_OPTIONS, "sheet"), name, kind)
+        return read_records(structured.read_json(text, options), options, name)
+    options.allow((), name, kind)
     if kind in _COUNT_READERS:
-        return _COUNT_READERS[kind](lines, name)
-    return _TEXT_READERS.get(kind, _read_lines)(lines)
+        return _COUNT_READERS[kind](text, name)
+    if kind in _NAMED_READERS:
+        return _NAMED_READERS[kind](text, name)
+    if kind in _PLAIN_READERS:
+        return _PLAIN_READERS[kind](text)
+    if options.for_queries and not options.format:
+        return lines.read_query_lines(text, name)
+    return lines.read_lines(text, first_id=int(options.for_queries))
 
 
-def read_texts(file: File, **options: Any) -> Iterator[Record]:
-    content = read_file(file, **options)
+def read_texts(file: File, options: ReadOptions) -> Iterator[Record]:
+    content = read_file(file, options)
     if isinstance(content, counts.Counts):
         raise InputError(f"{file.name} holds counts, where texts are needed.")
     return content
@@ -103,39 +154,49 @@ def read_texts(file: File, **options: Any) -> Iterator[Record]:
 def _read_folder(files: list[File], encoding: str | None) -> Iterator[Record]:
     paths = [PurePosixPath(file.name) for file in files]
     shared = len({path.parts[0] for path in paths}) == 1  # an archive's own top folder is no label
+    skipped, assumed = [], []
     for file, path in zip(files, paths, strict=True):
+        try:
+            text = file.text(encoding)
+        except NotText as error:
+            skipped.append(f"{file.name} is {error.kind}")
+            continue
+        assumed += [file.name] * text.is_assumed
         folders = path.parts[shared:-1]
-        yield Record(file.name, "".join(file.lines(encoding)), folders[0] if folders else None)
+        yield Record(file.name, "".join(text), folders[0] if folders else None)
+    warn_of_encoding(assumed)
+    if skipped:
+        message = f"{len(skipped):,} file(s) are not text: {'; '.join(skipped[:3])}. Save them as plain text."
+        if len(skipped) == len(files):
+            raise InputError(message)
+        logger.warning(f"{message} They are left out.")
 
 
-def read_files(
-    files: list[File], kind: str | None, columns: Columns, encoding: str | None, stream: bool
-) -> Iterator[Record] | counts.Counts:
+def _format_of_folder(files: list[File]) -> str:
+    tables = [file.name for file in files if file.suffix in _BY_SUFFIX]
+    if 2 * len(tables) > len(files):
+        raise InputError(
+            f"The folder holds data files, such as {tables[0]}. Name one, or set format to read them all."
+        )
+    middle = files[len(files) // 2]  # not the first, which may be a README
+    with middle.open() as stream:
+        head = stream.read(2**16).decode("latin-1").splitlines()
+    return "trec" if _matching(_BY_CONTENT, head) == "trec" else "folder"
+
+
+def read_files(files: list[File], options: ReadOptions) -> Content:
     """One file, a BEIR collection, the files of a TREC collection, or a file for each document."""
-    if kind is not None and kind not in FORMATS:
-        raise InputError(f"format={kind} is not known. Use one of: {', '.join(FORMATS)}.")
     beir = [file for file in files if PurePosixPath(file.name).name.lower().startswith("corpus.jsonl")]
-    one_file = kind != "folder" and (len(files) == 1 or beir)
-    if not stream:
+    one_file = options.format != "folder" and (len(files) == 1 or beir)
+    if not options.stream:
         read = (beir or files)[:1] if one_file else files
         require_room(sum(file.size for file in read), read[0].name if one_file else "The folder")
     if one_file:
-        return read_file((beir or files)[0], kind, columns, encoding, stream)
-    if kind is None:
-        tables = [file.name for file in files if file.suffix in _BY_SUFFIX]
-        if 2 * len(tables) > len(files):
-            raise InputError(
-                f"The folder holds data files, such as {tables[0]}. Name one, or set format to read them all."
-            )
-        middle = files[len(files) // 2]  # not the first, which may be a README
-        kind = (
-            "trec" if _format_by_content(list(islice(middle.lines("latin-1"), 200))) == "trec" else "folder"
-        )
+        return read_file((beir or files)[0], options)
+    kind = options.format or _format_of_folder(files)
     if kind == "folder":
-        _refuse_columns(columns, "The folder", kind)
-        return _read_folder(files, encoding)
+        options.allow((), "The folder", kind)
+        return _read_folder(files, options.encoding)
     if kind in (*_COUNT_READERS, "matlab", "numpy"):
         raise InputError(f"format={kind} takes one file, not a folder of {len(files)}.")
-    return chain.from_iterable(
-        read_texts(file, kind=kind, columns=columns, encoding=encoding, stream=stream) for file in files
-    )
+    return chain.from_iterable(read_texts(file, replace(options, format=kind)) for file in files)

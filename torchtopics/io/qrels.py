@@ -1,5 +1,6 @@
 """Relevance judgments, and matching their ids with those of the queries and documents."""
 
+import csv
 import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,11 +12,30 @@ logger = logging.getLogger(__name__)
 
 Qrels = dict[str, dict[str, int]]
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
+_FOUR_COLUMNS = re.compile(r"[^\s,;|]+\s+(?:Q?0\s+\S+\s+-?[\d.]+|\S+\s+0\s+0[.0]*)")
+Rows = list[tuple[int, list[str]]]  # each with its line's number
 
 
-def _cells(line: str) -> list[str]:
-    separator = next((each for each in "\t;,|" if each in line.strip()), None)
-    return [cell.strip().strip('"') for cell in line.split(separator) if cell.strip()]
+def _split(lines: list[str], separator: str | None) -> Rows:
+    def cells(line: str) -> list[str]:
+        quoted = separator and '"' in line
+        parts = (
+            next(csv.reader([line], delimiter=str(separator), skipinitialspace=True))
+            if quoted
+            else line.split(separator)
+        )
+        return [cell.strip().strip('"') for cell in parts if cell.strip()]
+
+    rows = ((number, cells(line.strip())) for number, line in enumerate(lines, 1))
+    return [(number, row) for number, row in rows if row and not row[0].startswith("#")]
+
+
+def _separator(lines: list[str]) -> str | None:
+    """One for the whole file; None for white space, which TREC's and CACM's four columns always mean."""
+    last = [line.strip() for line in lines[-100:] if line.strip() and not line.lstrip().startswith("#")]
+    if all(_FOUR_COLUMNS.fullmatch(line) for line in last[len(last) // 2 :]):
+        return None
+    return next((each for each in "\t;,|" if 2 * sum(each in line for line in last) > len(last)), None)
 
 
 def _named_columns(header: list[str]) -> list[int] | None:
@@ -36,11 +56,8 @@ def read_qrels(lines: Iterable[str], name: str) -> Qrels:
     ``query 0 document grade`` (TREC), ``query document grade`` (BEIR), ``query document 0 0`` (CACM)
     and ``query document``. Grades of -1 and 1 to 4 in three columns are Cranfield's, where 1 is best.
     """
-    rows = [
-        (number, cells)
-        for number, line in enumerate(lines, 1)
-        if (cells := _cells(line)) and cells[0][0] != "#"
-    ]
+    lines = list(lines)
+    rows = _split(lines, _separator(lines))
     columns = None
     for index, (_, cells) in enumerate(rows[:10]):
         if columns := _named_columns(cells):
@@ -68,13 +85,22 @@ def read_qrels(lines: Iterable[str], name: str) -> Qrels:
         ]
         columns = [0, 1] if width == 2 or all_zero[1:] == [False, True, True] else [0, width - 2, width - 1]
     qrels: Qrels = {}
+    conflicts = []
     for number, cells in rows:
         query, doc, grade, *_ = *(cells[i] for i in columns), "1"
         if not _NUMBER.fullmatch(grade) or not float(grade).is_integer() or abs(float(grade)) > 1000:
             raise InputError(
                 f"Line {number} of {name} has the grade {grade!r}, which is not a whole number up to 1000."
             )
-        qrels.setdefault(query, {})[doc] = int(float(grade))
+        judged = qrels.setdefault(query, {})
+        if judged.setdefault(doc, int(float(grade))) != int(float(grade)):
+            conflicts.append(f"query {query} and document {doc}, at line {number}")
+            judged[doc] = max(judged[doc], int(float(grade)))
+    if conflicts:
+        logger.warning(
+            f"In {name}, {len(conflicts):,} pair(s) have two grades, and get the higher. "
+            f"The first is {conflicts[0]}."
+        )
     grades = {grade for judged in qrels.values() for grade in judged.values()}
     if width == 3 and not headed and {-1, 4} <= grades <= {-1, 1, 2, 3, 4}:
         logger.info(f"{name} has Cranfield's grades, so 1 is read as the most relevant.")

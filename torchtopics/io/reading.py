@@ -3,46 +3,61 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.columns import Column, Columns
 from torchtopics.corpus.corpus import Origin, count, review_texts
 from torchtopics.corpus.metadata import FileColumns
+from torchtopics.corpus.stop_lists import FUNCTION_WORDS
 from torchtopics.corpus.text import LATEST_RULES, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import Pruning
 from torchtopics.errors import HoldsCounts, InputError
-from torchtopics.io.counts import Counts
+from torchtopics.io.counts import Counts, read_words
 from torchtopics.io.files import File, files_in
 from torchtopics.io.formats import read_files, read_texts
+from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import Record
-from torchtopics.io.tables import Columns
 
 logger = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 
 
-def corpus_from_records(records: Iterable[Record], settings: TextSettings, pruning: Pruning) -> Corpus:
-    records = list(records)
-    labels = [record.label or "" for record in records]
-    ids, texts = [record.id for record in records], [record.text for record in records]
-    names = dict.fromkeys(name for record in records for name in record.cells or ())
-    cells = {name: [(record.cells or {}).get(name, "") for record in records] for name in names}
-    origin = Origin(settings, pruning, texts, FileColumns(cells) if cells else None)
+def corpus_from_records(
+    records: Iterable[Record], settings: TextSettings, pruning: Pruning, day_first: bool | None = None
+) -> Corpus:
+    ids, texts, labels = [], [], []
+    cells: dict[str, list[str]] = {}
+    for row, record in enumerate(records):
+        ids.append(record.id)
+        texts.append(record.text)
+        labels.append(record.label or "")
+        own = record.cells or {}
+        if not own.keys() <= cells.keys():
+            cells |= {name: [""] * row for name in own if name not in cells}
+        for name, column in cells.items():
+            column.append(own.get(name, ""))
+    origin = Origin(settings, pruning, texts, FileColumns(cells, day_first) if cells else None)
     return count(Corpus, origin, ids=ids, labels=labels if any(labels) else None)
 
 
-def corpus_from_counts(counts: Counts, words: File | None = None, encoding: str | None = None) -> Corpus:
+def corpus_from_counts(
+    counts: Counts, words: File | None = None, encoding: str | None = None, level: int = logging.INFO
+) -> Corpus:
+    """``level`` is that of the notice that words are left over."""
     matrix, vocabulary = counts.matrix, counts.vocabulary
     if words is not None:
-        vocabulary = [line.strip() for line in words.lines(encoding) if line.strip()]
+        vocabulary = read_words(words.lines(encoding), words.name)
         n_columns = np.shape(matrix)[-1]
         if len(vocabulary) > n_columns:  # LDA-C does not record its width, and KOS has a stray line
-            logger.info(
-                f"The last {len(vocabulary) - n_columns:,} line(s) of {words.name} have no "
-                "column, and are ignored."
+            logger.log(
+                level,
+                f"The last {len(vocabulary) - n_columns:,} line(s) of {words.name} have no column, and are "
+                "ignored. Its first line must be the first column's word, not a header.",
             )
             vocabulary = vocabulary[:n_columns]
     return Corpus(matrix, vocabulary, labels=counts.labels)
@@ -57,17 +72,9 @@ def _vocabulary_beside(path: Path) -> Path | None:
     )
 
 
-def read_source(
-    path: PathLike,
-    format: str | None,
-    columns: Columns,
-    encoding: str | None,
-    vocabulary: PathLike | None,
-    stream: bool = False,
-) -> Iterator[Record] | Corpus:
+def _read_source(path: Path, options: ReadOptions, vocabulary: PathLike | None) -> Iterator[Record] | Corpus:
     """The texts of a file or folder or, if it holds counts, their corpus."""
-    path = Path(path).expanduser()
-    content = read_files(files_in(path), format and str(format).lower(), columns, encoding, stream)
+    content = read_files(files_in(path), options)
     if not isinstance(content, Counts):
         if vocabulary is not None:
             raise InputError(f"vocabulary is for files of counts, and {path.name} holds texts.")
@@ -77,17 +84,24 @@ def read_source(
         words = _vocabulary_beside(path)
     if words:
         logger.info(f"The words are from {words.name}.")
-    return corpus_from_counts(content, files_in(words)[0] if words else None, encoding)
+    return corpus_from_counts(
+        content, files_in(words)[0] if words else None, options.encoding, logging.WARNING
+    )
 
 
 def read_corpus(
     path: PathLike,
     *,
     format: str | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    id_column: str | None = None,
+    text_column: Column | Sequence[Column] | None = None,
+    label_column: Column | None = None,
+    id_column: Column | None = None,
     encoding: str | None = None,
+    delimiter: str | None = None,
+    quote: str | None = None,
+    header: int | None = None,
+    sheet: str | int | None = None,
+    day_first: bool | None = None,
     vocabulary: PathLike | None = None,
     cache: PathLike | None = None,
     language: str | None = "english",
@@ -110,9 +124,18 @@ def read_corpus(
     Parameters
     ----------
     format : str, optional
-        By default it is recognised from the content and the name.
-    text_column, label_column, id_column : str, optional
-        In any letter case; by default, chosen where it is obvious. Several text columns are joined.
+        By default it is recognised from the suffix, or else the content.
+    text_column, label_column, id_column : str or int, optional
+        A name in any letter case, a number from 1, or a path such as "data.body" into nested JSON.
+        By default they are chosen where it is obvious. Several text columns are joined.
+    delimiter, quote : str, optional
+        One character each, or "none".
+    header : int or bool, optional
+        The header's row, from 1; False if there is none.
+    sheet : str or int, optional
+        A workbook's sheet, or the key of one of several lists in a JSON file.
+    day_first : bool, optional
+        Whether 01/02/2024 is in February, for the metadata.
     encoding : str, optional
         UTF-8, UTF-16 and Windows-1252 are recognised; name any other.
     vocabulary : path, optional
@@ -125,9 +148,14 @@ def read_corpus(
     )
     pruning = Pruning(min_df, max_df, max_features)
     source, columns = Path(path).expanduser(), Columns(text_column, id_column, label_column)
+    options = ReadOptions(
+        format, columns, encoding, delimiter, quote, header, sheet, stream=cache is not None
+    )
+    if not isinstance(day_first, bool | None):
+        raise InputError(f"day_first must be true or false, not {day_first!r}.")
 
     def read() -> Iterator[Record] | Corpus:
-        return read_source(source, format, columns, encoding, vocabulary, stream=cache is not None)
+        return _read_source(source, options, vocabulary)
 
     def texts() -> Iterator[Record]:
         content = read()
@@ -138,33 +166,31 @@ def read_corpus(
     if cache is not None:
         from torchtopics.io.disk import cached_corpus
 
-        corpus = cached_corpus(
-            source, (format, columns, encoding), texts, settings, pruning, Path(cache).expanduser()
-        )
+        corpus = cached_corpus(source, options, texts, settings, pruning, Path(cache).expanduser())
+        if table := corpus.origin.table:
+            corpus.origin = replace(corpus.origin, table=replace(table, day_first=day_first))
     elif isinstance(content := read(), Corpus):
-        if settings != TextSettings.create(text_rules=text_rules) or pruning not in (
-            Pruning(),
-            Pruning("auto"),
-        ):
+        defaults = [
+            TextSettings.create(stop_words=each, text_rules=text_rules) for each in (True, FUNCTION_WORDS)
+        ]
+        if settings not in defaults or pruning not in (Pruning(), Pruning("auto")):
             raise HoldsCounts(
                 f"{source.name} holds counts, so text settings such as min_df or stem would do nothing."
             )
         corpus = content
     else:
-        corpus = corpus_from_records(content, settings, pruning)
+        corpus = corpus_from_records(content, settings, pruning, day_first)
     review_texts(corpus)
     logger.info(f"Read {len(corpus):,} documents from {source.name}.")
     return corpus
 
 
-def read_queries(file: File, encoding: str | None = None) -> dict[str, str]:
-    """SMART, TREC topics, BEIR or a table; in a plain file a query's id is its line number, from 1."""
-    pairs = [(record.id, record.text) for record in read_texts(file, encoding=encoding)]
-    if not pairs:
+def read_queries(file: File, options: ReadOptions | None = None) -> dict[str, str]:
+    """SMART, topics in SGML or XML, BEIR, a table, or a query a line."""
+    records = list(read_texts(file, replace(options or ReadOptions(), for_queries=True)))
+    if not records:
         raise InputError(f"{file.name} holds no queries.")
-    if [name for name, _ in pairs] == [str(row) for row in range(len(pairs))] and file.suffix in ("", ".txt"):
-        pairs = [(str(row + 1), text) for row, (_, text) in enumerate(pairs)]
-    queries = dict(pairs)
-    if len(queries) < len(pairs):
-        raise InputError(f"{file.name} uses a query id twice.")
+    queries = {record.id: record.text for record in records}
+    if len(queries) < len(records) or "" in queries:
+        raise InputError(f"{file.name} uses a query id twice, or has a blank one. Check query_id_column.")
     return queries

@@ -9,8 +9,3 @@ class Record(NamedTuple):
     text: str
     label: str | None = None
     cells: Mapping[str, str] | None = None  # a table's other columns, by name
-
-
-def with_title(title: str, body: str) -> str:
-    """Some collections repeat the title at the start of the body."""
-    return body if " ".join(body.split()).startswith(" ".join(title.split())) else f"{title}\n{body}"

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from torchtopics.corpus.columns import Columns
 from torchtopics.errors import InputError
 from torchtopics.io.delimited import read_delimited
 from torchtopics.io.files import File
+from torchtopics.io.headers import find_header
 from torchtopics.io.model_file import replacing
+from torchtopics.io.options import ReadOptions
 from torchtopics.io.structured import read_excel
-from torchtopics.io.tables import Columns, find_header
 
 _FORMULA = ("=", "+", "-", "@")
 
@@ -41,8 +43,9 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
 
 def read_sheet(file: File, columns: Sequence[str]) -> list[dict[str, str]]:
     """The rows of a CSV or Excel sheet that must have these columns."""
-    rows = read_excel(file) if file.suffix == ".xlsx" else read_delimited(file.lines(), file.name)
-    table = find_header(rows, Columns(list(columns)), file.name)
+    options = ReadOptions(columns=Columns(list(columns)))
+    rows = read_excel(file, options) if file.suffix == ".xlsx" else read_delimited(file.text(), options)
+    table = find_header(rows, options, file.name)
     names = [name.lower().replace(" ", "_") for name in table.columns]
     if missing := [column for column in columns if column not in names]:
         raise InputError(

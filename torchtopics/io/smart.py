@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from torchtopics.io.records import Record, with_title
+from torchtopics.corpus.columns import with_title
+from torchtopics.io.records import Record
 
 START = re.compile(r"\.I[ \t]+(\S+)\s*$", re.IGNORECASE | re.MULTILINE)
 _FIELD = re.compile(r"\.([A-Za-z])\s*$")

@@ -4,14 +4,19 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
+from torchtopics.corpus.columns import with_title
 from torchtopics.errors import InputError
-from torchtopics.io.records import Record, with_title
+from torchtopics.io.records import Record
 
 _TAG = re.compile(r"</?[A-Za-z!?][^<>]*>")
 _NOT_CONTENT = re.compile(
     r"<(docno|docid|dochdr|docoldno|author|bib|date|length|title)>.*?</\1>", re.IGNORECASE | re.DOTALL
 )
 _PREFIX = re.compile(r"^\s*(number|topic|description|narrative)\s*:", re.IGNORECASE)
+_NEXT_TAG = r"</?[A-Za-z][\w-]*(?:\s[^<>]*)?>"
+_ID_TAGS = ("num", "number", "id", "qid", "identifier")
+_ID_ATTRIBUTE = re.compile(r"""\b(?:number|num|q?id|topic_id)\s*=\s*["']?\s*([^"'\s>]+)""", re.IGNORECASE)
+_QUERY_TAGS = ("title", "query", "text", "summary", "desc", "description", "question")
 
 
 def _elements(lines: Iterable[str], tag: str) -> Iterator[str]:
@@ -30,7 +35,8 @@ def _elements(lines: Iterable[str], tag: str) -> Iterator[str]:
 
 
 def _field(element: str, tag: str) -> str:
-    match = re.search(rf"<{tag}>(.*?)(?=</?[A-Za-z]+>|\Z)", element, re.IGNORECASE | re.DOTALL)
+    """Its text, up to the next tag."""
+    match = re.search(rf"<(?:{tag})(?:\s[^<>]*)?>(.*?)(?={_NEXT_TAG}|\Z)", element, re.IGNORECASE | re.DOTALL)
     return html.unescape(match[1]).strip() if match else ""
 
 
@@ -43,10 +49,30 @@ def read_trec_documents(lines: Iterable[str]) -> Iterator[Record]:
         yield Record(name, with_title(_field(element, "title"), body))
 
 
-def read_trec_topics(lines: Iterable[str]) -> Iterator[Record]:
-    """The query is the title, as in the paper; the description if there is no title."""
-    for element in _elements(lines, "top"):
-        number, title, description = (
-            " ".join(_PREFIX.sub("", _field(element, tag)).split()) for tag in ("num", "title", "desc")
-        )
-        yield Record(number, title or description)
+def _topic_field(element: str, tags: Iterable[str]) -> str:
+    """The first of these that has any text."""
+    texts = (" ".join(_PREFIX.sub("", _field(element, rf"(?:\w+-)?{tag}")).split()) for tag in tags)
+    return next(filter(None, texts), "")
+
+
+def read_trec_topics(lines: Iterable[str], name: str) -> Iterator[Record]:
+    """In SGML or XML. The query is the title, as in the paper, or else what comes nearest to one."""
+    text = re.sub(
+        r"<!\[CDATA\[(.*?)\]\]>", lambda match: html.escape(match[1]), "".join(lines), flags=re.DOTALL
+    )
+    text = re.sub(r"<!--.*?-->", "", text, flags=re.DOTALL)
+    first = re.search(r"<(top|topic|query)[\s>]", text, re.IGNORECASE)
+    if first is None:
+        raise InputError(f"{name} has no <top>, <topic> or <query>.")
+    parts = re.split(rf"<{first[1]}(\s[^<>]*)?>", text, flags=re.IGNORECASE)
+    for attributes, rest in zip(parts[1::2], parts[2::2], strict=True):
+        element, *after = re.split(f"</{first[1]}>", rest, flags=re.IGNORECASE)
+        if not after:
+            raise InputError(f"A <{first[1]}> of {name} is not closed. Is the file truncated?")
+        in_tag = _ID_ATTRIBUTE.search(attributes or "")
+        number = _topic_field(element, _ID_TAGS) or (in_tag[1] if in_tag else "")
+        others = re.sub(rf"<({'|'.join(_ID_TAGS)})\b[^<]*", " ", element, flags=re.IGNORECASE)
+        query = _topic_field(element, _QUERY_TAGS) or " ".join(html.unescape(_TAG.sub(" ", others)).split())
+        if not number:
+            raise InputError(f"A <{first[1]}> of {name} has no number or id: {element.strip()!r:.80}.")
+        yield Record(number, query)
