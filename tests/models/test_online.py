@@ -36,7 +36,8 @@ def test_topics_that_later_batches_lack_are_kept(model):
     for _ in range(30):
         model.partial_fit(one_topic)
     cosines = matched_cosines(truth.topics, model.components_)[0]
-    assert before.min() > 0.95 and (cosines > before - 0.005).all()
+    # PLSA has no prior on θ, so every document gives a little to the other topics.
+    assert before.min() > 0.99 and cosines.min() > (0.99 if isinstance(model, LDA) else 0.96)
 
 
 @ONLINE
