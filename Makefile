@@ -8,7 +8,7 @@ LOWEST_TORCH ?= torch==2.11.*
 # The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run test test-lowest lint study bench bench-kernels bench-targets test-gpu bench-gpu
+.PHONY: run test test-lowest lint study bench bench-kernels bench-targets bench-scale test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
@@ -42,6 +42,9 @@ bench-kernels: $(VENV)/.bench
 
 bench-targets: $(VENV)/.installed
 	$(BIN)/python -m bench.targets
+
+bench-scale: $(VENV)/.installed
+	$(BIN)/python -m bench.scale_report
 
 test-gpu:
 	$(GPU_PYTHON) -c "import torch, sys; sys.exit(None if torch.cuda.is_available() else 'No CUDA GPU was found.')"

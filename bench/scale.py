@@ -27,10 +27,11 @@ def vectorising():
 
     from torchtopics import Corpus
 
-    texts, seconds = named("20newsgroups").origin.texts, {"ours": [], "sklearn": []}
+    texts, seconds = named("20newsgroups").origin.texts, {"ours": [], "phrases": [], "sklearn": []}
     for _ in range(3):
         for name, count in (
             ("ours", lambda: Corpus.from_texts(texts, min_df=5)),
+            ("phrases", lambda: Corpus.from_texts(texts, min_df=5, phrases=True)),
             ("sklearn", lambda: CountVectorizer(stop_words="english", min_df=5).fit_transform(texts)),
         ):
             began = time.perf_counter()

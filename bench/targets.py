@@ -1,4 +1,4 @@
-"""``make bench-targets``: results on real data, and behaviour at size. It resumes like ``make bench``."""
+"""``make bench-targets``: results on real data. It resumes like ``make bench``."""
 
 from bench.jobs import job, machine, table, write_page
 
@@ -74,22 +74,21 @@ def online_section():
     yield table(["K", "Documents a batch", "Model", "Held-out perplexity", "Seconds"], rows)
 
 
-def scale_sections():
+def command_section():
     yield "## From text to a report"
     yield (
-        "20 Newsgroups to counts: `Corpus.from_texts` {ours:.2f} s, "
-        "scikit-learn's `CountVectorizer` {sklearn:.2f} s."
+        "20 Newsgroups to counts: `Corpus.from_texts` {ours:.2f} s, and {phrases:.2f} s when it also learns "
+        "phrases; scikit-learn's `CountVectorizer` {sklearn:.2f} s. These are medians of interleaved rounds."
     ).format(**job("scale.vectorising"))
     runs = {
         "`model=lda task=retrieval alpha=0.5`": job(
             "scale.command", arguments=["model=lda", "task=retrieval", "alpha=0.5"], runs=2
         )
     }
-    for n_docs in 50_000, 500_000:
-        path = job("scale.text_file", n_docs=n_docs, n_words=50_000, length=25)["path"]
-        runs[f"{n_docs:,} generated texts of 25 words in a CSV, `task=topics n_topics=50`"] = job(
-            "scale.command", arguments=["dataset=file", f"dataset.path={path}", "n_topics=50"]
-        )
+    path = job("scale.text_file", n_docs=50_000, n_words=50_000, length=25)["path"]
+    runs["50,000 generated texts of 25 words in a CSV, `task=topics n_topics=50`"] = job(
+        "scale.command", arguments=["dataset=file", f"dataset.path={path}", "n_topics=50"]
+    )
     for n_topics in 20, 1000:
         arguments = ["task=topics", "dataset=20newsgroups", f"n_topics={n_topics}"]
         runs[f"`{' '.join(arguments)}`"] = job("scale.command", arguments=arguments)
@@ -106,35 +105,13 @@ def scale_sections():
         ],
     )
 
-    yield "## Large corpora: LDA, K = 100"
-    one, two = job("scale.ranks")["seconds"]
-    yield (
-        f"A sweep over 20 million tokens takes {one:.3f} s on one one-thread rank and {two:.3f} s on "
-        f"two: {one / two:.2f} times as fast (medians of five interleaved rounds)."
-    )
-    disk = job(
-        "scale.on_disk", path=job("scale.text_file", n_docs=1_000_000, n_words=50_000, length=200)["path"]
-    )
-    yield (
-        "{tokens:,.0f} tokens in {documents:,} documents are tokenised into a cache in "
-        "{read_seconds:.0f} s. A sweep from disk takes "
-        "{disk_seconds:.2f} s, and in memory {memory_seconds:.2f} s. "
-        "Anonymous memory peaks at {anonymous_gb:.2f} GB, tokenising included. "
-        "The files were in the page cache."
-    ).format(**disk)
-    yield (
-        "Retrieval over 500,000 generated documents ({tokens:,.0f} tokens): learning on 10,000, "
-        "folding all in and scoring {n_queries} queries "
-        "under every μ and λ takes {seconds:.0f} s and {peak_gb:.2f} GB."
-    ).format(**job("scale.retrieval"))
-
 
 if __name__ == "__main__":
     write_page(
         "targets.md",
-        "# Results and scale",
+        "# Results on real data",
         f"Written by `make bench-targets`. {machine()}.",
         *model_sections(),
         *online_section(),
-        *scale_sections(),
+        *command_section(),
     )
