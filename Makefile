@@ -8,13 +8,16 @@ LOWEST_TORCH ?= torch==2.11.*
 # The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run test test-lowest lint study bench bench-kernels bench-targets bench-scale test-gpu bench-gpu
+.PHONY: run test test-slow test-lowest lint study bench bench-kernels bench-targets bench-scale test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
 
 test: lint
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -m "not slow"
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -q -n 2 -m slow
 
 # The tests, with every dependency at its lower bound.
 test-lowest:

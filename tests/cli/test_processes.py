@@ -120,7 +120,7 @@ def test_the_ranks_threads_end_before_python_does_whoever_starts_the_group(comma
     assert torchrun(2, "-m", "tests.cli.leave_ranks", owner).count("own threads True, left 0") == 2
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+@pytest.mark.parametrize("launcher", ["joblib", pytest.param("submitit_local", marks=pytest.mark.slow)])
 def test_sweeps_run_through_hydras_launchers(command, launcher):
     finish(*RUN, "-m", f"hydra/launcher={launcher}", *FILE, "max_iter=3", "n_topics=2,3", "output_dir=sweep")
     assert [len(rows(f"sweep/{job}/topics.csv")) for job in (0, 1)] == [2, 3]
@@ -154,7 +154,13 @@ def test_the_command_works_from_a_wheel_outside_the_checkout(command, tmp_path):
     assert str(tmp_path / "site" / "torchtopics" / "conf") in output and metrics("out")["n_iter"] == 2
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+NOTEBOOKS = [
+    pytest.param(path, id=path.stem, marks=[pytest.mark.slow] * ("findings" in path.stem))
+    for path in sorted((ROOT / "notebooks").glob("*.ipynb"))
+]
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS)
 def test_a_notebook_runs_offline(path, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
@@ -165,5 +171,6 @@ def test_a_notebook_runs_offline(path, tmp_path, monkeypatch):
     assert notebook.cells[-1].outputs
 
 
+@pytest.mark.slow
 def test_the_gpu_benchmark_runs_on_a_tiny_problem():
     assert "whole LDA sweep" in finish(sys.executable, "-m", "bench.gpu", "--smoke", cwd=ROOT)
