@@ -29,20 +29,22 @@ def _lda(n_topics, **settings):
     )
 
 
-def lda(corpus, n_topics, sweeps=200, **settings):
+def lda(corpus, n_topics, sweeps=200, scored=True, **settings):
     train, held_out = split(corpus)
     model = _lda(n_topics, max_iter=sweeps, **settings)
     result = {"seconds": _timed(model, train), "sweeps": model.n_iter_, "peak_gb": peak_gb()}
     if model.method == "gibbs":
         result["log_joint"] = log_joint(model.doc_topic_counts_, model.topic_word_counts_)
-    return result | {"perplexity": perplexity(model.components_, held_out, model.alpha_, beta=0)}
+    if scored:
+        result["perplexity"] = perplexity(model.components_, held_out, model.alpha_, beta=0)
+    return result
 
 
 def ladder(corpus, n_topics, log_joint, rungs):
-    """Ever longer fits of the sampler, until the target is met. Its schedule spans the whole fit."""
+    """Fits of these lengths, up to the first that meets the target. They are not scored on held-out text."""
     fits = []
     for sweeps in rungs:
-        fits.append(lda(corpus, n_topics, sweeps))
+        fits.append(lda(corpus, n_topics, sweeps, scored=False))
         if fits[-1]["log_joint"] >= log_joint:
             break
     return {"fits": fits}

@@ -10,6 +10,7 @@ from bench.quality import perplexity, split
 GIBBS_PEERS = ("tomotopy", "mallet", "topica")
 MARGIN = 0.01
 RUNGS = (20, 30, 40, 50, 65, 80, 100, 125, 160, 200, 250, 320, 400)  # sweeps
+FEW_RUNGS = (80, 125, 200, 320)  # where a fit takes minutes
 NEWSGROUPS = "newsgroups/90"
 
 
@@ -24,8 +25,8 @@ class Problem(NamedTuple):
 PROBLEMS = (
     Problem(NEWSGROUPS, 20, cvb0_passes=200, others=("gensim", "sklearn_lda")),
     Problem(NEWSGROUPS, 100, cvb0_passes=40),
-    Problem(NEWSGROUPS, 400, rungs=RUNGS[4::2]),
-    Problem(NEWSGROUPS, 1000, rungs=RUNGS[4::2]),
+    Problem(NEWSGROUPS, 400, rungs=FEW_RUNGS),
+    Problem(NEWSGROUPS, 1000, rungs=FEW_RUNGS),
     Problem("ap/90", 50, cvb0_passes=200),
     Problem("reuters/90", 200, cvb0_passes=40),
 )
@@ -37,6 +38,17 @@ def scored(peer, corpus, **arguments):
         with np.load(WORK / run["topics"]) as kept:
             run["perplexity"] = perplexity(held_out=split(corpus)[1], **kept)
     return run
+
+
+def ladder(problem, log_joint, default_fit):
+    """Ever longer fits of the sampler, until the target is met. Its schedule spans the whole fit."""
+    size = {"corpus": problem.corpus, "n_topics": problem.n_topics}
+    shorter = [sweeps for sweeps in problem.rungs if sweeps < default_fit["sweeps"]]
+    longer = [sweeps for sweeps in problem.rungs if sweeps > default_fit["sweeps"]]
+    fits = [*job("ours.ladder", log_joint=log_joint, rungs=shorter, **size)["fits"], default_fit]
+    if all(fit["log_joint"] < log_joint for fit in fits):
+        fits += job("ours.ladder", log_joint=log_joint, rungs=longer, **size)["fits"]
+    return fits
 
 
 def compare(problem):
@@ -56,7 +68,7 @@ def compare(problem):
         "defaults": defaults,
         "cvb0": dict(zip(present, cvb0["fits"], strict=True)),
         "cvb0_best": cvb0["best"],
-        "ladder": job("ours.ladder", log_joint=hardest, rungs=problem.rungs, **size)["fits"],
+        "ladder": ladder(problem, hardest, defaults["gibbs"]),
     }
 
 
