@@ -8,7 +8,7 @@ LOWEST_TORCH ?= torch==2.11.*
 # The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run test test-slow test-lowest lint study bench bench-kernels bench-targets bench-scale test-gpu bench-gpu
+.PHONY: run test test-slow test-lowest lint study bench bench-kernels bench-targets bench-pipeline bench-scale test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
@@ -45,6 +45,9 @@ bench-kernels: $(VENV)/.bench
 
 bench-targets: $(VENV)/.installed
 	$(BIN)/python -m bench.targets
+
+bench-pipeline: $(VENV)/.installed
+	$(BIN)/python -m bench.pipeline
 
 bench-scale: $(VENV)/.installed
 	$(BIN)/python -m bench.scale_report
