@@ -1,6 +1,7 @@
 """Each back end as one table of operations. Numba and Triton are imported only when used."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -26,6 +27,7 @@ class Ops:
     longest_short: int = 512  # longer documents have θ drawn, or they would hold up the rest
     copy: Callable[[Tensor, Tensor], object] = Tensor.copy_
     add: Callable[[Tensor, Tensor], object] = Tensor.add_
+    between_kernels: Callable[[int], AbstractContextManager[object]] = nullcontext  # for this many elements
     forget: Callable[[], None] = lambda: None  # free the memory that is kept from one call to the next
     draw_topics: Callable[..., None] = dirichlet.draw_topics
     draw_proportions: Callable[..., Tensor] = dirichlet.draw_proportions
@@ -82,7 +84,13 @@ def tensor_ops(device: torch.device, graphs: bool = False) -> Ops:
 
 def numba_ops(n_threads: int) -> Ops:
     from torchtopics.ops.count import numba_kernel as fused_count
-    from torchtopics.ops.cpu.workers import Workers, add_on_this_thread, aligned_zeros, copy_on_this_thread
+    from torchtopics.ops.cpu.workers import (
+        Workers,
+        add_on_this_thread,
+        aligned_zeros,
+        copy_on_this_thread,
+        torch_on_this_thread,
+    )
     from torchtopics.ops.cvb0 import numba_kernel as fused_cvb0
     from torchtopics.ops.dirichlet import numba_kernel as fused_dirichlet
     from torchtopics.ops.em import numba_kernel as fused_em
@@ -98,6 +106,7 @@ def numba_ops(n_threads: int) -> Ops:
         longest_short=2048,
         copy=copy_on_this_thread,
         add=add_on_this_thread,
+        between_kernels=torch_on_this_thread,
         forget=workers.forget,
         draw_topics=partial(fused_dirichlet.draw_topics, workers),
         draw_proportions=partial(fused_dirichlet.draw_proportions, workers),

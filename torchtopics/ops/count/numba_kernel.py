@@ -14,6 +14,7 @@ from torchtopics.ops.cpu.workers import Workers, aligned_zeros, claims, int_room
 
 _ROWS_PER_ITEM = 256
 _TABLE_ROOM = 2**21  # elements
+_TOKENS_AN_ELEMENT = 8  # or else a table costs more than it saves
 _TABULATED = 64  # counts below this look their logarithms up
 
 
@@ -147,10 +148,11 @@ def add_documents(workers: Workers, batch: Tokens, z: Tensor, out: Tensor) -> No
 def document_terms(workers: Workers, batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
     n_chains, n_priors, width = priors.shape
     prior = np.maximum(priors.numpy().astype(np.float64), SMALLEST_PRIOR)
-    copies = max(_TABLE_ROOM // (n_priors * width), 1)  # of a chain's priors that are worth their memory
-    shape = prior[..., None] + np.arange(_TABULATED if copies >= _TABULATED else 0)
+    room = min(_TABLE_ROOM, len(batch.words) // _TOKENS_AN_ELEMENT)
+    copies = room // (n_priors * width)  # of a chain's priors that are worth making
+    shape = prior[..., None] + np.arange(min(_TABULATED, copies))
     table = np.stack([np.log(shape), prior[..., None] / shape], axis=-1) * FIXED_POINT
-    n_parts = min(_n_parts(batch.n_docs), 8 * workers.n_threads, copies)
+    n_parts = min(_n_parts(batch.n_docs), 8 * workers.n_threads, max(copies, 2))
     out = np.zeros((n_chains, n_parts, n_priors, width, 2), np.int64)
     arguments = batch.indptr, batch.prior_rows, z, prior, table.round().astype(np.int64), out
     workers.run(_document_terms, n_chains * n_parts, *arguments, scratch=_Scratch(int_room(width)))

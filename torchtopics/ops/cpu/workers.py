@@ -1,8 +1,9 @@
 """Threads for ``nogil`` kernels, and memory laid out for vector loads."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, register_model
 from torch import Tensor
 
+_WORTH_THREADS = 2**18  # elements
 _CACHE_LINE = 64
 _WORDS_PER_LINE = _CACHE_LINE // 4
 
@@ -32,6 +34,17 @@ def copy_on_this_thread(target: Tensor, source: Tensor) -> None:
 
 def add_on_this_thread(target: Tensor, source: Tensor) -> None:
     np.add(target.numpy(), source.numpy(), out=target.numpy(), dtype=target.numpy().dtype)
+
+
+@contextmanager
+def torch_on_this_thread(n_elements: int) -> Iterator[None]:
+    """For tensor ops on so few elements that torch's threads would cost more, by spinning, than they save."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1 if n_elements < _WORTH_THREADS else threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class _Claims(types.SimpleIteratorType):
