@@ -34,6 +34,7 @@ MODELS = [
     for model in (LDA, PLSA, SAM, MovMF)
     for device, marks in (("cpu", ()), ("cuda", CUDA))
 ]
+GROUP_PRIORS = np.array([[0.8, 0.2, 0.5, 0.5], [0.2, 0.8, 0.5, 0.5]])
 TEXTS = [
     "The rocket reached orbit and the satellite left the rocket",
     "A satellite in orbit needs a rocket launch",
@@ -80,3 +81,13 @@ def algorithm_of(model, corpus):
     layout = Layout(corpus, recipe, model.n_chains * model.n_topics, runtime, Ranks())
     ops = runtime.ops(model.n_topics)
     return recipe.build(layout.shard(ops), ops, Start(model.random_state, model.n_chains, model.n_topics))
+
+
+def two_groups(n_docs=400, length=40, seed=0):
+    """Documents of the groups a and b, whose priors are the rows of ``GROUP_PRIORS``."""
+    rng = np.random.default_rng(seed)
+    topics, group = rng.dirichlet(np.full(80, 0.08), 4), np.arange(n_docs) % 2
+    proportions = np.array([rng.dirichlet(GROUP_PRIORS[each]) for each in group])
+    counts = sp.csr_matrix(rng.multinomial(length, proportions @ topics))
+    metadata = {"group": np.array(["a", "b"])[group], "noise": rng.normal(size=n_docs)}
+    return Planted(Corpus(counts, [f"w{i}" for i in range(80)], metadata=metadata), topics, proportions)

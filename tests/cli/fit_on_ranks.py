@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.util import find_spec
 
 import scipy.sparse as sp
 
@@ -33,6 +34,9 @@ def fit_all(distributed, device="cpu"):
         4, method="cvb0", alpha="auto", beta="auto", seed_words=seeds, **common | {"max_iter": 12}
     )
     named = {type(model).__name__: model for model in models} | {"CVB0": variational}
+    if find_spec("formulaic"):  # `make test-gpu` does without it
+        corpus.metadata = {"place": range(len(corpus))}
+        named["DMR"] = LDA(4, covariates="place", **common)
     return {name: model.fit(corpus) for name, model in named.items()}
 
 

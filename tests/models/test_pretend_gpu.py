@@ -14,13 +14,16 @@ from torchtopics.inference.spherical import movmf, sam
 from torchtopics.tasks import TopicQuality
 from torchtopics.training.sharding import Layout
 
+pytest.importorskip("formulaic")
 pytestmark = INTERPRETED
 CORPUS = planted(4, 6, 2, length=3).corpus
+CORPUS.metadata = {"group": list("abab")}
 SEEDS = [[CORPUS.vocabulary[CORPUS.word_totals.argmax()]]]
 LEARNED = {"alpha": "auto", "beta": "auto", "seed_words": SEEDS}
 CASES = {
     "Gibbs": (gibbs.Gibbs, LDA(2, max_iter=5, **LEARNED)),
     "CVB0": (cvb0.CVB0, LDA(2, method="cvb0", max_iter=3, tol=0, **LEARNED)),
+    "DMR": (gibbs.Gibbs, LDA(2, max_iter=9, burn_in=0, covariates="group")),
     "PLSA": (em.EM, PLSA(2, max_iter=3, tol=0, background=0.2, tempering=0.9, seed_words=SEEDS)),
     "SAM": (sam.VariationalEM, SAM(2, max_iter=3, learn=["alpha", "xi", "kappa", "mean"], seed_words=SEEDS)),
     "SAM+": (sam.VariationalEM, SAM(2, max_iter=3, positive=True)),
@@ -45,7 +48,7 @@ def test_it_catches_what_it_is_for(gpu):
         there.numpy()
 
 
-@pytest.mark.filterwarnings("ignore:The topics have merged")
+@pytest.mark.filterwarnings("ignore:The topics have merged", "ignore:These documents have no metadata")
 @pytest.mark.parametrize("streamed", [False, True], ids=["resident", "streamed"])
 @pytest.mark.parametrize(("name", "backend"), RUNS)
 def test_a_fit_keeps_to_its_device_and_does_not_wait(name, backend, streamed, gpu, monkeypatch, tmp_path):

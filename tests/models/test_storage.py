@@ -90,7 +90,7 @@ def test_bad_files_get_a_clear_error_and_run_nothing(tmp_path):
         b"": "truncated",
         pickle.dumps(Hostile()): "not a torchtopics model",
         whole[:-1] + b"?": "checksum",
-        whole.replace(b'version\\": 4', b'version\\": 9'): "Upgrade torchtopics",
+        whole.replace(b'version\\": 5', b'version\\": 9'): "Upgrade torchtopics",
         whole.replace(b"LDA", b"os."): "damaged",
         (2**60).to_bytes(8, "little") + whole[8:]: "truncated",
     }

@@ -24,9 +24,12 @@ def proportions_in_blocks(model: TopicModel, corpus: Corpus, held_out: np.ndarra
     """The fit's own, if it has all but the sorted rows ``held_out``. The others are folded in."""
     fitted = model.doc_topic_
     if len(fitted) + len(held_out) != len(corpus):
-        yield from model.infer_blocks(corpus.counts)
+        yield from model.infer_blocks(corpus.counts, model.features_of(corpus))
         return
-    folded = model.infer(corpus.counts[held_out]) if len(held_out) else fitted[:0]
+    folded = fitted[:0]
+    if len(held_out):
+        unseen = corpus[held_out]
+        folded = model.infer(unseen.counts, model.features_of(unseen))
     step = max(_BLOCK_VALUES // fitted.shape[1], 1)
     for start in range(0, len(corpus), step):
         first, last = np.searchsorted(held_out, [start, start + step])

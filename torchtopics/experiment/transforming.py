@@ -28,6 +28,7 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
     dataset = building.build_dataset(settings, fixed=model.text_settings_)
     corpus = with_columns(dataset.corpus, to_counts(dataset.corpus, model), model.vocabulary_)
     note_empty(corpus.counts)
+    features = model.features_of(corpus)
     n_empty = int((np.diff(corpus.counts.indptr) == 0).sum())
     metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": n_empty}
     if model.has_probabilities or corpus.origin.settings:
@@ -40,6 +41,6 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
             folder, {key: value for key, value in asdict(settings).items() if key != "model"}, overrides
         )
         outputs.write_metrics(folder, metrics)
-        blocks = model.infer_blocks(corpus.counts)
+        blocks = model.infer_blocks(corpus.counts, features)
         present(folder, model, Dataset(dataset.name, corpus), blocks, settings.doc_topics, {})
     return metrics

@@ -1,7 +1,7 @@
 """What training needs of an algorithm, and the recipe from which it makes one."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -74,3 +74,4 @@ class Recipe:
     graphs: bool = False  # whether a step is so many launches that CUDA graphs pay
     keep_documents: bool = True  # whether the results have their rows by document
     window: int = 1  # the changes of the objective that `tol` judges together; more for one that wavers
+    notes: dict[str, Any] = field(default_factory=dict)  # plain JSON that the result carries

@@ -1,6 +1,7 @@
 """Folding in: the proportions of any documents, by EM with the topics fixed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +17,8 @@ N_STEPS = 50
 
 # From a block of documents to a row for each, (1, D, W), on the device.
 BlockFunction = Callable[[sp.csr_matrix], Tensor]
+# The same for a model that knows more of each document than its words: a row of features, (D, F).
+FeatureFunction = Callable[[sp.csr_matrix, np.ndarray], Tensor]
 
 
 def background_offset(word_shares: np.ndarray, weight: float, device: torch.device) -> Tensor:
@@ -56,5 +59,19 @@ def folder(
     def apply(block: sp.csr_matrix) -> Tensor:
         batch = Entries.from_matrix(block).to(ops.device)
         return fold_in(ops, batch, word_topic, offset, priors, len(topics), N_STEPS)
+
+    return apply
+
+
+def folder_with_priors(ops: Ops, topics: np.ndarray) -> FeatureFunction:
+    """The same for documents that each come with their own prior, (D, K)."""
+    word_topic = ops.pad(torch.from_numpy(np.maximum(topics, FLOOR)).T[None])
+    no_offset = ops.zeros((topics.shape[1],))
+
+    def apply(block: sp.csr_matrix, priors: np.ndarray) -> Tensor:
+        own_rows = torch.arange(len(priors), dtype=torch.int32)
+        batch = replace(Entries.from_matrix(block), prior_rows=own_rows).to(ops.device)
+        table = ops.pad(torch.from_numpy(priors)[None])
+        return fold_in(ops, batch, word_topic, no_offset, table, len(topics), N_STEPS)
 
     return apply

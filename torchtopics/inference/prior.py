@@ -69,13 +69,22 @@ class DocumentPrior:
     first: np.ndarray  # (C, R, K)
     rows: np.ndarray  # (D,), for the whole corpus
     update: Update | None = None
+    weights: Callable[[Tensor], Tensor] | None = None  # a regression's coefficients, from its table
+    move_to: Callable[[torch.device], None] = lambda device: None  # readies those two for a device
+    learn_every: int = 2  # iterations
 
     @classmethod
     def shared(cls, alpha: np.ndarray, n_docs: int, learned: bool = False) -> "DocumentPrior":
         """One α for all documents, given for each chain as (C, K)."""
         return cls(alpha[:, None], np.zeros(n_docs, np.int32), fixed_point if learned else None)
 
-    def mean(self, table: Tensor) -> Tensor:
-        """The prior of an average document, (C, K)."""
+    @property
+    def work_bytes(self) -> int:
+        """Of the table, with the copies and sums that an update makes."""
+        return 80 * self.first.size
+
+    def estimates(self, table: Tensor) -> dict[str, Tensor]:
+        """The fitted attributes. ``alpha_`` is the prior of an average document, (C, K)."""
         shares = np.bincount(self.rows, minlength=table.shape[1]) / len(self.rows)
-        return (table * torch.from_numpy(shares).to(table)[:, None]).sum(1)
+        mean = (table * torch.from_numpy(shares).to(table)[:, None]).sum(1)
+        return {"alpha_": mean} | ({"covariate_weights_": self.weights(table)} if self.weights else {})

@@ -20,12 +20,13 @@ from torchtopics.corpus.matrices import row_blocks
 from torchtopics.corpus.text import TextSettings
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.folding import BlockFunction
+from torchtopics.inference.folding import BlockFunction, FeatureFunction
 from torchtopics.inference.start import Start
 from torchtopics.models import checks, registry, storage
 from torchtopics.models.callbacks import Callback, Progress, ProgressBar
 from torchtopics.models.completion import completion_perplexity
 from torchtopics.models.inputs import (
+    aligned_corpus,
     extend_vocabulary,
     like,
     note_empty,
@@ -56,6 +57,14 @@ def _draw_seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(7), "little")
     return int(random_state)
+
+
+def _joined(blocks: Iterator[np.ndarray], n_docs: int, n_topics: int) -> np.ndarray:
+    out, done = np.empty((n_docs, n_topics), np.float32), 0
+    for values in blocks:
+        out[done : done + len(values)] = values
+        done += len(values)
+    return out
 
 
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -105,6 +114,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     has_probabilities: ClassVar[bool] = True  # topics are word distributions, rather than directions
     _fitted_names: ClassVar[tuple[str, ...]] = ("components_", "doc_topic_")  # the arrays of each chain
+    _optional_names: ClassVar[tuple[str, ...]] = ()  # and those that only some fits have
     _has_kernels: ClassVar[bool] = False  # or else it runs on tensor ops only
 
     # A model that lacks one of these arguments behaves as if it had this value.
@@ -146,6 +156,14 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _proportions(self, ops: Ops) -> BlockFunction:
         """A function from a block of counts to its proportions."""
+        raise NotImplementedError
+
+    def features_of(self, corpus: Corpus) -> np.ndarray | None:
+        """What the fitted model uses of each document besides its words, (D, F), if anything."""
+        return None
+
+    def _proportions_given(self, ops: Ops) -> FeatureFunction:
+        """A function from a block of counts and its features to its proportions."""
         raise NotImplementedError
 
     def _proportions_without_prior(self, ops: Ops) -> BlockFunction:
@@ -264,6 +282,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         seeds = seed_columns(self.seed_words, corpus, self.n_topics)
         start = Start(seed, self.n_chains, self.n_topics, seeds, topics)
         recipe = replace(self._recipe(corpus, warm), keep_documents=self.keep_documents)
+        if saved and saved.notes.get("features") != recipe.notes.get("features"):
+            raise InputError(f"{resume} was trained with other covariates or embeddings.")
         return Training(recipe, corpus, start, self.runtime()), saved, warm
 
     def _learn(self, corpus: Corpus, resume: PathLike | None) -> None:
@@ -302,9 +322,13 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _adopt(self, result: Result, vocabulary: list[str] | None, text: TextSettings | None) -> Self:
         """Take a result's best chain as the fitted attributes."""
         arrays, expected = result.fitted, {*self._fitted_names, "history_"}
-        if set(arrays) != expected:
+        if set(arrays) - set(self._optional_names) != expected:
             raise ValueError(f"{type(self).__name__} has the arrays {sorted(expected)}, not {sorted(arrays)}")
         self.vocabulary_, self._text_settings, self._seed = vocabulary, text, result.seed
+        self._notes = result.notes
+        for name in self._optional_names:
+            if hasattr(self, name):
+                delattr(self, name)
         self.n_iter_, self.history_iter_, self.backend_ = result.n_iter, result.history_iter, result.backend
         n_chains, self._n_features_out, self.n_features_in_ = arrays["components_"].shape
         best = int(arrays["history_"][:, -1].argmax())
@@ -317,9 +341,13 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return self
 
     def _result(self) -> Result:
-        names = *self._fitted_names, "history_"
+        names = (
+            *self._fitted_names,
+            *(name for name in self._optional_names if hasattr(self, name)),
+            "history_",
+        )
         arrays = self._chains or {name: np.asarray(getattr(self, name))[None] for name in names}
-        return Result(arrays, self.history_iter_, self.n_iter_, self._seed, self.backend_)
+        return Result(arrays, self.history_iter_, self.n_iter_, self._seed, self.backend_, self._notes)
 
     def _stored(self, result: Result, vocabulary: list[str] | None, text: TextSettings | None) -> Stored:
         names = registry.stored_name(type(self)), registry.outside_name(type(self))
@@ -353,9 +381,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def transform(self, X: Any) -> Any:
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
-        counts = self._read(X)
-        note_empty(counts)
-        return like(X, self.infer(counts))
+        corpus = self._read_corpus(X)
+        note_empty(corpus.counts)
+        return like(X, self.infer(corpus.counts, self.features_of(corpus)))
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """``fit(X).transform(X)``, also for an iterator, which can be read only once."""
@@ -371,33 +399,54 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         check_is_fitted(self)
         return self._module()
 
-    def infer(self, counts: sp.csr_matrix, *, prior: bool = True) -> np.ndarray:
+    def infer(
+        self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
+    ) -> np.ndarray:
         """``transform`` for checked counts over the model's own columns; by maximum likelihood on request."""
-        return self._by_block(counts, self._proportions if prior else self._proportions_without_prior)
+        return _joined(
+            self.infer_blocks(counts, features, prior=prior), counts.shape[0], len(self.components_)
+        )
 
-    def infer_blocks(self, counts: sp.csr_matrix) -> Iterator[np.ndarray]:
+    def infer_blocks(
+        self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
+    ) -> Iterator[np.ndarray]:
         """The rows of ``infer``, in bounded runs."""
-        return self._blocks(counts, self._proportions)
+        if features is not None:
+            return self._blocks(counts, self._proportions_given, features)
+        return self._blocks(counts, self._proportions if prior else self._proportions_without_prior)
 
     def _read(self, X: Any) -> sp.csr_matrix:
         check_is_fitted(self)
         return to_counts(X, self)
 
-    def _blocks(self, counts: sp.csr_matrix, prepare: Callable[[Ops], BlockFunction]) -> Iterator[np.ndarray]:
-        runtime, n_topics = self.runtime(), len(self.components_)
+    def _read_corpus(self, X: Any) -> Corpus:
+        check_is_fitted(self)
+        return aligned_corpus(X, self)
+
+    def _blocks(
+        self,
+        counts: sp.csr_matrix,
+        prepare: Callable[[Ops], Callable[..., torch.Tensor]],
+        *by_row: np.ndarray,
+    ) -> Iterator[np.ndarray]:
+        runtime, n_topics, done = self.runtime(), len(self.components_), 0
         with runtime.computing():
             apply = prepare(runtime.ops(n_topics))
-        for block in row_blocks(counts, self.batch_size or _BLOCK_ENTRIES, max(_BLOCK_VALUES // n_topics, 1)):
+        widest = max([n_topics, *(each.shape[1] for each in by_row)])
+        for block in row_blocks(counts, self.batch_size or _BLOCK_ENTRIES, max(_BLOCK_VALUES // widest, 1)):
+            rows = slice(done, done + block.shape[0])
             with runtime.computing():
-                values = apply(block)[0, :, :n_topics].cpu().numpy()
+                values = apply(block, *(each[rows] for each in by_row))[0, :, :n_topics].cpu().numpy()
+            done = rows.stop
             yield values
 
-    def _by_block(self, counts: sp.csr_matrix, prepare: Callable[[Ops], BlockFunction]) -> np.ndarray:
-        out, done = np.empty((counts.shape[0], len(self.components_)), np.float32), 0
-        for values in self._blocks(counts, prepare):
-            out[done : done + len(values)] = values
-            done += len(values)
-        return out
+    def _by_block(
+        self,
+        counts: sp.csr_matrix,
+        prepare: Callable[[Ops], Callable[..., torch.Tensor]],
+        *by_row: np.ndarray,
+    ) -> np.ndarray:
+        return _joined(self._blocks(counts, prepare, *by_row), counts.shape[0], len(self.components_))
 
     def word_distributions(self) -> np.ndarray:
         """(K, V) rows that θ mixes into P(w|d), for a model with word probabilities."""
@@ -406,8 +455,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     @with_probabilities
     def perplexity(self, X: Any) -> float:
         """Held-out perplexity by document completion: θ from half of each document, scored on the rest."""
-        counts = self._read(X)
-        return completion_perplexity(counts, self.word_distributions(), self.infer)
+        corpus = self._read_corpus(X)
+        return completion_perplexity(
+            corpus.counts, self.word_distributions(), self.infer, self.features_of(corpus)
+        )
 
     @with_probabilities
     def score(self, X: Any, y: Any = None) -> float:
@@ -434,9 +485,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     @with_probabilities
     def to_pyldavis(self, X: Any) -> dict[str, Any]:
         """The arguments of ``pyLDAvis.prepare``, for the non-empty documents of ``X``."""
-        counts = self._read(X)
-        counts = counts[np.diff(counts.indptr) > 0]
-        topics, proportions = self.components_.astype(float), self.infer(counts).astype(float)
+        corpus = self._read_corpus(X)
+        filled = np.diff(corpus.counts.indptr) > 0
+        counts, topics = corpus.counts[filled], self.components_.astype(float)
+        proportions = self.infer(corpus.counts, self.features_of(corpus))[filled].astype(float)
         return {
             "topic_term_dists": topics / topics.sum(axis=1, keepdims=True),
             "doc_topic_dists": proportions / proportions.sum(axis=1, keepdims=True),

@@ -65,13 +65,21 @@ def _halves(counts: sp.csr_matrix) -> Iterator[tuple[sp.csr_matrix, sp.csr_matri
 
 
 def completion_perplexity(
-    counts: sp.csr_matrix, topics: np.ndarray, proportions: Callable[[sp.csr_matrix], np.ndarray]
+    counts: sp.csr_matrix,
+    topics: np.ndarray,
+    proportions: Callable[..., np.ndarray],
+    features: np.ndarray | None = None,
 ) -> float:
-    """exp of minus the mean log probability of half the tokens, given θ from the other half."""
+    """exp of minus the mean log probability of half the tokens, given θ from the other half.
+
+    ``proportions`` takes a block of counts, and its rows of ``features`` if there are any.
+    """
     word_topic = torch.from_numpy(np.array(topics.T, np.float32, order="C"))[None]
-    total, n_tokens = 0.0, 0.0
+    total, n_tokens, done = 0.0, 0.0, 0
     for seen, unseen in _halves(counts):
-        doc_topic = torch.from_numpy(np.array(proportions(seen), np.float32))[None]
+        given = () if features is None else (features[done : done + seen.shape[0]],)
+        done += seen.shape[0]
+        doc_topic = torch.from_numpy(np.array(proportions(seen, *given), np.float32))[None]
         probability = predict(Entries.from_matrix(unseen), doc_topic, word_topic)[0].double().clamp(min=1e-30)
         total = total + float(probability.log().numpy() @ unseen.data)
         n_tokens = n_tokens + float(unseen.data.sum())

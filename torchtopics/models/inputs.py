@@ -10,8 +10,14 @@ import scipy.sparse as sp
 import torch
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import encode, with_columns
-from torchtopics.corpus.documents import first_field, is_frame_of_texts, is_loader, texts_of_batches
+from torchtopics.corpus.corpus import Origin, encode, with_columns
+from torchtopics.corpus.documents import (
+    as_documents,
+    first_field,
+    is_frame_of_texts,
+    is_loader,
+    texts_of_batches,
+)
 from torchtopics.corpus.matrices import row_blocks, to_csr
 from torchtopics.corpus.text import NOT_STORED, TextSettings, is_missing
 from torchtopics.corpus.vocabulary import move_columns, positions
@@ -91,6 +97,22 @@ def to_counts(data: Any, model: Fitted) -> sp.csr_matrix:
     if model.has_probabilities:
         require_counts(counts, type(model).__name__)
     return counts
+
+
+def aligned_corpus(data: Any, model: Fitted) -> Corpus:
+    """``to_counts``, with whatever came with the documents: ids, labels, metadata and texts."""
+    if isinstance(data, Corpus):
+        counts = to_counts(data, model)
+        return data if counts is data.counts else with_columns(data, counts, model.vocabulary_)
+    documents, kind = _as_documents(data)
+    if kind == "matrix":
+        corpus = Corpus(to_counts(documents, model))
+    else:
+        given = as_documents(documents)
+        corpus = Corpus(to_counts(given.texts, model), **given.about)
+        corpus.origin = Origin(model.text_settings_, texts=given.texts)
+    corpus.vocabulary = model.vocabulary_
+    return corpus
 
 
 def _aligned(data: Any, model: Fitted) -> sp.csr_matrix:

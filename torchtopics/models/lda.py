@@ -1,20 +1,25 @@
 """Latent Dirichlet allocation."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.design import INTERCEPT, Design, learn_design
+from torchtopics.corpus.formulas import Formula
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
+from torchtopics.inference.folding import NO_PRIOR, BlockFunction, FeatureFunction, folder, folder_with_priors
 from torchtopics.inference.lda import cvb0, gibbs
+from torchtopics.inference.lda.covariates import covariate_prior, priors_of
 from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.prior import DocumentPrior
-from torchtopics.models import checks
+from torchtopics.models import checks, storage
 from torchtopics.models.callbacks import Callback
 from torchtopics.models.online import Batch, Fitted, OnlineModel
 from torchtopics.models.seeding import seed_count
@@ -31,6 +36,21 @@ UNUSED_BY: dict[str, dict[str, Any]] = {
 
 def _is_auto(prior: Any) -> bool:
     return isinstance(prior, str) and prior == "auto"
+
+
+def _regression(formula: str, corpus: Corpus, alpha: np.ndarray) -> tuple[DocumentPrior, dict[str, Any]]:
+    """A prior that starts at ``alpha`` (C, K) for every document, and what the model must remember of it."""
+    design, matrix = learn_design(formula, corpus)
+    if design.terms[0] != INTERCEPT:
+        raise InputError(f"covariates needs the intercept. Take the 0 or the -1 out of {formula!r}.")
+    weights = np.zeros((len(alpha), len(design.terms), alpha.shape[1]))
+    weights[:, 0] = np.log(alpha)
+    notes = {
+        "design": asdict(design),
+        "mean_terms": matrix.mean(axis=0).tolist(),
+        "features": storage.digest(matrix),
+    }
+    return covariate_prior(matrix, weights), notes
 
 
 class LDA(OnlineModel):
@@ -51,6 +71,9 @@ class LDA(OnlineModel):
     alpha : float, K floats, or "auto"
         The prior on a document's topics. "auto" learns one for each topic. A row
         for each chain, such as ``[[0.1], [0.5]]``, runs a sweep over α as one batch.
+    covariates : str, optional
+        A formula over ``corpus.metadata``, such as ``"party + bs(date, df=5)"``. Each document's α is
+        then exp of a linear function of its terms, which is learned, starting from ``alpha``.
     beta : float or "auto"
         The prior on a topic's words.
     burn_in : int, optional
@@ -69,6 +92,9 @@ class LDA(OnlineModel):
     Attributes
     ----------
     alpha_ : (K,) array
+        With covariates, the mean over the training documents.
+    covariate_weights_ : (P, K) array
+        Only with covariates: each term's weight in ln α. ``design_.terms`` names the rows.
     beta_ : float
     topic_word_counts_ : (K, V) array
     doc_topic_counts_ : (D, K) array
@@ -93,7 +119,10 @@ class LDA(OnlineModel):
         "alpha_",
         "beta_",
     )
+    _optional_names = ("covariate_weights_",)
     method: str = "gibbs"
+    covariates: str | None = None
+    covariate_weights_: np.ndarray
     tol: Any = None
     alpha: Any
     beta: Any
@@ -111,6 +140,7 @@ class LDA(OnlineModel):
         method: str = "gibbs",
         alpha: Any = 0.1,
         beta: float | str = 0.01,
+        covariates: str | None = None,
         max_iter: int = 200,
         tol: float | None = None,
         burn_in: int | None = None,
@@ -139,6 +169,8 @@ class LDA(OnlineModel):
             if getattr(self, name) != default:
                 raise InputError(f"With method={self.method}, {name}={getattr(self, name)} would do nothing.")
         self._priors(warm=False)
+        if self.covariates is not None:
+            Formula(self.covariates)
         checks.number("seed_weight", self.seed_weight, 1e-6, 1)
         checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
         if self.burn_in is not None:
@@ -188,14 +220,41 @@ class LDA(OnlineModel):
         learn_alpha, learn_beta = _is_auto(self.alpha), _is_auto(self.beta)
         alpha, beta = self._priors(self._is_warm())
         prior = DocumentPrior.shared(alpha, len(corpus), learn_alpha)
+        notes: dict[str, Any] = {}
+        if self.covariates is not None:
+            prior, notes = _regression(self.covariates, corpus, alpha)
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = Settings(prior, beta, learn_beta, seeds, self.keep_documents)
         if self.method == "cvb0":
-            return cvb0.recipe(corpus, settings)
+            return replace(cvb0.recipe(corpus, settings), notes=notes)
         schedule = Schedule.of(self.max_iter, self.burn_in, self.n_samples, warm)
-        return gibbs.recipe(corpus, settings, schedule, collapsed=self.sampler == "collapsed")
+        return replace(gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed"), notes=notes)
+
+    @property
+    def design_(self) -> Design | None:
+        """The covariates' terms, as they were in training."""
+        return Design(**self._notes["design"]) if "design" in self._notes else None
+
+    def features_of(self, corpus: Corpus) -> np.ndarray | None:
+        design = self.design_
+        if design is None:
+            return None
+        if not corpus.has_metadata and corpus.labels is None:
+            warnings.warn(
+                f"These documents have no metadata for {design.formula!r}, so each gets the prior of an "
+                "average training document. To use covariates, pass a Corpus or DataFrame that has them.",
+                stacklevel=4,
+            )
+            return None
+        return design.matrix(corpus)
+
+    def _proportions_given(self, ops: Ops) -> FeatureFunction:
+        fold = folder_with_priors(ops, self.components_)
+        return lambda block, design: fold(block, priors_of(design, self.covariate_weights_))
 
     def why_not_online(self) -> str | None:
+        if self.covariates is not None:
+            return "partial_fit takes no covariates. Use fit, with warm_start=True."
         return None if self.method == "cvb0" else 'partial_fit needs LDA(method="cvb0").'
 
     def _remembered(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:

@@ -34,7 +34,14 @@ def _from_version_3(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
         header["text"] |= {"clean": False, "phrases": [], "text_rules": 1, "spellings": {}}
 
 
-_STEPS = (_from_version_1, _from_version_2, _from_version_3)
+def _from_version_4(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """There were no covariates or names."""
+    header["notes"] = {}
+    if header["model"] == "LDA" and "class" not in header:
+        header["settings"] = {"covariates": None} | header["settings"]
+
+
+_STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4)
 
 
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:

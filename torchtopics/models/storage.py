@@ -1,5 +1,6 @@
 """What a model file or a checkpoint holds. docs/models.md describes the format."""
 
+import hashlib
 import json
 import os
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ PathLike = str | os.PathLike[str]
 
 # These say how a fit runs, not what it computes, and may differ when it is resumed.
 RUNTIME_SETTINGS = ("device", "backend", "n_jobs", "batch_size", "distributed", "callbacks", "verbose")
+_DIGEST_ROWS = 2**12
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,14 @@ def plain_settings(params: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def digest(features: np.ndarray) -> str:
+    """By which a checkpoint knows its covariates or embeddings. It ignores their last digits."""
+    whole = hashlib.sha256()
+    for first in range(0, len(features), _DIGEST_ROWS):
+        whole.update((features[first : first + _DIGEST_ROWS].round(4) + 0.0).astype("<f4", order="C").data)
+    return whole.hexdigest()
+
+
 def write(stored: Stored, path: PathLike) -> None:
     text, result = stored.text, stored.result
     if text is not None and callable(text.tokenizer):
@@ -54,6 +64,7 @@ def write(stored: Stored, path: PathLike) -> None:
         "seed": result.seed,
         "n_iter": result.n_iter,
         "backend": result.backend,
+        "notes": result.notes,
         "checkpoint": checkpoint if stored.corpus else None,
     }
     groups = {"fitted": result.fitted, "shared": result.shared_state, "local": result.local_state}
@@ -79,6 +90,7 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
         n_iter=header["n_iter"],
         seed=header["seed"],
         backend=header["backend"],
+        notes=dict(header["notes"]),
         converged=checkpoint.get("converged", False),
         shared_state=group("shared/"),
         local_state=group("local/"),

@@ -39,7 +39,11 @@ class Topics(Protocol):
     @property
     def chains_(self) -> Sequence["Topics"]: ...
 
-    def infer(self, counts: sp.csr_matrix, *, prior: bool = True) -> np.ndarray: ...
+    def features_of(self, corpus: Corpus) -> np.ndarray | None: ...
+
+    def infer(
+        self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
+    ) -> np.ndarray: ...
 
     def word_distributions(self) -> np.ndarray: ...
 
@@ -61,7 +65,12 @@ class _Foreign:
     def chains_(self) -> Sequence[Topics]:
         return [as_topics(chain) for chain in getattr(self._estimator, "chains_", ())] or [self]
 
-    def infer(self, counts: sp.csr_matrix, *, prior: bool = True) -> np.ndarray:
+    def features_of(self, corpus: Corpus) -> None:
+        return None
+
+    def infer(
+        self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
+    ) -> np.ndarray:
         """A non-negative factorisation's weights are put on the scale of its normalised topics."""
         weights = np.asarray(self._estimator.transform(counts.astype(np.float64)))
         if not self.has_probabilities or np.allclose(weights.sum(axis=1), 1):
@@ -95,4 +104,8 @@ def word_probabilities(model: Topics) -> np.ndarray:
 def training_proportions(model: Topics, corpus: Corpus) -> np.ndarray:
     """θ of the documents that the model was fitted on: its own estimate, if it keeps one."""
     kept = model.doc_topic_
-    return kept if kept is not None and len(kept) == len(corpus) else model.infer(corpus.counts)
+    return (
+        kept
+        if kept is not None and len(kept) == len(corpus)
+        else model.infer(corpus.counts, model.features_of(corpus))
+    )

@@ -73,7 +73,7 @@ class TopicScorer:
         self._chains = []
         for chain in model.chains_:
             theta = (
-                chain.infer(corpus.counts, prior=False)
+                chain.infer(corpus.counts, chain.features_of(corpus), prior=False)
                 if fold_in
                 else protocol.training_proportions(chain, corpus)
             )

@@ -96,8 +96,9 @@ class TopicQuality(Task):
     def measure(self, model: Topics) -> Result:
         metrics = {}
         if len(self.scored) and model.has_probabilities:
-            held_out, topics = self.corpus.counts[self.scored], protocol.word_probabilities(model)
-            metrics["perplexity"] = completion_perplexity(held_out, topics, model.infer)
+            held_out, topics = self.corpus[self.scored], protocol.word_probabilities(model)
+            features = model.features_of(held_out)
+            metrics["perplexity"] = completion_perplexity(held_out.counts, topics, model.infer, features)
         with (runtime := model.runtime()).computing():
             top = top_columns(model.components_, self.n_top, runtime.device)
             metrics["npmi"] = float(npmi(top, self.corpus.counts, runtime.device).mean())

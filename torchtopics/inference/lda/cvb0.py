@@ -28,7 +28,7 @@ _COMMON = 10.0  # the collection's weight in a first topic, beside its document'
 _NOISE, _NOISY_WORDS = 0.1, 1024  # topics that start equal would stay so
 _WARM_STEPS, _BATCH_STEPS = 10, 4  # of folding in, before a warm fit and before a batch of a stream
 _WINDOW = 5  # passes; the objective does not rise at every one
-_LEARN_FROM, _LEARN_EVERY = 10, 2
+_LEARN_FROM = 10
 
 
 class State(NamedTuple):
@@ -134,7 +134,7 @@ class CVB0:
         sizes = self.ops.relax_words(new, frozen, omega)
         state = state._replace(word_topic=new, spare=state.word_topic, sizes=sizes)
 
-        if iteration >= _LEARN_FROM and iteration % _LEARN_EVERY == 0:
+        if iteration >= _LEARN_FROM and iteration % self.settings.prior.learn_every == 0:
             state = state._replace(alpha=self.evidence.better_alpha(state.doc_topic, state.alpha))
             if self.settings.learn_beta:
                 state = state._replace(beta=self.evidence.better_beta(new, sizes, state.beta))
@@ -148,7 +148,7 @@ class CVB0:
         shared = {
             "components_": estimates.topics(state.word_topic, n_topics, state.beta),
             "topic_word_counts_": counts,
-            "alpha_": self.settings.prior.mean(alpha),
+            **self.settings.prior.estimates(alpha),
             "beta_": state.beta,
         }
         proportions = (
@@ -185,7 +185,8 @@ def recipe(corpus: Corpus, settings: Settings) -> Recipe:
     n_chains, _, n_topics = settings.prior.first.shape
     row = table_bytes(n_chains, n_topics)
     footprint = Footprint(
-        fixed=4 * row * corpus.shape[1],  # the counts, the next ones, and two tables of results
+        # The counts, the next ones, and two tables of results.
+        fixed=4 * row * corpus.shape[1] + settings.prior.work_bytes,
         per_element=16 + 6 * n_chains,  # an entry, with its remembered topic and share
         per_document=row,
         result_per_document=2 * row,

@@ -26,6 +26,7 @@ class Evidence:
     ) -> None:
         _, n_priors, n_topics = prior.first.shape
         self.docs, self.ops, self.prior, self.n_topics = docs, ops, prior, n_topics
+        prior.move_to(ops.device)
         self.lengths = Lengths(lengths, prior.rows, n_priors, ops.device)
         self.n_seeds, self.seed_count = len(seed_topics), seed_count
         is_seeded = seed_topics[:, None] == torch.arange(n_topics, device=ops.device)
@@ -55,9 +56,10 @@ class Evidence:
     def better_alpha(self, z: list[Tensor], alpha: Tensor) -> Tensor:
         if self.prior.update is None:
             return alpha
-        drawn = self._document_terms(z, alpha)[1]
-        cost = partial(self.lengths.total, multinomial_cost)
-        return self.ops.pad(self.prior.update(alpha[..., : self.n_topics].double(), drawn, cost))
+        with self.ops.between_kernels(alpha.numel()):
+            drawn = self._document_terms(z, alpha)[1]
+            cost = partial(self.lengths.total, multinomial_cost)
+            return self.ops.pad(self.prior.update(alpha[..., : self.n_topics].double(), drawn, cost))
 
     def better_beta(self, word_topic: Tensor, beta: Tensor) -> Tensor:
         # β times the derivative of the word terms, by a central difference in ln β.

@@ -29,7 +29,6 @@ from torchtopics.ops.batch import Tokens
 from torchtopics.ops.random.reference import make_keys
 
 REPORT_EVERY = 10  # sweeps between evaluations of log p(w, z), which cost a fifth of a sweep
-_LEARN_EVERY = 2
 _SPARSE_FROM = 576  # topics; the measured crossover is 520 for posts and 590 for single lines
 
 
@@ -72,6 +71,7 @@ class Gibbs:
         self.evidence = Evidence(
             docs, ops, settings.prior, corpus.lengths, self.seeds[1], settings.seed_count
         )
+        self.starts_even = bool((settings.prior.first == settings.prior.first[:, :1]).all())
         self.resample_short = ops.resample_short
         one_prior = settings.prior.first.shape[1] == 1  # the sparse path pays for each change of prior
         if ops.resample_sparse and start.n_topics >= _SPARSE_FROM and one_prior:
@@ -102,8 +102,10 @@ class Gibbs:
     def step(self, state: State, iteration: int) -> tuple[State, Tensor | None]:
         schedule, keys, alpha, beta = self.schedule, self.keys[iteration], state.alpha, state.beta
         if iteration <= schedule.burn_in:
-            alpha, beta = schedule.annealed(iteration, alpha, beta, self.mean_count)
-            alpha *= self.real
+            distinct = alpha[:, :1] if self.starts_even else alpha  # nothing is learned during burn-in
+            with self.ops.between_kernels(alpha.numel()):
+                distinct, beta = schedule.annealed(iteration, distinct, beta, self.mean_count)
+                alpha = (distinct * self.real).expand_as(alpha).contiguous()
         if self.collapsed:
             assert self.ops.resample_collapsed
             for batch, z in self.docs.stream(state.z):
@@ -117,7 +119,7 @@ class Gibbs:
                 self.ops.count_words(batch, z, state.word_topic, index == 0)
             self._finish_counts(state.word_topic)
 
-        if iteration > schedule.burn_in and iteration % _LEARN_EVERY == 0:
+        if iteration > schedule.burn_in and iteration % self.settings.prior.learn_every == 0:
             state = state._replace(alpha=self.evidence.better_alpha(state.z, state.alpha))
             if self.settings.learn_beta:
                 state = state._replace(beta=self.evidence.better_beta(state.word_topic, state.beta))
@@ -125,7 +127,8 @@ class Gibbs:
             state = state._replace(sums=self._add_sample(state))
         if iteration % REPORT_EVERY and iteration not in (1, schedule.n_sweeps):
             return state, None
-        return state, self.evidence.log_likelihood(state.z, state.word_topic, state.alpha, state.beta)
+        with self.ops.between_kernels(state.alpha.numel()):
+            return state, self.evidence.log_likelihood(state.z, state.word_topic, state.alpha, state.beta)
 
     def _resample(self, batch: Tokens, z: Tensor, alpha: Tensor, keys: Tensor) -> None:
         if len(batch.short):
@@ -178,7 +181,7 @@ class Gibbs:
         shared = {
             "components_": estimates.topics(word_topic, n_topics, state.beta, n_samples),
             "topic_word_counts_": counts,
-            "alpha_": self.settings.prior.mean(alpha),
+            **self.settings.prior.estimates(alpha),
             "beta_": state.beta,
         }
         tables = sums.doc_topic if sums.n_samples and sums.doc_topic else self._document_counts(state.z)
@@ -222,7 +225,8 @@ def recipe(corpus: Corpus, settings: Settings, schedule: Schedule, collapsed: bo
     n_chains, _, n_topics = settings.prior.first.shape
     row = table_bytes(n_chains, n_topics)
     footprint = Footprint(
-        fixed=5 * row * corpus.shape[1],  # the counts, their sum, Φ, and two tables of results
+        # The counts, their sum, Φ, and two tables of results.
+        fixed=5 * row * corpus.shape[1] + settings.prior.work_bytes,
         per_element=8 + 2 * n_chains,  # a token's word, its place by word, and its topics
         per_document=20 + row * (schedule.n_samples > 1 and settings.keep_documents),
         result_per_document=2 * row,
