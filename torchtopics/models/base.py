@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -22,7 +22,7 @@ from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
 from torchtopics.inference.start import Start
-from torchtopics.models import checks, registry, storage
+from torchtopics.models import checks, registry, regrouping, storage
 from torchtopics.models.callbacks import Callback, Progress, ProgressBar
 from torchtopics.models.completion import completion_perplexity
 from torchtopics.models.inputs import (
@@ -34,10 +34,11 @@ from torchtopics.models.inputs import (
     to_corpus,
     to_counts,
 )
+from torchtopics.models.naming import N_NAME_WORDS, with_names
 from torchtopics.models.seeding import seed_columns
-from torchtopics.models.stability import aligned, topic_stability
+from torchtopics.models.stability import aligned, match_chains
 from torchtopics.models.storage import PathLike, Stored
-from torchtopics.models.words import html_table, readable_words, top_columns
+from torchtopics.models.words import html_table, readable_words, relevance, top_columns, words_at
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.selection import BACKENDS, select_device, select_threads
 from torchtopics.training.loop import Step, Training
@@ -108,6 +109,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         The objective, and the iterations at which it was evaluated.
     n_iter_, backend_, vocabulary_
     chains_ : list of fitted models
+        Each has its topics in the order of their partners in the reported chain.
+    topic_names_ : K strings
     topic_stability_ : (K,) array, or None with one chain
         From 0 to 1: how closely each topic recurs in the other chains.
     """
@@ -284,6 +287,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         recipe = replace(self._recipe(corpus, warm), keep_documents=self.keep_documents)
         if saved and saved.notes.get("features") != recipe.notes.get("features"):
             raise InputError(f"{resume} was trained with other covariates or embeddings.")
+        if saved:
+            recipe = replace(recipe, notes=saved.notes)
+        elif warm:  # the topics keep their numbers
+            recipe = replace(recipe, notes=recipe.notes | {"names": self._given_names()})
         return Training(recipe, corpus, start, self.runtime()), saved, warm
 
     def _learn(self, corpus: Corpus, resume: PathLike | None) -> None:
@@ -325,19 +332,21 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if set(arrays) - set(self._optional_names) != expected:
             raise ValueError(f"{type(self).__name__} has the arrays {sorted(expected)}, not {sorted(arrays)}")
         self.vocabulary_, self._text_settings, self._seed = vocabulary, text, result.seed
-        self._notes = result.notes
+        self._notes, self._best = result.notes, int(arrays["history_"][:, -1].argmax())
+        self._word_names: list[str] | None = None
         for name in self._optional_names:
             if hasattr(self, name):
                 delattr(self, name)
         self.n_iter_, self.history_iter_, self.backend_ = result.n_iter, result.history_iter, result.backend
         n_chains, self._n_features_out, self.n_features_in_ = arrays["components_"].shape
-        best = int(arrays["history_"][:, -1].argmax())
         for name, array in arrays.items():
-            setattr(self, name, array[best])
+            setattr(self, name, array[self._best])
         self._chains, self.topic_stability_ = None, None
         if n_chains > 1:
             self._chains = arrays
-            self.topic_stability_ = topic_stability(arrays["components_"], best, self.has_probabilities)
+            self._partners, self.topic_stability_ = match_chains(
+                arrays["components_"], self._best, self.has_probabilities
+            )
         return self
 
     def _result(self) -> Result:
@@ -363,17 +372,25 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """How the training texts were read, and so how new ones are."""
         return self._text_settings
 
+    def _chain_arrays(self, align: bool) -> list[regrouping.Arrays]:
+        """Each chain's arrays, with its topics in the reported chain's order if all arrays can follow."""
+        fitted = self._result().fitted
+        chains = [{name: array[c] for name, array in fitted.items()} for c in range(len(fitted["history_"]))]
+        if not align or len(chains) == 1 or regrouping.unknown_arrays(chains[0]):
+            return chains
+        return [regrouping.reordered(each, order) for each, order in zip(chains, self._partners, strict=True)]
+
     @property
     def chains_(self) -> list[Self]:
         check_is_fitted(self)
         if self._chains is None:
             return [self]
         result, chains = self._result(), []
-        for chain in range(len(result.fitted["history_"])):
-            own = {name: array[chain : chain + 1] for name, array in result.fitted.items()}
+        for arrays in self._chain_arrays(align="own_orders" not in self._notes):
             model = copy(self).set_params(n_chains=1)
             if np.ndim(getattr(self, "alpha", 0)) == 2:  # a row for each chain
-                model.set_params(alpha=own["alpha_"][0])
+                model.set_params(alpha=arrays["alpha_"])
+            own = {name: array[None] for name, array in arrays.items()}
             chains.append(model._adopt(replace(result, fitted=own), self.vocabulary_, self._text_settings))
         return chains
 
@@ -482,6 +499,58 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             for row, best in zip(topics, columns, strict=True)
         ]
 
+    @property
+    def topic_sizes(self) -> np.ndarray:
+        """Each topic's share of the training tokens, or else of the documents."""
+        return regrouping.topic_sizes({name: getattr(self, name) for name in self._fitted_names})
+
+    @property
+    def topic_names_(self) -> list[str]:
+        """Those given to ``name_topics``; any other topic goes by its three most relevant words."""
+        if self._word_names is None:
+            with (runtime := self.runtime()).computing():
+                scores = relevance(self.components_, self.topic_sizes, self.has_probabilities)
+                columns = top_columns(scores, N_NAME_WORDS, runtime.device)
+            self._word_names = [", ".join(words) for words in words_at(self, columns)]
+        return [given or words for given, words in zip(self._given_names(), self._word_names, strict=True)]
+
+    def _given_names(self) -> list[str]:
+        return list(self._notes.get("names") or [""] * len(self.components_))
+
+    def name_topics(self, names: Mapping[int, str | None] | Sequence[str | None]) -> Self:
+        """Name some topics, as in ``{3: "Health"}``, or all in a list. An empty name restores the words."""
+        check_is_fitted(self)
+        self._notes = self._notes | {"names": with_names(self._given_names(), names)}
+        return self
+
+    def merge_topics(self, groups: Sequence[int] | Sequence[Sequence[int]]) -> Self:
+        """A new model in which each group of topics, such as ``[[1, 4], [2, 3, 7]]``, is one.
+
+        A group takes the place of its lowest number, and the first name that any of its topics was given.
+        The later topics move up to close the gaps.
+        """
+        check_is_fitted(self)
+        every, chains = regrouping.all_groups(groups, len(self.components_)), self._chain_arrays(align=True)
+        if unknown := regrouping.unknown_arrays(chains[0]):
+            raise InputError(f"{type(self).__name__} cannot merge topics: {unknown[0]} has no rule for it.")
+        mean_terms, given = self._notes.get("mean_terms"), self._given_names()
+        chains = [regrouping.merged(each, every, self.has_probabilities, mean_terms) for each in chains]
+        fitted = {name: np.stack([each[name] for each in chains]) for name in chains[0]}
+        model = copy(self).set_params(n_topics=len(every))
+        if "alpha_" in fitted and not isinstance(getattr(self, "alpha", ""), str):
+            alpha = fitted["alpha_"] if len(chains) > 1 else fitted["alpha_"][0]
+            model.set_params(alpha=alpha.tolist())
+        if self.seed_words:
+            seeds = (
+                [word for k in group if k < len(self.seed_words) for word in self.seed_words[k]]
+                for group in every
+            )
+            model.set_params(seed_words=list(filter(None, seeds)))
+        notes = self._notes | {"names": [next((given[k] for k in group if given[k]), "") for group in every]}
+        return model._adopt(
+            replace(self._result(), fitted=fitted, notes=notes), self.vocabulary_, self._text_settings
+        )
+
     @with_probabilities
     def to_pyldavis(self, X: Any) -> dict[str, Any]:
         """The arguments of ``pyLDAvis.prepare``, for the non-empty documents of ``X``."""
@@ -495,6 +564,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             "doc_lengths": np.asarray(counts.sum(axis=1)).ravel(),
             "vocab": self.vocabulary_ or [str(column) for column in range(self.n_features_in_)],
             "term_frequency": np.asarray(counts.sum(axis=0)).ravel(),
+            "sort_topics": False,  # these two keep our numbers
+            "start_index": 0,
         }
 
     def __sklearn_tags__(self) -> Any:
@@ -507,4 +578,4 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if not hasattr(self, "components_"):
             return str(BaseEstimator._html_repr(self))
         shares = self.doc_topic_.mean(axis=0, dtype=np.float64) if len(self.doc_topic_) else None
-        return html_table(repr(self), shares, readable_words(self, 10))
+        return html_table(repr(self), self.topic_names_, shares, readable_words(self, 10))

@@ -35,8 +35,8 @@ def _from_version_3(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
 
 
 def _from_version_4(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    """There were no covariates or names."""
-    header["notes"] = {}
+    """There were no covariates or names, and each chain showed its topics in its own order."""
+    header["notes"] = {"own_orders": True}
     if header["model"] == "LDA" and "class" not in header:
         header["settings"] = {"covariates": None} | header["settings"]
 

@@ -140,5 +140,7 @@ class OnlineModel(TopicModel):
         fitted = learned.fitted | self._from_counts(counts, batch, result.fitted)
         fitted["history_"] = np.hstack([history, history[:, -1:] + learned.fitted["history_"][:, -1:]])
         steps = np.append(result.history_iter, result.n_iter + 1)
-        result = replace(learned, fitted=fitted, history_iter=steps, n_iter=result.n_iter + 1)
+        result = replace(
+            learned, fitted=fitted, history_iter=steps, n_iter=result.n_iter + 1, notes=result.notes
+        )
         self._adopt(result, batch.whole.vocabulary, batch.whole.origin.settings or self.text_settings_)

@@ -21,9 +21,10 @@ def aligned(chains: np.ndarray, reference: np.ndarray, probabilities: bool) -> n
     return np.stack([topics[match_topics(reference, topics, probabilities)[0]] for topics in chains])
 
 
-def topic_stability(topics: np.ndarray, chain: int, probabilities: bool) -> np.ndarray:
-    """The mean similarity of each of one chain's topics to its partners in the other chains."""
-    others = [
-        match_topics(topics[chain], each, probabilities)[1] for c, each in enumerate(topics) if c != chain
-    ]
-    return np.clip(np.mean(others, axis=0), 0, 1)
+def match_chains(topics: np.ndarray, chain: int, probabilities: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The partners of one chain's topics in every chain, (C, K), and their mean similarity in the others."""
+    partners, similarities = np.tile(np.arange(topics.shape[1]), (len(topics), 1)), []
+    for other in set(range(len(topics))) - {chain}:
+        partners[other], similarity = match_topics(topics[chain], topics[other], probabilities)
+        similarities.append(similarity)
+    return partners, np.clip(np.mean(similarities, axis=0), 0, 1)

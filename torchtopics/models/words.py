@@ -9,6 +9,7 @@ from torch import Tensor
 
 from torchtopics.corpus.text import TextSettings, spelled
 
+_RELEVANCE = 0.6  # the λ that Sievert and Shirley found best
 _SHORTLIST = 16  # is worth making for a row this many times as long as its top
 
 
@@ -44,7 +45,30 @@ def top_columns(topics: np.ndarray, n: int, device: torch.device | None = None) 
     return torch.cat([largest(block, n) for block in blocks]).cpu().numpy()
 
 
+def relevance_terms(
+    topics: np.ndarray, shares: np.ndarray, probabilities: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """A word's relevance to a topic is the first of these less (1 - λ) times the second.
+
+    That is log φ - (1 - λ) log p(w) (Sievert and Shirley, 2014). For signed topics it is the weight
+    less (1 - λ) times the word's largest weight in another topic.
+    """
+    if probabilities:
+        return np.log(np.maximum(topics, 1e-30)), np.log(
+            np.maximum(shares.astype(np.float32) @ topics, 1e-30)
+        )
+    second, first = np.partition(np.vstack([topics, np.zeros_like(topics[:1])]), -2, axis=0)[-2:]
+    return topics, np.asarray(np.where(topics == first, second, first))
+
+
+def relevance(topics: np.ndarray, shares: np.ndarray, probabilities: bool) -> np.ndarray:
+    own, others = relevance_terms(topics, shares, probabilities)
+    return np.asarray(own - np.float32(1 - _RELEVANCE) * others)
+
+
 class HasWords(Protocol):
+    vocabulary_: list[str] | None
+
     @property
     def text_settings_(self) -> TextSettings | None: ...
 
@@ -56,16 +80,23 @@ def readable_words(model: HasWords, n: int, negative: bool = False) -> list[list
     return [spelled(words, model.text_settings_) for words in model.top_words(n, negative=negative)]
 
 
-def html_table(caption: str, shares: np.ndarray | None, top_words: list[list[str]]) -> str:
+def words_at(model: HasWords, columns: np.ndarray) -> list[list[str]]:
+    """The same for any rows of columns."""
+    name = str if model.vocabulary_ is None else model.vocabulary_.__getitem__
+    return [spelled([name(column) for column in row], model.text_settings_) for row in columns.tolist()]
+
+
+def html_table(caption: str, names: list[str], shares: np.ndarray | None, top_words: list[list[str]]) -> str:
     """For a notebook: the topics, by size if that is known."""
     left = 'style="text-align:left"'
     order = range(len(top_words)) if shares is None else np.argsort(-shares, kind="stable").tolist()
     sizes = [""] * len(top_words) if shares is None else [f"{share:.1%}" for share in shares]
     rows = "".join(
-        f"<tr><td>{k}</td><td>{sizes[k]}</td><td {left}>{html.escape(', '.join(top_words[k]))}</td></tr>"
+        f"<tr><td>{k}</td><td {left}>{html.escape(names[k])}</td><td>{sizes[k]}</td>"
+        f"<td {left}>{html.escape(', '.join(top_words[k]))}</td></tr>"
         for k in order
     )
-    head = f"<tr><th>Topic</th><th>Share</th><th {left}>Top words</th></tr>"
+    head = f"<tr><th>Topic</th><th {left}>Name</th><th>Share</th><th {left}>Top words</th></tr>"
     return (
         f"<table><caption>{html.escape(caption)}</caption><thead>{head}</thead><tbody>{rows}</tbody></table>"
     )

@@ -23,7 +23,7 @@ const caption = (topic) => rankedWords(topic).slice(0, 10).map(([word]) => word)
 function topicButton(topic, share = topic.share, largest = bySize[0].share) {
   const size = make("span", { class: "size", style: `background-size:${(100 * share) / largest}% 100%` }, percent(share));
   const attributes = { class: "topic", title: caption(topic), "aria-current": topic === chosen, "data-topic": topic.number };
-  const button = make("button", attributes, make("b", {}, topic.number), size, make("span", {}, caption(topic)));
+  const button = make("button", attributes, make("b", {}, topic.number), size, make("span", {}, make("strong", {}, topic.name), " ", caption(topic)));
   button.onclick = () => choose(topic);
   return button;
 }
@@ -56,7 +56,7 @@ function highlighted(text, terms) {
 function drawDetail() {
   const words = rankedWords(chosen);
   const stability = chosen.stability === null ? "" : ` · stability across chains ${chosen.stability.toFixed(2)} of 1`;
-  byId("name").textContent = `Topic ${chosen.number}`;
+  byId("name").textContent = `Topic ${chosen.number}: ${chosen.name}`;
   byId("about").textContent = `${percent(chosen.share)} of the average document${stability}`;
   byId("lambda").textContent = `λ = ${(byId("relevance").value / 10).toFixed(1)}`;
   drawBars(byId("words"), words);

@@ -19,7 +19,7 @@ from torchtopics.corpus.markup import cleaned
 from torchtopics.corpus.matrices import rows
 from torchtopics.corpus.text import spelled
 from torchtopics.models import TopicModel
-from torchtopics.models.words import block_rows, largest, top_columns
+from torchtopics.models.words import block_rows, largest, relevance_terms, top_columns
 from torchtopics.report.metrics import metric_rows, verdict
 from torchtopics.report.summary import DocumentSummary
 
@@ -32,17 +32,8 @@ _RELEVANCE = np.linspace(0, 1, 11)
 def relevance_rankings(
     topics: np.ndarray, shares: np.ndarray, probabilities: bool, device: torch.device
 ) -> np.ndarray:
-    """Each topic's top words at each relevance λ, (K, 11, n).
-
-    The score is log φ - (1 - λ) log p(w) (Sievert and Shirley, 2014). For signed topics it is the
-    weight less (1 - λ) times the word's largest weight in another topic.
-    """
-    if probabilities:
-        weights = np.log(np.maximum(topics, 1e-30))
-        common = np.log(np.maximum(shares.astype(np.float32) @ topics, 1e-30))
-    else:
-        second, first = np.partition(np.vstack([topics, np.zeros_like(topics[:1])]), -2, axis=0)[-2:]
-        weights, common = topics, np.where(topics == first, second, first)
+    """Each topic's top words at each relevance λ, (K, 11, n)."""
+    weights, common = relevance_terms(topics, shares, probabilities)
     step, rankings = block_rows(topics.shape[1], device), []
     both = (torch.tensor(each, device=device).expand(topics.shape).split(step) for each in (weights, common))
     for own, others in zip(*both, strict=True):
@@ -117,12 +108,13 @@ def _topics(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict
     parts = topics * shares[:, None].astype(np.float32) if probabilities else topics
     overall = parts.sum(axis=0) if probabilities else np.abs(parts).max(axis=0)
 
-    described = []
+    described, topic_names = [], model.topic_names_
     for k in range(len(topics)):
         words, places = np.unique(rankings[k], return_inverse=True)
         described.append(
             {
                 "number": k,
+                "name": topic_names[k],
                 "share": _rounded(shares[k]),
                 "at": [_rounded(each) for each in positions[k]],
                 "stability": None if model.topic_stability_ is None else _rounded(model.topic_stability_[k]),

@@ -58,7 +58,7 @@ class Clustering(Task):
         chains = model.chains_
         if len(chains) < 2:
             raise InputError("Consensus clustering needs several chains. Set n_chains, for example to 8.")
-        partners = (
+        partners = (  # ours come aligned, but another library's need not
             match_topics(model.components_, chain.components_, model.has_probabilities)[0] for chain in chains
         )
         total = sum(
