@@ -1,6 +1,7 @@
 """Choosing the number of topics and α on validation data."""
 
 import logging
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -71,6 +72,19 @@ def _fit_row(model: Estimator, row: list[dict[str, Any]], task: Task) -> Sequenc
     return [protocol.fit(clone(model).set_params(**each), task.train) for each in row]
 
 
+def _warn_of_edges(settings: list[dict[str, Any]], best: dict[str, Any]) -> None:
+    for name, value in best.items():
+        tried = sorted({each[name] for each in settings if not isinstance(each[name], str)})
+        is_least_possible = name != "alpha" and value == 1
+        if len(tried) > 1 and value in (tried[0], tried[-1]) and not is_least_possible:
+            end, beyond = ("smallest", "smaller") if value == tried[0] else ("largest", "larger")
+            warnings.warn(
+                f"The best {name}, {value}, is the {end} tried: at the edge of the grid. "
+                f"Try {beyond} ones too.",
+                stacklevel=4,
+            )
+
+
 def choose(
     model: Estimator, validation: Task, settings: list[dict[str, Any]], metric: str | None
 ) -> tuple[Choice, Estimator]:
@@ -95,6 +109,7 @@ def choose(
             if leader is None or merit > leader[0]:
                 leader = merit, each, fitted
     assert leader is not None and metric is not None
+    _warn_of_edges(settings, leader[1])
     return Choice(metric, table, leader[1]), leader[2]
 
 
