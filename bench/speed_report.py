@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.jobs import RESULTS, machine, table, write_page
 from bench.speed import GIBBS_PEERS, MARGIN, NEWSGROUPS, measure
-from torchtopics.report.plots import new_figure
+from torchtopics.analysis.figures import new_figure
 
 CORPORA = {NEWSGROUPS: "20 Newsgroups", "ap/90": "AP", "reuters/90": "Reuters"}
 NAMES = {

@@ -1,5 +1,6 @@
 """Fast, exact topic models on PyTorch, and the tasks that say whether their topics help."""
 
+from torchtopics import analysis
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.io.reading import read_corpus
@@ -7,4 +8,15 @@ from torchtopics.models import LDA, PLSA, SAM, MovMF, load
 from torchtopics.models.callbacks import Checkpoint
 
 __version__ = "0.1.0"
-__all__ = ["LDA", "PLSA", "SAM", "Checkpoint", "Corpus", "InputError", "MovMF", "load", "read_corpus"]
+__all__ = [
+    "LDA",
+    "PLSA",
+    "SAM",
+    "Checkpoint",
+    "Corpus",
+    "InputError",
+    "MovMF",
+    "analysis",
+    "load",
+    "read_corpus",
+]

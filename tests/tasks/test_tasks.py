@@ -15,6 +15,7 @@ from sklearn.svm import LinearSVC
 
 from tests.support import planted
 from torchtopics import LDA, PLSA, SAM, Corpus, InputError, MovMF
+from torchtopics.analysis.coherence import npmi
 from torchtopics.datasets import load_dataset
 from torchtopics.tasks import (
     Classification,
@@ -26,7 +27,6 @@ from torchtopics.tasks import (
     write_intrusion_sheet,
 )
 from torchtopics.tasks.retrieval import cross_validated
-from torchtopics.tasks.topics import npmi
 
 TRUTH = planted(200, 120, length=15)
 CORPUS = TRUTH.corpus

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from torchtopics.analysis.typical import DocumentSummary
 from torchtopics.corpus import Corpus
 from torchtopics.experiment.settings import DocTopics
 from torchtopics.io.decimals import decimal_rows
 from torchtopics.io.model_file import replacing
 from torchtopics.io.sheets import as_text, open_sheet
 from torchtopics.models.words import top_columns
-from torchtopics.report.summary import DocumentSummary
 
 _FORMATTED_TOGETHER = 2**15  # numbers; they then stay in the cache
 
@@ -33,7 +33,7 @@ def _blocks(
     for shares in proportions:
         rows = slice(done, done + len(shares))
         sizes = np.diff(corpus.counts.indptr[done : rows.stop + 1])
-        summary.add(done, shares, sizes)
+        summary.add(shares)
         about: dict[str, list[Any]] = {"id": list(corpus.ids[rows])}
         if corpus.labels is not None:
             about["label"] = corpus.labels[rows].tolist()
@@ -89,6 +89,6 @@ def _write_parquet(path: Path, blocks: Iterator[_Block]) -> None:
 def write_doc_topics(
     folder: Path, corpus: Corpus, n_topics: int, proportions: Iterable[np.ndarray], form: DocTopics
 ) -> DocumentSummary:
-    summary, write = DocumentSummary(n_topics), _write_csv if form.format == "csv" else _write_parquet
+    summary, write = DocumentSummary(corpus, n_topics), _write_csv if form.format == "csv" else _write_parquet
     write(folder / f"doc_topics.{form.format}", _blocks(corpus, proportions, form.top, summary))
     return summary

@@ -18,6 +18,7 @@ _METRICS = {
     "tuned_on_test": ("C was tuned on the test part", None, {}),
     "perplexity": ("held out; lower is better", False, {"no topics": "unigram_perplexity"}),
     "npmi": ("coherence of top words, -1 to 1", True, {}),
+    "npmi_absent_words": ("top words that no document holds; they lower npmi", None, {}),
     "diversity": ("share of top words that differ", True, {}),
 }
 _ABOUT_THE_RUN = ("n_documents", "n_words", "n_iter", "train_seconds")
@@ -41,6 +42,8 @@ def metric_rows(metrics: dict[str, float]) -> list[Row]:
     hidden = {*_ABOUT_THE_RUN, *(key for _, _, baselines in _METRICS.values() for key in baselines.values())}
     if metrics.get("nmi_std") == 0:  # one chain
         hidden |= {"nmi_mean", "nmi_std", "nmi_min", "nmi_max"}
+    if not metrics.get("npmi_absent_words"):
+        hidden.add("npmi_absent_words")
     rows = []
     for key in (key for key in dict.fromkeys([*_METRICS, *metrics]) if key in metrics and key not in hidden):
         description, higher, names = _METRICS.get(key, ("", None, {}))

@@ -14,14 +14,12 @@ import numpy as np
 import torch
 from sklearn.manifold import TSNE
 
+from torchtopics.analysis.typical import DocumentSummary, text_of
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.markup import cleaned
-from torchtopics.corpus.matrices import rows
 from torchtopics.corpus.text import spelled
 from torchtopics.models import TopicModel
 from torchtopics.models.words import block_rows, largest, relevance_terms, top_columns
 from torchtopics.report.metrics import metric_rows, verdict
-from torchtopics.report.summary import DocumentSummary
 
 _N_WORDS = 15
 _N_SEARCHABLE = 30_000
@@ -72,26 +70,24 @@ def _rounded(value: Any) -> float:
 
 
 def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dict[str, Any]]:
-    documents = []
-    for row, share in zip(summary.typical[:, topic].tolist(), summary.typical_shares[:, topic], strict=True):
-        entries = rows(corpus.counts, row, row + 1)
-        if not entries.nnz:
-            continue
-        if corpus.origin.texts is not None:
-            text = (
-                corpus.origin.texts[row]
-                if isinstance(corpus.origin.texts[row], str)
-                else " ".join(corpus.origin.texts[row])
-            )
-        else:  # counts only: the most frequent words stand in for the text
-            words = entries.indices[np.argsort(-entries.data, kind="stable")[:25]]
-            text = ", ".join(corpus.vocabulary[word] for word in words) if corpus.vocabulary else ""
-        settings, text = corpus.origin.settings, text[: 4 * _EXCERPT]
-        text = " ".join((cleaned(text) if settings and settings.clean else text).split())
-        label = "" if corpus.labels is None else str(corpus.labels[row])
-        excerpt = text if len(text) < _EXCERPT else text[:_EXCERPT] + "…"
-        documents.append({"id": corpus.ids[row], "label": label, "share": _rounded(share), "text": excerpt})
-    return documents
+    return [
+        {
+            "id": corpus.ids[row],
+            "label": "" if corpus.labels is None else str(corpus.labels[row]),
+            "share": _rounded(share),
+            "text": _excerpt(text_of(corpus, int(row))),
+        }
+        for row, share in zip(*summary.typical(topic), strict=True)
+    ]
+
+
+def _excerpt(text: str) -> str:
+    """It ends at a word, unless the script has no spaces."""
+    text = " ".join(text[: 20 * _EXCERPT].split())
+    if len(text) <= _EXCERPT:
+        return text
+    end = text.rfind(" ", _EXCERPT // 2, _EXCERPT + 1)
+    return text[: _EXCERPT if end < 0 else end] + "…"
 
 
 def _topics(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict[str, Any]:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from torchtopics.report.plots import mark_values, new_figure
+from torchtopics.analysis.figures import new_figure
+from torchtopics.report.plots import mark_values
 from torchtopics.study.definition import Part
 from torchtopics.study.measuring import Rows
 from torchtopics.study.verdicts import means_by, select

@@ -1,0 +1,69 @@
+"""How well a model's topics fit each document, and how much of it they do not know."""
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from torchtopics.corpus import Corpus
+from torchtopics.corpus.counting import count_chunks
+from torchtopics.corpus.lexicon import Lexicon
+from torchtopics.corpus.text import NOT_STORED
+from torchtopics.inference.spherical.sphere import unit_rows
+from torchtopics.models import TopicModel
+from torchtopics.ops.batch import Entries
+from torchtopics.ops.em.reference import predict
+
+
+class DocumentFit:
+    """With word probabilities, the mean of ln P(w|d) over a document's known tokens. For directions, the
+    cosine of the document with its mixture of topics.
+
+    The gain over the words' overall frequencies would not do: it is as large for strays as for the rest.
+    """
+
+    def __init__(self, model: TopicModel) -> None:
+        self._model = model
+        if model.has_probabilities:
+            topics = model.word_distributions()
+            self._word_topic = torch.from_numpy(np.array(topics.T, np.float32, order="C"))[None]
+        else:
+            self._products = model.components_ @ model.components_.T
+
+    def __call__(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
+        """NaN for a document with no known words."""
+        values = (
+            self._log_probability(counts, proportions)
+            if self._model.has_probabilities
+            else self._cosine(counts, proportions)
+        )
+        return np.asarray(np.where(np.diff(counts.indptr) > 0, values, np.nan))
+
+    def _log_probability(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
+        doc_topic = torch.tensor(proportions, dtype=torch.float32)[None]
+        probability = predict(Entries.from_matrix(counts), doc_topic, self._word_topic)[0].numpy()
+        logs = np.log(np.maximum(probability, 1e-30))
+        owners = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+        total, lengths = (
+            np.bincount(owners, each, counts.shape[0]) for each in (logs * counts.data, counts.data)
+        )
+        return np.asarray(total / np.maximum(lengths, 1e-30))
+
+    def _cosine(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
+        weights = getattr(self._model, "word_weights_", np.ones(counts.shape[1]))
+        cosines = unit_rows(counts, weights) @ self._model.components_.T
+        squares = ((proportions @ self._products) * proportions).sum(axis=1)
+        return np.asarray((proportions * cosines).sum(axis=1) / np.sqrt(np.maximum(squares, 1e-30)))
+
+
+def unknown_shares(known: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """From each document's known tokens and all its tokens. NaN where it has none."""
+    return np.asarray(1 - known / np.where(whole > 0, np.maximum(whole, known), np.nan))
+
+
+def whole_lengths(corpus: Corpus, model: TopicModel) -> np.ndarray:
+    """Each document's tokens, stop words aside. Texts are counted again, since pruning may have cut some."""
+    settings, origin = model.text_settings_, corpus.origin
+    if origin.texts is None or origin.folder or settings is None or settings.tokenizer == NOT_STORED:
+        return corpus.lengths
+    chunks = count_chunks(Lexicon(settings), origin.texts)
+    return np.concatenate([np.asarray(chunk.sum(axis=1)).ravel() for chunk in chunks])
