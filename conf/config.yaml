@@ -13,7 +13,13 @@ alpha: null
 beta: null
 n_chains: null
 seed_words: null
+covariates: null # a formula, such as "party + bs(date, df=5)"
 seed: 0
+
+by: null # columns to give each topic's share by, such as [party,date]
+period: null # for dates: day, week, month, quarter, year or decade
+cluster: null # a column whose documents are not independent, such as speech
+names: null # a topics.csv whose name column you have edited
 
 device: auto
 backend: auto

@@ -5,6 +5,7 @@ max_iter: ${max_iter}
 alpha: ${alpha}
 beta: ${beta}
 seed_words: ${seed_words}
+covariates: ${covariates}
 n_chains: ${n_chains}
 device: ${device}
 backend: ${backend}

@@ -1,5 +1,6 @@
 """The command line as typed, made into overrides that Hydra's grammar accepts."""
 
+import re
 import secrets
 from itertools import groupby
 from pathlib import Path
@@ -18,17 +19,18 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 
 GROUPS = ("model", "dataset", "task")
 PATH_KEYS = (
-    "data_dir", "output_dir", "model_path", "resume", "warm_start",
+    "data_dir", "output_dir", "model_path", "resume", "warm_start", "names",
     "dataset.path", "dataset.queries", "dataset.qrels", "dataset.vocabulary", "dataset.cache",
 )  # fmt: skip
 _TEXT_LISTS = ("dataset.stop_words", "dataset.extra_stop_words", "dataset.phrases")
 _COLUMN_LISTS = ("dataset.text_column", "dataset.query_text_column")
 _NAME_KEYS = (
     "dataset.id", "dataset.label_column", "dataset.id_column", "dataset.query_id_column",
-    "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
+    "by", "cluster", "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
 )  # fmt: skip
 _CHARACTER_KEYS = ("dataset.delimiter", "dataset.quote", "dataset.query_delimiter", "dataset.query_quote")
-_WORD_LISTS = ("seed_words", *_COLUMN_LISTS, *_TEXT_LISTS)
+_FORMULAS = ("covariates", "model.covariates")
+_WORD_LISTS = ("seed_words", "by", *_COLUMN_LISTS, *_TEXT_LISTS)
 
 
 def register_resolvers() -> None:
@@ -59,6 +61,9 @@ def _as_typed(argument: str, sweeping: bool) -> str:
         return argument
     if name in GROUPS:
         return f"{key}={value.lower()}"
+    if name in _FORMULAS:  # a sweep's commas are those outside brackets
+        formulas = re.split(r",(?![^()]*\))", value) if sweeping else [value]
+        return f"{key}={','.join('null' if each == 'null' else quoted(each) for each in formulas)}"
     if name in _WORD_LISTS and value.startswith("[") and value.endswith("]"):
         words = value if "'" in value or '"' in value else _quote_words(value)  # the shell took the quotes
         return f"{key}={words}"

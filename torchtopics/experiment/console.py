@@ -63,9 +63,12 @@ def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
 
 def show_results(model: TopicModel, shares: np.ndarray, metrics: dict[str, float], folder: Path) -> None:
     words, largest = readable_words(model, 10), np.argsort(-shares, kind="stable")[:_N_TOPICS_SHOWN]
+    names = model.topic_names_
     title = "Topics" if len(largest) == len(shares) else f"The {len(largest)} largest of {len(shares)} topics"
     print_table(
-        title, ["topic", "share", "top words"], [[k, f"{shares[k]:.1%}", " ".join(words[k])] for k in largest]
+        title,
+        ["topic", "name", "share", "top words"],
+        [[k, names[k], f"{shares[k]:.1%}", " ".join(words[k])] for k in largest],
     )
     if rows := metric_rows(metrics):
         styles = {True: "bold green", False: "bold red", None: ""}

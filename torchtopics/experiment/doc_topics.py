@@ -1,35 +1,49 @@
 """Each document's topics as a table, written a block at a time: CSV or Parquet, whole or its top topics."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from torchtopics.analysis.tables import metadata_columns
 from torchtopics.analysis.typical import DocumentSummary
 from torchtopics.corpus import Corpus
 from torchtopics.experiment.settings import DocTopics
 from torchtopics.io.decimals import decimal_rows
 from torchtopics.io.model_file import replacing
-from torchtopics.io.sheets import as_text, open_sheet
+from torchtopics.io.sheets import as_text, cells_of, open_sheet
 from torchtopics.models.words import top_columns
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _FORMATTED_TOGETHER = 2**15  # numbers; they then stay in the cache
 
 
+# Further columns, from a block's rows and its proportions.
+Measures = Callable[[slice, np.ndarray], dict[str, np.ndarray]]
+
+
 class _Block(NamedTuple):
     about: dict[str, list[Any]]  # the first columns, in which None is an empty cell
-    names: list[str]  # of the other columns
+    names: list[str]  # of the columns of shares
     shares: np.ndarray
+    after: dict[str, list[Any]]  # the last columns
 
 
 def _blocks(
-    corpus: Corpus, proportions: Iterable[np.ndarray], top: int | None, summary: DocumentSummary
+    corpus: Corpus,
+    topic_names: list[str],
+    proportions: Iterable[np.ndarray],
+    top: int | None,
+    summary: DocumentSummary,
+    measures: Measures | None,
 ) -> Iterator[_Block]:
-    done = 0
+    done, metadata = 0, dict(metadata_columns(corpus).items()) if corpus.has_metadata else {}
     for shares in proportions:
         rows = slice(done, done + len(shares))
         sizes = np.diff(corpus.counts.indptr[done : rows.stop + 1])
@@ -43,42 +57,58 @@ def _blocks(
             about[name] = [
                 topic if size else None for topic, size in zip(topics, sizes.tolist(), strict=True)
             ]
+        after: dict[str, list[Any]] = {
+            "top_name": [None if k is None else topic_names[k] for k in about["top_topic"]]
+        }
+        after |= {name: cells_of(column.iloc[rows]) for name, column in metadata.items()}
+        for name, values in (measures(rows, shares) if measures else {}).items():
+            after[name] = np.where(np.isnan(values), np.array(None), values.round(4)).tolist()
         if top is None:
-            yield _Block(about, [f"topic_{k}" for k in range(shares.shape[1])], shares)
+            yield _Block(about, [f"topic_{k}" for k in range(shares.shape[1])], shares, after)
         else:
             names = [name.replace("topic", "share") for name in ranked]
-            yield _Block(about, names, np.take_along_axis(shares, best, axis=1))
+            yield _Block(about, names, np.take_along_axis(shares, best, axis=1), after)
         done = rows.stop
 
 
+def _quoted(columns: dict[str, list[Any]]) -> list[str]:
+    """A line of CSV for each row, with its ending."""
+    lines: list[str] = []
+    cells = zip(*(map(as_text, column) for column in columns.values()), strict=True)
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(cells)
+    return lines
+
+
 def _write_csv(path: Path, blocks: Iterator[_Block]) -> None:
+    """The csv module quotes the texts. Numbers are quicker without it."""
     first = next(blocks)
-    starts: list[str] = []  # the csv module quotes the texts; numbers are quicker without it
-    quoting, step = (
-        csv.writer(SimpleNamespace(write=starts.append)),
-        max(_FORMATTED_TOGETHER // len(first.names), 1),
-    )
+    step = max(_FORMATTED_TOGETHER // len(first.names), 1)
     with open_sheet(path) as out:
-        csv.writer(out).writerow([*first.about, *first.names])
-        for about, _, shares in chain([first], blocks):
-            quoting.writerows(zip(*(map(as_text, column) for column in about.values()), strict=True))
+        csv.writer(out).writerow([*first.about, *first.names, *map(as_text, first.after)])
+        for about, _, shares, after in chain([first], blocks):
             numbers = (row for i in range(0, len(shares), step) for row in decimal_rows(shares[i : i + step]))
-            out.writelines(f"{start[:-2]}{row}\r\n" for start, row in zip(starts, numbers, strict=True))
-            starts.clear()
+            parts = zip(_quoted(about), numbers, _quoted(after), strict=True)
+            out.writelines(f"{start[:-2]}{row},{end}" for start, row, end in parts)
 
 
-def _write_parquet(path: Path, blocks: Iterator[_Block]) -> None:
+def _write_parquet(path: Path, blocks: Iterator[_Block], metadata: "DataFrame") -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     def column(name: str, cells: list[Any]) -> Any:
-        if name in ("id", "label"):
-            return pa.array([str(cell).encode(errors="replace") for cell in cells], pa.string())
-        return pa.array(cells, pa.int16())
+        if name in metadata and metadata[name].dtype.kind in "biufM":
+            return pa.array(cells).cast(pa.array(metadata[name].iloc[:0]).type)
+        if name in metadata or name in ("id", "label", "top_name"):
+            texts = [None if cell is None else str(cell).encode(errors="replace") for cell in cells]
+            return pa.array(texts, pa.string())
+        return pa.array(cells, pa.int16() if name.startswith("top_topic") else pa.float64())
 
     def table(block: _Block) -> Any:
         about = {name: column(name, cells) for name, cells in block.about.items()}
-        return pa.table(about | dict(zip(block.names, np.ascontiguousarray(block.shares.T), strict=True)))
+        after = {name: column(name, cells) for name, cells in block.after.items()}
+        return pa.table(
+            about | dict(zip(block.names, np.ascontiguousarray(block.shares.T), strict=True)) | after
+        )
 
     first = table(next(blocks))
     with replacing(path) as temporary, pq.ParquetWriter(temporary, first.schema, use_dictionary=False) as out:
@@ -87,8 +117,17 @@ def _write_parquet(path: Path, blocks: Iterator[_Block]) -> None:
 
 
 def write_doc_topics(
-    folder: Path, corpus: Corpus, n_topics: int, proportions: Iterable[np.ndarray], form: DocTopics
+    folder: Path,
+    corpus: Corpus,
+    topic_names: list[str],
+    proportions: Iterable[np.ndarray],
+    form: DocTopics,
+    measures: Measures | None = None,
 ) -> DocumentSummary:
-    summary, write = DocumentSummary(corpus, n_topics), _write_csv if form.format == "csv" else _write_parquet
-    write(folder / f"doc_topics.{form.format}", _blocks(corpus, proportions, form.top, summary))
+    summary, path = DocumentSummary(corpus, len(topic_names)), folder / f"doc_topics.{form.format}"
+    blocks = _blocks(corpus, topic_names, proportions, form.top, summary, measures)
+    if form.format == "csv":
+        _write_csv(path, blocks)
+    else:
+        _write_parquet(path, blocks, metadata_columns(corpus))
     return summary

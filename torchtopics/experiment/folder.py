@@ -27,6 +27,10 @@ _RESULTS = (
     "run.trec",
     "search.csv",
     "search.png",
+    "effects.csv",
+    "effects.png",
+    "prevalence.csv",
+    "prevalence_by_*.png",
 )
 _EVENTS = "events.out.tfevents.*"
 
@@ -52,16 +56,16 @@ def wanted_folder(settings: Settings) -> Path | None:
 
 def protect_inputs(settings: Settings, replaced: Iterable[Path]) -> None:
     """Refuse a command that would replace a file that it reads."""
+    keys = "path", "queries", "qrels", "vocabulary", "stop_words"
+    given = {f"dataset.{key}": settings.dataset.get(key) for key in keys} | {"names": settings.names}
     inputs = {
-        key: Path(value).expanduser().resolve()
-        for key in ("path", "queries", "qrels", "vocabulary", "stop_words")
-        if isinstance(value := settings.dataset.get(key), str)
+        key: Path(value).expanduser().resolve() for key, value in given.items() if isinstance(value, str)
     }
     for path in filter(Path.exists, replaced):
         for key, source in inputs.items():
             if path.resolve().is_relative_to(source):
                 raise InputError(
-                    f"dataset.{key} reads {path}, which the results would replace. Choose another output_dir."
+                    f"{key} reads {path}, which the results would replace. Choose another output_dir."
                 )
 
 

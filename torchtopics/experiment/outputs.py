@@ -26,4 +26,5 @@ def write_topics(folder: Path, model: TopicModel, shares: np.ndarray) -> None:
     columns["top_words"] = map(" ".join, readable_words(model, _N_WORDS))
     if model.components_.min() < 0:
         columns["negative_words"] = map(" ".join, readable_words(model, _N_WORDS, negative=True))
+    columns["name"] = model.topic_names_
     write_sheet(folder / "topics.csv", list(columns), zip(*columns.values(), strict=True))

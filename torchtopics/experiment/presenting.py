@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from torchtopics.analysis.questions import Findings
 from torchtopics.corpus import Corpus
 from torchtopics.datasets import Dataset
 from torchtopics.experiment import outputs
 from torchtopics.experiment.console import show_results
-from torchtopics.experiment.doc_topics import write_doc_topics
+from torchtopics.experiment.doc_topics import Measures, write_doc_topics
 from torchtopics.experiment.folder import REPORT
 from torchtopics.experiment.settings import DocTopics
 from torchtopics.models import TopicModel
@@ -44,10 +45,12 @@ def present(
     blocks: Iterator[np.ndarray],
     form: DocTopics,
     metrics: dict[str, float],
+    findings: Findings,
     choice: Choice | None = None,
+    measures: Measures | None = None,
 ) -> None:
     corpus, n_topics = dataset.corpus, len(model.components_)
-    summary = write_doc_topics(folder, corpus, n_topics, blocks, form)
+    summary = write_doc_topics(folder, corpus, model.topic_names_, blocks, form, measures)
     outputs.write_topics(folder, model, summary.shares)
     drawing = io.StringIO()
     if choice:

@@ -9,6 +9,7 @@ from hydra.utils import get_class
 from omegaconf import DictConfig, OmegaConf, ValidationError
 from omegaconf.errors import OmegaConfBaseException
 
+from torchtopics.analysis.groups import PERIODS
 from torchtopics.errors import InputError
 from torchtopics.experiment.composing import defaults
 from torchtopics.models import TopicModel, checks
@@ -16,7 +17,7 @@ from torchtopics.tasks.search import candidates
 
 # Root keys that reach a model only if its config refers to them.
 RUNTIME_KEYS = ("device", "backend", "n_jobs", "batch_size")
-MODEL_KEYS = ("n_topics", "max_iter", "alpha", "beta", "n_chains", "seed_words", *RUNTIME_KEYS)
+MODEL_KEYS = ("n_topics", "max_iter", "alpha", "beta", "n_chains", "seed_words", "covariates", *RUNTIME_KEYS)
 _TEXT_KEYS = (
     "language", "stop_words", "extra_stop_words", "stem", "phrases", "clean", "text_rules",
     "min_df", "max_df", "max_features",
@@ -65,7 +66,12 @@ class Settings:
     beta: Any
     n_chains: Any
     seed_words: Any
+    covariates: str | None
     seed: int
+    by: Any
+    period: str | None
+    cluster: str | None
+    names: str | None
     device: str
     backend: str
     n_jobs: Any
@@ -85,7 +91,7 @@ class Settings:
     task: dict[str, Any]
 
     @property
-    def names(self) -> dict[str, str]:
+    def choices(self) -> dict[str, str]:
         return {"model": self.model["name"], "dataset": self.dataset["name"], "task": self.task["name"]}
 
     @property
@@ -95,6 +101,14 @@ class Settings:
     @property
     def transforming(self) -> bool:
         return bool(self.task["name"] == "transform")
+
+    @property
+    def formula(self) -> str | None:
+        return self.covariates or self.model.get("covariates")
+
+    @property
+    def by_columns(self) -> list[str]:
+        return [] if self.by is None else list(map(str, self.by if isinstance(self.by, list) else [self.by]))
 
     def is_set(self, key: str) -> bool:
         return getattr(self, key) not in (None, *_NEUTRAL.get(key, ()))
@@ -130,7 +144,7 @@ def _check_transform(settings: Settings) -> None:
     unused = [
         key
         for key in (*MODEL_KEYS, "warm_start", "resume")
-        if key not in RUNTIME_KEYS and settings.is_set(key)
+        if key not in (*RUNTIME_KEYS, "covariates") and settings.is_set(key)
     ]
     unused += [
         f"model.{key}"
@@ -150,6 +164,11 @@ def _check_combination(settings: Settings) -> None:
     if settings.model_path:
         raise InputError(
             "model_path is for task=transform. To train a saved model further, use warm_start=<path>."
+        )
+    if settings.names and not settings.warm_start:
+        raise InputError(
+            "names belong to a model that is trained already. Use task=transform model_path=<its run>, "
+            "or warm_start=<its run>."
         )
     for key in filter(settings.is_set, MODEL_KEYS):
         value = getattr(settings, key)
@@ -178,6 +197,14 @@ def _check_doc_topics(form: DocTopics) -> None:
         raise InputError("doc_topics.format=parquet needs pyarrow: pip install 'torchtopics[parquet]'.")
 
 
+def _check_analysis(settings: Settings) -> None:
+    checks.one_of("period", settings.period, (None, *PERIODS))
+    if settings.period and not settings.by_columns:
+        raise InputError("period needs a column of dates to divide, as in by=date.")
+    if settings.cluster and not (settings.by_columns or settings.formula):
+        raise InputError("cluster is for the intervals of by=... or covariates=..., and neither is set.")
+
+
 def _fill_model(settings: Settings) -> None:
     """Give the model's unset keys the task's defaults, and check them all."""
     model, for_models = settings.model, settings.task["model_defaults"]
@@ -200,6 +227,7 @@ def validate(config: DictConfig) -> Settings:
     checks.whole("eval_every", settings.eval_every or 0, 0)
     checks.number("checkpoint_seconds", settings.checkpoint_seconds, 0, 1e9)
     _check_doc_topics(settings.doc_topics)
+    _check_analysis(settings)
     if settings.transforming:
         _check_transform(settings)
         return settings

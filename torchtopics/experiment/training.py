@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 from hydra.utils import get_class
 
+from torchtopics.corpus.design import learn_design
 from torchtopics.errors import InputError
 from torchtopics.experiment import building, outputs
+from torchtopics.experiment.analysing import survey_of, write_findings
 from torchtopics.experiment.arguments import key_of
 from torchtopics.experiment.board import Board
 from torchtopics.experiment.folder import CHECKPOINT, MODEL, own_folder, wanted_folder
 from torchtopics.experiment.interrupts import SaveOnSignal
+from torchtopics.experiment.names import NamesFile
 from torchtopics.experiment.presenting import present, proportions_in_blocks
 from torchtopics.experiment.settings import Settings
 from torchtopics.experiment.stored_run import write_run
@@ -43,6 +46,8 @@ class TrainingRun:
         self.settings, self.overrides = settings, overrides
         self.resume = _checkpoint_to_resume(settings)
         earlier = building.open_model(settings, settings.warm_start) if settings.warm_start else None
+        if earlier and settings.names:
+            NamesFile(settings.names).apply(earlier)
         self.dataset = building.build_dataset(
             settings,
             fixed=earlier.text_settings_ if earlier else None,
@@ -53,10 +58,23 @@ class TrainingRun:
         self.task = building.build_task(settings, self.dataset)
         self.model = self._continued(earlier) if earlier else building.build_model(settings, self.task)
         self.ranks = self._place(device)
+        formula = self.model.get_params().get("covariates")
+        self.survey = survey_of(settings, self.dataset.corpus, formula)
         if settings.searching or not self._takes("callbacks"):
             self.model.check(self.task.train)
         else:
             self.model.rehearse(self.task.train, self.resume)
+        if formula and len(self.task.train) < len(self.dataset.corpus):
+            self._check_unseen_documents(formula)
+
+    def _check_unseen_documents(self, formula: str) -> None:
+        try:
+            learn_design(formula, self.task.train)[0].matrix(self.dataset.corpus)
+        except InputError as error:
+            remedy = "task.held_out=0" if isinstance(self.task, TopicQuality) else "task.sample=null"
+            raise InputError(
+                f"{error} Some documents are kept out of training; {remedy} trains on all."
+            ) from None
 
     def _takes(self, setting: str) -> bool:
         return setting in self.model.get_params()
@@ -106,7 +124,7 @@ class TrainingRun:
         if self.ranks.rank > 0:
             self._fit(Path(), Board(None, self.task, settings.eval_every))
             return {}
-        with own_folder(settings, "_".join(settings.names.values())) as folder:
+        with own_folder(settings, "_".join(settings.choices.values())) as folder:
             if not self.resume:
                 write_run(
                     folder, config | {"output_dir": str(folder), "data": self.dataset.name}, self.overrides
@@ -189,4 +207,5 @@ class TrainingRun:
             self.task.write_run(folder / "run.trec")
         held_out = self.task.scored if isinstance(self.task, TopicQuality) else np.zeros(0, int)
         blocks = proportions_in_blocks(self.model, self.dataset.corpus, held_out)
-        present(folder, self.model, self.dataset, blocks, self.settings.doc_topics, metrics, choice)
+        findings = write_findings(folder, self.model, self.survey, self.settings.seed)
+        present(folder, self.model, self.dataset, blocks, self.settings.doc_topics, metrics, findings, choice)

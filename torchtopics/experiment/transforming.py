@@ -5,18 +5,33 @@ from dataclasses import asdict
 
 import numpy as np
 
+from torchtopics.analysis.fit import DocumentFit, unknown_shares
+from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import with_columns
+from torchtopics.corpus.matrices import rows
 from torchtopics.datasets import Dataset
 from torchtopics.errors import InputError
 from torchtopics.experiment import building, outputs
-from torchtopics.experiment.folder import own_folder
+from torchtopics.experiment.analysing import survey_of, write_findings
+from torchtopics.experiment.doc_topics import Measures
+from torchtopics.experiment.folder import MODEL, own_folder
+from torchtopics.experiment.names import NamesFile
 from torchtopics.experiment.presenting import present
 from torchtopics.experiment.settings import RUNTIME_KEYS, Settings
 from torchtopics.experiment.stored_run import write_run
+from torchtopics.models import TopicModel
 from torchtopics.models.inputs import note_empty, to_counts
 from torchtopics.training.ranks import launched_by_torchrun
 
 logger = logging.getLogger(__name__)
+
+
+def _measures(model: TopicModel, known: Corpus, whole: Corpus) -> Measures:
+    fit = DocumentFit(model)
+    return lambda docs, proportions: {
+        "fit": fit(rows(known.counts, docs.start, docs.stop), proportions),
+        "unknown_share": unknown_shares(known.lengths[docs], whole.lengths[docs]),
+    }
 
 
 def transform(settings: Settings, overrides: list[str], device: str) -> dict[str, float]:
@@ -25,10 +40,13 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
     model = building.open_model(settings, str(settings.model_path))
     runtime = {key: getattr(settings, key) for key in RUNTIME_KEYS} | {"device": device}
     model.set_params(**{key: value for key, value in runtime.items() if key in model.get_params()}).check()
+    if settings.names:
+        NamesFile(settings.names).apply(model)
     dataset = building.build_dataset(settings, fixed=model.text_settings_)
     corpus = with_columns(dataset.corpus, to_counts(dataset.corpus, model), model.vocabulary_)
     note_empty(corpus.counts)
     features = model.features_of(corpus)
+    survey = survey_of(settings, corpus, settings.covariates)
     n_empty = int((np.diff(corpus.counts.indptr) == 0).sum())
     metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": n_empty}
     if model.has_probabilities or corpus.origin.settings:
@@ -42,5 +60,21 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
         )
         outputs.write_metrics(folder, metrics)
         blocks = model.infer_blocks(corpus.counts, features)
-        present(folder, model, Dataset(dataset.name, corpus), blocks, settings.doc_topics, {})
+        if settings.names:
+            model.save(folder / MODEL)
+        findings, measures = (
+            write_findings(folder, model, survey, settings.seed),
+            _measures(model, corpus, dataset.corpus),
+        )
+        present(
+            folder,
+            model,
+            Dataset(dataset.name, corpus),
+            blocks,
+            settings.doc_topics,
+            {},
+            findings,
+            None,
+            measures,
+        )
     return metrics

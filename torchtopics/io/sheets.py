@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from torchtopics.corpus.columns import Columns
 from torchtopics.errors import InputError
@@ -14,6 +14,9 @@ from torchtopics.io.headers import find_header
 from torchtopics.io.model_file import replacing
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.structured import read_excel
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
 
 _FORMULA = ("=", "+", "-", "@")
 
@@ -39,6 +42,18 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
         writer = csv.writer(out)
         writer.writerow(header)
         writer.writerows([as_text(cell) for cell in row] for row in rows)
+
+
+def cells_of(column: "Series") -> list[Any]:
+    """For a sheet: None where a value is missing, and dates without their time if none has one."""
+    values = column.astype(str) if column.dtype.kind == "M" else column
+    return list(values.astype(object).where(column.notna(), None))
+
+
+def write_frame(path: Path, frame: "DataFrame") -> None:
+    rounded = frame.round({name: 6 for name, column in frame.items() if column.dtype.kind == "f"})
+    columns = [cells_of(column) for _, column in rounded.items()]
+    write_sheet(path, list(map(as_text, frame.columns)), zip(*columns, strict=True))
 
 
 def read_sheet(file: File, columns: Sequence[str]) -> list[dict[str, str]]:

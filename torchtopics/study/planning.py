@@ -109,7 +109,7 @@ class Planner:
             raise InputError(f"model={config.model['name']} cannot give a curve over iterations.")
         if MEASURES[part.measure] not in (None, config.task["name"]):
             raise InputError(f"measure: {part.measure} needs task: {MEASURES[part.measure]}.")
-        columns = {"part": part.name, "line": line, **config.names, "seed": config.seed}
+        columns = {"part": part.name, "line": line, **config.choices, "seed": config.seed}
         columns |= {key: value for key, value in settings.items() if key not in columns}
         chosen = {key: value for key, value in model.get_params().items() if key not in RUNTIME_SETTINGS}
         fit_key = _digest(type(model).__name__, chosen, task.train.fingerprint, config.backend)
