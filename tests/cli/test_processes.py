@@ -161,10 +161,13 @@ NOTEBOOKS = [
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS)
-def test_a_notebook_runs_offline(path, tmp_path, monkeypatch):
+def test_a_notebook_runs_offline(path, tmp_path, monkeypatch, request):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.delenv("TORCHTOPICS_DATA", raising=False)
+    if "sotu" in path.read_text("utf-8"):
+        monkeypatch.setenv("TORCHTOPICS_DATA", str(request.getfixturevalue("data_dir")))
+    else:
+        monkeypatch.delenv("TORCHTOPICS_DATA", raising=False)
     notebook = NotebookClient(
         nbformat.read(path, 4), timeout=300, resources={"metadata": {"path": tmp_path}}
     ).execute()
