@@ -8,7 +8,7 @@ LOWEST_TORCH ?= torch==2.11.*
 # The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run test test-slow test-lowest lint study bench bench-kernels bench-targets bench-pipeline bench-scale test-gpu bench-gpu
+.PHONY: run test test-slow test-lowest lint study bench bench-kernels bench-targets bench-pipeline bench-scale bench-covariates test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
@@ -51,6 +51,9 @@ bench-pipeline: $(VENV)/.installed
 
 bench-scale: $(VENV)/.installed
 	$(BIN)/python -m bench.scale_report
+
+bench-covariates: $(VENV)/.bench
+	$(BIN)/python -m bench.covariates
 
 test-gpu:
 	$(GPU_PYTHON) -c "import torch, sys; sys.exit(None if torch.cuda.is_available() else 'No CUDA GPU was found.')"

@@ -181,7 +181,7 @@ def answer(model: TopicModel, corpus: Corpus, questions: Sequence[Question], see
         if shrinkage.share > _NOTABLE_SHRINKAGE and not question.is_modelled(model):
             warnings.warn(
                 f"The documents are short, and the model's covariates lack {question.about}, so differences "
-                f"will shrink by about {shrinkage.share:.0%} and intervals may miss the truth. "
+                f"can shrink by about {shrinkage.share:.0%} and intervals may miss the truth. "
                 f'Fit LDA with covariates="{question.about}".',
                 stacklevel=3,
             )

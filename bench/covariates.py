@@ -1,0 +1,213 @@
+"""``make bench-covariates``: whether the effects' intervals are honest, and what covariates cost."""
+
+import time
+import warnings
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import linear_sum_assignment
+
+from bench.jobs import THREADS, job, machine, table, write_page
+from torchtopics import LDA, Corpus, read_corpus
+from torchtopics.analysis import effects
+from torchtopics.datasets import load_dataset
+from torchtopics.datasets.download import data_folder
+from torchtopics.inference.folding import folder_with_priors
+from torchtopics.models.completion import completion_perplexity
+from torchtopics.ops.backends import numba_ops
+
+N_SETS, N_DOCS, N_WORDS = 60, 1000, 500
+PRIORS = np.array([[0.2, 0.6, 0.4, 0.4, 0.4], [0.6, 0.2, 0.4, 0.4, 0.4]])
+TRUTH = np.diff(PRIORS / PRIORS.sum(axis=1, keepdims=True), axis=0)[0]
+MODELS = {
+    "The sampler, with the covariate": {"method": "gibbs", "covariates": "group"},
+    "CVB0, with the covariate": {"method": "cvb0", "covariates": "group"},
+    "The sampler without it": {"method": "gibbs", "covariates": None},
+    "The same, with α learned": {"method": "gibbs", "covariates": None, "alpha": "auto"},
+}
+FORMULAS = {
+    "sotu": "party + bs(date, df=5)",
+    "newsgroups": "label",
+    "newsgroups+length": "label + log(length)",
+}
+
+
+def planted(length, seed):
+    rng = np.random.default_rng([length, seed])
+    topics, group = rng.dirichlet(np.full(N_WORDS, 0.05), len(TRUTH)), rng.integers(2, size=N_DOCS)
+    gammas = rng.standard_gamma(PRIORS[group])
+    counts = rng.multinomial(length, gammas / gammas.sum(axis=1, keepdims=True) @ topics)
+    return Corpus(sp.csr_matrix(counts), metadata={"group": group}), topics
+
+
+def honesty(length, method, covariates, alpha=0.1):
+    """Two topics have an effect of ±0.2, and three have none."""
+    rows, n_warned = [], 0
+    for seed in range(N_SETS):
+        corpus, topics = planted(length, seed)
+        model = LDA(len(TRUTH), method=method, covariates=covariates, alpha=alpha, random_state=seed).fit(
+            corpus
+        )
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            found = effects(model, corpus, "group", random_state=seed).query("term == 'group'")
+        n_warned += bool(caught)
+        order = linear_sum_assignment(np.sqrt(topics) @ np.sqrt(model.components_).T, maximize=True)[1]
+        rows.append(found[["estimate", "low", "high"]].to_numpy()[order])
+    estimate, low, high = np.transpose(rows, (2, 0, 1))
+    covered, real = (low <= TRUTH) & (high >= TRUTH), abs(TRUTH) > 1e-9
+    return {
+        "recovered": (estimate[:, real] / TRUTH[real]).mean(),
+        "coverage": covered[:, real].mean(),
+        "false": 1 - covered[:, ~real].mean(),
+        "warned": n_warned / N_SETS,
+    }
+
+
+def gadarian():
+    """The topic that the treatment raises most, for each of ten seeds."""
+    corpus = read_corpus(data_folder(None) / "gadarian" / "gadarian.csv", stem=True, min_df=2)
+    rows = []
+    for seed in range(10):
+        model = LDA(3, covariates="treatment + pid_rep", random_state=seed).fit(corpus)
+        found = effects(model, corpus, "treatment + pid_rep").query("term == 'treatment'")
+        rows.append(found.nlargest(1, "estimate")[["estimate", "low", "high"]].to_numpy()[0])
+    return {
+        "median": np.median(rows, axis=0).tolist(),
+        "least": np.min(rows, 0)[0],
+        "most": np.max(rows, 0)[0],
+    }
+
+
+def _split(name):
+    """Every tenth document is held out, and words that only those have are dropped."""
+    if name == "sotu":
+        corpus = read_corpus(data_folder(None) / "sotu" / "passages.csv.gz", min_df=5)
+    else:
+        corpus = load_dataset("20newsgroups").corpus
+        corpus.metadata = {"length": corpus.lengths + np.random.default_rng(0).random(len(corpus))}
+    corpus = corpus[corpus.lengths > 0]
+    held_out = np.arange(len(corpus)) % 10 == 9
+    used = np.unique(corpus.counts[~held_out].indices)
+    corpus = Corpus(corpus.counts[:, used], labels=corpus.labels, metadata=corpus.metadata)
+    return corpus[~held_out], corpus[held_out]
+
+
+def _timed(model, corpus):
+    began = time.perf_counter()
+    model.fit(corpus)
+    return time.perf_counter() - began
+
+
+def cost(name, n_topics, method):
+    """Medians of interleaved rounds."""
+    train, _ = _split(name)
+    models = [
+        LDA(n_topics, method=method, covariates=each, random_state=0, device="cpu", n_jobs=THREADS)
+        for each in (None, FORMULAS[name])
+    ]
+    LDA(n_topics, method=method, covariates=FORMULAS[name], max_iter=12).fit(train)  # loads the kernels
+    rounds = [[_timed(model, train) for model in models] for _ in range(7 if name == "sotu" else 3)]
+    return dict(zip(("plain", "covariates"), np.median(rounds, axis=0), strict=True))
+
+
+def tomotopy_dmr(name, n_topics):
+    """200 sweeps with its own defaults. Its covariates are groups, so both get the group alone."""
+    import tomotopy
+
+    warnings.simplefilter("ignore")
+    train, held_out = _split(name)
+    groups = [each.metadata["president"] if name == "sotu" else each.labels for each in (train, held_out)]
+    model = tomotopy.DMRModel(k=n_topics, alpha=0.1, eta=0.01, seed=1)
+    for row, group in zip(train.counts, groups[0], strict=True):
+        model.add_doc(np.repeat(row.indices, row.data).astype(str).tolist(), metadata=str(group))
+    model.train(0)
+    began = time.perf_counter()
+    model.train(200, workers=THREADS)
+    seconds = time.perf_counter() - began
+    topics = np.zeros((n_topics, train.shape[1]), np.float32)
+    topics[:, list(map(int, model.used_vocabs))] = [model.get_topic_word_dist(k) for k in range(n_topics)]
+    priors = np.array([model.get_topic_prior(str(group), raw=False) for group in groups[1]], np.float32)
+    fold_in = folder_with_priors(numba_ops(THREADS), topics)
+    perplexity = completion_perplexity(
+        held_out.counts, topics, lambda seen, own: fold_in(seen, own)[0, :, :n_topics].numpy(), priors
+    )
+    return {"seconds": seconds, "perplexity": perplexity}
+
+
+def time_to(name, n_topics, method, perplexity):
+    """The first of ever longer fits that is as good."""
+    (train, held_out), formula = _split(name), "president" if name == "sotu" else "label"
+    LDA(n_topics, method=method, covariates=formula, max_iter=12).fit(train)
+    for max_iter in (10, 14, 20, 28, 40, 56, 80, 120, 200):
+        model = LDA(
+            n_topics, method=method, covariates=formula, max_iter=max_iter, random_state=0, n_jobs=THREADS
+        )
+        seconds = _timed(model, train)
+        if model.perplexity(held_out) <= perplexity:
+            return {"seconds": np.median([seconds, _timed(model, train), _timed(model, train)])}
+    return {"seconds": None}
+
+
+def honesty_section():
+    yield "## Are the intervals honest?"
+    yield (
+        f"Each row is over {N_SETS} generated data sets of {N_DOCS:,} documents, {N_WORDS} words and five "
+        "topics. A group raises one topic's share by 0.2, lowers another's by 0.2, and leaves three alone. "
+        "Models have their default settings. The default α is below the true one, which by "
+        "chance offsets the shrinkage of a model without the covariate."
+    )
+    rows = []
+    for length in 15, 100:
+        for label, settings in MODELS.items():
+            run = job("covariates.honesty", length=length, **settings)
+            shares = [f"{run[key]:.1%}" for key in ("recovered", "coverage", "false", "warned")]
+            rows.append([length, label, *shares])
+    header = ["Words a document", "Model", "Mean effect found", "Coverage", "False findings", "Warned"]
+    yield table(header, rows)
+    run = job("covariates.gadarian")
+    yield (
+        "In Gadarian and Albertson's survey experiment, with three topics, the treatment raises one topic by "
+        "{:.2f}, from {:.2f} to {:.2f}. These are medians of ten seeds, whose estimates run from "
+        "{:.2f} to {:.2f}."
+    ).format(*run["median"], run["least"], run["most"])
+
+
+def speed_section():
+    yield "## What covariates cost"
+    yield "Whole default fits. With `length` each post has its own prior, which is the costliest case."
+    rows = []
+    for name, formula in FORMULAS.items():
+        for n_topics, method in (20, "gibbs"), (20, "cvb0"), (100, "gibbs"), (100, "cvb0"):
+            run = job("covariates.cost", name=name, n_topics=n_topics, method=method)
+            times = [
+                f"{each:.2f}" for each in (run["plain"], run["covariates"], run["covariates"] / run["plain"])
+            ]
+            rows.append([name.partition("+")[0], f"`{formula}`", n_topics, method, *times])
+    yield table(["Corpus", "Formula", "K", "Method", "Plain, s", "With covariates, s", "Ratio"], rows)
+    yield "## Time to the held-out perplexity of tomotopy's DMR"
+    yield "It runs 200 sweeps. The covariate is the president or the newsgroup. One fold-in scores all."
+    rows = []
+    for name, n_topics in ("sotu", 20), ("sotu", 100), ("newsgroups", 20), ("newsgroups", 100):
+        peer = job("covariates.tomotopy_dmr", name=name, n_topics=n_topics)
+        if "missing" in peer:
+            yield "tomotopy is not installed."
+            return
+        row = [name, n_topics, f"{peer['perplexity']:,.0f}", f"{peer['seconds']:.1f}"]
+        for method in "gibbs", "cvb0":
+            arguments = {
+                "name": name,
+                "n_topics": n_topics,
+                "method": method,
+                "perplexity": peer["perplexity"],
+            }
+            ours = job("covariates.time_to", **arguments)["seconds"]
+            row.append(
+                "not reached" if ours is None else f"{ours:.2f} ({peer['seconds'] / ours:.1f} times sooner)"
+            )
+        rows.append(row)
+    yield table(["Corpus", "K", "Its perplexity", "Its seconds", "Our sampler, s", "Our CVB0, s"], rows)
+
+
+if __name__ == "__main__":
+    heading = f"Written by `make bench-covariates`. {machine()}."
+    write_page("covariates.md", "# Covariates and effects", heading, *honesty_section(), *speed_section())
