@@ -57,6 +57,7 @@ dataset:
   phrases: null
   clean: null
   text_rules: null
+  embeddings: null # a .npy file with a row for each document
 
 hydra:
   output_subdir: null

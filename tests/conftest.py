@@ -36,3 +36,8 @@ def data_dir():
     if not folder or not Path(folder, "cranfield").is_dir():
         pytest.skip("TORCHTOPICS_DATA does not hold the real corpora")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def own_cache_of_embeddings(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHTOPICS_CACHE", str(tmp_path / "embedding-cache"))

@@ -91,3 +91,12 @@ def two_groups(n_docs=400, length=40, seed=0):
     counts = sp.csr_matrix(rng.multinomial(length, proportions @ topics))
     metadata = {"group": np.array(["a", "b"])[group], "noise": rng.normal(size=n_docs)}
     return Planted(Corpus(counts, [f"w{i}" for i in range(80)], metadata=metadata), topics, proportions)
+
+
+def embedded(n_docs=400, seed=0):
+    """Texts of three words with noisy embeddings. Each has one of four topics, which is its label."""
+    rng = np.random.default_rng(seed)
+    topics, labels = rng.dirichlet(np.full(60, 0.15), 4), rng.integers(4, size=n_docs)
+    vectors = 2 + 0.5 * rng.normal(size=(4, 32))[labels] + rng.normal(size=(n_docs, 32))
+    counts = sp.csr_matrix(rng.multinomial(3, topics[labels]))
+    return Corpus(counts, [f"w{i}" for i in range(60)], labels=labels, embeddings=vectors)

@@ -4,7 +4,7 @@ from torchtopics import analysis
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.io.reading import read_corpus
-from torchtopics.models import LDA, PLSA, SAM, MovMF, load
+from torchtopics.models import LDA, PLSA, SAM, EmbeddingTopics, MovMF, load
 from torchtopics.models.callbacks import Checkpoint
 
 __version__ = "0.1.0"
@@ -14,6 +14,7 @@ __all__ = [
     "SAM",
     "Checkpoint",
     "Corpus",
+    "EmbeddingTopics",
     "InputError",
     "MovMF",
     "analysis",

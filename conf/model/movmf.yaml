@@ -10,4 +10,5 @@ batch_size: ${batch_size}
 random_state: ${seed}
 keep_documents: null
 weighting: tfidf # or tf, or none
+encoder: null # to model embeddings in place of words
 tol: null

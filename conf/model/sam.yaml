@@ -17,4 +17,5 @@ kappa: null
 kappa0: null
 topic_certainty: null
 learn: []
+encoder: null # to model embeddings in place of words
 tol: null

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 
 import scipy.sparse as sp
 
-from tests.support import planted
-from torchtopics import LDA, PLSA, SAM, Corpus, MovMF
+from tests.support import embedded, planted
+from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, MovMF
 
 
 def fit_all(distributed, device="cpu"):
@@ -37,7 +37,12 @@ def fit_all(distributed, device="cpu"):
     if find_spec("formulaic"):  # `make test-gpu` does without it
         corpus.metadata = {"place": range(len(corpus))}
         named["DMR"] = LDA(4, covariates="place", **common)
-    return {name: model.fit(corpus) for name, model in named.items()}
+    fitted = {name: model.fit(corpus) for name, model in named.items()}
+    with_vectors = {
+        "Embedding": EmbeddingTopics(4, seed_words=seeds, **common),
+        "Described": MovMF(4, **common),
+    }
+    return fitted | {name: model.fit(embedded()) for name, model in with_vectors.items()}
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ from sklearn.base import clone
 
 from tests import pretend_gpu
 from tests.support import INTERPRETED, planted
-from torchtopics import LDA, PLSA, SAM, Checkpoint, MovMF
+from torchtopics import LDA, PLSA, SAM, Checkpoint, EmbeddingTopics, MovMF
+from torchtopics.inference.embedded import mixture
 from torchtopics.inference.lda import cvb0, gibbs
 from torchtopics.inference.plsa import em
 from torchtopics.inference.spherical import movmf, sam
@@ -18,6 +19,7 @@ pytest.importorskip("formulaic")
 pytestmark = INTERPRETED
 CORPUS = planted(4, 6, 2, length=3).corpus
 CORPUS.metadata = {"group": list("abab")}
+VECTORS = np.random.default_rng(0).normal(size=(4, 3))
 SEEDS = [[CORPUS.vocabulary[CORPUS.word_totals.argmax()]]]
 LEARNED = {"alpha": "auto", "beta": "auto", "seed_words": SEEDS}
 CASES = {
@@ -27,6 +29,7 @@ CASES = {
     "PLSA": (em.EM, PLSA(2, max_iter=3, tol=0, background=0.2, tempering=0.9, seed_words=SEEDS)),
     "SAM": (sam.VariationalEM, SAM(2, max_iter=3, learn=["alpha", "xi", "kappa", "mean"], seed_words=SEEDS)),
     "SAM+": (sam.VariationalEM, SAM(2, max_iter=3, positive=True)),
+    "Embedding": (mixture.MixtureEM, EmbeddingTopics(2, max_iter=3, tol=0, seed_words=SEEDS)),
     "movMF": (movmf.MixtureEM, MovMF(2, max_iter=3)),
 }
 RUNS = [(name, "torch") for name in CASES] + [(name, "triton") for name in ("Gibbs", "CVB0", "PLSA")]
@@ -69,6 +72,7 @@ def test_a_fit_keeps_to_its_device_and_does_not_wait(name, backend, streamed, gp
     monkeypatch.setattr(Layout, "shard", placed)
     monkeypatch.setattr(cvb0, "_LEARN_FROM", 1)
     model = clone(model).set_params(random_state=0, backend=backend, batch_size=6, device="cuda")
+    monkeypatch.setattr(CORPUS, "embeddings", VECTORS if name == "Embedding" else None)
     stop = [Checkpoint(tmp_path / "half", 0), lambda progress: progress.iteration == model.max_iter - 1]
     clone(model).set_params(callbacks=stop).fit(CORPUS)
     found = model.fit(CORPUS, resume=tmp_path / "half").components_
@@ -76,7 +80,8 @@ def test_a_fit_keeps_to_its_device_and_does_not_wait(name, backend, streamed, gp
     assert set(waits) <= ({"__bool__"} if algorithm is sam.VariationalEM else set())
     assert model.backend_ == backend and np.isfinite(model.history_).all()
     if backend == "torch":
-        assert model.transform(torch.ones(2, 6, device="cuda")).is_cuda
+        given = {"embeddings": VECTORS[:2]} if name == "Embedding" else {}
+        assert model.transform(torch.ones(2, 6, device="cuda"), **given).is_cuda
         assert -1 <= TopicQuality(CORPUS, held_out=0).evaluate(model)["npmi"] <= 1
         assert found == pytest.approx(model.set_params(device="cpu").fit(CORPUS).components_, abs=1e-3)
 

@@ -77,4 +77,4 @@ def for_each_draw(model: TopicModel, corpus: Corpus, seed: int, use: Callable[[n
         f"{type(model).__name__} has no posterior to draw from, so the intervals show sampling error alone. "
         "LDA's also show the uncertainty of the topics and proportions."
     )
-    return use(model.infer(corpus.counts, model.features_of(corpus)))
+    return use(model.proportions_of(corpus))

@@ -7,36 +7,44 @@ import torch
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.counting import count_chunks
 from torchtopics.corpus.lexicon import Lexicon
+from torchtopics.corpus.matrices import rows
 from torchtopics.corpus.text import NOT_STORED
 from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.models import TopicModel
+from torchtopics.models.embedded import EmbeddingModel
+from torchtopics.models.spherical import mixture_cosines
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.em.reference import predict
 
 
 class DocumentFit:
-    """With word probabilities, the mean of ln P(w|d) over a document's known tokens. For directions, the
-    cosine of the document with its mixture of topics.
+    """With word probabilities, the mean of ln P(w|d) over a document's known tokens. For directions and
+    embeddings, the cosine of the document with its topics.
 
     The gain over the words' overall frequencies would not do: it is as large for strays as for the rest.
     """
 
-    def __init__(self, model: TopicModel) -> None:
-        self._model = model
-        if model.has_probabilities:
-            topics = model.word_distributions()
-            self._word_topic = torch.from_numpy(np.array(topics.T, np.float32, order="C"))[None]
-        else:
-            self._products = model.components_ @ model.components_.T
-
-    def __call__(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
-        """NaN for a document with no known words."""
-        values = (
-            self._log_probability(counts, proportions)
-            if self._model.has_probabilities
-            else self._cosine(counts, proportions)
+    def __init__(self, model: TopicModel, corpus: Corpus) -> None:
+        self._model, self._corpus = model, corpus
+        self._embeddings = (
+            model.features_of(corpus) if model.reads_embeddings and not model.remembers(corpus) else None
         )
-        return np.asarray(np.where(np.diff(counts.indptr) > 0, values, np.nan))
+        if model.has_probabilities:
+            self._word_topic = torch.from_numpy(
+                np.array(model.word_distributions().T, np.float32, order="C")
+            )[None]
+
+    def __call__(self, docs: slice, proportions: np.ndarray) -> np.ndarray:
+        """For a run of the corpus's documents. NaN for one of which the model knows nothing."""
+        model, counts = self._model, rows(self._corpus.counts, docs.start, docs.stop)
+        if isinstance(model, EmbeddingModel) and model.reads_embeddings:
+            return (
+                model.doc_fit_[docs]
+                if self._embeddings is None
+                else model.fit_of(self._embeddings[docs], proportions)
+            )
+        measure = self._log_probability if model.has_probabilities else self._cosine
+        return np.asarray(np.where(np.diff(counts.indptr) > 0, measure(counts, proportions), np.nan))
 
     def _log_probability(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
         doc_topic = torch.tensor(proportions, dtype=torch.float32)[None]
@@ -51,8 +59,7 @@ class DocumentFit:
     def _cosine(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
         weights = getattr(self._model, "word_weights_", np.ones(counts.shape[1]))
         cosines = unit_rows(counts, weights) @ self._model.components_.T
-        squares = ((proportions @ self._products) * proportions).sum(axis=1)
-        return np.asarray((proportions * cosines).sum(axis=1) / np.sqrt(np.maximum(squares, 1e-30)))
+        return mixture_cosines(self._model.components_, proportions, cosines)
 
 
 def unknown_shares(known: np.ndarray, whole: np.ndarray) -> np.ndarray:

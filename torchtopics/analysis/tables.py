@@ -1,6 +1,7 @@
 """Topics and documents as DataFrames."""
 
 import re
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from torchtopics.analysis.estimates import require_model
 from torchtopics.analysis.fit import DocumentFit, unknown_shares, whole_lengths
 from torchtopics.analysis.typical import DocumentSummary, text_of
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks
 from torchtopics.errors import InputError
 from torchtopics.models import TopicModel, checks
 from torchtopics.models.inputs import aligned_corpus
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _COHERENCE_WORDS = 10
+_BLOCK = 2**14  # documents
 _OUR_COLUMNS = (
     r"id|label|text|share|fit|unknown_share|topic|topic_\d+|topic_name|top_name|top_(topic|share)(_\d+)?"
 )
@@ -34,7 +35,7 @@ def _frex(topics: np.ndarray) -> np.ndarray:
 
 def _summary(model: TopicModel, corpus: Corpus, n_typical: int = 1) -> DocumentSummary:
     summary = DocumentSummary(corpus, len(model.components_), n_typical)
-    for block in model.infer_blocks(corpus.counts, model.features_of(corpus)):
+    for block in model.blocks_of(corpus):
         summary.add(block)
     return summary
 
@@ -115,19 +116,19 @@ def document_table(model: TopicModel, corpus: Any) -> "DataFrame":
     DataFrame
         ``id``, ``label``, the metadata, ``top_topic``, ``top_name``, ``fit``, ``unknown_share``,
         and the proportions ``topic_0``, ``topic_1``, ... ``fit`` is the mean log probability of
-        the document's known words, or for SAM and movMF a cosine; it is low where no topic
+        the document's known words, or for SAM, movMF and embeddings a cosine; it is low where no topic
         suits it. ``unknown_share`` is the part of its words that the model lacks.
     """
     import pandas as pd
 
     require_model(model)
     given, corpus = corpus, aligned_corpus(corpus, model)
-    proportions = model.infer(corpus.counts, model.features_of(corpus))
-    measure, fits, done = DocumentFit(model), [], 0
-    for block in row_blocks(corpus.counts):
-        fits.append(measure(block, proportions[done : done + block.shape[0]]))
-        done += block.shape[0]
-    fit, best = np.concatenate(fits), proportions.argmax(axis=1)
+    if model.reads_embeddings and not model.remembers(corpus):  # so that they are encoded once
+        corpus = copy(corpus)
+        corpus.embeddings = model.features_of(corpus)
+    proportions, measure = model.proportions_of(corpus), DocumentFit(model, corpus)
+    runs = (slice(first, min(first + _BLOCK, len(corpus))) for first in range(0, len(corpus), _BLOCK))
+    fit, best = np.concatenate([measure(run, proportions[run]) for run in runs]), proportions.argmax(axis=1)
     found = {
         "top_topic": pd.Series(best, dtype="Int64").mask(np.isnan(fit)),
         "top_name": pd.Series(np.array(model.topic_names_, object)[best]).mask(np.isnan(fit)),

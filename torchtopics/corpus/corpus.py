@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from torchtopics.corpus.columns import Column, Columns
 from torchtopics.corpus.counting import count_chunks, final_settings
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
+from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.lexicon import Lexicon
 from torchtopics.corpus.markup import warn_of_markup
 from torchtopics.corpus.matrices import row_blocks, take_rows, to_csr
@@ -71,6 +72,8 @@ class Corpus:
         Ids become strings, and default to the row numbers.
     metadata : DataFrame or dict of columns, optional
         A row for each document, matched by position.
+    embeddings : (D, F) array or tensor, optional
+        A vector for each document, for the models that read them. It can also be assigned later.
 
     Examples
     --------
@@ -86,6 +89,7 @@ class Corpus:
     labels: np.ndarray | None = None
     origin: Origin = Origin()
     _metadata: "DataFrame | None" = None
+    _embeddings: np.ndarray | None = None
 
     def __init__(
         self,
@@ -95,6 +99,7 @@ class Corpus:
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
         metadata: "Metadata | None" = None,
+        embeddings: Any = None,
     ) -> None:
         self.counts = to_csr(counts)
         if vocabulary is not None:
@@ -109,6 +114,7 @@ class Corpus:
             self.labels = np.asarray(_one_each("labels", labels, len(self), "documents"))
         if metadata is not None:
             self.metadata = metadata
+        self.embeddings = embeddings
 
     @classmethod
     def from_texts(
@@ -250,6 +256,14 @@ class Corpus:
         self._metadata = to_frame(metadata, len(self))
 
     @property
+    def embeddings(self) -> np.ndarray | None:
+        return self._embeddings
+
+    @embeddings.setter
+    def embeddings(self, embeddings: Any) -> None:
+        self._embeddings = None if embeddings is None else to_embeddings(embeddings, len(self))
+
+    @property
     def has_metadata(self) -> bool:
         """Known without making the DataFrame."""
         return self.origin.table is not None if self._metadata is None else bool(len(self._metadata.columns))
@@ -300,6 +314,8 @@ class Corpus:
         part.ids, part.labels = take(self.ids), None if self.labels is None else self.labels[rows]
         if self._metadata is not None:
             part.metadata = self._metadata.iloc[rows]
+        if self.embeddings is not None:
+            part.embeddings = self.embeddings[rows]
         return part
 
     @property

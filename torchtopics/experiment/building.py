@@ -1,13 +1,16 @@
 """From a run's settings to its saved model, data set and task, and back to the settings in force."""
 
 import logging
+from copy import copy
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from hydra.errors import HydraException
 from hydra.utils import get_class, get_method
 
+from torchtopics.corpus import Corpus
 from torchtopics.corpus.stop_lists import FUNCTION_WORDS
 from torchtopics.corpus.text import TOKENIZERS, TextSettings, Tokenizer
 from torchtopics.datasets import Dataset, load_dataset
@@ -16,6 +19,7 @@ from torchtopics.experiment.folder import model_file
 from torchtopics.experiment.settings import MODEL_KEYS, Settings, arguments
 from torchtopics.io.files import files_in
 from torchtopics.models import TopicModel, load
+from torchtopics.models.embedded import EmbeddingModel
 from torchtopics.tasks import Clustering, Retrieval, TopicQuality
 from torchtopics.tasks.base import Task
 
@@ -56,7 +60,9 @@ def build_dataset(
     settings: Settings, fixed: TextSettings | None = None, usual: TextSettings | None = None
 ) -> Dataset:
     """``fixed`` text settings, a saved model's, overrule the command's; ``usual`` ones fill its gaps."""
-    typed = _with_word_lists(arguments(settings.dataset | {"tokenizer": _tokenizer(settings)}))
+    typed = _with_word_lists(
+        arguments(settings.dataset | {"tokenizer": _tokenizer(settings), "embeddings": None})
+    )
     options = (usual.arguments() if usual else {}) | typed
     if fixed is not None:
         fixed.splitter()  # a missing tokenizer is reported before any reading
@@ -71,6 +77,30 @@ def build_dataset(
         if options == typed:
             raise
         return load_dataset(settings.dataset["name"], settings.data_dir, **typed)
+
+
+def _read_vectors(path: str) -> np.ndarray:
+    try:
+        return np.lib.format.open_memmap(Path(path).expanduser(), "r")
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"dataset.embeddings={path} must be a file that numpy.save wrote ({error})."
+        ) from None
+
+
+def with_embeddings(settings: Settings, corpus: Corpus, model: TopicModel) -> Corpus:
+    """The corpus, or a copy with the embeddings of the user's file or of the model's encoder."""
+    path = settings.dataset["embeddings"]
+    if not isinstance(model, EmbeddingModel) or (settings.transforming and not model.reads_embeddings):
+        if path:
+            raise InputError(
+                f"This {type(model).__name__} reads words alone, so dataset.embeddings would do nothing."
+            )
+        return corpus
+    if path:
+        corpus = copy(corpus)
+        corpus.embeddings = _read_vectors(path)
+    return model.embedded(corpus)
 
 
 def build_task(settings: Settings, dataset: Dataset) -> Task:

@@ -16,6 +16,7 @@ from torchtopics.experiment.settings import DocTopics
 from torchtopics.io.decimals import decimal_rows
 from torchtopics.io.model_file import replacing
 from torchtopics.io.sheets import as_text, cells_of, open_sheet
+from torchtopics.models import TopicModel
 from torchtopics.models.words import top_columns
 
 if TYPE_CHECKING:
@@ -37,23 +38,24 @@ class _Block(NamedTuple):
 
 def _blocks(
     corpus: Corpus,
-    topic_names: list[str],
+    model: TopicModel,
     proportions: Iterable[np.ndarray],
     top: int | None,
     summary: DocumentSummary,
     measures: Measures | None,
 ) -> Iterator[_Block]:
     done, metadata = 0, dict(metadata_columns(corpus).items()) if corpus.has_metadata else {}
+    topic_names = model.topic_names_
     for shares in proportions:
         rows = slice(done, done + len(shares))
-        sizes = np.diff(corpus.counts.indptr[done : rows.stop + 1])
+        sizes = np.diff(corpus.counts.indptr[done : rows.stop + 1]) + model.reads_embeddings
         summary.add(shares)
         about: dict[str, list[Any]] = {"id": list(corpus.ids[rows])}
         if corpus.labels is not None:
             about["label"] = corpus.labels[rows].tolist()
         best = shares.argmax(axis=1)[:, None] if top is None else top_columns(shares, top)
         ranked = ["top_topic", *(f"top_topic_{rank}" for rank in range(2, best.shape[1] + 1))]
-        for name, topics in zip(ranked, best.T.tolist(), strict=True):  # an empty document has none
+        for name, topics in zip(ranked, best.T.tolist(), strict=True):  # none for what is empty
             about[name] = [
                 topic if size else None for topic, size in zip(topics, sizes.tolist(), strict=True)
             ]
@@ -119,13 +121,13 @@ def _write_parquet(path: Path, blocks: Iterator[_Block], metadata: "DataFrame") 
 def write_doc_topics(
     folder: Path,
     corpus: Corpus,
-    topic_names: list[str],
+    model: TopicModel,
     proportions: Iterable[np.ndarray],
     form: DocTopics,
     measures: Measures | None = None,
 ) -> DocumentSummary:
-    summary, path = DocumentSummary(corpus, len(topic_names)), folder / f"doc_topics.{form.format}"
-    blocks = _blocks(corpus, topic_names, proportions, form.top, summary, measures)
+    summary, path = DocumentSummary(corpus, len(model.components_)), folder / f"doc_topics.{form.format}"
+    blocks = _blocks(corpus, model, proportions, form.top, summary, measures)
     if form.format == "csv":
         _write_csv(path, blocks)
     else:

@@ -56,7 +56,7 @@ def wanted_folder(settings: Settings) -> Path | None:
 
 def protect_inputs(settings: Settings, replaced: Iterable[Path]) -> None:
     """Refuse a command that would replace a file that it reads."""
-    keys = "path", "queries", "qrels", "vocabulary", "stop_words"
+    keys = "path", "queries", "qrels", "vocabulary", "stop_words", "embeddings"
     given = {f"dataset.{key}": settings.dataset.get(key) for key in keys} | {"names": settings.names}
     inputs = {
         key: Path(value).expanduser().resolve() for key, value in given.items() if isinstance(value, str)

@@ -25,12 +25,9 @@ def proportions_in_blocks(model: TopicModel, corpus: Corpus, held_out: np.ndarra
     """The fit's own, if it has all but the sorted rows ``held_out``. The others are folded in."""
     fitted = model.doc_topic_
     if len(fitted) + len(held_out) != len(corpus):
-        yield from model.infer_blocks(corpus.counts, model.features_of(corpus))
+        yield from model.blocks_of(corpus)
         return
-    folded = fitted[:0]
-    if len(held_out):
-        unseen = corpus[held_out]
-        folded = model.infer(unseen.counts, model.features_of(unseen))
+    folded = model.proportions_of(corpus[held_out]) if len(held_out) else fitted[:0]
     step = max(_BLOCK_VALUES // fitted.shape[1], 1)
     for start in range(0, len(corpus), step):
         first, last = np.searchsorted(held_out, [start, start + step])
@@ -50,7 +47,7 @@ def present(
     measures: Measures | None = None,
 ) -> None:
     corpus, n_topics = dataset.corpus, len(model.components_)
-    summary = write_doc_topics(folder, corpus, model.topic_names_, blocks, form, measures)
+    summary = write_doc_topics(folder, corpus, model, blocks, form, measures)
     outputs.write_topics(folder, model, summary.shares)
     drawing = io.StringIO()
     if choice:

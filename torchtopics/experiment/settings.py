@@ -22,6 +22,7 @@ _TEXT_KEYS = (
     "language", "stop_words", "extra_stop_words", "stem", "phrases", "clean", "text_rules",
     "min_df", "max_df", "max_features",
 )  # fmt: skip
+_USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _NEUTRAL = {"n_chains": (1,), "device": ("auto", "cpu"), "backend": ("auto",)}  # true of any model
 _KINDS = {
     "overwrite": "true or false",
@@ -149,7 +150,7 @@ def _check_transform(settings: Settings) -> None:
     unused += [
         f"model.{key}"
         for key in own
-        if not OmegaConf.is_interpolation(own, key) and own[key] != settings.model[key]
+        if not OmegaConf.is_interpolation(own, key) and own[key] != settings.model[key] and key != "encoder"
     ]
     unused += [f"dataset.{key}" for key in _TEXT_KEYS if settings.dataset[key] is not None]
     unused += [f"search.{key}" for key in arguments(asdict(settings.search))]
@@ -185,7 +186,7 @@ def _check_combination(settings: Settings) -> None:
             raise InputError(f"{key} and search.{key} are both set. Set one.")
     if settings.warm_start and (settings.searching or "n_chains" not in model):
         raise InputError(
-            "warm_start continues one LDA, PLSA, SAM or movMF model, and cannot be part of a search."
+            "warm_start continues one model of ours, not scikit-learn's, and cannot be part of a search."
         )
 
 
@@ -211,6 +212,8 @@ def _fill_model(settings: Settings) -> None:
     for key, value in (for_models["all"] | for_models.get(model["name"], {})).items():
         if key in model and model[key] is None:
             model[key] = value
+    if model["name"] == "embedding" and not model["encoder"] and not settings.dataset["embeddings"]:
+        model["encoder"] = _USUAL_ENCODER
     if settings.task.get("consensus") and (model.get("n_chains") or 1) == 1:
         raise InputError("task.consensus needs several chains. Set n_chains, for example to 8.")
     # The number of classes is known once the data is read. Until then, any that suits α will do.

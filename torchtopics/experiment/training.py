@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from hydra.utils import get_class
 
+from torchtopics.analysis.fit import DocumentFit
 from torchtopics.corpus.design import learn_design
 from torchtopics.errors import InputError
 from torchtopics.experiment import building, outputs
@@ -58,6 +59,10 @@ class TrainingRun:
         self.task = building.build_task(settings, self.dataset)
         self.model = self._continued(earlier) if earlier else building.build_model(settings, self.task)
         self.ranks = self._place(device)
+        embedded = building.with_embeddings(settings, self.dataset.corpus, self.model)
+        if embedded is not self.dataset.corpus:
+            self.dataset = replace(self.dataset, corpus=embedded)
+            self.task = building.build_task(settings, self.dataset)
         formula = self.model.get_params().get("covariates")
         self.survey = survey_of(settings, self.dataset.corpus, formula)
         if settings.searching or not self._takes("callbacks"):
@@ -208,4 +213,7 @@ class TrainingRun:
         held_out = self.task.scored if isinstance(self.task, TopicQuality) else np.zeros(0, int)
         blocks = proportions_in_blocks(self.model, self.dataset.corpus, held_out)
         findings = write_findings(folder, self.model, self.survey, self.settings.seed)
-        present(folder, self.model, self.dataset, blocks, self.settings.doc_topics, metrics, findings, choice)
+        fit = DocumentFit(self.model, self.dataset.corpus) if self.model.reads_embeddings else None
+        measures = None if fit is None else lambda docs, proportions: {"fit": fit(docs, proportions)}
+        form = self.settings.doc_topics
+        present(folder, self.model, self.dataset, blocks, form, metrics, findings, choice, measures)

@@ -8,7 +8,6 @@ import numpy as np
 from torchtopics.analysis.fit import DocumentFit, unknown_shares
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import with_columns
-from torchtopics.corpus.matrices import rows
 from torchtopics.datasets import Dataset
 from torchtopics.errors import InputError
 from torchtopics.experiment import building, outputs
@@ -27,9 +26,9 @@ logger = logging.getLogger(__name__)
 
 
 def _measures(model: TopicModel, known: Corpus, whole: Corpus) -> Measures:
-    fit = DocumentFit(model)
+    fit = DocumentFit(model, known)
     return lambda docs, proportions: {
-        "fit": fit(rows(known.counts, docs.start, docs.stop), proportions),
+        "fit": fit(docs, proportions),
         "unknown_share": unknown_shares(known.lengths[docs], whole.lengths[docs]),
     }
 
@@ -39,13 +38,16 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
         raise InputError("task=transform runs in one process. Start it without torchrun.")
     model = building.open_model(settings, str(settings.model_path))
     runtime = {key: getattr(settings, key) for key in RUNTIME_KEYS} | {"device": device}
+    runtime |= {"encoder": settings.model["encoder"]} if settings.model.get("encoder") else {}
     model.set_params(**{key: value for key, value in runtime.items() if key in model.get_params()}).check()
     if settings.names:
         NamesFile(settings.names).apply(model)
     dataset = building.build_dataset(settings, fixed=model.text_settings_)
     corpus = with_columns(dataset.corpus, to_counts(dataset.corpus, model), model.vocabulary_)
-    note_empty(corpus.counts)
-    features = model.features_of(corpus)
+    corpus = building.with_embeddings(settings, corpus, model)
+    if not model.reads_embeddings:
+        note_empty(corpus.counts)
+    blocks = model.blocks_of(corpus)  # which checks their covariates or embeddings
     survey = survey_of(settings, corpus, settings.covariates)
     n_empty = int((np.diff(corpus.counts.indptr) == 0).sum())
     metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": n_empty}
@@ -59,7 +61,6 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
             folder, {key: value for key, value in asdict(settings).items() if key != "model"}, overrides
         )
         outputs.write_metrics(folder, metrics)
-        blocks = model.infer_blocks(corpus.counts, features)
         if settings.names:
             model.save(folder / MODEL)
         findings, measures = (

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
+from torchtopics.corpus import Corpus
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
@@ -26,7 +27,9 @@ class Arrays(NamedTuple):
 
 
 class Algorithm(Protocol):
-    objective: ClassVar[str]  # the name of what `step` reports
+    @property
+    def objective(self) -> str:
+        """The name of what ``step`` reports."""
 
     def init(self) -> Any:
         """The first state."""
@@ -74,4 +77,5 @@ class Recipe:
     graphs: bool = False  # whether a step is so many launches that CUDA graphs pay
     keep_documents: bool = True  # whether the results have their rows by document
     window: int = 1  # the changes of the objective that `tol` judges together; more for one that wavers
+    corpus: Corpus | None = None  # what it runs on, if that is not the documents' counts
     notes: dict[str, Any] = field(default_factory=dict)  # plain JSON that the result carries

@@ -1,6 +1,7 @@
 """The estimators."""
 
 from torchtopics.models.base import TopicModel
+from torchtopics.models.embedding_topics import EmbeddingTopics
 from torchtopics.models.lda import LDA
 from torchtopics.models.loading import load
 from torchtopics.models.movmf import MovMF
@@ -8,4 +9,4 @@ from torchtopics.models.plsa import PLSA
 from torchtopics.models.sam import SAM
 from torchtopics.models.scikit import NMF, VariationalLDA
 
-__all__ = ["LDA", "NMF", "PLSA", "SAM", "MovMF", "TopicModel", "VariationalLDA", "load"]
+__all__ = ["LDA", "NMF", "PLSA", "SAM", "EmbeddingTopics", "MovMF", "TopicModel", "VariationalLDA", "load"]

@@ -32,7 +32,6 @@ from torchtopics.models.inputs import (
     note_empty,
     require_counts,
     to_corpus,
-    to_counts,
 )
 from torchtopics.models.naming import N_NAME_WORDS, with_names
 from torchtopics.models.seeding import seed_columns
@@ -161,6 +160,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """A function from a block of counts to its proportions."""
         raise NotImplementedError
 
+    @property
+    def reads_embeddings(self) -> bool:
+        return False
+
     def features_of(self, corpus: Corpus) -> np.ndarray | None:
         """What the fitted model uses of each document besides its words, (D, F), if anything."""
         return None
@@ -225,12 +228,16 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def fit(self, X: Any, y: Any = None, *, resume: PathLike | None = None) -> Self:
         """Learn topics from the documents ``X``; ``resume`` is a file that ``Checkpoint`` wrote."""
         self._check_settings()
-        corpus = (
-            extend_vocabulary(to_corpus(X, self._text_settings), self) if self._is_warm() else to_corpus(X)
-        )
+        return self._fit(self._training_corpus(X), resume)
+
+    def _training_corpus(self, X: Any) -> Corpus:
+        return extend_vocabulary(to_corpus(X, self._text_settings), self) if self._is_warm() else to_corpus(X)
+
+    def _fit(self, corpus: Corpus, resume: PathLike | None = None) -> Self:
         self._check_corpus(corpus)
-        note_empty(corpus.counts)
         self._learn(corpus, resume)
+        if not self.reads_embeddings:
+            note_empty(corpus.counts)
         self._review()
         return self
 
@@ -261,19 +268,19 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
                 f"but n_topics is {self.n_topics}."
             )
 
-    def _earlier_topics(self, n_words: int) -> np.ndarray:
+    def _earlier_topics(self, corpus: Corpus) -> np.ndarray:
         self._require_same_topics()
         topics = self._result().fitted["components_"]
         if len(topics) != self.n_chains:
             topics = np.repeat(self.components_[None], self.n_chains, axis=0)
         elif self.n_chains > 1:  # any chain may be reported next, so all take the reported one's numbers
             topics = aligned(topics, self.components_, self.has_probabilities)
-        return np.pad(topics, [(0, 0), (0, 0), (0, n_words - topics.shape[2])])
+        return np.pad(topics, [(0, 0), (0, 0), (0, corpus.shape[1] - topics.shape[2])])
 
     def _prepare(self, corpus: Corpus, resume: PathLike | None) -> tuple[Training, Result | None, bool]:
         """The training, the result that it continues from, and whether it started warm."""
         saved, warm = None, self._is_warm()
-        topics = self._earlier_topics(corpus.shape[1]) if warm else None
+        topics = self._earlier_topics(corpus) if warm else None
         if resume is not None:
             name, settings = registry.stored_name(type(self)), storage.plain_settings(self.get_params(False))
             checkpoint = storage.read_checkpoint(resume, name, settings, corpus)
@@ -398,9 +405,28 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def transform(self, X: Any) -> Any:
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
-        corpus = self._read_corpus(X)
-        note_empty(corpus.counts)
-        return like(X, self.infer(corpus.counts, self.features_of(corpus)))
+        return like(X, self._transform(self._read_corpus(X)))
+
+    def _transform(self, corpus: Corpus) -> np.ndarray:
+        if not self.reads_embeddings:
+            note_empty(corpus.counts)
+        return self.proportions_of(corpus)
+
+    def remembers(self, corpus: Corpus) -> bool:
+        """Whether ``doc_topic_`` is what ``transform`` would give, had the corpus its embeddings."""
+        return False
+
+    def proportions_of(self, corpus: Corpus) -> np.ndarray:
+        """``transform`` for a corpus over the model's own columns."""
+        return _joined(self.blocks_of(corpus), len(corpus), len(self.components_))
+
+    def blocks_of(self, corpus: Corpus) -> Iterator[np.ndarray]:
+        """The same rows, in bounded runs."""
+        if self.remembers(corpus):
+            return iter(
+                np.array_split(self.doc_topic_, min(self.doc_topic_.size // _BLOCK_VALUES + 1, len(corpus)))
+            )
+        return self._infer_blocks(corpus.counts, self.features_of(corpus))
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """``fit(X).transform(X)``, also for an iterator, which can be read only once."""
@@ -414,6 +440,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         parameter, ``topics``, is frozen until ``requires_grad_()``.
         """
         check_is_fitted(self)
+        if self.reads_embeddings:
+            raise InputError("A model that reads embeddings has no form as a torch.nn.Module.")
         return self._module()
 
     def infer(
@@ -421,20 +449,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     ) -> np.ndarray:
         """``transform`` for checked counts over the model's own columns; by maximum likelihood on request."""
         return _joined(
-            self.infer_blocks(counts, features, prior=prior), counts.shape[0], len(self.components_)
+            self._infer_blocks(counts, features, prior=prior), counts.shape[0], len(self.components_)
         )
 
-    def infer_blocks(
+    def _infer_blocks(
         self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
     ) -> Iterator[np.ndarray]:
-        """The rows of ``infer``, in bounded runs."""
         if features is not None:
             return self._blocks(counts, self._proportions_given, features)
         return self._blocks(counts, self._proportions if prior else self._proportions_without_prior)
-
-    def _read(self, X: Any) -> sp.csr_matrix:
-        check_is_fitted(self)
-        return to_counts(X, self)
 
     def _read_corpus(self, X: Any) -> Corpus:
         check_is_fitted(self)
@@ -473,9 +496,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def perplexity(self, X: Any) -> float:
         """Held-out perplexity by document completion: θ from half of each document, scored on the rest."""
         corpus = self._read_corpus(X)
-        return completion_perplexity(
-            corpus.counts, self.word_distributions(), self.infer, self.features_of(corpus)
-        )
+        features = (
+            None if self.reads_embeddings else self.features_of(corpus)
+        )  # they would give the words away
+        return completion_perplexity(corpus.counts, self.word_distributions(), self.infer, features)
 
     @with_probabilities
     def score(self, X: Any, y: Any = None) -> float:
@@ -557,7 +581,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         corpus = self._read_corpus(X)
         filled = np.diff(corpus.counts.indptr) > 0
         counts, topics = corpus.counts[filled], self.components_.astype(float)
-        proportions = self.infer(corpus.counts, self.features_of(corpus))[filled].astype(float)
+        proportions = self.proportions_of(corpus)[filled].astype(float)
         return {
             "topic_term_dists": topics / topics.sum(axis=1, keepdims=True),
             "doc_topic_dists": proportions / proportions.sum(axis=1, keepdims=True),

@@ -20,8 +20,8 @@ _ADDITIVE = {
     "topic_sizes_": 0,
     "weights_": 0,
 }
-_TOPIC_AXES = _ADDITIVE | {"components_": 0, "kappa_": 0, "covariate_weights_": 1}
-_WITHOUT_TOPICS = ("history_", "background_", "word_weights_")
+_TOPIC_AXES = _ADDITIVE | {"components_": 0, "directions_": 0, "kappa_": 0, "covariate_weights_": 1}
+_WITHOUT_TOPICS = ("history_", "background_", "word_weights_", "embedding_mean_", "doc_fit_")
 
 
 def unknown_arrays(arrays: Arrays) -> list[str]:
@@ -73,12 +73,14 @@ def merged(arrays: Arrays, groups: list[list[int]], probabilities: bool, mean_te
         for name in _ADDITIVE.keys() & arrays.keys():
             axis = _ADDITIVE[name]
             out[name].swapaxes(0, axis)[place] = arrays[name].take(group, axis).sum(axis)
-        parts, topics = sizes[group] / sizes[group].sum(), arrays["components_"][group]
+        parts = sizes[group] / sizes[group].sum()
         if np.ndim(arrays.get("kappa_", 0)):  # the one vMF distribution with the mixture's mean
-            parts = parts * vmf.mean_length(topics.shape[1], torch.tensor(arrays["kappa_"][group])).numpy()
-            out["kappa_"][place] = vmf.concentration(topics.shape[1], float(np.linalg.norm(parts @ topics)))
-        mean = parts @ topics
-        out["components_"][place] = mean if probabilities else mean / np.linalg.norm(mean)
+            means = arrays.get("directions_", arrays["components_"])[group]
+            parts = parts * vmf.mean_length(means.shape[1], torch.tensor(arrays["kappa_"][group])).numpy()
+            out["kappa_"][place] = vmf.concentration(means.shape[1], float(np.linalg.norm(parts @ means)))
+        for name in {"components_", "directions_"} & arrays.keys():
+            mean, is_unit = parts @ arrays[name][group], name == "directions_" or not probabilities
+            out[name][place] = mean / max(np.linalg.norm(mean), 1e-30) if is_unit else mean
         if "covariate_weights_" in arrays:
             out["covariate_weights_"][:, place] = _summed(arrays["covariate_weights_"][:, group], mean_terms)
     return out

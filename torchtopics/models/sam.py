@@ -1,33 +1,33 @@
 """The Spherical Admixture Model."""
 
 import warnings
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.folding import BlockFunction
+from torchtopics.inference.algorithm import Algorithm
 from torchtopics.inference.modules import SphericalProportions
 from torchtopics.inference.products import gram
+from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical import sam
 from torchtopics.inference.spherical.sam_bound import Hyper, topic_products
 from torchtopics.inference.spherical.sam_documents import infer
 from torchtopics.inference.spherical.sphere import present
+from torchtopics.inference.start import Start
 from torchtopics.models import checks, spherical
-from torchtopics.models.base import TopicModel
 from torchtopics.models.callbacks import Callback
-from torchtopics.models.inputs import like
+from torchtopics.models.encoding import Encoder
 from torchtopics.ops.backends import Ops
+from torchtopics.ops.batch import Entries
 
 _LEARNABLE = ("alpha", "xi", "kappa", "mean")
 _MERGED = 0.7  # mean cosine between topics; healthy fits of text are below 0.2
 
 
-class SAM(TopicModel):
+class SAM(spherical.SphericalModel):
     """The Spherical Admixture Model of Reisinger et al. (2010), by variational EM.
 
     Documents and topics are unit vectors, and topics may give a word a negative weight. Besides
@@ -49,6 +49,9 @@ class SAM(TopicModel):
         Allow no negative weights.
     weighting : "tfidf", "tf" or None
         None is for rows that are features already. Rows are always scaled to length 1.
+    encoder : str, folder or function, optional
+        As for ``EmbeddingTopics``. With it, or with ``embeddings=``, the topics are ``directions_`` among
+        the embeddings, and ``components_`` holds the weighted words that set their documents apart.
     learn : list of "alpha", "xi", "kappa" and "mean"
         Hyperparameters to learn. The authors learn all but κ; doing so can merge the topics.
     seed_words : list of lists of words, optional
@@ -72,7 +75,6 @@ class SAM(TopicModel):
     [['cats'], ['rockets']]
     """
 
-    has_probabilities = False
     _fitted_names = (
         "components_",
         "doc_topic_",
@@ -88,8 +90,6 @@ class SAM(TopicModel):
     kappa0: float
     positive: bool
     learn: Sequence[str]
-    weighting: str | None
-    word_weights_: np.ndarray
     alpha_: np.ndarray
     kappa_: float
     topic_certainty_: float
@@ -104,6 +104,7 @@ class SAM(TopicModel):
         kappa0: float = 10.0,
         positive: bool = False,
         weighting: str | None = "tfidf",
+        encoder: Encoder | None = None,
         learn: Sequence[str] = (),
         seed_words: Sequence[Sequence[str]] | None = None,
         max_iter: int = 200,
@@ -136,38 +137,18 @@ class SAM(TopicModel):
         checks.number("kappa", self.kappa, 1e-3, 1e7)
         checks.number("kappa0", self.kappa0, 1e-3, 1e7)
         checks.number("topic_certainty", self.topic_certainty, 0.01, 0.9999)
-        checks.one_of("weighting", self.weighting, spherical.WEIGHTINGS)
         checks.flag("positive", self.positive)
         if not isinstance(self.learn, list | tuple) or not set(self.learn) <= set(_LEARNABLE):
             raise InputError(f"learn must be a list of any of {', '.join(_LEARNABLE)}; not {self.learn!r}.")
 
-    def _check_corpus(self, corpus: Corpus) -> None:
-        super()._check_corpus(corpus)
-        spherical.require_two_words(corpus, "SAM")
-
-    def cosines(self, X: Any) -> Any:
-        """The cosine of each document with each topic, (D, K)."""
-        counts = self._read(X)
-        prepare = partial(spherical.projector, topics=self.components_, weights=self.word_weights_)
-        return like(X, self._by_block(counts, prepare))
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """The mean cosine between a document and its mixture of topics."""
-        counts = self._read(X)
-        return spherical.mean_cosine(self.components_, self.infer(counts), self.cosines(counts))
-
-    def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
-        weights = spherical.word_weights(corpus.counts, self.weighting)
+    def _algorithm(
+        self, rows: Corpus, weights: np.ndarray, embedded: bool
+    ) -> Callable[[Shard[Entries], Ops, Start], Algorithm]:
         alpha = checks.alpha_table(self.alpha, self.n_chains, self.n_topics)
         settings = sam.Settings(
             alpha, self.kappa, self.topic_certainty, self.kappa0, self.positive, tuple(self.learn), weights
         )
-        return spherical.recipe(
-            lambda docs, ops, start: sam.VariationalEM(docs, settings, start),
-            weights,
-            self.n_chains,
-            self.n_topics,
-        )
+        return lambda docs, ops, start: sam.VariationalEM(docs, settings, start)
 
     def _module(self) -> SphericalProportions:
         return SphericalProportions(
@@ -178,27 +159,22 @@ class SAM(TopicModel):
             certainty=self.topic_certainty_,
         )
 
-    def _proportions(self, ops: Ops) -> BlockFunction:
+    def _finish(self, ops: Ops) -> spherical.Finish:
         topics, *rest = (
             spherical.one_chain(each, ops)
-            for each in (self.components_, self.alpha_, self.kappa_, self.topic_certainty_)
+            for each in (self._directions, self.alpha_, self.kappa_, self.topic_certainty_)
         )
         hyper = Hyper(*rest)
         products = topic_products(gram(topics), hyper.a)
-        return spherical.projector(
-            ops,
-            self.components_,
-            self.word_weights_,
-            lambda batch, projections: infer(projections, products, hyper, present(batch)),
-        )
+        return lambda batch, projections: infer(projections, products, hyper, present(batch))
 
     def _review(self) -> None:
         n_topics = len(self.components_)
-        total = self.components_.sum(axis=0, dtype=np.float64)
+        total = self._directions.sum(axis=0, dtype=np.float64)
         cosine = (total @ total - n_topics) / max(n_topics * (n_topics - 1), 1)
         if cosine > _MERGED:
             warnings.warn(
                 f"The topics have merged: their mean cosine is {cosine:.2f}. Try fewer topics, "
                 "topic_certainty near 0.95, a smaller kappa0, or not learning xi.",
-                stacklevel=3,
+                stacklevel=4,
             )

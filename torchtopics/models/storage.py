@@ -12,6 +12,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.text import NOT_STORED, TextSettings
 from torchtopics.errors import InputError
 from torchtopics.io.model_file import read_model_file, write_model_file
+from torchtopics.models.encoding import stored_encoder
 from torchtopics.models.migrations import upgrade
 from torchtopics.training.result import Result
 
@@ -40,6 +41,8 @@ def plain_settings(params: dict[str, Any]) -> dict[str, Any]:
     settings = {name: value for name, value in params.items() if name != "callbacks"}
     if isinstance(settings.get("random_state"), np.random.RandomState | np.random.Generator):
         settings["random_state"] = None  # the seed that it gave is stored
+    if "encoder" in settings:
+        settings["encoder"] = stored_encoder(settings["encoder"])
     return settings
 
 

@@ -10,7 +10,11 @@ _METRICS = {
     "P_10": ("precision at 10", True, {"no topics": "baseline_P_10"}),
     "topics_only_map": ("topics alone, λ = 1", True, {}),
     "p_value": ("Wilcoxon, map against no topics", None, {}),
-    "nmi": ("normalised mutual information", True, {"k-means": "kmeans_nmi"}),
+    "nmi": (
+        "normalised mutual information",
+        True,
+        {"k-means": "kmeans_nmi", "k-means on embeddings": "embedding_kmeans_nmi"},
+    ),
     "consensus_nmi": ("consensus of the chains", True, {"k-means": "kmeans_nmi"}),
     "error": ("topics as features", False, {"words": "unigram_error"}),
     "combined_error": ("topics and words", False, {"words": "unigram_error"}),

@@ -141,7 +141,7 @@ class Classification(Task):
         if "combined" in self.features:
             both = sp.hstack([self._words(), self._topics(model)], format="csr")
             metrics["combined_error"] = float(self._errors(both).mean())
-        if isinstance(model, MovMF):
+        if isinstance(model, MovMF) and not model.remembers(self.corpus):
             metrics["cosine_error"] = float(self._errors(self._scaled(model.cosines(self.corpus))).mean())
         return Result(metrics | ({"tuned_on_test": 1} if self.tune_on_test else {}))
 

@@ -90,9 +90,14 @@ class Clustering(Task):
     def baselines(self, model: Topics) -> Metrics:
         """k-means gets as many clusters as the model has topics."""
         n_clusters = min(len(model.components_), len(self.corpus))
-        return {"kmeans_nmi": self._once(n_clusters, lambda: self._nmi(self._kmeans(n_clusters)))}
+        metrics = {"kmeans_nmi": self._once(n_clusters, lambda: self._kmeans_nmi(self._tfidf(), n_clusters))}
+        if model.reads_embeddings and (self.corpus.embeddings is not None or getattr(model, "encoder", None)):
+            metrics["embedding_kmeans_nmi"] = self._kmeans_nmi(model.features_of(self.corpus), n_clusters)
+        return metrics
 
-    def _kmeans(self, n_clusters: int) -> np.ndarray:
-        features = TfidfTransformer().fit_transform(self.corpus.counts)
+    def _tfidf(self) -> Any:
+        return TfidfTransformer().fit_transform(self.corpus.counts)
+
+    def _kmeans_nmi(self, features: Any, n_clusters: int) -> float:
         with safe_openmp():
-            return np.asarray(KMeans(n_clusters, n_init=10, random_state=self.seed).fit_predict(features))
+            return self._nmi(KMeans(n_clusters, n_init=10, random_state=self.seed).fit_predict(features))

@@ -37,6 +37,9 @@ class Topics(Protocol):
     def has_probabilities(self) -> bool: ...
 
     @property
+    def reads_embeddings(self) -> bool: ...
+
+    @property
     def chains_(self) -> Sequence["Topics"]: ...
 
     def features_of(self, corpus: Corpus) -> np.ndarray | None: ...
@@ -52,6 +55,8 @@ class Topics(Protocol):
 
 class _Foreign:
     """Another library's estimator. If its topics are non-negative, they are word distributions."""
+
+    reads_embeddings = False
 
     def __init__(self, estimator: Estimator) -> None:
         self._estimator = estimator

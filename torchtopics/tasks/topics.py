@@ -57,7 +57,7 @@ class TopicQuality(Task):
         metrics = {}
         if len(self.scored) and model.has_probabilities:
             held_out, topics = self.corpus[self.scored], protocol.word_probabilities(model)
-            features = model.features_of(held_out)
+            features = None if model.reads_embeddings else model.features_of(held_out)
             metrics["perplexity"] = completion_perplexity(held_out.counts, topics, model.infer, features)
         with (runtime := model.runtime()).computing():
             top = top_columns(model.components_, self.n_top, runtime.device)

@@ -69,7 +69,7 @@ class Training:
     """One fit. Making it raises what can be known beforehand; ``run`` does the work."""
 
     def __init__(self, recipe: Recipe, corpus: Corpus, start: Start, runtime: Runtime) -> None:
-        self._recipe, self._runtime = recipe, runtime
+        self._recipe, self._runtime, corpus = recipe, runtime, recipe.corpus or corpus
         self.ranks = ranks = Ranks.join(runtime.device) if runtime.distributed else Ranks()
         self._start = replace(start, seed=ranks.gather(start.seed)[0])
         if len(set(ranks.gather(hash((*corpus.shape, corpus.counts.nnz))))) > 1:

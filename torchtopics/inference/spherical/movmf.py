@@ -4,18 +4,27 @@ from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from torchtopics.inference.algorithm import Arrays
 from torchtopics.inference.products import project, project_back
 from torchtopics.inference.shard import Shard
-from torchtopics.inference.spherical import vmf
-from torchtopics.inference.spherical.sphere import by_word, mean_direction, present, random_documents, unit
+from torchtopics.inference.spherical import kmeans, vmf
+from torchtopics.inference.spherical.sphere import (
+    by_word,
+    mean_direction,
+    present,
+    random_documents,
+    unit,
+    unit_rows,
+)
 from torchtopics.inference.start import Start
 from torchtopics.ops.batch import Entries
 
 _KMEANS_ROUNDS = 10
+_DENSE = 0.9  # the share of non-zero values from which rows count as dense
 _LONGEST_MEAN = 0.999  # or a cluster of one document would have infinite κ
 
 
@@ -41,16 +50,30 @@ def _nearest(batch: Entries, cosines: Tensor, state: State) -> tuple[Tensor, Ten
 class MixtureEM:
     objective: ClassVar[str] = "log_likelihood"
 
-    def __init__(self, docs: Shard[Entries], start: Start, weights: np.ndarray) -> None:
-        self.docs, self.start, self.weights = docs, start, weights
+    def __init__(
+        self,
+        docs: Shard[Entries],
+        start: Start,
+        weights: np.ndarray,
+        whole: sp.csr_matrix,
+        one_kappa: bool = False,
+    ) -> None:
+        self.docs, self.start, self.weights, self.whole = docs, start, weights, whole
+        self.one_kappa = one_kappa
         # Relative to a uniform density, whose huge constant would make any tolerance look met.
         self.uniform = len(docs.usable) * float(vmf.log_normalizer(docs.n_words, 0.0))
 
     def init(self) -> State:
-        """Spherical k-means from random documents."""
+        """Spherical k-means. Sparse rows start it from random documents: k-means++ would pick outliers."""
         start, docs = self.start, self.docs
-        if start.topics is None:
-            draws = (start.generator(chain) for chain in range(start.n_chains))
+        draws = (start.generator(chain) for chain in range(start.n_chains))
+        if start.topics is None and self.whole.nnz > _DENSE * len(docs.usable) * docs.n_words:
+            sample = unit_rows(
+                self.whole[kmeans.sample_rows(docs.usable, start.n_topics, start.seed)], self.weights
+            )
+            points = torch.from_numpy(sample.astype(np.float32).toarray()).to(docs.device)
+            means = torch.stack([kmeans.first_directions(points, start.n_topics, rng) for rng in draws])
+        elif start.topics is None:
             means = torch.stack(
                 [random_documents(docs, self.weights, docs.usable, start.n_topics, rng) for rng in draws]
             )
@@ -81,8 +104,10 @@ class MixtureEM:
             objective += value
         sums, sizes = self.docs.total(sums).mT.contiguous(), self.docs.total(sizes).clamp(min=1e-30)
         length = (sums.norm(dim=-1) / sizes).clamp(1e-6, _LONGEST_MEAN)
-        kappa = vmf.concentration(self.docs.n_words, length)
         weights = sizes / sizes.sum(1, keepdim=True)
+        if self.one_kappa:
+            length = (weights * length).sum(1, keepdim=True).expand_as(length)
+        kappa = vmf.concentration(self.docs.n_words, length)
         return State(unit(sums, state.means), kappa, weights), self.docs.total(objective)
 
     def results(self, state: State) -> Arrays:

@@ -1,0 +1,18 @@
+name: embedding
+_target_: torchtopics.EmbeddingTopics
+n_topics: ${n_topics}
+max_iter: ${max_iter}
+beta: ${beta}
+seed_words: ${seed_words}
+n_chains: ${n_chains}
+device: ${device}
+backend: ${backend}
+n_jobs: ${n_jobs}
+batch_size: ${batch_size}
+random_state: ${seed}
+keep_documents: null
+encoder: null # sentence-transformers/all-MiniLM-L6-v2, unless dataset.embeddings is set
+kappa: null
+word_weight: null
+seed_weight: null
+tol: null

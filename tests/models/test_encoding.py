@@ -1,0 +1,87 @@
+"""Encoders: the user's function, a stand-in for sentence-transformers, and the real one."""
+
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tests.support import TEXTS
+from torchtopics import EmbeddingTopics, InputError, load
+from torchtopics.models import encoding
+
+NAME = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def letters(texts):
+    return np.array([[text.count(letter) for letter in "ktlpg"] for text in texts], float)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """What a pretend sentence-transformers is asked to load and to encode."""
+    calls = []
+
+    def load_model(name, **options):
+        calls.append(name)
+        if name == "missing":
+            raise OSError("no connection")
+        return SimpleNamespace(encode=lambda texts, **options: calls.append(texts) or letters(texts))
+
+    monkeypatch.setitem(sys.modules, "sentence_transformers", SimpleNamespace(SentenceTransformer=load_model))
+    yield calls
+    encoding._load.cache_clear()
+
+
+def test_a_function_gives_what_its_vectors_give_and_is_not_stored(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoding, "_RUN", 7)
+    model = EmbeddingTopics(2, letters, random_state=0).fit(TEXTS)
+    given = EmbeddingTopics(2, random_state=0).fit_transform(TEXTS, embeddings=letters(TEXTS))
+    assert model.transform(TEXTS) == pytest.approx(given)
+    model.save(tmp_path / "model")
+    with pytest.raises(InputError, match="set_params"):
+        load(tmp_path / "model").transform(["puck"])
+    assert (
+        load(tmp_path / "model").set_params(encoder=letters).transform(["puck"]) == model.transform(["puck"])
+    ).all()
+    with pytest.raises(InputError, match="rows of embeddings"):
+        EmbeddingTopics(2, lambda texts: np.ones((1, 3))).fit(TEXTS)
+
+
+def test_a_text_is_encoded_once_and_opening_a_model_loads_nothing(calls, tmp_path):
+    EmbeddingTopics(2, "mine").fit(TEXTS).save(tmp_path / "model")
+    assert calls[0] == "mine" and sorted(calls[1]) == sorted(set(TEXTS))
+    encoding._load.cache_clear()
+    calls.clear()
+    opened = load(tmp_path / "model")
+    assert opened.transform(TEXTS[1::-1]) == pytest.approx(opened.doc_topic_[1::-1], abs=1e-5) and not calls
+    opened.transform([TEXTS[0], "puck"])
+    assert calls == ["mine", ["puck"]]
+
+
+def test_a_changed_folder_or_a_broken_cache_encodes_again(calls, tmp_path, monkeypatch, caplog):
+    (tmp_path / "encoder").mkdir()
+    model = EmbeddingTopics(2, tmp_path / "encoder").fit(TEXTS)
+    (tmp_path / "encoder" / "weights").write_text("new")
+    model.fit(TEXTS)
+    for file in tmp_path.rglob("*.sqlite"):
+        file.write_text("not a database" * 100)
+    model.fit(TEXTS)
+    assert sum(isinstance(call, list) for call in calls) == 3 and "without the cache" in caplog.text
+
+
+def test_an_encoder_that_cannot_be_had_says_what_to_do(calls, monkeypatch):
+    with pytest.raises(InputError, match=r"offline, download .* give its folder"):
+        EmbeddingTopics(2, "missing").fit(TEXTS)
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(InputError, match=r"torchtopics\[embeddings\]"):
+        EmbeddingTopics(2, "mine").fit(TEXTS)
+
+
+def test_the_real_encoder_places_a_text_with_no_known_word():
+    try:
+        model = EmbeddingTopics(2, NAME, random_state=0).fit(TEXTS)
+    except InputError as error:
+        pytest.skip(str(error))
+    found = model.transform(["Astronauts fly to Mars", "An ice rink with skaters"]).argmax(axis=1)
+    assert found.tolist() == model.doc_topic_[[0, 2]].argmax(axis=1).tolist() and found[0] != found[1]

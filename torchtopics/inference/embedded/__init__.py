@@ -1,0 +1,1 @@
+"""Models of documents that come with embeddings."""

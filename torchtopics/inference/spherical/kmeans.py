@@ -1,0 +1,56 @@
+"""First directions for dense unit vectors: the best of a few runs of k-means on a sample.
+
+Every rank has the whole corpus and draws the same sample, so all get the same start.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+_SAMPLE, _SAMPLE_A_TOPIC = 20_000, 50  # documents
+_RUNS, _ROUNDS = 3, 20
+
+
+def sample_rows(pool: np.ndarray, n_topics: int, seed: int) -> np.ndarray:
+    size = max(_SAMPLE, _SAMPLE_A_TOPIC * n_topics)
+    return (
+        pool if len(pool) <= size else np.sort(np.random.default_rng(seed).choice(pool, size, replace=False))
+    )
+
+
+def _spread_out(points: Tensor, fixed: Tensor, n: int, rng: np.random.Generator) -> Tensor:
+    """Greedy k-means++ (Arthur and Vassilvitskii, 2007): of some far points, take the one that helps most."""
+    centres = list(fixed) or [points[int(rng.integers(len(points)))]]
+    distances = (1 - (torch.stack(centres) @ points.T).amax(0)).clamp_(min=1e-9)
+    draws = torch.from_numpy(rng.random((n, 2 + int(2 * math.log(n))))).to(points.device)
+    for uniform in draws[len(centres) :]:
+        ends = distances.double().cumsum(0)
+        candidates = points[torch.searchsorted(ends, uniform * ends[-1]).clamp_(max=len(points) - 1)]
+        closer = torch.minimum(distances, (1 - candidates @ points.T).clamp_(min=1e-9))
+        best = closer.sum(1).argmin(0, keepdim=True)
+        centres.append(candidates[best][0])
+        distances = closer[best][0]
+    return torch.stack(centres)
+
+
+def _settled(points: Tensor, centres: Tensor, n_fixed: int) -> tuple[Tensor, Tensor]:
+    """Lloyd's rounds. Also gives the points' total cosine with their nearest centres."""
+    for _ in range(_ROUNDS):
+        cosines, nearest = (points @ centres.T).max(1)
+        sums = 1e-6 * centres  # so that a centre with no points stays
+        if points.is_cpu:
+            sums.index_add_(0, nearest, points)
+        else:  # this call repeats exactly on a GPU
+            sums.index_put_((nearest,), points, accumulate=True)
+        centres = torch.cat([centres[:n_fixed], normalize(sums[n_fixed:])])
+    return centres, cosines.double().sum()
+
+
+def first_directions(points: Tensor, n: int, rng: np.random.Generator, fixed: Tensor | None = None) -> Tensor:
+    """(n, F) unit vectors, of which the first are ``fixed``."""
+    fixed = points[:0] if fixed is None else fixed
+    runs = [_settled(points, _spread_out(points, fixed, n, rng), len(fixed)) for _ in range(_RUNS)]
+    return max(runs, key=lambda run: float(run[1]))[0]

@@ -1,0 +1,148 @@
+"""Topics from words and sentence embeddings together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from torchtopics.corpus import Corpus
+from torchtopics.errors import InputError
+from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.embedded import mixture
+from torchtopics.inference.embedded.vectors import centred
+from torchtopics.inference.folding import BlockFunction, FeatureFunction
+from torchtopics.models import checks
+from torchtopics.models.callbacks import Callback
+from torchtopics.models.embedded import EMBEDDING_ARRAYS, EmbeddingModel
+from torchtopics.models.encoding import Encoder
+from torchtopics.models.seeding import seed_count
+from torchtopics.ops.backends import Ops
+from torchtopics.ops.batch import Entries
+
+
+class EmbeddingTopics(EmbeddingModel):
+    """For short texts: each has one topic, which is both a direction among embeddings and a set of words.
+
+    Besides these, it has the settings and attributes of ``TopicModel``. Its proportions are the
+    probabilities that a document has each topic. ``perplexity`` and ``score`` use the words alone,
+    since an embedding gives away the words that are held out.
+
+    Parameters
+    ----------
+    encoder : str, folder or function, optional
+        A sentence-transformers model, such as "sentence-transformers/all-MiniLM-L6-v2", or a function
+        from a list of texts to their vectors. Without one, pass ``embeddings=`` to ``fit`` and ``transform``.
+    kappa : float
+        The weight of the embedding's cosine with a topic's direction.
+    word_weight : float
+        The weight of the words' log probability under a topic.
+    beta : float
+        The prior count of each word in each topic.
+    seed_words : list of lists of words, optional
+        Ties the first topics to these words.
+    seed_weight : float
+        Each seed's prior count, as a share of the tokens of an average topic.
+    tol : float
+        Stop when the objective changes by less than this share of itself; 0 never stops.
+
+    Attributes
+    ----------
+    directions_ : (K, F) array
+        Unit vectors, measured from ``embedding_mean_``.
+    weights_ : (K,) array
+        Each topic's share of the documents.
+    doc_fit_ : (D,) array
+        Each training document's cosine with its topic's direction. Strays have low ones.
+
+    Examples
+    --------
+    >>> texts = ["cats nap", "cats purr", "rockets fly", "rockets land"]
+    >>> vectors = [[1, 0], [1, 0], [0, 1], [0, 1]]
+    >>> sorted(EmbeddingTopics(2, random_state=0).fit(texts, embeddings=vectors).top_words(1))
+    [['cats'], ['rockets']]
+    """
+
+    _fitted_names = ("components_", "doc_topic_", "weights_", *EMBEDDING_ARRAYS)
+    kappa: float
+    word_weight: float
+    beta: float
+    seed_weight: float
+    weights_: np.ndarray
+
+    def __init__(
+        self,
+        n_topics: int = 10,
+        encoder: Encoder | None = None,
+        *,
+        kappa: float = 10.0,
+        word_weight: float = 0.7,
+        beta: float = 0.1,
+        seed_words: Sequence[Sequence[str]] | None = None,
+        seed_weight: float = 0.01,
+        max_iter: int = 40,
+        tol: float = 1e-6,
+        n_chains: int = 1,
+        random_state: Any = None,
+        device: str = "auto",
+        backend: str = "auto",
+        n_jobs: int | None = None,
+        batch_size: int | None = None,
+        distributed: bool = False,
+        keep_documents: bool = True,
+        warm_start: bool = False,
+        callbacks: Sequence[Callback] | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store(locals())
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        checks.number("kappa", self.kappa, 1e-3, 1e5)
+        checks.number("word_weight", self.word_weight, 0, 100)
+        checks.number("beta", self.beta, 1e-6, 1e6)
+        checks.number("seed_weight", self.seed_weight, 1e-6, 1)
+
+    def _settings(self, mean: np.ndarray, seeds: int = 0) -> mixture.Settings:
+        return mixture.Settings(self.kappa, self.word_weight, self.beta, mean, seeds)
+
+    def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
+        embeddings = corpus.embeddings
+        if embeddings is None:
+            raise InputError(
+                "EmbeddingTopics needs embeddings. Pass embeddings= to fit, or name an encoder, such as "
+                'encoder="sentence-transformers/all-MiniLM-L6-v2".'
+            )
+        seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
+        settings = self._settings(self._centre(embeddings), seeds)
+        recipe = mixture.recipe(corpus, embeddings, settings, self.n_chains, self.n_topics)
+        return replace(recipe, notes=self._notes_on(corpus, embeddings))
+
+    def _state(self, ops: Ops) -> mixture.State:
+        arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), self.weights_
+        return mixture.State(*(torch.tensor(each, device=ops.device)[None] for each in arrays))
+
+    def _proportions(self, ops: Ops) -> BlockFunction:
+        """By the words alone."""
+        state, settings = self._state(ops), self._settings(self.embedding_mean_)
+        return lambda block: mixture.log_joint(
+            Entries.from_matrix(block).to(ops.device), 0.0, state, settings
+        ).softmax(2)
+
+    def _proportions_given(self, ops: Ops) -> FeatureFunction:
+        state, settings = self._state(ops), self._settings(self.embedding_mean_)
+        mean = torch.tensor(settings.mean, device=ops.device)
+
+        def apply(block: sp.csr_matrix, embeddings: np.ndarray) -> torch.Tensor:
+            batch = mixture.Embedded.of(block, 0, embeddings, settings.mean).to(ops.device)
+            return mixture.log_joint(
+                batch, mixture.cosines(batch, state.directions, mean), state, settings
+            ).softmax(2)
+
+        return apply
+
+    def fit_of(self, embeddings: np.ndarray, proportions: np.ndarray) -> np.ndarray:
+        own = self.directions_[proportions.argmax(axis=1)]
+        return np.asarray((centred(embeddings, self.embedding_mean_) * own).sum(axis=1))
