@@ -83,7 +83,7 @@ class EmbeddingTopics(EmbeddingModel):
         seed_words: Sequence[Sequence[str]] | None = None,
         seed_weight: float = 0.01,
         max_iter: int = 40,
-        tol: float = 1e-6,
+        tol: float = 5e-5,
         n_chains: int = 1,
         random_state: Any = None,
         device: str = "auto",
@@ -118,7 +118,7 @@ class EmbeddingTopics(EmbeddingModel):
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = self._settings(self._centre(embeddings), seeds)
         recipe = mixture.recipe(corpus, embeddings, settings, self.n_chains, self.n_topics)
-        return replace(recipe, notes=self._notes_on(corpus, embeddings))
+        return replace(recipe, notes=self._notes_on(embeddings))
 
     def _state(self, ops: Ops) -> mixture.State:
         arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), self.weights_

@@ -28,6 +28,7 @@ from torchtopics.inference.start import Start, seed_hits
 from torchtopics.ops.batch import Entries
 
 _NEGLIGIBLE = 1e-12  # smaller responsibilities would become denormal numbers, which a CPU is slow with
+_KMEANS_RUNS = 2  # EM with the words mends most of what more would
 _ELEMENTS_A_DOCUMENT = 128  # what an embedding counts for when batches are sized
 
 
@@ -101,7 +102,7 @@ class MixtureEM:
             points = torch.from_numpy(centred(self.embeddings[rows], self.settings.mean)).to(device)
             seeded, chains = self._seeded_directions(), map(start.generator, range(start.n_chains))
             directions = torch.stack(
-                [kmeans.first_directions(points, start.n_topics, rng, seeded) for rng in chains]
+                [kmeans.first_directions(points, start.n_topics, rng, _KMEANS_RUNS, seeded) for rng in chains]
             )
         else:
             directions = torch.tensor(start.topics, device=device)

@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 _SAMPLE, _SAMPLE_A_TOPIC = 20_000, 50  # documents
-_RUNS, _ROUNDS = 3, 20
+_AXES, _FOR_AXES = 64, 5000  # principal axes, and the documents that they are found from
+_ROUNDS = 12
 
 
 def sample_rows(pool: np.ndarray, n_topics: int, seed: int) -> np.ndarray:
@@ -49,8 +50,13 @@ def _settled(points: Tensor, centres: Tensor, n_fixed: int) -> tuple[Tensor, Ten
     return centres, cosines.double().sum()
 
 
-def first_directions(points: Tensor, n: int, rng: np.random.Generator, fixed: Tensor | None = None) -> Tensor:
-    """(n, F) unit vectors, of which the first are ``fixed``."""
+def first_directions(
+    points: Tensor, n: int, rng: np.random.Generator, n_runs: int, fixed: Tensor | None = None
+) -> Tensor:
+    """(n, F) unit vectors, of which the first are ``fixed``. The runs use the principal axes, for speed."""
     fixed = points[:0] if fixed is None else fixed
-    runs = [_settled(points, _spread_out(points, fixed, n, rng), len(fixed)) for _ in range(_RUNS)]
-    return max(runs, key=lambda run: float(run[1]))[0]
+    some = points[:: -(-len(points) // _FOR_AXES)]
+    axes = torch.linalg.eigh(some.T @ some).eigenvectors[:, -max(_AXES, n) :].contiguous()
+    flat, flat_fixed = normalize(points @ axes), normalize(fixed @ axes)
+    runs = [_settled(flat, _spread_out(flat, flat_fixed, n, rng), len(fixed)) for _ in range(n_runs)]
+    return torch.cat([fixed, max(runs, key=lambda run: float(run[1]))[0][len(fixed) :] @ axes.T])

@@ -23,7 +23,8 @@ from torchtopics.inference.spherical.sphere import (
 from torchtopics.inference.start import Start
 from torchtopics.ops.batch import Entries
 
-_KMEANS_ROUNDS = 10
+_KMEANS_RUNS, _KMEANS_ROUNDS = 10, 10
+_WIDEST_DENSE = 4096  # columns
 _DENSE = 0.9  # the share of non-zero values from which rows count as dense
 _LONGEST_MEAN = 0.999  # or a cluster of one document would have infinite κ
 
@@ -67,12 +68,18 @@ class MixtureEM:
         """Spherical k-means. Sparse rows start it from random documents: k-means++ would pick outliers."""
         start, docs = self.start, self.docs
         draws = (start.generator(chain) for chain in range(start.n_chains))
-        if start.topics is None and self.whole.nnz > _DENSE * len(docs.usable) * docs.n_words:
+        if (
+            start.topics is None
+            and self.whole.nnz > _DENSE * len(docs.usable) * docs.n_words
+            and docs.n_words <= _WIDEST_DENSE
+        ):
             sample = unit_rows(
                 self.whole[kmeans.sample_rows(docs.usable, start.n_topics, start.seed)], self.weights
             )
             points = torch.from_numpy(sample.astype(np.float32).toarray()).to(docs.device)
-            means = torch.stack([kmeans.first_directions(points, start.n_topics, rng) for rng in draws])
+            means = torch.stack(
+                [kmeans.first_directions(points, start.n_topics, rng, _KMEANS_RUNS) for rng in draws]
+            )
         elif start.topics is None:
             means = torch.stack(
                 [random_documents(docs, self.weights, docs.usable, start.n_topics, rng) for rng in draws]
