@@ -29,7 +29,6 @@ class _Outcome(NamedTuple):
     """Of one data set."""
 
     verdict: str
-    leans_yes: bool | None  # the means alone, however uncertain; None if there is nothing to compare
     evidence: str
 
 
@@ -69,14 +68,14 @@ def _decide(holds: Any, fails: Any) -> str:
 def _compare_spread(finding: Finding, a: Rows, b: Rows) -> _Outcome:
     first, second = (np.array(list(means_by(rows, "seed").values())) for rows in (a, b))
     if min(len(first), len(second)) < 2:
-        return _Outcome(UNCLEAR, None, "one seed")
+        return _Outcome(UNCLEAR, "one seed")
     deviation = first.std(ddof=1)
     if finding.expect == "steady":
         steady = deviation <= finding.margin
-        return _Outcome(_decide(steady, True), steady, f"sd {deviation:.3f}")
+        return _Outcome(_decide(steady, True), f"sd {deviation:.3f}")
     share = stats.f.cdf(deviation**2 / max(second.var(ddof=1), 1e-30), len(first) - 1, len(second) - 1)
     evidence = f"sd {deviation:.3f} vs {second.std(ddof=1):.3f}"
-    return _Outcome(_decide(share > 0.95, share < 0.05), share > 0.5, evidence)
+    return _Outcome(_decide(share > 0.95, share < 0.05), evidence)
 
 
 def _compare(finding: Finding, part: Part, a: Rows, b: Rows) -> _Outcome:
@@ -84,15 +83,12 @@ def _compare(finding: Finding, part: Part, a: Rows, b: Rows) -> _Outcome:
     first, second = means_by(a, *keys), means_by(b, *keys)
     pairs = np.array([(first[key], second[key]) for key in first if key in second]).reshape(-1, 2)
     if not len(pairs):
-        return _Outcome(UNCLEAR, None, "no pairs")
+        return _Outcome(UNCLEAR, "no pairs")
     gain = _sign(a) * (pairs[:, 0] - pairs[:, 1])
     evidence = " vs ".join(f"{mean:.3f}" if abs(mean) < 100 else f"{mean:.0f}" for mean in pairs.mean(axis=0))
     if len(gain) < (6 if finding.wilcoxon else 2):  # fewer pairs cannot reach significance
-        return _Outcome(UNCLEAR, None, f"{evidence}, too few pairs")
+        return _Outcome(UNCLEAR, f"{evidence}, too few pairs")
     mean, margin = gain.mean(), finding.margin
-    leans_yes = {"better": mean > 0, "level": abs(mean) <= margin, "not_worse": mean >= -margin}[
-        finding.expect
-    ]
     if finding.wilcoxon:
         p = paired_p_value(*pairs.T)
         worse, better = p < 0.05 and mean < 0, p < 0.05 and mean > 0
@@ -101,10 +97,7 @@ def _compare(finding: Finding, part: Part, a: Rows, b: Rows) -> _Outcome:
             "level": _decide(p >= 0.05, True),
             "not_worse": _decide(not worse, True),
         }
-        verdict = outcomes[finding.expect]
-        return _Outcome(
-            verdict, leans_yes if verdict == UNCLEAR else verdict == HOLDS, f"{evidence}, p={p:.2g}"
-        )
+        return _Outcome(outcomes[finding.expect], f"{evidence}, p={p:.2g}")
     reach = stats.t.ppf(0.95, len(gain) - 1) * stats.sem(gain)
     low, high = mean - reach, mean + reach
     outcomes = {
@@ -112,14 +105,15 @@ def _compare(finding: Finding, part: Part, a: Rows, b: Rows) -> _Outcome:
         "level": _decide(-margin <= low and high <= margin, high < -margin or low > margin),
         "not_worse": _decide(low >= -margin, high < -margin),
     }
-    return _Outcome(outcomes[finding.expect], leans_yes, evidence)
+    return _Outcome(outcomes[finding.expect], evidence)
 
 
-def _agree(outcomes: list[_Outcome], verdict: str) -> bool:
-    """At least half the data sets say so, none says the opposite, and most lean that way."""
-    decided = [each.verdict for each in outcomes if each.verdict != UNCLEAR]
-    leaning = sum(each.leans_yes == (verdict == HOLDS) for each in outcomes)
-    return set(decided) == {verdict} and 2 * len(decided) >= len(outcomes) and 2 * leaning > len(outcomes)
+def _overall(verdicts: list[str]) -> str:
+    """A plain verdict needs every data set to agree. Otherwise it says how many gave each answer."""
+    if len(set(verdicts)) <= 1:
+        return verdicts[0] if verdicts else UNCLEAR
+    counts = [f"{each} on {verdicts.count(each)}" for each in (HOLDS, FAILS) if each in verdicts]
+    return f"{', '.join(counts)} of {len(verdicts)}"
 
 
 def judge(part: Part, finding: Finding, rows: Rows) -> Verdict:
@@ -132,5 +126,5 @@ def judge(part: Part, finding: Finding, rows: Rows) -> Verdict:
             outcome = _compare_spread(finding, a, b) if spread else _compare(finding, part, a, b)
             outcomes.append(outcome)
             notes.append(f"{dataset} {outcome.evidence} ({_SHORT[outcome.verdict]})")
-    verdict = _decide(_agree(outcomes, HOLDS), _agree(outcomes, FAILS))
+    verdict = _overall([each.verdict for each in outcomes])
     return Verdict(part.name, finding.claim, verdict, "; ".join(notes) or "not measured")
