@@ -117,9 +117,15 @@ class Classification(Task):
                 )
             return np.array([logistic_error(features, self.classes, *split) for split in splits])
 
+    def _tfidf(self) -> sp.csr_matrix:
+        return TfidfTransformer().fit_transform(self.corpus.counts.astype(np.float64))
+
     def _words(self) -> sp.csr_matrix:
-        counts = self.corpus.counts.astype(np.float64)
-        return normalize(counts, "l1") if self.protocol == "svm" else TfidfTransformer().fit_transform(counts)
+        return (
+            normalize(self.corpus.counts.astype(np.float64), "l1")
+            if self.protocol == "svm"
+            else self._tfidf()
+        )
 
     def _scaled(self, features: np.ndarray) -> np.ndarray:
         features = features.astype(np.float64)
@@ -148,4 +154,8 @@ class Classification(Task):
     def baselines(self, model: Topics) -> Metrics:
         if "unigram" not in self.features:
             return {}
-        return {"unigram_error": self._once("unigram", lambda: float(self._errors(self._words()).mean()))}
+        words = self._once("unigram", lambda: float(self._errors(self._words()).mean()))
+        if self.protocol == "logistic":  # its words are tf-idf already
+            return {"unigram_error": words, "tfidf_error": words}
+        tfidf = self._once("tfidf", lambda: float(self._errors(self._tfidf()).mean()))
+        return {"unigram_error": words, "tfidf_error": tfidf}
