@@ -12,16 +12,9 @@ from torchtopics.inference.spherical import vmf
 from torchtopics.inference.spherical.sam_bound import document_bound, prior_bound, topic_products
 from torchtopics.inference.spherical.sphere import by_word, unit
 from torchtopics.inference.start import Start
-from torchtopics.tasks import Classification, Clustering, Retrieval
+from torchtopics.tasks import Classification, Clustering
 from torchtopics.training.ranks import Ranks
 from torchtopics.training.sharding import Layout
-
-
-def retrieval(name, n_chains=1):
-    data = load_dataset(name)
-    task = Retrieval(data.corpus, data.queries, data.qrels)
-    runs = [task.run(LDA(100, n_chains=n_chains, random_state=seed)) for seed in range(3)]
-    return {key: np.mean([run[key] for run in runs]) for key in runs[0]}
 
 
 def clustering(name):

@@ -6,17 +6,6 @@ SUBSETS = "news_different", "news_similar", "news_same"
 
 
 def model_sections():
-    keys = "map", "map_oracle", "baseline_map", "baseline_map_oracle", "bm25_map"
-    cases = ("cranfield", 1), ("med", 1), ("med", 4), ("cacm", 1), ("vaswani", 1)
-    yield "## Retrieval: LDA, K = 100, α = 0.1, 200 sweeps, mean of three seeds"
-    yield table(
-        ["", "Chains", *keys],
-        [
-            [name, n, *(f"{job('results.retrieval', name=name, n_chains=n)[key]:.3f}" for key in keys)]
-            for name, n in cases
-        ],
-    )
-
     keys = "nmi", "nmi_mean", "consensus_nmi", "kmeans_nmi"
     yield "## Clustering: LDA, α = 0.1, eight chains"
     yield table(

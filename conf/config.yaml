@@ -57,6 +57,7 @@ dataset:
   phrases: null
   clean: null
   text_rules: null
+  queries: null # a file, for task=rank
   embeddings: null # a .npy file with a row for each document
 
 hydra:
@@ -66,6 +67,9 @@ hydra:
   sweep:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S}_sweep_${unique:}
     subdir: ""
+  callbacks:
+    table:
+      _target_: torchtopics.experiment.sweeps.Table
   job:
     name: torchtopics
     chdir: false

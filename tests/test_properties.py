@@ -8,6 +8,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -18,7 +19,7 @@ from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.io.decimals import decimal_rows
 from torchtopics.models.completion import split_tokens
 from torchtopics.models.words import top_columns
-from torchtopics.tasks.ranking import average_precision, measure, rank
+from torchtopics.tasks.ranking import as_run, average_precision, best, measure
 
 counts = arrays(
     np.int32, st.tuples(st.integers(1, 20), st.integers(1, 12)), elements=st.integers(0, 6)
@@ -85,13 +86,21 @@ def test_a_csv_file_gives_back_its_texts(tmp_path_factory, texts, delimiter):
     st.integers(0, 2**30),
 )
 def test_our_ranking_and_average_precision_agree_with_numpy_and_trec_eval(scores, judged):
-    ranking, relevant = rank(scores), np.array([bool(judged >> i & 1) for i in range(len(scores))])
-    assert ranking.tolist() == np.argsort(-scores, kind="stable").tolist()
-    ids = [f"d{i}" for i in range(len(scores))]
-    qrels = {"q": {"elsewhere": 1} | dict(zip(ids, map(int, relevant), strict=True))}
-    assert average_precision(ranking, relevant, relevant.sum() + 1) == pytest.approx(
-        measure({"q": ranking}, qrels, ids)["map"][0]
+    hits, relevant = (
+        best(torch.tensor(scores), 1000),
+        np.array([bool(judged >> i & 1) for i in range(len(scores))]),
     )
+    assert hits.docs.tolist() == np.argsort(-scores, kind="stable").tolist()
+    assert best(torch.tensor(scores), 3).docs.tolist() == hits.docs[:3].tolist()
+    ids = [f"d{i}" for i in range(len(scores))]
+    qrels, run = (
+        {"q": {"elsewhere": 1} | dict(zip(ids, map(int, relevant), strict=True))},
+        as_run({"q": hits}, ids),
+    )
+    assert average_precision(hits.docs[None], relevant, relevant.sum() + 1) == pytest.approx(
+        measure(run, qrels)["map"]
+    )
+    assert list(run["q"].values()) == pytest.approx(hits.scores, abs=1e-5)
 
 
 @given(st.data(), st.integers(1, 300), st.booleans())

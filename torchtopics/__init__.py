@@ -6,6 +6,7 @@ from torchtopics.errors import InputError
 from torchtopics.io.reading import read_corpus
 from torchtopics.models import LDA, PLSA, SAM, EmbeddingTopics, MovMF, load
 from torchtopics.models.callbacks import Checkpoint
+from torchtopics.tasks.ranker import Ranker
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "EmbeddingTopics",
     "InputError",
     "MovMF",
+    "Ranker",
     "analysis",
     "load",
     "read_corpus",

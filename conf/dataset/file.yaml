@@ -11,7 +11,6 @@ header: null
 sheet: null
 day_first: null
 vocabulary: null
-queries: null
 query_format: null
 query_text_column: null
 query_id_column: null

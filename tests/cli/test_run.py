@@ -38,7 +38,7 @@ def report_data(folder):
 
 
 def test_the_headline_command(command):
-    outcome = command("model=lda", "task=retrieval", "alpha=0.5", "eval_every=100")
+    outcome = command("model=lda", "task=retrieval", "alpha=0.5", "eval_every=10")
     (folder,) = Path("outputs").iterdir()
     assert outcome.code == 0 and "tokens/s" in outcome.err and "BM25" in outcome.out, outcome
     found, model, config = (
@@ -57,7 +57,7 @@ def test_the_headline_command(command):
         > 0.95 * found["n_queries"]
     )
     events = EventAccumulator(str(folder)).Reload()
-    assert [event.step for event in events.Scalars("eval/map")] == [100, 200]
+    assert [event.step for event in events.Scalars("eval/map")] == [10, 20, 25]
     assert events.Scalars("eval/map")[-1].value == pytest.approx(found["map"])
     assert [event.value for event in events.Scalars("train/log_likelihood")] == pytest.approx(model.history_)
     assert (
@@ -100,7 +100,7 @@ def test_every_data_set_has_a_config():
         ("kappa=5 model=sam", "model.kappa"),
         ("model=plsa alpha=0.5", "has no alpha"),
         ("alpha=-1", "alpha must be a positive"),
-        ("model=bert", "Use one of: lda"),
+        ("model=bert", "lda, lda_cvb0"),
         ("alpha=1,2", "Add -m"),
         ("-m alpha=1,-1", "alpha must be"),
         ("task=retrieval dataset=file dataset.path=texts.csv", "needs queries"),

@@ -8,9 +8,11 @@ import pytrec_eval
 import scipy.sparse as sp
 from scipy.stats import entropy
 from sklearn.decomposition import NMF, LatentDirichletAllocation, TruncatedSVD
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from tests.support import planted
@@ -26,7 +28,7 @@ from torchtopics.tasks import (
     search,
     write_intrusion_sheet,
 )
-from torchtopics.tasks.retrieval import cross_validated
+from torchtopics.tasks.tuning import cross_validated
 
 TRUTH = planted(200, 120, length=15)
 CORPUS = TRUTH.corpus
@@ -255,3 +257,13 @@ def test_retrieval_without_its_scorer_says_so_before_training(monkeypatch):
     monkeypatch.setitem(sys.modules, "pytrec_eval", None)
     with pytest.raises(InputError, match=r"torchtopics\[retrieval\]"):
         Retrieval(CORPUS, {"q": "w1"}, {"q": {"0": 1}})
+
+
+def test_the_second_baseline_is_the_svm_on_tfidf():
+    weighted = Corpus(TfidfTransformer().fit_transform(CORPUS.counts), labels=CORPUS.labels)
+    as_topics = FunctionTransformer(lambda rows: rows.toarray())
+    as_topics.components_ = -np.eye(CORPUS.shape[1])
+    expected = Classification(weighted, train_fraction=0.1, features=["topics"]).run(as_topics)["error"]
+    assert Classification(CORPUS, train_fraction=0.1).run(PLSA(2, max_iter=1))[
+        "tfidf_error"
+    ] == pytest.approx(expected, abs=0.005)

@@ -63,3 +63,12 @@ def text_of(corpus: Corpus, row: int) -> str:
     given, settings = corpus.origin.texts[row], corpus.origin.settings
     text = given if isinstance(given, str) else " ".join(given)
     return cleaned(text) if settings and settings.clean else text
+
+
+def excerpt(text: str, length: int) -> str:
+    """On one line. It ends at a word, unless the script has no spaces."""
+    text = " ".join(text[: 20 * length].split())
+    if len(text) <= length:
+        return text
+    end = text.rfind(" ", length // 2, length + 1)
+    return text[: length if end < 0 else end] + "…"

@@ -20,7 +20,7 @@ from torchtopics.datasets.scipy_docs import scipy_docs
 from torchtopics.errors import HoldsCounts, InputError
 from torchtopics.io.files import files_in
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.qrels import match_judgments, read_qrels
+from torchtopics.io.qrels import read_qrels
 from torchtopics.io.reading import corpus_from_records, read_corpus, read_queries
 
 _LOADERS: dict[str, Callable[[Path], Texts | Corpus]] = {
@@ -57,18 +57,20 @@ def _query_options(options: dict[str, Any]) -> ReadOptions:
 def _from_files(path: Any = None, queries: Any = None, qrels: Any = None, **options: Any) -> Dataset:
     if path is None:
         raise InputError("dataset=file needs dataset.path=<a file or folder>.")
-    if (queries is None) != (qrels is None):
+    if queries is None and qrels is not None:
         raise InputError("A retrieval collection needs both dataset.queries and dataset.qrels.")
     name = Path(path).expanduser().absolute().name
     if queries is None:
         if unused := [option for option in QUERY_OPTIONS if option in options]:
             raise InputError(f"Without queries, {', '.join(unused)} would do nothing.")
         return Dataset(name, read_corpus(path, **{"min_df": "auto", **options}))
-    query_file, qrels_file = (files_in(Path(each).expanduser())[0] for each in (queries, qrels))
-    texts = read_queries(query_file, _query_options(options))
+    texts = read_queries(files_in(Path(queries).expanduser())[0], _query_options(options))
+    if qrels is None:
+        return Dataset(name, read_corpus(path, **options), texts)
+    qrels_file = files_in(Path(qrels).expanduser())[0]
     judgments = read_qrels(qrels_file.lines(options.get("encoding")), qrels_file.name)
     corpus = read_corpus(path, **options)  # rare words are kept, since they are the best search terms
-    return Dataset(name, corpus, *match_judgments(texts, judgments, corpus.ids))
+    return Dataset.judged(name, corpus, texts, judgments)
 
 
 def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> Dataset:
@@ -78,11 +80,16 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
     the data set's text settings. "file" takes ``path``, ``queries``, ``qrels``, the arguments of
     ``read_corpus``, and those for the queries, such as ``query_header``;
     "ir_datasets" takes the collection's ``id``.
+    For any but "file", ``queries`` replaces its queries and judgments.
     """
     if name == "file":
         return _from_files(**options)
     if name not in DATASETS:
         raise InputError(f"There is no data set {name!r}. Use one of: {', '.join(DATASETS)}.")
+    if queries := options.pop("queries", None):
+        texts = read_queries(files_in(Path(queries).expanduser())[0], _query_options({}))
+        named = load_dataset(name, data_dir, **options)
+        return Dataset(named.name, named.corpus, texts)
     if name == "ir_datasets":
         name = options.pop("id", None)
         content: Texts | Corpus = retrieval.from_ir_datasets(name)
@@ -103,4 +110,4 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
     name = f"{name} ({content.version})" if content.version else name
     if content.queries is None or content.qrels is None:
         return Dataset(name, corpus)
-    return Dataset(name, corpus, *match_judgments(content.queries, content.qrels, corpus.ids))
+    return Dataset.judged(name, corpus, content.queries, content.qrels)

@@ -27,11 +27,12 @@ _TEXT_LISTS = ("dataset.stop_words", "dataset.extra_stop_words", "dataset.phrase
 _COLUMN_LISTS = ("dataset.text_column", "dataset.query_text_column")
 _NAME_KEYS = (
     "dataset.id", "dataset.label_column", "dataset.id_column", "dataset.query_id_column",
-    "model.encoder", "by", "cluster", "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
+    "task.runs", "model.encoder", "by", "cluster",
+    "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
 )  # fmt: skip
 _CHARACTER_KEYS = ("dataset.delimiter", "dataset.quote", "dataset.query_delimiter", "dataset.query_quote")
 _FORMULAS = ("covariates", "model.covariates")
-_WORD_LISTS = ("seed_words", "by", *_COLUMN_LISTS, *_TEXT_LISTS)
+_WORD_LISTS = ("seed_words", "by", "task.runs", *_COLUMN_LISTS, *_TEXT_LISTS)
 
 
 def register_resolvers() -> None:

@@ -23,6 +23,8 @@ from torchtopics.models.embedded import EmbeddingModel
 from torchtopics.tasks import Clustering, Retrieval, TopicQuality
 from torchtopics.tasks.base import Task
 
+_MOST_PROPORTIONS = 2**25  # documents times topics times chains
+
 
 def _tokenizer(settings: Settings) -> str | Tokenizer | None:
     """A built-in one's name, or the function that a dotted path names."""
@@ -110,13 +112,30 @@ def build_task(settings: Settings, dataset: Dataset) -> Task:
             f"task=topics needs words, and {dataset.name} has no vocabulary. "
             "Use task=clustering or task=classification."
         )
-    judged = (dataset.queries, dataset.qrels) if kind is Retrieval else ()
+    if dataset.queries and dataset.qrels is None:
+        raise InputError(
+            "A retrieval collection needs both dataset.queries and dataset.qrels. To rank queries without "
+            "judgments, train a model without them, and then use task=rank."
+        )
+    judged = (dataset.all_queries, dataset.qrels) if kind is Retrieval else ()
     task: Task = kind(dataset.corpus, *judged, **arguments(settings.task))
     return task
 
 
 def build_model(settings: Settings, task: Task) -> TopicModel:
     return settings.new_model(task.n_classes if isinstance(task, Clustering) else None)
+
+
+def use_short_chains(settings: Settings, model: TopicModel, n_docs: int) -> None:
+    """Several short chains in place of one long one, if the task asks for them.
+
+    A large corpus gets fewer and longer ones, since each chain has a row of topics for every document.
+    """
+    wanted = settings.task["model_defaults"].get("short_chains", {}).get(settings.model["name"])
+    if not wanted or settings.warm_start or np.ndim(settings.model["alpha"]) == 2:
+        return
+    n_chains = int(np.clip(_MOST_PROPORTIONS // (n_docs * model.n_topics), 1, wanted["n_chains"]))
+    model.set_params(n_chains=n_chains, max_iter=wanted["max_iter"] * wanted["n_chains"] // n_chains)
 
 
 def in_force(settings: Settings, model: TopicModel, task: Task) -> dict[str, Any]:

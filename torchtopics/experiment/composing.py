@@ -90,6 +90,8 @@ def _in_force(stored: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
     values = {group: stored[group]["name"] for group in GROUPS}
     then, today = _leaves(stored), _leaves(defaults_for(values))
     then.setdefault("dataset.text_rules", 1)  # a run that does not say had only the first
+    for key in "task.bm25", "task.feedback":  # and ranked by the paper's formula alone
+        then.setdefault(key, 0)
     for key in today.keys() & then.keys():
         follows_root = str(today[key]).startswith("${")
         searched = then.get(f"search.{key}") is not None

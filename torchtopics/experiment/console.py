@@ -53,7 +53,9 @@ def plain_messages(level: int = logging.INFO) -> Iterator[None]:
 
 
 def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
-    table = Table(*header, title=title, title_justify="left", title_style="bold", box=None, pad_edge=False)
+    table = Table(
+        *header, title=Text(title, "bold"), title_justify="left", title_style="bold", box=None, pad_edge=False
+    )
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else Text(str(cell)) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else 120)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from torchtopics.errors import InputError
 from torchtopics.experiment import stored_run
 from torchtopics.experiment.settings import Settings
+from torchtopics.tasks.retrieval import BASELINES
 
 MODEL, CHECKPOINT, REPORT = "model.safetensors", "checkpoint.safetensors", "report.html"
 EARLIER_MODEL = "warm_start.safetensors"
@@ -25,6 +26,8 @@ _RESULTS = (
     "doc_topics.parquet",
     REPORT,
     "run.trec",
+    *(f"run_{name}.trec" for name in BASELINES),
+    "ranking.csv",
     "search.csv",
     "search.png",
     "effects.csv",
@@ -58,6 +61,8 @@ def protect_inputs(settings: Settings, replaced: Iterable[Path]) -> None:
     """Refuse a command that would replace a file that it reads."""
     keys = "path", "queries", "qrels", "vocabulary", "stop_words", "embeddings"
     given = {f"dataset.{key}": settings.dataset.get(key) for key in keys} | {"names": settings.names}
+    runs = settings.task.get("runs") or []
+    given |= {f"task.runs[{i}]": run for i, run in enumerate(runs if isinstance(runs, list) else [runs])}
     inputs = {
         key: Path(value).expanduser().resolve() for key, value in given.items() if isinstance(value, str)
     }
@@ -102,7 +107,7 @@ def new_folder(name: str) -> Path:
 def _clear(folder: Path, settings: Settings) -> None:
     """Remove an earlier run's files, but not the model that this one reads."""
     source = settings.model_path or settings.warm_start
-    for path in _present(folder, (*_RESULTS, _EVENTS)):
+    for path in _present(folder, (*_RESULTS, _EVENTS, f"*=*/{_EVENTS}")):
         if not source or path.resolve() != model_file(source).resolve():
             path.unlink()
         elif settings.warm_start:  # training will replace it

@@ -2,15 +2,18 @@
 
 from torchtopics.experiment.devices import own_device
 from torchtopics.experiment.folder import check_folder
+from torchtopics.experiment.ranking import rank
 from torchtopics.experiment.settings import Settings
 from torchtopics.experiment.training import TrainingRun
 from torchtopics.experiment.transforming import transform
 
 
-def run(settings: Settings, overrides: list[str]) -> dict[str, float]:
+def run(settings: Settings, overrides: list[str], board_name: str = "") -> dict[str, float]:
     check_folder(settings)
     backend = "numba" if settings.model.get("sampler") == "collapsed" else settings.backend
     with own_device(settings.device, backend) as device:
+        if settings.task["name"] == "rank":
+            return rank(settings, overrides, device)
         if settings.transforming:
             return transform(settings, overrides, device)
-        return TrainingRun(settings, overrides, device).run()
+        return TrainingRun(settings, overrides, device, board_name).run()

@@ -101,7 +101,8 @@ class Settings:
 
     @property
     def transforming(self) -> bool:
-        return bool(self.task["name"] == "transform")
+        """Whether a saved model is applied, and none is trained."""
+        return self.task["name"] in ("transform", "rank")
 
     @property
     def formula(self) -> str | None:
@@ -140,7 +141,7 @@ def _typed(config: DictConfig) -> Settings:
 
 def _check_transform(settings: Settings) -> None:
     if not settings.model_path:
-        raise InputError("task=transform needs model_path=<a model.safetensors>.")
+        raise InputError(f"task={settings.task['name']} needs model_path=<a model.safetensors>.")
     own = defaults((("model", settings.model["name"]),)).model
     unused = [
         key
@@ -154,9 +155,15 @@ def _check_transform(settings: Settings) -> None:
     ]
     unused += [f"dataset.{key}" for key in _TEXT_KEYS if settings.dataset[key] is not None]
     unused += [f"search.{key}" for key in arguments(asdict(settings.search))]
+    if settings.task["name"] == "rank":
+        checks.whole("task.k", settings.task["k"], 1)
+        checks.whole("task.shown", settings.task["shown"], 1)
+        if analyses := [key for key in ("covariates", "by", "names") if settings.is_set(key)]:
+            raise InputError(f"With task=rank, {', '.join(analyses)} would do nothing. Use task=transform.")
     if unused:
         raise InputError(
-            f"task=transform uses the saved model's own settings, so {', '.join(unused)} would do nothing."
+            f"task={settings.task['name']} uses the saved model's own settings, "
+            f"so {', '.join(unused)} would do nothing."
         )
 
 
@@ -164,7 +171,7 @@ def _check_combination(settings: Settings) -> None:
     model = settings.model
     if settings.model_path:
         raise InputError(
-            "model_path is for task=transform. To train a saved model further, use warm_start=<path>."
+            "model_path is for task=transform or rank. To train a saved model further, use warm_start=<path>."
         )
     if settings.names and not settings.warm_start:
         raise InputError(
@@ -209,6 +216,8 @@ def _check_analysis(settings: Settings) -> None:
 def _fill_model(settings: Settings) -> None:
     """Give the model's unset keys the task's defaults, and check them all."""
     model, for_models = settings.model, settings.task["model_defaults"]
+    if any(model.get(key) is not None for key in ("n_chains", "max_iter", "burn_in", "n_samples")):
+        for_models.pop("short_chains", None)
     for key, value in (for_models["all"] | for_models.get(model["name"], {})).items():
         if key in model and model[key] is None:
             model[key] = value

@@ -55,6 +55,9 @@ def write_run(folder: Path, config: dict[str, Any], overrides: list[str]) -> Non
         value = (config[section] if section else config).get(name)
         if value and key not in ("output_dir", "resume"):
             kept.append(f"{key}={quoted(Path(value).expanduser().absolute())}")
+    if runs := config["task"].get("runs"):
+        paths = (Path(each).expanduser().absolute() for each in (runs if isinstance(runs, list) else [runs]))
+        kept.append(f"task.runs=[{','.join(map(quoted, paths))}]")
     (folder / CONFIG).unlink(missing_ok=True)  # an earlier run's must never stand beside these overrides
     with replacing(folder / OVERRIDES) as temporary:
         temporary.write_text(json.dumps(kept))

@@ -29,6 +29,7 @@ from torchtopics.models.callbacks import Checkpoint, Progress
 from torchtopics.models.inputs import extend_vocabulary
 from torchtopics.models.lda import UNUSED_BY
 from torchtopics.tasks import Retrieval, TopicQuality
+from torchtopics.tasks.retrieval import BASELINES
 from torchtopics.tasks.search import Choice, candidates, choose
 from torchtopics.training.ranks import Ranks, launched_by_torchrun
 
@@ -43,8 +44,9 @@ def _checkpoint_to_resume(settings: Settings) -> Path | None:
 class TrainingRun:
     """Making one raises whatever the fit would raise at its start, before any file is written."""
 
-    def __init__(self, settings: Settings, overrides: list[str], device: str) -> None:
-        self.settings, self.overrides = settings, overrides
+    def __init__(self, settings: Settings, overrides: list[str], device: str, board_name: str = "") -> None:
+        """TensorBoard's files go into the subfolder ``board_name``, by which it then calls the run."""
+        self.settings, self.overrides, self.board_name = settings, overrides, board_name
         self.resume = _checkpoint_to_resume(settings)
         earlier = building.open_model(settings, settings.warm_start) if settings.warm_start else None
         if earlier and settings.names:
@@ -58,6 +60,7 @@ class TrainingRun:
             self.dataset = replace(self.dataset, corpus=extend_vocabulary(self.dataset.corpus, earlier))
         self.task = building.build_task(settings, self.dataset)
         self.model = self._continued(earlier) if earlier else building.build_model(settings, self.task)
+        building.use_short_chains(settings, self.model, len(self.dataset.corpus))
         self.ranks = self._place(device)
         embedded = building.with_embeddings(settings, self.dataset.corpus, self.model)
         if embedded is not self.dataset.corpus:
@@ -159,7 +162,7 @@ class TrainingRun:
         return choice
 
     def _fit_and_evaluate(self, folder: Path, config: dict[str, Any]) -> dict[str, float]:
-        with closing(Board(folder, self.task, self.settings.eval_every)) as board:
+        with closing(Board(folder / self.board_name, self.task, self.settings.eval_every)) as board:
             seconds = self._fit(folder, board)
             metrics = self.task.evaluate(self.model) | {
                 "n_documents": len(self.dataset.corpus),
@@ -210,6 +213,8 @@ class TrainingRun:
     def _present(self, folder: Path, metrics: dict[str, float], choice: Choice | None) -> None:
         if isinstance(self.task, Retrieval):
             self.task.write_run(folder / "run.trec")
+            for name in BASELINES:
+                self.task.write_run(folder / f"run_{name}.trec", name)
         held_out = self.task.scored if isinstance(self.task, TopicQuality) else np.zeros(0, int)
         blocks = proportions_in_blocks(self.model, self.dataset.corpus, held_out)
         findings = write_findings(folder, self.model, self.survey, self.settings.seed)

@@ -25,6 +25,16 @@ from torchtopics.training.ranks import launched_by_torchrun
 logger = logging.getLogger(__name__)
 
 
+def saved_model(settings: Settings, device: str) -> TopicModel:
+    if launched_by_torchrun():
+        raise InputError(f"task={settings.task['name']} runs in one process. Start it without torchrun.")
+    model = building.open_model(settings, str(settings.model_path))
+    runtime = {key: getattr(settings, key) for key in RUNTIME_KEYS} | {"device": device}
+    runtime |= {"encoder": settings.model["encoder"]} if settings.model.get("encoder") else {}
+    model.set_params(**{key: value for key, value in runtime.items() if key in model.get_params()}).check()
+    return model
+
+
 def _measures(model: TopicModel, known: Corpus, whole: Corpus) -> Measures:
     fit = DocumentFit(model, known)
     return lambda docs, proportions: {
@@ -34,12 +44,7 @@ def _measures(model: TopicModel, known: Corpus, whole: Corpus) -> Measures:
 
 
 def transform(settings: Settings, overrides: list[str], device: str) -> dict[str, float]:
-    if launched_by_torchrun():
-        raise InputError("task=transform runs in one process. Start it without torchrun.")
-    model = building.open_model(settings, str(settings.model_path))
-    runtime = {key: getattr(settings, key) for key in RUNTIME_KEYS} | {"device": device}
-    runtime |= {"encoder": settings.model["encoder"]} if settings.model.get("encoder") else {}
-    model.set_params(**{key: value for key, value in runtime.items() if key in model.get_params()}).check()
+    model = saved_model(settings, device)
     if settings.names:
         NamesFile(settings.names).apply(model)
     dataset = building.build_dataset(settings, fixed=model.text_settings_)

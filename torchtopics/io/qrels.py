@@ -111,7 +111,7 @@ def read_qrels(lines: Iterable[str], name: str) -> Qrels:
     return qrels
 
 
-def _matcher(known: Iterable[str]) -> Callable[[str], str | None]:
+def id_matcher(known: Iterable[str]) -> Callable[[str], str | None]:
     """Finds an id as typed or, failing that, as a spreadsheet may have changed it: 007, 7 or 7.0."""
 
     def plain(name: str) -> str:
@@ -126,12 +126,12 @@ def match_judgments(
     queries: dict[str, str], qrels: Qrels, doc_ids: Sequence[str]
 ) -> tuple[dict[str, str], Qrels]:
     """The judged queries and their judgments, with the documents under the corpus's own ids."""
-    find_query, find_doc = _matcher(queries), _matcher(doc_ids)
+    find_query, find_doc = id_matcher(queries), id_matcher(doc_ids)
     by_position = [str(number) for number in range(1, len(queries) + 1)]
     if set(qrels) == set(by_position) and not all(map(find_query, qrels)):
         logger.info("The judgments number the queries by position, as Cranfield's do.")
         queries = dict(zip(by_position, queries.values(), strict=True))
-        find_query = _matcher(queries)
+        find_query = id_matcher(queries)
     texts = {query: queries[found] for query in qrels if (found := find_query(query)) is not None}
     if not texts:
         raise InputError(
@@ -158,3 +158,11 @@ def match_judgments(
             "and count as missed."
         )
     return texts, matched
+
+
+def unjudged_queries(queries: dict[str, str], judged: dict[str, str]) -> dict[str, str]:
+    """Those that ``match_judgments`` did not return."""
+    if len(judged) == len(queries):  # perhaps under other ids
+        return {}
+    found = set(map(id_matcher(queries), judged))
+    return {query: text for query, text in queries.items() if query not in found}

@@ -294,10 +294,12 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         recipe = replace(self._recipe(corpus, warm), keep_documents=self.keep_documents)
         if saved and saved.notes.get("features") != recipe.notes.get("features"):
             raise InputError(f"{resume} was trained with other covariates or embeddings.")
-        if saved:
-            recipe = replace(recipe, notes=saved.notes)
-        elif warm:  # the topics keep their numbers
-            recipe = replace(recipe, notes=recipe.notes | {"names": self._given_names()})
+        notes = dict(recipe.notes)
+        if corpus.vocabulary is not None or corpus.embeddings is not None:  # nothing asks of a bare matrix
+            notes["corpus"] = corpus.fingerprint
+        if warm and not saved:  # the topics keep their numbers
+            notes["names"] = self._given_names()
+        recipe = replace(recipe, notes=saved.notes if saved else notes)
         return Training(recipe, corpus, start, self.runtime()), saved, warm
 
     def _learn(self, corpus: Corpus, resume: PathLike | None) -> None:
@@ -411,6 +413,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if not self.reads_embeddings:
             note_empty(corpus.counts)
         return self.proportions_of(corpus)
+
+    def was_fitted_on(self, corpus: Corpus) -> bool:
+        """Whether ``doc_topic_`` is known to be of these documents."""
+        return len(self.doc_topic_) == len(corpus) and self._notes.get("corpus") == corpus.fingerprint
 
     def remembers(self, corpus: Corpus) -> bool:
         """Whether ``doc_topic_`` is what ``transform`` would give, had the corpus its embeddings."""

@@ -102,8 +102,7 @@ class EmbeddingModel(TopicModel):
             )
 
     def remembers(self, corpus: Corpus) -> bool:
-        has_rows = self.reads_embeddings and len(self.doc_topic_) == len(corpus)
-        return has_rows and corpus.embeddings is None and self._notes.get("corpus") == corpus.fingerprint
+        return self.reads_embeddings and corpus.embeddings is None and self.was_fitted_on(corpus)
 
     def _centre(self, embeddings: np.ndarray) -> np.ndarray:
         """A warm start keeps the mean that its directions were measured from."""
@@ -114,8 +113,8 @@ class EmbeddingModel(TopicModel):
             return mean
         return self.embedding_mean_
 
-    def _notes_on(self, corpus: Corpus, embeddings: np.ndarray) -> dict[str, Any]:
-        return {"corpus": corpus.fingerprint, "features": storage.digest(embeddings)}
+    def _notes_on(self, embeddings: np.ndarray) -> dict[str, Any]:
+        return {"features": storage.digest(embeddings)}
 
     def _earlier_topics(self, corpus: Corpus) -> np.ndarray:
         if self.reads_embeddings != (corpus.embeddings is not None):

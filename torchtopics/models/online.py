@@ -141,6 +141,10 @@ class OnlineModel(TopicModel):
         fitted["history_"] = np.hstack([history, history[:, -1:] + learned.fitted["history_"][:, -1:]])
         steps = np.append(result.history_iter, result.n_iter + 1)
         result = replace(
-            learned, fitted=fitted, history_iter=steps, n_iter=result.n_iter + 1, notes=result.notes
+            learned,
+            fitted=fitted,
+            history_iter=steps,
+            n_iter=result.n_iter + 1,
+            notes=result.notes | {"corpus": None},
         )
         self._adopt(result, batch.whole.vocabulary, batch.whole.origin.settings or self.text_settings_)

@@ -113,7 +113,7 @@ class SphericalModel(EmbeddingModel):
         vectors = Corpus(centred(embeddings, mean))
         inner = recipe(self._algorithm(vectors, ones, True), ones, self.n_chains, self.n_topics)
         return replace(
-            described.recipe(inner, vectors, corpus, weights, mean), notes=self._notes_on(corpus, embeddings)
+            described.recipe(inner, vectors, corpus, weights, mean), notes=self._notes_on(embeddings)
         )
 
     @property

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from sklearn.manifold import TSNE
 
-from torchtopics.analysis.typical import DocumentSummary, text_of
+from torchtopics.analysis.typical import DocumentSummary, excerpt, text_of
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text import spelled
 from torchtopics.models import TopicModel
@@ -75,19 +75,10 @@ def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dic
             "id": corpus.ids[row],
             "label": "" if corpus.labels is None else str(corpus.labels[row]),
             "share": _rounded(share),
-            "text": _excerpt(text_of(corpus, int(row))),
+            "text": excerpt(text_of(corpus, int(row)), _EXCERPT),
         }
         for row, share in zip(*summary.typical(topic), strict=True)
     ]
-
-
-def _excerpt(text: str) -> str:
-    """It ends at a word, unless the script has no spaces."""
-    text = " ".join(text[: 20 * _EXCERPT].split())
-    if len(text) <= _EXCERPT:
-        return text
-    end = text.rfind(" ", _EXCERPT // 2, _EXCERPT + 1)
-    return text[: _EXCERPT if end < 0 else end] + "…"
 
 
 def _topics(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict[str, Any]:

@@ -57,7 +57,7 @@ def _queries(result: Ranked) -> Rows:
     return [
         {"item": query, "metric": name, "value": value}
         for name, values in columns.items()
-        for query, value in zip(result.rankings, values.tolist(), strict=True)
+        for query, value in zip(result.queries, values.tolist(), strict=True)
     ]
 
 

@@ -70,6 +70,8 @@ class Planner:
             if owner is None or key.rpartition(".")[2] in groups[owner]:
                 values[key] = value
                 self._used.add(key)
+        if groups.task.name == "retrieval":  # the paper's protocol, unless the study asks for more
+            values = {"task.bm25": 0, "task.feedback": 0} | values
         config = validate(compose_values(values))
         if config.transforming or config.searching or config.warm_start:
             raise InputError(

@@ -1,45 +1,69 @@
 """From scores to rankings, and from rankings to trec_eval's measures."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from torchtopics.errors import InputError
 from torchtopics.io.qrels import Qrels
+from torchtopics.io.runs import Run
+from torchtopics.models.words import largest
 
 DEPTH = 1000
 MEASURES = ("map", "ndcg_cut_10", "P_10")
 
 
-def _sort_keys(scores: np.ndarray) -> np.ndarray:
-    """Distinct integers whose ascending order is by falling score, then by position."""
-    bits = (-scores).astype(np.float32).view(np.int32)
-    return np.asarray(
-        (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32 | np.arange(scores.shape[-1])
-    )
+class Hits(NamedTuple):
+    """Documents' positions and their scores along the last axis, best first."""
+
+    docs: np.ndarray
+    scores: np.ndarray
 
 
-def _best(keys: np.ndarray) -> np.ndarray:
-    return np.sort(np.partition(keys, DEPTH - 1)[..., :DEPTH] if keys.shape[-1] > DEPTH else keys)
+def rank(scores: Tensor, depth: int = DEPTH) -> np.ndarray:
+    """The positions of the best documents along the last axis. Of equal ones, the earlier comes first."""
+    if not scores.is_cpu:
+        return largest(scores, depth).cpu().numpy()
+    # NumPy sorts integers several times as fast. These ascend by falling score, then by position.
+    bits = (0 - scores.numpy()).astype(np.float32, copy=False).view(np.int32)
+    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(scores.shape[-1])
+    if keys.shape[-1] > 2 * depth:
+        keys.partition(depth - 1)
+        keys = keys[..., :depth]
+    keys.sort()
+    return np.asarray(keys[..., :depth] & 0xFFFFFFFF)
 
 
-def rank(scores: np.ndarray) -> np.ndarray:
-    """The positions of the best documents along the last axis, best first."""
-    return (_best(_sort_keys(scores)) & 0xFFFFFFFF).astype(np.int32)
+def best(scores: Tensor, depth: int) -> Hits:
+    docs = rank(scores, depth)
+    return Hits(docs, scores.gather(-1, torch.from_numpy(docs).to(scores.device)).cpu().numpy())
 
 
-def without(rankings: np.ndarray, document: int) -> np.ndarray:
-    """Each ranking one shorter: without this document, or without its last if it lacks it."""
-    order = np.argsort(rankings == document, axis=-1, kind="stable")
-    return np.take_along_axis(rankings, order[..., :-1], axis=-1)
+def strictly_falling(scores: np.ndarray) -> np.ndarray:
+    """Each tied score one step of float32 below the last, so that any reader keeps our order."""
+    bits = (scores.astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)
+    ordered, places = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits), np.arange(len(scores))
+    ordered = np.minimum.accumulate(ordered + places) - places
+    return np.where(ordered < 0, -ordered | 0x80000000, ordered).astype(np.uint32).view(np.float32)
+
+
+def as_run(rankings: Mapping[str, Hits], ids: Sequence[str]) -> Run:
+    return {
+        query: dict(zip(map(ids.__getitem__, docs.tolist()), strictly_falling(scores).tolist(), strict=True))
+        for query, (docs, scores) in rankings.items()
+    }
 
 
 def average_precision(rankings: np.ndarray, relevant: np.ndarray, n_relevant: int) -> np.ndarray:
-    """For many rankings at once, to choose among settings. Reported figures come from ``measure``."""
-    hits = relevant[rankings]
-    precision = hits.cumsum(axis=-1) / np.arange(1, rankings.shape[-1] + 1)
-    return np.asarray((precision * hits).sum(axis=-1) / max(n_relevant, 1))
+    """For the rankings (S, depth) of one query, to choose among settings; ``measure`` reports."""
+    settings, places = np.nonzero(relevant[rankings])
+    n_found = np.arange(len(settings)) - np.searchsorted(settings, settings) + 1
+    return np.asarray(np.bincount(settings, n_found / (places + 1), len(rankings)) / max(n_relevant, 1))
 
 
 def trec_eval() -> Any:
@@ -53,23 +77,11 @@ def trec_eval() -> Any:
     return pytrec_eval
 
 
-def measure(rankings: dict[str, np.ndarray], qrels: Qrels, ids: Sequence[str]) -> dict[str, np.ndarray]:
-    """Each measure for each query; an empty ranking scores 0."""
-    # trec_eval rounds scores to float32 and breaks ties by id, so it is given scores made from ranks.
-    scores = [float(DEPTH - place) for place in range(DEPTH)]
-    run = {
-        query: dict(zip(map(ids.__getitem__, docs.tolist()), scores, strict=False))
-        for query, docs in rankings.items()
-        if len(docs)
-    }
-    results = (
-        trec_eval()
-        .RelevanceEvaluator({query: qrels[query] for query in rankings}, set(MEASURES))
-        .evaluate(run)
-        if run
-        else {}
-    )
+def measure(run: Run, qrels: Qrels) -> dict[str, np.ndarray]:
+    """Each measure for each query of ``qrels``. One that finds nothing scores 0."""
+    answered = {query: run[query] for query in qrels if run.get(query)}
+    results = trec_eval().RelevanceEvaluator(qrels, set(MEASURES)).evaluate(answered) if answered else {}
     return {
-        name: np.array([results[query][name] if query in results else 0.0 for query in rankings])
+        name: np.array([results[query][name] if query in results else 0.0 for query in qrels])
         for name in MEASURES
     }

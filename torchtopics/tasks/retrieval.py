@@ -1,49 +1,60 @@
 """Ad-hoc retrieval with topic-smoothed language models (Lu, Mei and Zhai, section 6)."""
 
-import logging
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.stats import wilcoxon
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import encode
-from torchtopics.corpus.matrices import rows
 from torchtopics.errors import InputError
-from torchtopics.io.qrels import match_judgments
+from torchtopics.io import runs as run_files
+from torchtopics.io.qrels import match_judgments, unjudged_queries
+from torchtopics.io.runs import Run
 from torchtopics.models import checks
 from torchtopics.tasks.base import Metrics, Result, Task
 from torchtopics.tasks.protocol import Estimator, Topics
-from torchtopics.tasks.ranking import DEPTH, average_precision, measure, rank, trec_eval, without
-from torchtopics.tasks.scoring import Index, Query, TopicScorer, weighted_sum
+from torchtopics.tasks.queries import Collection
+from torchtopics.tasks.ranking import DEPTH, Hits, as_run, measure, trec_eval
+from torchtopics.tasks.scoring import Grid, Scorer, Setting
+from torchtopics.tasks.topic_view import TopicView
+from torchtopics.tasks.tuning import Relevant, Tuned
 
-logger = logging.getLogger(__name__)
+BASELINES = ("baseline", "no_topics", "bm25", "bm25_feedback")
+_USUAL_WEIGHTS = (0.0, 0.3, 0.6)  # of BM25, and of feedback
+_BM25 = Grid.of(Setting(lam=0, bm25=1))
+_BM25_FEEDBACK = [
+    replace(_BM25, feedbacks=(0, 0.2, 0.4, 0.6, 0.8), feedback_docs=n_docs, feedback_words=n_words)
+    for n_docs in (3, 10)
+    for n_words in (10, 30)
+]
 
-_N_FOLDS = 5
+Values = float | Sequence[float]
 
 
-class Grid(NamedTuple):
-    """For each query, its ranking and average precision under every setting."""
+class _System(NamedTuple):
+    """A way of ranking, with its cross-validated results for the scored queries."""
 
-    rankings: list[np.ndarray]  # (settings, depth) each; the depth is 0 if no word is known
-    precision: np.ndarray  # (queries, settings)
+    tuned: Tuned
+    rankings: dict[str, Hits]
+    results: dict[str, np.ndarray]  # trec_eval's measures by query
+
+    def means(self, prefix: str = "") -> Metrics:
+        return {f"{prefix}{name}": float(values.mean()) for name, values in self.results.items()}
 
 
 @dataclass(frozen=True)
 class Ranked(Result):
-    """Arrays by query are in the order of ``rankings``."""
+    """Arrays by query are in the order of ``queries``."""
 
-    rankings: dict[str, np.ndarray]  # behind `map`: each query's documents, best first
-    precision: np.ndarray  # their average precision
-    baseline_precision: np.ndarray  # the same without topics
-    grid_map: np.ndarray  # (μ, λ): the MAP under each setting
+    queries: list[str]
+    precision: np.ndarray  # the average precision behind `map`
+    baseline_precision: np.ndarray  # the same for query likelihood without topics
+    grid_map: np.ndarray  # (μ, λ): the MAP under each, at the first weights of BM25 and feedback
 
 
 def paired_p_value(first: np.ndarray, second: np.ndarray) -> float:
@@ -52,15 +63,7 @@ def paired_p_value(first: np.ndarray, second: np.ndarray) -> float:
     return float(wilcoxon(differences[differences != 0]).pvalue) if differences.any() else 1.0
 
 
-def cross_validated(precision: np.ndarray) -> np.ndarray:
-    """For each query, the setting that is best on the other folds; the middle one for a lone query."""
-    folds = np.arange(len(precision)) % _N_FOLDS
-    if len(precision) == 1:
-        return np.array([precision.shape[1] // 2])
-    return np.array([precision[folds != fold].mean(axis=0).argmax() for fold in range(_N_FOLDS)])[folds]
-
-
-def _values(name: str, values: float | Sequence[float], least: float, most: float) -> list[float]:
+def _values(name: str, values: Values, least: float, most: float) -> list[float]:
     return [
         checks.number(name, value, least, most)
         for value in (values if isinstance(values, list | tuple) and values else [values])
@@ -68,17 +71,19 @@ def _values(name: str, values: float | Sequence[float], least: float, most: floa
 
 
 class Retrieval(Task):
-    """Rank by query likelihood with P(w|d) = (1 - λ) P_Dirichlet(w|d) + λ Σ_k θ_dk φ_kw.
-
-    A model without word probabilities mixes the standardised cosine between the query and the
-    document's topics with the standardised lexical score. Chains are averaged.
+    """Rank as ``Ranker`` does, with its settings chosen by five-fold cross-validation over the queries.
 
     Parameters
     ----------
     queries : dict from query id to text
     qrels : dict from query id to a dict from document id to grade
     mu, lambdas : number or list of numbers
-        The values of μ and λ to choose from, by five-fold cross-validation over the queries.
+        The values of μ and λ to choose from.
+    bm25, feedback : number or list of numbers, optional
+        The same for those weights. By default 0, 0.3 and 0.6; or just 0, the paper's formula, if μ and
+        λ are both fixed.
+    runs : list of paths, optional
+        TREC run files of your own, to score beside ours.
     sample : float or int, optional
         Learn the topics on this share or number of the documents, and fold all of them in.
     """
@@ -91,8 +96,11 @@ class Retrieval(Task):
         queries: Mapping[Any, str] | None,
         qrels: Mapping[Any, Mapping[Any, int]] | None,
         *,
-        mu: float | Sequence[float] = (50, 100, 200, 300, 500, 1000),
-        lambdas: float | Sequence[float] = (0.1, 0.2, 0.3, 0.5, 0.7),
+        mu: Values = (50, 100, 200, 300, 500, 1000),
+        lambdas: Values = (0.1, 0.2, 0.3, 0.5, 0.7),
+        bm25: Values | None = None,
+        feedback: Values | None = None,
+        runs: Sequence[str | os.PathLike[str]] | None = None,
         sample: float | None = None,
         seed: int = 0,
     ) -> None:
@@ -103,14 +111,12 @@ class Retrieval(Task):
                 "a collection such as dataset=cranfield, or dataset.queries and dataset.qrels."
             )
         trec_eval()  # before any training
-        if self.corpus.vocabulary is None:
-            raise InputError("Retrieval needs words, and this data set has no vocabulary.")
-        self._ids = list(self.corpus.ids)
-        self._places = {name: place for place, name in enumerate(self._ids)}
-        if len(self._places) < len(self._ids):
-            repeated = next(name for place, name in enumerate(self._ids) if self._places[name] != place)
-            raise InputError(f"Retrieval needs distinct document ids, and {repeated!r} occurs twice.")
+        self._collection = collection = Collection(self.corpus)
         self.mu, self.lambdas = _values("mu", mu, 1e-3, 1e7), _values("lambdas", lambdas, 0, 1)
+        usual = _USUAL_WEIGHTS if len(self.mu) * len(self.lambdas) > 1 else 0
+        self.bm25 = _values("bm25", usual if bm25 is None else bm25, 0, 1)
+        self.feedback = _values("feedback", usual if feedback is None else feedback, 0, 1)
+        self._grid = Grid(tuple(self.mu), tuple(self.lambdas), tuple(self.bm25), tuple(self.feedback))
         self.sample = sample
         if isinstance(sample, int):
             checks.whole("sample", sample, 1)
@@ -120,29 +126,27 @@ class Retrieval(Task):
             str(query): {str(doc): int(grade) for doc, grade in judged.items()}
             for query, judged in qrels.items()
         }
-        texts, self.qrels = match_judgments(
-            {str(query): text for query, text in queries.items()}, plain, self._ids
+        given = {str(query): text for query, text in queries.items()}
+        texts, self.qrels = match_judgments(given, plain, collection.ids)
+        self._names, self.scored, self._unjudged = (
+            list(texts),
+            np.arange(len(texts)),
+            unjudged_queries(given, texts),
         )
-        self._queries, self.scored = list(texts), np.arange(len(texts))
-        queries_counts = encode(texts.values(), self.corpus.vocabulary, self.corpus.origin.settings)
-        self._index, self._own_documents = (
-            Index(self.corpus, queries_counts),
-            self._same_documents(queries_counts),
-        )
-        self._run: dict[str, np.ndarray] | None = None
+        self._queries = collection.read(texts, lambda query: not self.qrels[query].get(query))
+        self._users_runs = self._read_runs([runs] if isinstance(runs, str | os.PathLike) else runs or [])
+        self._evaluated: dict[str, _System] = {}
 
-    def _same_documents(self, queries_counts: sp.csr_matrix) -> dict[int, int]:
-        """For each query that is a document, in both id and words, that document's place."""
-        same = {
-            number: place
-            for number, query in enumerate(self._queries)
-            if (place := self._places.get(query)) is not None
-            and not self.qrels[query].get(query)
-            and not (queries_counts[number] != rows(self.corpus.counts, place, place + 1)).nnz
+    def _read_runs(self, paths: Sequence[str | os.PathLike[str]]) -> dict[str, Run]:
+        names = [Path(str(path).removesuffix(".gz")).stem for path in paths]
+        if len(set(names)) < len(names):
+            raise InputError(
+                f"Runs go by their files' names, and two are called {max(names, key=names.count)}."
+            )
+        return {
+            name: run_files.read_run(path, self.qrels, self._collection.ids)
+            for name, path in zip(names, paths, strict=True)
         }
-        if same:
-            logger.info(f"{len(same):,} queries are documents too, and are left out of their own rankings.")
-        return same
 
     @cached_property
     def train(self) -> Corpus:
@@ -152,100 +156,97 @@ class Retrieval(Task):
             return self.corpus
         return self.corpus[np.sort(np.random.default_rng(self.seed).choice(n_docs, size, replace=False))]
 
-    def _grid(self, rank_query: Callable[[Query], np.ndarray], n_settings: int) -> Grid:
-        grid = Grid([], np.zeros((len(self.scored), n_settings)))
-        for row, number in enumerate(self.scored):
-            query = self._index.query(number)
-            rankings = rank_query(query) if len(query.words) else np.zeros((n_settings, 0), np.int32)
-            own = self._own_documents.get(number)
-            grid.rankings.append(rankings if own is None else without(rankings, own))
-            wanted = [doc for doc, grade in self.qrels[self._queries[number]].items() if grade > 0]
-            relevant = np.zeros(len(self._ids), bool)
-            relevant[[self._places[doc] for doc in wanted if doc in self._places]] = True
-            grid.precision[row] = average_precision(grid.rankings[-1], relevant, len(wanted))
-        return grid
+    @property
+    def _scored_names(self) -> list[str]:
+        return [self._names[number] for number in self.scored]
 
-    def _topic_grid(self, model: Topics) -> Grid:
-        """Every μ with every λ, and last the topics alone."""
-        scorer = TopicScorer(model, self.corpus, fold_in=len(self.train) < len(self.corpus))
+    def _measures(self, run: Run) -> dict[str, np.ndarray]:
+        return measure(run, {query: self.qrels[query] for query in self._scored_names})
 
-        def rank_query(query: Query) -> np.ndarray:
-            mix = scorer.mixer(query)
-            settings = [*((mu, self.lambdas) for mu in self.mu), (self.mu[0], [1.0])]
-            return np.concatenate(
-                [rank(mix(self._index.dirichlet(query, mu), lambdas)) for mu, lambdas in settings]
-            )
+    def _system(self, scorer: Scorer, grids: Sequence[Grid], cautious: bool = True) -> _System:
+        places, relevant = self._collection.places, []
+        for query in self._scored_names:
+            wanted = [doc for doc, grade in self.qrels[query].items() if grade > 0]
+            relevant.append(Relevant([places[doc] for doc in wanted if doc in places], len(wanted)))
+        tuned = Tuned(scorer, self._queries.take(self.scored), relevant, grids, cautious)
+        rankings = dict(zip(self._scored_names, tuned.rankings(), strict=True))
+        return _System(tuned, rankings, self._measures(as_run(rankings, self._collection.ids)))
 
-        return self._grid(rank_query, len(self.mu) * len(self.lambdas) + 1)
+    def _with_topics(self, model: Topics) -> _System:
+        view = TopicView.of(model, self.corpus, fold_in=len(self.train) < len(self.corpus))
+        return self._system(Scorer(self.corpus, view, model.runtime()), [self._grid])
 
-    def _rankings(self, grid: Grid, choices: Any) -> dict[str, np.ndarray]:
-        chosen = zip(self.scored, grid.rankings, np.broadcast_to(choices, len(self.scored)), strict=True)
-        return {self._queries[number]: rankings[choice] for number, rankings, choice in chosen}
+    def _baseline(self, name: str, model: Topics) -> _System:
+        no_topics = replace(self._grid, lambdas=(0,))
+        grids = {
+            "baseline": [replace(no_topics, bm25s=(0,), feedbacks=(0,))],
+            "no_topics": [no_topics],
+            "bm25": [_BM25],
+            "bm25_feedback": _BM25_FEEDBACK,
+        }[name]
+        scorer = Scorer(self.corpus, None, model.runtime())
+        return self._once(tuple(grids), lambda: self._system(scorer, grids, cautious=name == "no_topics"))
 
-    def _trec_measures(self, grid: Grid, choices: Any) -> dict[str, np.ndarray]:
-        return measure(self._rankings(grid, choices), self.qrels, self._ids)
+    def _map_under(self, system: _System, setting: Setting) -> float:
+        rankings = dict(zip(self._scored_names, system.tuned.under(setting), strict=True))
+        return float(self._measures(as_run(rankings, self._collection.ids))["map"].mean())
 
     def quick_metrics(self, model: Topics) -> Metrics:
-        grid = self._topic_grid(model)
-        return {
-            name: float(values.mean())
-            for name, values in self._trec_measures(grid, cross_validated(grid.precision[:, :-1])).items()
-        }
+        return self._with_topics(model).means()
 
     def measure(self, model: Topics) -> Ranked:
-        grid = self._topic_grid(model)
-        precision = grid.precision[:, :-1]
-        choices, best = cross_validated(precision), int(precision.mean(axis=0).argmax())
-        results = self._trec_measures(grid, choices)
-        _, baseline_precision = self._once("lexical", self._without_topics)
-        metrics = {name: float(values.mean()) for name, values in results.items()} | {
-            "map_oracle": float(self._trec_measures(grid, best)["map"].mean()),
-            "topics_only_map": float(self._trec_measures(grid, -1)["map"].mean()),
-            "p_value": paired_p_value(results["map"], baseline_precision),
-            "best_mu": self.mu[best // len(self.lambdas)],
-            "best_lambda": self.lambdas[best % len(self.lambdas)],
+        return self._result(self._with_topics(model), model)
+
+    def _result(self, ours: _System, model: Topics) -> Ranked:
+        best, precision = ours.tuned.oracle, ours.results["map"]
+        baseline, no_topics = (
+            self._baseline(name, model).results["map"] for name in ("baseline", "no_topics")
+        )
+        metrics = ours.means() | {
+            "map_oracle": float(ours.tuned.precision.mean(axis=0).max()),
+            "topics_only_map": self._map_under(ours, Setting(lam=1, bm25=0)),
+            "p_value": paired_p_value(precision, baseline),
+            "no_topics_p_value": paired_p_value(precision, no_topics),
+            "best_mu": best.mu,
+            "best_lambda": best.lam,
+            "best_bm25": best.bm25,
+            "best_feedback": best.feedback,
             "n_queries": len(self.scored),
         }
-        grid_map = precision.mean(axis=0).reshape(len(self.mu), -1)
-        return Ranked(metrics, self._rankings(grid, choices), results["map"], baseline_precision, grid_map)
+        grid_map = ours.tuned.precision.mean(axis=0).reshape(len(self.mu), len(self.lambdas), -1)[..., 0]
+        return Ranked(metrics, self._scored_names, precision, baseline, grid_map)
 
     def evaluate(self, model: Estimator) -> Metrics:
-        """The model's metrics, and its baselines'. ``write_run`` then writes its rankings."""
+        """The metrics of the model, the baselines and your runs. ``write_run`` then writes the rankings."""
         topics = self._checked(model)
-        result = self.measure(topics)
-        self._run = result.rankings
-        return result.metrics | self.baselines(topics)
-
-    def baselines(self, model: Topics) -> Metrics:
-        metrics, _ = self._once("lexical", self._without_topics)
+        ours = self._with_topics(topics)
+        self._evaluated = {"torchtopics": ours} | {name: self._baseline(name, topics) for name in BASELINES}
+        metrics = self._result(ours, topics).metrics | self.baselines(topics)
+        others = {name: self._evaluated[name].results for name in ("bm25", "bm25_feedback")}
+        others |= {f"run_{name}": self._measures(run) for name, run in self._users_runs.items()}
+        for name, results in others.items():
+            metrics |= {f"{name}_{key}": float(values.mean()) for key, values in results.items()}
+            metrics[f"{name}_p_value"] = paired_p_value(ours.results["map"], results["map"])
         return metrics
 
-    def _without_topics(self) -> tuple[Metrics, np.ndarray]:
-        """The baselines' metrics, and each query's average precision under the language model."""
+    def baselines(self, model: Topics) -> Metrics:
+        baseline = self._baseline("baseline", model)
+        metrics = baseline.means("baseline_")
+        metrics["baseline_map_oracle"] = float(baseline.tuned.precision.mean(axis=0).max())
+        return metrics | {f"{name}_map": self._baseline(name, model).means()["map"] for name in BASELINES}
 
-        def rank_query(query: Query) -> np.ndarray:
-            scores = [weighted_sum(query.weights, np.log(self._index.dirichlet(query, mu))) for mu in self.mu]
-            return rank(np.stack([*scores, self._index.bm25(query)]))
+    def write_run(self, path: str | os.PathLike[str], system: str = "torchtopics") -> None:
+        """Write the rankings behind the last ``map`` as a TREC run, or those of a baseline.
 
-        grid = self._grid(rank_query, len(self.mu) + 1)
-        results = self._trec_measures(grid, cross_validated(grid.precision[:, :-1]))
-        metrics = {f"baseline_{name}": float(values.mean()) for name, values in results.items()} | {
-            "baseline_map_oracle": float(
-                self._trec_measures(grid, grid.precision[:, :-1].mean(axis=0).argmax())["map"].mean()
-            ),
-            "bm25_map": float(self._trec_measures(grid, -1)["map"].mean()),
-        }
-        return metrics, results["map"]
-
-    def write_run(self, path: str | os.PathLike[str]) -> None:
-        """Write the rankings behind the last ``map`` as a TREC run. White space in an id becomes %20."""
-        if self._run is None:
+        ``system`` may be "baseline", "no_topics", "bm25" or "bm25_feedback". Unjudged queries are ranked
+        under the setting that all the judged ones choose.
+        """
+        if not self._evaluated:
             raise InputError("There is no run to write: call run or evaluate first.")
-        ids = [re.sub(r"\s", "%20", name) for name in self._ids]
-        with Path(path).open("w", encoding="utf-8") as out:
-            for query, docs in self._run.items():
-                name = re.sub(r"\s", "%20", query)
-                out.writelines(
-                    f"{name} Q0 {ids[doc]} {place} {DEPTH + 1 - place} torchtopics\n"
-                    for place, doc in enumerate(docs.tolist(), 1)
-                )
+        checks.one_of("system", system, self._evaluated)
+        tuned, rankings, _ = self._evaluated[system]
+        if self._unjudged:
+            queries = self._collection.read(self._unjudged, lambda query: True)
+            found = tuned.scorer.rank(queries, tuned.for_new_queries, DEPTH)
+            rankings = rankings | dict(zip(self._unjudged, found, strict=True))
+        run_files.write_run(path, as_run(rankings, self._collection.ids), system)
