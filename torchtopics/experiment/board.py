@@ -90,6 +90,9 @@ class Board:
             for key, value in config["model"].items()
             if key not in ("name", "_target_", "random_state")
         }
+        for group in "dataset", "task":
+            own = {key: value for key, value in config[group].items() if key not in ("name", "_target_")}
+            settings |= {f"{group}.{key}": value for key, value in own.items()}
         plain = {
             key: value if isinstance(value, int | float | str) else str(value)
             for key, value in settings.items()

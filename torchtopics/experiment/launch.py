@@ -10,7 +10,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from torchtopics.errors import InputError
-from torchtopics.experiment import pipeline
+from torchtopics.experiment import pipeline, sweeps
 from torchtopics.experiment.arguments import key_of, parse, read_overrides
 from torchtopics.experiment.composing import compose_run
 from torchtopics.experiment.console import plain_messages
@@ -51,7 +51,7 @@ def launch(arguments: list[str], hydra_main: Callable[[list[str]], None]) -> Non
         jobs = _jobs(overrides)
         for job in jobs[:: -(-len(jobs) // _MOST_CHECKED)]:
             validate(compose_run(list(job))[0])
-    return hydra_main(flags + overrides)
+    return hydra_main([*flags, *overrides, sweeps.telling_jobs(overrides)])
 
 
 def run_job(config: DictConfig) -> float | None:
@@ -62,7 +62,7 @@ def run_job(config: DictConfig) -> float | None:
         if hydra.mode == RunMode.MULTIRUN:
             settings.output_dir = str(Path(settings.output_dir or hydra.sweep.dir) / str(hydra.job.num))
             print(f"\nJob {hydra.job.num}: {' '.join(hydra.overrides.task)}", file=sys.stderr)
-        metrics = pipeline.run(settings, list(hydra.overrides.task))
-    return next(
-        (metrics[key] for key in ("map", "nmi", "error", "perplexity", "npmi") if key in metrics), None
-    )
+        metrics = pipeline.run(
+            settings, list(hydra.overrides.task), sweeps.job_name(list(hydra.overrides.task))
+        )
+    return next((metrics[key] for key in sweeps.HEADLINES if key in metrics), None)
