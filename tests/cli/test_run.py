@@ -70,6 +70,7 @@ def test_the_headline_command(command):
 @pytest.mark.parametrize("task", HEADLINES)
 @pytest.mark.parametrize("model", options("model"))
 def test_every_model_runs_every_task(command, model, task):
+    np.save("vectors.npy", np.random.default_rng(0).normal(size=(120, 5)))
     outcome = command(
         f"model={model}",
         f"task={task}",
@@ -78,6 +79,7 @@ def test_every_model_runs_every_task(command, model, task):
         "max_iter=6",
         "output_dir=out",
         *["task.repeats=1"] * (task == "classification"),
+        *["dataset.embeddings=vectors.npy"] * (model == "embedding"),
     )
     assert outcome.code == 0, outcome.err
     assert -1 <= metrics("out")[HEADLINES[task]] <= 1 and len(report_data("out")["topics"]) == 4

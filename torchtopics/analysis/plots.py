@@ -45,6 +45,11 @@ def _points(panel: Any, values: Any, rows: "DataFrame", places: Any, style: int 
     panel.plot(100 * values, places, _MARKERS[style % len(_MARKERS)], color=colour, markersize=4.5, **options)
 
 
+def plain_terms(terms: list[str]) -> list[str]:
+    """Without the intercept and the parts of curves, which mean little alone."""
+    return [each for each in terms if each != INTERCEPT and "bs(" not in each and "poly(" not in each]
+
+
 def plot_effects(table: "DataFrame", term: str | None = None, topics: Topics = None) -> Any:
     """Estimates with their intervals, as a matplotlib figure with a panel for each term.
 
@@ -56,8 +61,7 @@ def plot_effects(table: "DataFrame", term: str | None = None, topics: Topics = N
         By default all, or the 40 with the largest effects.
     """
     known = list(table["term"].unique())
-    plain = [each for each in known if each != INTERCEPT and "bs(" not in each and "poly(" not in each]
-    terms = [term] if term else (plain or known[1:] or known)[:_MOST_PANELS]
+    terms = [term] if term else (plain_terms(known) or known[1:] or known)[:_MOST_PANELS]
     if terms[0] not in known:
         raise InputError(f"The table has no term {term!r}. Its terms are: {', '.join(known)}.")
     first = table[table["term"] == terms[0]].set_index("topic")

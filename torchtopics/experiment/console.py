@@ -19,7 +19,8 @@ from torchtopics.errors import InputError
 from torchtopics.experiment.interrupts import Interrupted
 from torchtopics.models import TopicModel
 from torchtopics.models.words import readable_words
-from torchtopics.report.metrics import metric_rows, verdict
+from torchtopics.report.metrics import metric_rows
+from torchtopics.report.opening import Opening
 from torchtopics.training.ranks import RankLost
 
 _N_TOPICS_SHOWN = 15
@@ -63,7 +64,9 @@ def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
     console.print(table)
 
 
-def show_results(model: TopicModel, shares: np.ndarray, metrics: dict[str, float], folder: Path) -> None:
+def show_results(
+    model: TopicModel, shares: np.ndarray, metrics: dict[str, float], opening: Opening, folder: Path
+) -> None:
     words, largest = readable_words(model, 10), np.argsort(-shares, kind="stable")[:_N_TOPICS_SHOWN]
     names = model.topic_names_
     title = "Topics" if len(largest) == len(shares) else f"The {len(largest)} largest of {len(shares)} topics"
@@ -75,9 +78,14 @@ def show_results(model: TopicModel, shares: np.ndarray, metrics: dict[str, float
     if rows := metric_rows(metrics):
         styles = {True: "bold green", False: "bold red", None: ""}
         cells = [
-            [row.key, Text(row.value, styles[row.better]), row.baselines, Text(row.description, "dim")]
+            [
+                row.key,
+                Text(row.value, styles[row.better]),
+                row.baselines,
+                Text(f"{row.title}: {row.description}", "dim"),
+            ]
             for row in rows
         ]
         print_table("Metrics", ["metric", "model", "baselines", ""], cells)
-    print(f"\n{verdict(metrics)}".rstrip())
+    print("", *opening, "", sep="\n")
     print(f"Results are in {folder}; open {folder / 'report.html'}")

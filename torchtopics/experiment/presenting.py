@@ -15,7 +15,8 @@ from torchtopics.experiment.doc_topics import Measures, write_doc_topics
 from torchtopics.experiment.folder import REPORT
 from torchtopics.experiment.settings import DocTopics
 from torchtopics.models import TopicModel
-from torchtopics.report.page import write_report
+from torchtopics.report.opening import opening
+from torchtopics.report.page import make_report
 from torchtopics.tasks.search import Choice
 
 _BLOCK_VALUES = 2**21
@@ -46,30 +47,20 @@ def present(
     choice: Choice | None = None,
     measures: Measures | None = None,
 ) -> None:
-    corpus, n_topics = dataset.corpus, len(model.components_)
+    corpus = dataset.corpus
     summary = write_doc_topics(folder, corpus, model, blocks, form, measures)
     outputs.write_topics(folder, model, summary.shares)
     drawing = io.StringIO()
     if choice:
         choice.plot().savefig(drawing, format="svg")
-    facts = [
-        type(model).__name__,
-        f"{n_topics:,} topics",
-        f"{len(corpus):,} documents",
-        f"{corpus.shape[1]:,} words",
-        f"{model.n_iter_:,} iterations",
-    ]
-    if "train_seconds" in metrics:
-        facts.append(f"trained in {metrics['train_seconds']:,.1f} s ({model.backend_})")
-    title = f"Topics of {dataset.name}"
-    write_report(
-        folder / REPORT,
+    report = make_report(
         model,
         corpus,
         summary,
-        title=title,
-        facts=facts,
+        findings,
+        name=dataset.name,
         metrics=metrics,
         search_svg=drawing.getvalue() or None,
     )
-    show_results(model, summary.shares, metrics, folder)
+    report.save(folder / REPORT)
+    show_results(model, summary.shares, metrics, opening(model, corpus, dataset.name, metrics), folder)

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,6 +25,7 @@ from torchtopics.inference.start import Start
 from torchtopics.models import checks, registry, regrouping, storage
 from torchtopics.models.callbacks import Callback, Progress, ProgressBar
 from torchtopics.models.completion import completion_perplexity
+from torchtopics.models.docstrings import with_shared_entries
 from torchtopics.models.inputs import (
     aligned_corpus,
     extend_vocabulary,
@@ -43,6 +44,9 @@ from torchtopics.ops.selection import BACKENDS, select_device, select_threads
 from torchtopics.training.loop import Step, Training
 from torchtopics.training.result import Result
 from torchtopics.training.runtime import Runtime
+
+if TYPE_CHECKING:
+    from torchtopics.report.page import Report
 
 MAX_TOPICS = 2**15 - 1  # assignments are 16-bit integers
 _BLOCK_ENTRIES = 2**22  # of the documents that are transformed together
@@ -75,11 +79,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     Parameters
     ----------
-    n_topics, max_iter : int
+    n_topics : int
+    max_iter : int
+        The most iterations that training may take.
     n_chains : int
         Independent starts, run as one batch. The one with the highest objective is reported.
     random_state : int, optional
+        The seed. The same one gives the same fit.
     device : "auto", "cpu", "cuda" or "cuda:N"
+        "auto" takes a GPU if there is one.
     backend : "auto", "torch", "numba" or "triton"
         One that is asked for by name runs or raises.
     n_jobs : int, optional
@@ -143,6 +151,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         registry.register(cls)
+        cls.__doc__ = with_shared_entries(cls, TopicModel)
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep the ``locals()`` of ``__init__`` untouched, as scikit-learn requires."""
@@ -580,6 +589,34 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return model._adopt(
             replace(self._result(), fitted=fitted, notes=notes), self.vocabulary_, self._text_settings
         )
+
+    def report(
+        self,
+        X: Any,
+        *,
+        by: str | Sequence[str] = (),
+        formula: str | None = None,
+        cluster: str | None = None,
+        period: str | None = None,
+        metrics: dict[str, float] | None = None,
+    ) -> "Report":
+        """The command's report on these documents. A notebook shows it, and ``.save(path)`` writes it.
+
+        Parameters
+        ----------
+        by : a column of the metadata, or a list of them
+            Adds each topic's shares by each in turn.
+        formula : str, optional
+            Adds its effects. On the training documents it is the model's ``covariates`` by default.
+        cluster, period : str, optional
+            As for ``analysis.prevalence``.
+        metrics : dict, optional
+            What a task's ``run`` or ``evaluate`` gave, so that the page can say whether the topics help.
+        """
+        from torchtopics.report.page import report_on  # the one call upwards
+
+        check_is_fitted(self)
+        return report_on(self, X, by, formula, cluster, period, metrics or {})
 
     @with_probabilities
     def to_pyldavis(self, X: Any) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from torchtopics.ops.batch import Entries
 class EmbeddingTopics(EmbeddingModel):
     """For short texts: each has one topic, which is both a direction among embeddings and a set of words.
 
-    Besides these, it has the settings and attributes of ``TopicModel``. Its proportions are the
+    Its proportions are the
     probabilities that a document has each topic. ``perplexity`` and ``score`` use the words alone,
     since an embedding gives away the words that are held out.
 

@@ -56,7 +56,7 @@ def _regression(formula: str, corpus: Corpus, alpha: np.ndarray) -> tuple[Docume
 class LDA(OnlineModel):
     """Latent Dirichlet allocation by exact Gibbs sampling or by collapsed variational inference.
 
-    Besides these, it has the settings and attributes of ``TopicModel``. For the sampler, an iteration
+    For the sampler, an iteration
     is one sweep over all tokens, and ``history_`` is log p(w, z) after the first, every tenth and the
     last. For CVB0 it is one pass, and ``history_`` is the leave-one-out log-likelihood at its start.
 

@@ -22,9 +22,17 @@ class MovMF(spherical.SphericalModel):
     """The mixture of Banerjee et al. (2005), in which a document has one topic. SAM's baseline.
 
     ``transform`` gives posteriors, which on text are nearly one-hot; ``cosines`` makes better
-    features. Besides ``weighting``, ``encoder`` and ``tol``, which are as for ``SAM``, it has the
-    settings and attributes of ``TopicModel``. ``history_`` is the log-likelihood at the start of
-    each iteration, less that of the uniform distribution.
+    features. ``history_`` is the log-likelihood at the start of each iteration, less that of the
+    uniform distribution.
+
+    Parameters
+    ----------
+    weighting : "tfidf", "tf" or None
+        None is for rows that are features already. Rows are always scaled to length 1.
+    encoder : str, folder or function, optional
+        As for ``SAM``.
+    tol : float
+        Stop when the log-likelihood changes by less than this share of itself; 0 never stops.
 
     Attributes
     ----------

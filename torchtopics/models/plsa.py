@@ -21,8 +21,7 @@ from torchtopics.ops.em import FLOOR
 class PLSA(OnlineModel):
     """Probabilistic latent semantic analysis by EM. Counts may be fractional.
 
-    Besides these, it has the settings and attributes of ``TopicModel``. ``history_`` is the
-    log-likelihood at the start of each iteration.
+    ``history_`` is the log-likelihood at the start of each iteration.
 
     Parameters
     ----------
@@ -33,8 +32,10 @@ class PLSA(OnlineModel):
         common words leave the topics without a stop list.
     tempering : float
         The power of θφ in the E-step. Values such as 0.9 overfit less than plain EM, which is 1.
-    seed_words, seed_weight
-        As for ``LDA``.
+    seed_words : list of lists of words, optional
+        Ties the first topics to these words.
+    seed_weight : float
+        Each seed's prior count, as a share of the tokens of an average topic.
 
     Attributes
     ----------

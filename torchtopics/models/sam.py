@@ -30,9 +30,8 @@ _MERGED = 0.7  # mean cosine between topics; healthy fits of text are below 0.2
 class SAM(spherical.SphericalModel):
     """The Spherical Admixture Model of Reisinger et al. (2010), by variational EM.
 
-    Documents and topics are unit vectors, and topics may give a word a negative weight. Besides
-    these, it has the settings and attributes of ``TopicModel``. ``history_`` is the bound, less
-    its constant terms.
+    Documents and topics are unit vectors, and topics may give a word a negative weight. ``history_``
+    is the bound, less its constant terms.
 
     Parameters
     ----------

@@ -1,35 +1,97 @@
-"""Metrics arranged beside their baselines, for the terminal and the report."""
+"""Metrics beside their baselines, each with a name and a meaning in plain words."""
 
 from typing import NamedTuple
 
-# Metric: its description, whether higher is better, and its baselines by name.
+
+class _Metric(NamedTuple):
+    title: str
+    meaning: str
+    higher_is_better: bool | None = None
+    baselines: tuple[str, ...] = ()
+
+
+_BASELINES = {
+    "no_topics_map": "without topics",
+    "bm25_feedback_map": "BM25 with feedback",
+    "bm25_map": "BM25",
+    "baseline_map": "query likelihood",
+    "baseline_map_oracle": "query likelihood",
+    "bm25_feedback_ndcg_cut_10": "BM25 with feedback",
+    "bm25_ndcg_cut_10": "BM25",
+    "baseline_ndcg_cut_10": "query likelihood",
+    "bm25_feedback_P_10": "BM25 with feedback",
+    "bm25_P_10": "BM25",
+    "baseline_P_10": "query likelihood",
+    "kmeans_nmi": "k-means on words",
+    "embedding_kmeans_nmi": "k-means on embeddings",
+    "unigram_error": "words",
+    "tfidf_error": "tf-idf words",
+    "unigram_perplexity": "without topics",
+}
+_KMEANS, _WORDS = ("kmeans_nmi", "embedding_kmeans_nmi"), ("unigram_error", "tfidf_error")
+_BY_LUCK = "below 0.05, the difference in map is unlikely to be luck"
+
+
+def _searches(measure: str) -> tuple[str, ...]:
+    return tuple(f"{name}_{measure}" for name in ("no_topics", "bm25_feedback", "bm25", "baseline"))
+
+
 _METRICS = {
-    "map": ("mean average precision", True, {"no topics": "baseline_map", "BM25": "bm25_map"}),
-    "map_oracle": ("μ and λ tuned on the same queries", True, {"no topics": "baseline_map_oracle"}),
-    "ndcg_cut_10": ("nDCG at 10", True, {"no topics": "baseline_ndcg_cut_10"}),
-    "P_10": ("precision at 10", True, {"no topics": "baseline_P_10"}),
-    "topics_only_map": ("topics alone, λ = 1", True, {}),
-    "p_value": ("Wilcoxon, map against no topics", None, {}),
-    "nmi": (
-        "normalised mutual information",
-        True,
-        {"k-means": "kmeans_nmi", "k-means on embeddings": "embedding_kmeans_nmi"},
+    "map": _Metric(
+        "Mean average precision", "how high the relevant documents rank; 1 is perfect", True, _searches("map")
     ),
-    "consensus_nmi": ("consensus of the chains", True, {"k-means": "kmeans_nmi"}),
-    "error": ("topics as features", False, {"words": "unigram_error"}),
-    "combined_error": ("topics and words", False, {"words": "unigram_error"}),
-    "cosine_error": ("cosines as features", False, {"words": "unigram_error"}),
-    "tuned_on_test": ("C was tuned on the test part", None, {}),
-    "perplexity": ("held out; lower is better", False, {"no topics": "unigram_perplexity"}),
-    "npmi": ("coherence of top words, -1 to 1", True, {}),
-    "npmi_absent_words": ("top words that no document holds; they lower npmi", None, {}),
-    "diversity": ("share of top words that differ", True, {}),
+    "ndcg_cut_10": _Metric(
+        "nDCG at 10", "the same for the first ten results", True, _searches("ndcg_cut_10")
+    ),
+    "P_10": _Metric(
+        "Precision at 10", "the relevant share of the first ten results", True, _searches("P_10")
+    ),
+    "map_oracle": _Metric(
+        "Best case", "map with settings tuned on the same queries", True, ("baseline_map_oracle",)
+    ),
+    "topics_only_map": _Metric("Topics alone", "map without any matching of words"),
+    "no_topics_p_value": _Metric("p against no topics", _BY_LUCK),
+    "bm25_feedback_p_value": _Metric("p against BM25 with feedback", "the same test"),
+    "bm25_p_value": _Metric("p against BM25", "the same test"),
+    "p_value": _Metric("p against query likelihood", "the same test"),
+    "best_mu": _Metric("Best smoothing", "words of the collection added to each document"),
+    "best_lambda": _Metric("Best weight of topics", "against a document's own words, 0 to 1"),
+    "best_bm25": _Metric("Best weight of BM25", "the usual score for matching words, 0 to 1"),
+    "best_feedback": _Metric("Best weight of feedback", "words added from the first results, 0 to 1"),
+    "n_queries": _Metric("Queries", "those with judgments"),
+    "nmi": _Metric(
+        "Agreement with the labels", "normalised mutual information; 0 is none, 1 perfect", True, _KMEANS
+    ),
+    "consensus_nmi": _Metric("Agreement, all chains together", "the same for their vote", True, _KMEANS),
+    "accuracy": _Metric("Accuracy", "documents in the right cluster, at one cluster a label"),
+    "purity": _Metric("Purity", "documents with their cluster's commonest label"),
+    "nmi_mean": _Metric("Mean agreement", "over the chains, which are separate fits"),
+    "nmi_std": _Metric("Spread of agreement", "the chains' standard deviation"),
+    "nmi_min": _Metric("Lowest agreement", "of any chain"),
+    "nmi_max": _Metric("Highest agreement", "of any chain"),
+    "error": _Metric("Wrong labels, from topics", "their share of unseen documents", False, _WORDS),
+    "error_std": _Metric("Spread of that share", "over different choices of the labelled part"),
+    "combined_error": _Metric("Wrong labels, from topics and words", "both together", False, _WORDS),
+    "cosine_error": _Metric(
+        "Wrong labels, from cosines", "each document's closeness to each topic", False, _WORDS
+    ),
+    "tuned_on_test": _Metric("Tuned on the test part", "so the errors are optimistic"),
+    "perplexity": _Metric(
+        "Perplexity",
+        "how many words an unseen word is guessed among; lower is better",
+        False,
+        ("unigram_perplexity",),
+    ),
+    "npmi": _Metric("Coherence", "how often a topic's top words occur together, -1 to 1"),
+    "npmi_absent_words": _Metric("Absent words", "top words that no document holds; they lower coherence"),
+    "diversity": _Metric("Diversity", "the share of top words that are not repeats"),
 }
 _ABOUT_THE_RUN = ("n_documents", "n_words", "n_iter", "train_seconds")
 
 
 class Row(NamedTuple):
     key: str
+    title: str
     description: str
     value: str
     baselines: str
@@ -42,48 +104,30 @@ def shown(value: float) -> str:
     return f"{value:.4f}" if abs(value) >= 1e-3 else f"{value:.1e}"
 
 
+def _metric(key: str) -> _Metric:
+    """One that is not listed is of a user's run, or of a task from elsewhere."""
+    for measure, title in (
+        ("map", "map"),
+        ("ndcg_cut_10", "nDCG at 10"),
+        ("P_10", "precision at 10"),
+        ("p_value", "p against ours"),
+    ):
+        if key.startswith("run_") and key.endswith(f"_{measure}"):
+            return _Metric(f"Your run {key[4 : -len(measure) - 1]}", title)
+    return _METRICS.get(key, _Metric(key, ""))
+
+
 def metric_rows(metrics: dict[str, float]) -> list[Row]:
-    hidden = {*_ABOUT_THE_RUN, *(key for _, _, baselines in _METRICS.values() for key in baselines.values())}
+    hidden = {*_ABOUT_THE_RUN, *_BASELINES}
     if metrics.get("nmi_std") == 0:  # one chain
         hidden |= {"nmi_mean", "nmi_std", "nmi_min", "nmi_max"}
     if not metrics.get("npmi_absent_words"):
         hidden.add("npmi_absent_words")
     rows = []
     for key in (key for key in dict.fromkeys([*_METRICS, *metrics]) if key in metrics and key not in hidden):
-        description, higher, names = _METRICS.get(key, ("", None, {}))
-        baselines = {name: metrics[other] for name, other in names.items() if other in metrics}
+        title, meaning, higher, others = _metric(key)
+        baselines = {_BASELINES[other]: metrics[other] for other in others if other in metrics}
         wins = [metrics[key] > value if higher else metrics[key] < value for value in baselines.values()]
         beside = ", ".join(f"{shown(value)} {name}" for name, value in baselines.items())
-        rows.append(Row(key, description, shown(metrics[key]), beside, all(wins) if wins else None))
+        rows.append(Row(key, title, meaning, shown(metrics[key]), beside, all(wins) if wins else None))
     return rows
-
-
-def verdict(metrics: dict[str, float]) -> str:
-    """One sentence on whether the topics helped."""
-    if "map" in metrics:
-        change = metrics["map"] - metrics["baseline_map"]
-        if metrics["p_value"] >= 0.05:
-            return (
-                f"Topics made no significant difference to retrieval (MAP {change:+.3f}, "
-                f"p = {metrics['p_value']:.2f})."
-            )
-        return (
-            f"Topics {'helped' if change > 0 else 'hurt'} retrieval (MAP {change:+.3f}, "
-            f"p = {metrics['p_value']:.1g})."
-        )
-    if "kmeans_nmi" in metrics:
-        return f"Against k-means, topics changed NMI by {metrics['nmi'] - metrics['kmeans_nmi']:+.3f}."
-    if "unigram_error" in metrics:
-        changes = {"topics": "error", "topics with words": "combined_error"}
-        parts = [
-            f"{name} by {metrics[key] - metrics['unigram_error']:+.3f}"
-            for name, key in changes.items()
-            if key in metrics
-        ]
-        return f"Against words alone, {' and '.join(parts).replace(' by', ' changed the error by', 1)}."
-    if "unigram_perplexity" in metrics:
-        return (
-            "Against word frequencies alone, topics changed held-out perplexity by "
-            f"{metrics['perplexity'] / metrics['unigram_perplexity'] - 1:+.0%}."
-        )
-    return ""

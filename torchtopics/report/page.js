@@ -1,160 +1,162 @@
-"use strict";
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-const bySize = [...data.topics].sort((a, b) => b.share - a.share);
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
-const fold = (text) => text.normalize("NFKC").toLowerCase().replaceAll("ß", "ss").replaceAll("ς", "σ");
-let chosen = data.topics[location.hash.slice(1)] ?? bySize[0];
-let matches = null; // topic number -> percentage of the searched word
-
-// Strings among the children become text nodes, never markup.
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-const make = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const shape = (tag, attributes, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+// The list, the chosen topic and the map, and how they follow clicks, keys and the address.
+const circles = layOut(440);
+const isNarrow = () => matchMedia("(max-width: 900px)").matches;
+const topicInAddress = () => (/^#\d+$/.test(location.hash) ? data.topics[+location.hash.slice(1)] : undefined);
+let chosen = topicInAddress() ?? bySize[0];
+let matches = null; // topic number -> its part of the searched words
 
 const rankedWords = (topic) => topic.rankings[byId("relevance").value].map((place) => topic.words[place]);
 const caption = (topic) => rankedWords(topic).slice(0, 10).map(([word]) => word).join(", ");
+const listed = () => (matches ? [...matches.keys()].map((number) => data.topics[number]) : bySize);
 
 function topicButton(topic, share = topic.share, largest = bySize[0].share) {
   const size = make("span", { class: "size", style: `background-size:${(100 * share) / largest}% 100%` }, percent(share));
-  const attributes = { class: "topic", title: caption(topic), "aria-current": topic === chosen, "data-topic": topic.number };
-  const button = make("button", attributes, make("b", {}, topic.number), size, make("span", {}, make("strong", {}, topic.name), " ", caption(topic)));
-  button.onclick = () => choose(topic);
+  const text = make("span", { dir: "auto" }, make("strong", {}, topic.name), make("small", {}, caption(topic)));
+  const attributes = { class: "topic", "aria-current": topic === chosen, "data-topic": topic.number };
+  const button = make("button", attributes, make("b", {}, topic.number), size, text);
+  button.onclick = () => pick(topic);
   return button;
 }
 
 function drawList() {
-  const found = matches && [...matches].map(([number, part]) => topicButton(data.topics[number], part / 100, 1));
-  byId("list").replaceChildren(...(found ?? bySize.map((topic) => topicButton(topic))));
+  byId("list").replaceChildren(...listed().map((topic) => (matches ? topicButton(topic, matches.get(topic.number), 1) : topicButton(topic))));
 }
 
-function drawBars(target, words) {
-  const longest = Math.max(...words.flatMap(([, ...values]) => values.map(Math.abs)), 1e-30);
+function searchButton(word) {
+  const button = make("button", { class: "word", title: `Search for ${word}`, dir: "auto" }, word);
+  button.onclick = () => {
+    byId("query").value = word;
+    search();
+    if (isNarrow()) byId("browse").scrollIntoView();
+  };
+  return button;
+}
+
+function drawBars(target, words, longest) {
   target.replaceChildren(...words.flatMap(([word, ...values]) => {
-    const name = make("span", { title: `Search for ${word}` }, word);
-    name.onclick = () => { byId("query").value = word; search(); };
     const bars = values.reverse().map((value) => make("i", { style: `width:${(100 * Math.abs(value)) / longest}%` }));
-    return [name, make("div", { class: "bar" }, ...bars)];
+    return [searchButton(word), make("div", { class: "bar" }, ...bars)];
   }));
-}
-
-// A stem is shorter than the words it stands for, and may end in i where they have y.
-const stemOf = (shown) => (Object.hasOwn(data.stems, shown) ? data.stems[shown] : shown);
-const standsFor = (shown, word, stem = stemOf(shown)) =>
-  word === shown || word === stem || (data.stemmed && stem.length > 2 && word.replace(/y$/, "i").startsWith(stem));
-
-function highlighted(text, terms) {
-  return text.split(/([\p{L}\p{M}\p{N}]+)/u).map((piece, index) =>
-    index % 2 && terms.some((term) => standsFor(term, fold(piece))) ? make("mark", {}, piece) : piece);
 }
 
 function drawDetail() {
   const words = rankedWords(chosen);
-  const stability = chosen.stability === null ? "" : ` · stability across chains ${chosen.stability.toFixed(2)} of 1`;
-  byId("name").textContent = `Topic ${chosen.number}: ${chosen.name}`;
-  byId("about").textContent = `${percent(chosen.share)} of the average document${stability}`;
-  byId("lambda").textContent = `λ = ${(byId("relevance").value / 10).toFixed(1)}`;
-  drawBars(byId("words"), words);
-  drawBars(byId("negative"), chosen.negative);
+  const longest = Math.max(...[...words, ...chosen.negative].flatMap(([, ...values]) => values.map(Math.abs)), 1e-30);
+  const stability = chosen.stability === null ? ""
+    : ` Its stability is ${chosen.stability.toFixed(2)}, where 1 means that separate fits all find it alike.`;
+  byId("name").textContent = `Topic ${chosen.number}`;
+  byId("rename").value = chosen.name;
+  byId("about").textContent = `It makes up ${percent(chosen.share)} of the average document.${stability}`;
+  drawBars(byId("words"), words, longest);
+  drawBars(byId("negative"), chosen.negative, longest);
   byId("against").hidden = !chosen.negative.length;
   byId("similar").replaceChildren(...chosen.similar.map((number) => topicButton(data.topics[number])));
-  byId("typical").textContent = `Most typical documents of topic ${chosen.number}`;
+  byId("findings").replaceChildren(...findingCards(chosen.number));
+  byId("typical").textContent = `Typical documents of “${chosen.name}”`;
   byId("documents").replaceChildren(...chosen.documents.map(({ id, label, share, text }) => make("article", {},
     make("p", { class: "quiet" }, [percent(share), `id ${id}`, label].filter(Boolean).join(" · ")),
     make("p", { class: "text", dir: "auto" }, ...highlighted(text, words.map(([word]) => word))))));
 }
 
-// Push overlapping circles apart, and keep them inside the square.
-function layOut(side) {
-  const circles = data.topics.map(({ at, share }) => ({
-    x: side * (0.08 + 0.84 * at[0]), y: side * (0.08 + 0.84 * at[1]), r: Math.max(0.26 * side * Math.sqrt(share), 2.5),
-  }));
-  for (let round = 0; round < Math.min(80, 3e7 / circles.length ** 2); round++) {
-    circles.forEach((a, i) => {
-      for (let j = 0; j < i; j++) {
-        const b = circles[j], dx = a.x - b.x || 0.01 * Math.cos(i), dy = a.y - b.y || 0.01 * Math.sin(i);
-        const push = ((a.r + b.r + 2) / Math.hypot(dx, dy) - 1) / 2;
-        if (push > 0) { a.x += dx * push; a.y += dy * push; b.x -= dx * push; b.y -= dy * push; }
-      }
-      for (const axis of "xy") a[axis] = Math.min(Math.max(a[axis], a.r + 1), side - a.r - 1);
-    });
-  }
-  return circles;
-}
-const circles = layOut(440);
-
 function drawMap() {
   byId("map").replaceChildren(...bySize.map((topic) => {
     const { x, y, r } = circles[topic.number];
     const state = topic === chosen ? "chosen" : matches && !matches.has(topic.number) ? "dim" : "";
-    const group = shape("g", { class: state }, shape("title", {}, `${topic.number}: ${caption(topic)}`),
+    const group = shape("g", { class: state }, shape("title", {}, `${topic.number}: ${topic.name}`),
       shape("circle", { cx: x, cy: y, r }), shape("text", { x, y }, r > 7 ? topic.number : ""));
-    group.onclick = () => choose(topic);
+    group.onclick = () => pick(topic);
     return group;
   }));
 }
 
-function drawCurve() {
-  const values = data.curves.flat(), low = Math.min(...values), high = Math.max(...values), last = data.iterations.at(-1);
-  const x = (iteration) => 62 + (440 * iteration) / last;
-  const y = (value) => 222 - 210 * (high > low ? (value - low) / (high - low) : 0.5);
-  const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
-  for (const part of [0, 0.25, 0.5, 0.75, 1]) {
-    const value = low + part * (high - low), iteration = Math.round(part * last);
-    byId("curve").append(shape("line", { x1: 62, x2: 502, y1: y(value), y2: y(value) }),
-      shape("text", { x: 56, y: y(value) + 4, "text-anchor": "end" }, short.format(value)),
-      shape("text", { x: x(iteration), y: 240, "text-anchor": "middle" }, iteration));
-  }
-  for (const curve of data.curves) {
-    const points = curve.map((value, i) => `${x(data.iterations[i])},${y(value)}`).join(" ");
-    byId("curve").append(shape("polyline", { points }), shape("circle", { cx: x(last), cy: y(curve.at(-1)), r: 3 }));
-  }
-  byId("curve").append(shape("text", { x: 282, y: 256, "text-anchor": "middle" }, "iteration"));
-  byId("training").textContent = `Training: ${data.objective}`;
-}
-
-function choose(topic) {
+// Scrolls the list alone, not the page.
+function show(topic) {
+  const list = byId("list");
   chosen = topic;
-  history.replaceState(null, "", `#${topic.number}`);
-  for (const button of byId("list").children) button.setAttribute("aria-current", +button.dataset.topic === topic.number);
+  for (const button of list.children) button.setAttribute("aria-current", +button.dataset.topic === topic.number);
+  const current = list.querySelector('[aria-current="true"]');
+  if (current) {
+    list.scrollTop = Math.min(Math.max(list.scrollTop, current.offsetTop + current.offsetHeight - list.clientHeight), current.offsetTop);
+  }
   drawDetail();
   drawMap();
 }
 
-function search() {
-  const query = fold(byId("query").value.trim()).replace(/\s+/g, "_");
-  const stems = () => data.index.filter(([term]) => standsFor(fold(term), query)).sort((a, b) => stemOf(b[0]).length - stemOf(a[0]).length);
-  const exact = () => data.index.find(([term]) => fold(term).replace(/\s+/g, "_") === query);
-  const entry = query && (exact() ?? stems()[0] ?? data.index.find(([term]) => fold(term).startsWith(query)));
-  matches = query ? new Map(entry ? entry.slice(1) : []) : null;
-  byId("found").textContent = !query ? ""
-    : entry ? `How “${entry[0]}” is shared among topics`
-    : `“${query}” is not among the model's ${data.index.length.toLocaleString("en")} most common words.`;
-  drawList();
-  choose(entry ? data.topics[entry[1][0]] : chosen);
+// A click is a step that Back undoes; keys and typing are not. A notebook's frame has no address.
+function remember(topic, isStep) {
+  if (location.protocol === "about:" || topicInAddress() === topic) return;
+  history[isStep ? "pushState" : "replaceState"](null, "", `#${topic.number}`);
 }
 
-byId("facts").textContent = data.facts.join(" · ");
+function pick(topic) {
+  remember(topic, true);
+  show(topic);
+  if (isNarrow()) byId("detail").scrollIntoView();
+}
+
+function followAddress() {
+  const topic = location.hash ? topicInAddress() ?? chosen : bySize[0];
+  if (matches && !matches.has(topic.number)) byId("query").value = "";
+  readSearch();
+  show(topic);
+}
+
+function readSearch() {
+  const text = byId("query").value.trim(), query = readQuery(text);
+  const offers = query.unknown.length ? completions(query.unknown.at(-1)).map(searchButton) : [];
+  matches = text ? topicsOf(query.found) : null;
+  byId("found").replaceChildren(
+    text ? describeQuery(query) : "The percentage is a topic's share of the average document. Click a topic, or use the arrow keys.",
+    ...(offers.length ? [" Did you mean", ...offers] : []));
+  drawList();
+}
+
+function search() {
+  readSearch();
+  const topic = matches?.size ? listed()[0] : chosen;
+  remember(topic, false);
+  show(topic);
+}
+
+// Other controls keep their own use of the arrows.
+function step(event) {
+  const move = { ArrowDown: 1, ArrowUp: -1 }[event.key], topics = listed();
+  const isOurs = event.target === document.body || byId("browse").contains(event.target);
+  if (!move || !isOurs || !topics.length || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  const place = Math.min(Math.max(topics.indexOf(chosen) + move, 0), topics.length - 1);
+  remember(topics[place], false);
+  show(topics[place]);
+  if (event.target !== byId("query")) byId("list").children[place].focus({ preventScroll: true });
+}
+
+byId("run").textContent = data.run;
 byId("verdict").textContent = data.verdict;
+byId("levelled").textContent = data.training;
 byId("legend").textContent = data.signed
   ? "Solid: the word's weight in this topic. Faint: its largest in any topic."
   : "Solid: the word's occurrences in this topic. Faint: in all topics.";
+byId("findings").hidden = !data.shares.length && !data.effects;
 byId("results").hidden = !data.metrics.length;
-byId("metrics").append(...data.metrics.map(({ key, description, value, baselines, better }) => make("tr", {},
-  make("td", {}, `${key} `, make("span", { class: "quiet" }, description)),
+byId("metrics").append(...data.metrics.map(({ key, title, description, value, baselines, better }) => make("tr", {},
+  make("td", {}, title, make("div", { class: "quiet" }, `${key}: ${description}`)),
   make("td", { class: better === null ? "" : better ? "better" : "worse" }, value), make("td", {}, baselines))));
 byId("search").hidden = !data.search;
 if (data.search) {
   byId("search").append(make("img", { alt: "The metric for each candidate", src: `data:image/svg+xml,${encodeURIComponent(data.search)}` }));
 }
 byId("query").oninput = search;
-byId("relevance").oninput = () => { drawList(); drawDetail(); drawMap(); };
-drawList();
-drawDetail();
-drawMap();
+byId("relevance").oninput = () => { drawList(); show(chosen); };
+byId("rename").oninput = ({ target }) => {
+  rename(chosen, target.value);
+  byId("typical").textContent = `Typical documents of “${chosen.name}”`;
+  drawList();
+  drawMap();
+};
+byId("save").onclick = saveNames;
+byId("back").onclick = () => byId("browse").scrollIntoView();
+addEventListener("keydown", step);
+addEventListener("hashchange", followAddress);
+addEventListener("pageshow", followAddress); // the browser may have put back the controls' values by then
+followAddress();
 drawCurve();

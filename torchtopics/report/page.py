@@ -1,161 +1,102 @@
 """The report: one offline page, which a script draws from embedded JSON.
 
-Users' text reaches the page only inside that JSON and through ``textContent``, so it stays text.
+Users' text reaches the page only inside that JSON and through text nodes, so it stays text.
 """
 
 import html
 import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Any
 
-import numpy as np
-import torch
-from sklearn.manifold import TSNE
-
-from torchtopics.analysis.typical import DocumentSummary, excerpt, text_of
+from torchtopics.analysis.questions import Findings, Survey
+from torchtopics.analysis.typical import DocumentSummary
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.text import spelled
+from torchtopics.errors import InputError
+from torchtopics.io.model_file import replacing
 from torchtopics.models import TopicModel
-from torchtopics.models.words import block_rows, largest, relevance_terms, top_columns
-from torchtopics.report.metrics import metric_rows, verdict
+from torchtopics.models.inputs import aligned_corpus
+from torchtopics.report.findings import findings_data
+from torchtopics.report.metrics import metric_rows
+from torchtopics.report.opening import opening
+from torchtopics.report.topics import topics_data
 
-_N_WORDS = 15
-_N_SEARCHABLE = 30_000
-_EXCERPT = 600
-_RELEVANCE = np.linspace(0, 1, 11)
-
-
-def relevance_rankings(
-    topics: np.ndarray, shares: np.ndarray, probabilities: bool, device: torch.device
-) -> np.ndarray:
-    """Each topic's top words at each relevance λ, (K, 11, n)."""
-    weights, common = relevance_terms(topics, shares, probabilities)
-    step, rankings = block_rows(topics.shape[1], device), []
-    both = (torch.tensor(each, device=device).expand(topics.shape).split(step) for each in (weights, common))
-    for own, others in zip(*both, strict=True):
-        rankings.append(
-            torch.stack([largest(own - (1 - each) * others, _N_WORDS) for each in _RELEVANCE], dim=1)
-        )
-    return torch.cat(rankings).cpu().numpy()
+_SCRIPTS = ("elements.js", "search.js", "charts.js", "names.js", "page.js")
+_MOST_CURVES = 20
 
 
-def _positions(similarity: np.ndarray) -> np.ndarray:
-    """Points in the unit square, with similar topics near each other."""
-    n_topics = len(similarity)
-    centred = similarity - similarity.mean(axis=0) - similarity.mean(axis=1)[:, None] + similarity.mean()
-    values, vectors = np.linalg.eigh(centred)
-    points = np.pad(vectors * np.sqrt(np.maximum(values, 0)), [(0, 0), (1, 0)])[:, :-3:-1]
-    if n_topics >= 8 and points.std() > 1e-6:  # a linear map puts most topics of a large model in one heap
-        distances = np.sqrt(np.maximum(2 - 2 * similarity, 0))
-        method = "exact" if n_topics <= 200 else "barnes_hut"
-        start = 1e-4 * points / points.std()
-        tsne = TSNE(
-            perplexity=min(n_topics / 4, 12),
-            metric="precomputed",
-            init=start,
-            method=method,
-            max_iter=500 if method == "exact" else 350,
-            angle=0.8,
-            learning_rate=20.0,
-        )
-        points = tsne.fit_transform(distances)
-    extent = np.ptp(points, axis=0)
-    return np.asarray(np.where(extent > 1e-6, (points - points.min(axis=0)) / np.maximum(extent, 1e-6), 0.5))
+@dataclass(frozen=True)
+class Report:
+    """A page that needs no network. A notebook shows it, and ``save`` writes it."""
+
+    html: str = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(Path(path).expanduser()) as temporary:
+            temporary.write_text(self.html, "utf-8", errors="replace")
+
+    def _repr_html_(self) -> str:
+        frame = 'sandbox="allow-scripts allow-downloads" style="width:100%;height:850px;border:0"'
+        return f'<iframe title="Report on the topics" {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
-def _rounded(value: Any) -> float:
-    return float(f"{value:.4g}")
+def _asset(name: str) -> str:
+    return (files(__package__) / name).read_text("utf-8")
 
 
-def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dict[str, Any]]:
-    return [
-        {
-            "id": corpus.ids[row],
-            "label": "" if corpus.labels is None else str(corpus.labels[row]),
-            "share": _rounded(share),
-            "text": excerpt(text_of(corpus, int(row)), _EXCERPT),
-        }
-        for row, share in zip(*summary.typical(topic), strict=True)
-    ]
-
-
-def _topics(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict[str, Any]:
-    topics, shares, probabilities = model.components_, summary.shares, model.has_probabilities
-    terms = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
-    names = spelled(terms, model.text_settings_)
-    directions = np.sqrt(topics) if probabilities else topics
-    similarity = (directions @ directions.T).astype(np.float64)
-    positions = _positions(similarity)
-    device = model.runtime().device
-    rankings = relevance_rankings(topics, shares, probabilities, device)
-    negative = rankings[:, 0, :0] if probabilities else top_columns(-topics, 10, device)
-    # A bar is the part of a word's occurrences that a topic explains, or a signed weight.
-    parts = topics * shares[:, None].astype(np.float32) if probabilities else topics
-    overall = parts.sum(axis=0) if probabilities else np.abs(parts).max(axis=0)
-
-    described, topic_names = [], model.topic_names_
-    for k in range(len(topics)):
-        words, places = np.unique(rankings[k], return_inverse=True)
-        described.append(
-            {
-                "number": k,
-                "name": topic_names[k],
-                "share": _rounded(shares[k]),
-                "at": [_rounded(each) for each in positions[k]],
-                "stability": None if model.topic_stability_ is None else _rounded(model.topic_stability_[k]),
-                "words": [[names[w], _rounded(parts[k, w]), _rounded(overall[w])] for w in words],
-                "rankings": places.reshape(rankings[k].shape).tolist(),
-                "negative": [[names[w], _rounded(topics[k, w])] for w in negative[k] if topics[k, w] < 0],
-                "similar": [int(other) for other in np.argsort(-similarity[k])[:4] if other != k][:3],
-                "documents": _documents(corpus, summary, k),
-            }
-        )
-    searchable = np.union1d(np.argsort(-overall, kind="stable")[:_N_SEARCHABLE], rankings)
-    searchable = searchable[np.argsort(-overall[searchable], kind="stable")]
-    strength = np.maximum(parts[:, searchable].T, 0)
-    strength /= np.maximum(strength.sum(axis=1, keepdims=True), 1e-30)
-    index = [
-        [names[w], *([int(k), round(100 * float(row[k]))] for k in best if row[k] >= 0.03 or k == best[0])]
-        for w, row, best in zip(searchable, strength, top_columns(strength, 8, device), strict=True)
-    ]
-    return {
-        "topics": described,
-        "index": index,
-        "stems": {names[w]: terms[w] for w in searchable if names[w] != terms[w]},
-        "signed": not probabilities,
-        "stemmed": bool(model.text_settings_ and model.text_settings_.stem),
-    }
-
-
-def write_report(
-    path: Path,
+def make_report(
     model: TopicModel,
     corpus: Corpus,
     summary: DocumentSummary,
+    findings: Findings,
     *,
-    title: str,
-    facts: list[str],
+    name: str | None,
     metrics: dict[str, float],
     search_svg: str | None = None,
-) -> None:
+) -> Report:
     with model.runtime().computing():
-        data = _topics(model, corpus, summary)
-    data |= {
-        "facts": facts,
-        "verdict": verdict(metrics),
+        data = topics_data(model, corpus, summary) | findings_data(findings)
+    data |= opening(model, corpus, name, metrics)._asdict() | {
         "metrics": [row._asdict() for row in metric_rows(metrics)],
         "objective": model.objective_label,
-        "curves": [[float(f"{value:.7g}") for value in chain.history_] for chain in model.chains_[:20]],
+        "curves": [
+            [float(f"{value:.7g}") for value in chain.history_] for chain in model.chains_[:_MOST_CURVES]
+        ],
         "iterations": model.history_iter_.tolist(),
         "search": search_svg,
     }
-    assets = {
-        name: (files(__package__) / f"page.{name}").read_text("utf-8") for name in ("html", "css", "js")
-    }
-    embedded = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    page = Template(assets["html"]).substitute(
-        title=html.escape(title), css=assets["css"], js=assets["js"], data=embedded
+    page = Template(_asset("page.html")).substitute(
+        title=html.escape(f"Topics of {name}" if name else "Topics"),
+        css=_asset("page.css"),
+        js="\n".join(map(_asset, _SCRIPTS)),
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
     )
-    path.write_text(page, "utf-8", errors="replace")
+    return Report(page)
+
+
+def report_on(
+    model: TopicModel,
+    documents: Any,
+    by: str | Sequence[str],
+    formula: str | None,
+    cluster: str | None,
+    period: str | None,
+    metrics: dict[str, float],
+) -> Report:
+    """``TopicModel.report`` describes the arguments."""
+    corpus, columns = aligned_corpus(documents, model), [by] if isinstance(by, str) else list(by)
+    if formula is None and model.was_fitted_on(corpus) and (design := getattr(model, "design_", None)):
+        formula = design.formula if corpus.has_metadata or corpus.labels is not None else None
+    if (period and not columns) or (cluster and not (columns or formula)):
+        raise InputError("period and cluster are for shares and effects, so give by or formula too.")
+    survey, summary = (
+        Survey(corpus, formula, columns, cluster, period),
+        DocumentSummary(corpus, len(model.components_)),
+    )
+    for block in [model.doc_topic_] if model.was_fitted_on(corpus) else model.blocks_of(corpus):
+        summary.add(block)
+    return make_report(model, corpus, summary, survey.answer(model, 0), name=None, metrics=metrics)

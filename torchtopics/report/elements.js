@@ -1,0 +1,16 @@
+"use strict";
+// The page's data, and making elements. The other scripts follow this one in the same scope.
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const bySize = [...data.topics].sort((a, b) => b.share - a.share);
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
+// Strings among the children become text nodes, never markup.
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+const make = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const shape = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);

@@ -1,0 +1,127 @@
+"""The opening of a report: what was run, whether it helped, and whether training was done."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from torchtopics.corpus import Corpus
+from torchtopics.models import TopicModel
+
+Metrics = dict[str, float]
+_SIGNIFICANT = 0.05
+_NOTABLE = 0.01  # a difference in NMI or in the share of wrong labels
+_LAST_PART, _LEVEL = 0.2, 0.003  # of the iterations, and the share of the objective that they may still add
+
+
+class Opening(NamedTuple):
+    run: str
+    verdict: str
+    training: str
+
+
+def _outcome(gain: float, notable: bool) -> str:
+    return "made no clear difference to" if not notable else "helped" if gain > 0 else "hurt"
+
+
+def _change(before: str, after: str) -> str:
+    """Of two figures as they are shown."""
+    if before == after:
+        return f"stayed at {after}"
+    old, new = (float(each.strip("%").replace(",", "")) for each in (before, after))
+    return f"{'rose' if new > old else 'fell'} from {before} to {after}"
+
+
+def _retrieval(metrics: Metrics) -> str:
+    ours, without, p = metrics["map"], metrics["no_topics_map"], metrics["no_topics_p_value"]
+    outcome, change = _outcome(ours - without, p < _SIGNIFICANT), _change(f"{without:.3f}", f"{ours:.3f}")
+    luck = "unlikely to be luck" if p < _SIGNIFICANT else "which could be luck"
+    return (
+        f"Topics {outcome} retrieval. Mean average precision, which is 1 when all relevant documents come "
+        f"first, {change} ({luck}: p = {p:.2g}). BM25 with tuned feedback, a strong search without topics, "
+        f"has {metrics['bm25_feedback_map']:.3f}."
+    )
+
+
+def _clustering(metrics: Metrics) -> str:
+    rivals = {"words": metrics["kmeans_nmi"], "embeddings": metrics.get("embedding_kmeans_nmi", -1)}
+    features = max(rivals, key=rivals.__getitem__)
+    ours, rival = metrics["nmi"], rivals[features]
+    outcome, change = (
+        _outcome(ours - rival, abs(ours - rival) >= _NOTABLE),
+        _change(f"{rival:.2f}", f"{ours:.2f}"),
+    )
+    return (
+        f"Topics {outcome} clustering. With topics in place of k-means on the {features}, agreement with "
+        f"the labels, which is 1 when perfect, {change}."
+    )
+
+
+def _classification(metrics: Metrics) -> str:
+    """Against the better of the two baselines."""
+    words = min(metrics["unigram_error"], metrics.get("tfidf_error", 1))
+    ours, both = metrics["error"], metrics.get("combined_error")
+    form = ".0%" if abs(ours - words) > 0.05 else ".1%"
+    gain, change = (
+        words - min(ours, 1 if both is None else both),
+        _change(f"{words:{form}}", f"{ours:{form}}"),
+    )
+    together = "" if both is None else f" With topics and words together they are {both:{form}}."
+    return (
+        f"Topics {_outcome(gain, abs(gain) >= _NOTABLE)} classification. With topics in place of words, "
+        f"wrong labels {change}.{together}"
+    )
+
+
+def _prediction(metrics: Metrics) -> str:
+    ours, without = metrics["perplexity"], metrics["unigram_perplexity"]
+    outcome = _outcome(without - ours, abs(ours / without - 1) >= _NOTABLE)
+    return (
+        f"Topics {outcome} the prediction of unseen text. The number of words that a hidden word is in "
+        f"effect guessed among {_change(f'{without:,.0f}', f'{ours:,.0f}')}."
+    )
+
+
+def verdict(metrics: Metrics) -> str:
+    for baseline, sentence in (
+        ("no_topics_p_value", _retrieval),
+        ("kmeans_nmi", _clustering),
+        ("unigram_error", _classification),
+        ("unigram_perplexity", _prediction),
+    ):
+        if baseline in metrics:
+            return sentence(metrics)
+    return "Nothing was compared with a baseline, so this does not say whether the topics help a task."
+
+
+def _training(model: TopicModel, metrics: Metrics) -> str:
+    history, n_iter = model.history_, model.n_iter_
+    levelled, stopped_early = (
+        f"Training had levelled off after {n_iter:,} iterations.",
+        n_iter < model.max_iter,
+    )
+    if len(history) < 3:  # as with scikit-learn's models, which keep no curve
+        return levelled if stopped_early else "Training has too few measurements to say if it levelled off."
+    size = max(abs(history[-1]), 1e-30)
+    gain = (history[-1] - np.interp((1 - _LAST_PART) * n_iter, model.history_iter_, history)) / size
+    if gain < _LEVEL or (stopped_early and abs(history[-1] - history[-2]) < _LEVEL * size / 10):
+        return levelled
+    advice = "Try a larger max_iter."
+    if "map" in metrics and model.n_chains > 1:
+        advice = "For retrieval that is intended, since several short fits rank better than one long one."
+    return (
+        f"Training had not levelled off: the last fifth of its {n_iter:,} iterations still improved the fit "
+        f"by {gain:.1%}. {advice}"
+    )
+
+
+def opening(model: TopicModel, corpus: Corpus, name: str | None, metrics: Metrics) -> Opening:
+    """A run that trained has ``train_seconds`` among its metrics."""
+    kind, n_topics, seconds = type(model).__name__, len(model.components_), metrics.get("train_seconds")
+    documents = (
+        f"{len(corpus):,} documents{f' of {name}' if name else ''}, with {corpus.shape[1]:,} different words"
+    )
+    if seconds is None:
+        run = f"These are the {n_topics:,} topics of a trained {kind} model in {documents}."
+    else:
+        run = f"{kind} found {n_topics:,} topics in {documents}, in {seconds:,.1f} s."
+    return Opening(run, verdict(metrics), _training(model, metrics))

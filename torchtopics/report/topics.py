@@ -1,0 +1,110 @@
+"""Each topic as the page shows it: words, place on the map, neighbours and typical documents."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.manifold import TSNE
+
+from torchtopics.analysis.typical import DocumentSummary, excerpt, text_of
+from torchtopics.corpus import Corpus
+from torchtopics.corpus.text import spelled
+from torchtopics.models import TopicModel
+from torchtopics.models.words import block_rows, largest, relevance_terms, top_columns
+from torchtopics.report.search import N_SEARCHABLE, search_data
+
+_N_WORDS = 15
+_EXCERPT = 600
+_RELEVANCE = np.linspace(0, 1, 11)
+
+
+def relevance_rankings(
+    topics: np.ndarray, shares: np.ndarray, probabilities: bool, device: torch.device
+) -> np.ndarray:
+    """Each topic's top words at each relevance λ, (K, 11, n)."""
+    weights, common = relevance_terms(topics, shares, probabilities)
+    step, rankings = block_rows(topics.shape[1], device), []
+    both = (torch.tensor(each, device=device).expand(topics.shape).split(step) for each in (weights, common))
+    for own, others in zip(*both, strict=True):
+        rankings.append(
+            torch.stack([largest(own - (1 - each) * others, _N_WORDS) for each in _RELEVANCE], dim=1)
+        )
+    return torch.cat(rankings).cpu().numpy()
+
+
+def _positions(similarity: np.ndarray) -> np.ndarray:
+    """Points in the unit square, with similar topics near each other."""
+    n_topics = len(similarity)
+    centred = similarity - similarity.mean(axis=0) - similarity.mean(axis=1)[:, None] + similarity.mean()
+    values, vectors = np.linalg.eigh(centred)
+    points = np.pad(vectors * np.sqrt(np.maximum(values, 0)), [(0, 0), (1, 0)])[:, :-3:-1]
+    if n_topics >= 8 and points.std() > 1e-6:  # a linear map puts most topics of a large model in one heap
+        distances = np.sqrt(np.maximum(2 - 2 * similarity, 0))
+        method = "exact" if n_topics <= 200 else "barnes_hut"
+        start = 1e-4 * points / points.std()
+        tsne = TSNE(
+            perplexity=min(n_topics / 4, 12),
+            metric="precomputed",
+            init=start,
+            method=method,
+            max_iter=500 if method == "exact" else 350,
+            angle=0.8,
+            learning_rate=20.0,
+        )
+        points = tsne.fit_transform(distances)
+    extent = np.ptp(points, axis=0)
+    return np.asarray(np.where(extent > 1e-6, (points - points.min(axis=0)) / np.maximum(extent, 1e-6), 0.5))
+
+
+def _rounded(value: Any) -> float:
+    return float(f"{value:.4g}")
+
+
+def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": corpus.ids[row],
+            "label": "" if corpus.labels is None else str(corpus.labels[row]),
+            "share": _rounded(share),
+            "text": excerpt(text_of(corpus, int(row)), _EXCERPT),
+        }
+        for row, share in zip(*summary.typical(topic), strict=True)
+    ]
+
+
+def topics_data(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict[str, Any]:
+    topics, shares, probabilities = model.components_, summary.shares, model.has_probabilities
+    terms = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
+    names = spelled(terms, model.text_settings_)
+    directions = np.sqrt(topics) if probabilities else topics
+    similarity = (directions @ directions.T).astype(np.float64)
+    positions = _positions(similarity)
+    device = model.runtime().device
+    rankings = relevance_rankings(topics, shares, probabilities, device)
+    negative = rankings[:, 0, :0] if probabilities else top_columns(-topics, 10, device)
+    # A bar is the part of a word's occurrences that a topic explains, or a signed weight.
+    parts = topics * shares[:, None].astype(np.float32) if probabilities else topics
+    overall = parts.sum(axis=0) if probabilities else np.abs(parts).max(axis=0)
+
+    described, topic_names = [], model.topic_names_
+    for k in range(len(topics)):
+        words, places = np.unique(rankings[k], return_inverse=True)
+        described.append(
+            {
+                "number": k,
+                "name": topic_names[k],
+                "share": _rounded(shares[k]),
+                "at": [_rounded(each) for each in positions[k]],
+                "stability": None if model.topic_stability_ is None else _rounded(model.topic_stability_[k]),
+                "words": [[names[w], _rounded(parts[k, w]), _rounded(overall[w])] for w in words],
+                "rankings": places.reshape(rankings[k].shape).tolist(),
+                "negative": [[names[w], _rounded(topics[k, w])] for w in negative[k] if topics[k, w] < 0],
+                "similar": [int(other) for other in np.argsort(-similarity[k])[:4] if other != k][:3],
+                "documents": _documents(corpus, summary, k),
+            }
+        )
+    searchable = np.union1d(np.argsort(-overall, kind="stable")[:N_SEARCHABLE], rankings)
+    searchable = searchable[np.argsort(-overall[searchable], kind="stable")]
+    return {"topics": described, "signed": not probabilities} | search_data(
+        model, corpus, searchable, parts, names
+    )
