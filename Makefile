@@ -8,7 +8,7 @@ LOWEST_TORCH ?= torch==2.11.*
 # The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run test test-slow test-lowest lint study bench bench-kernels bench-targets bench-pipeline bench-scale bench-covariates test-gpu bench-gpu
+.PHONY: run reference test test-slow test-lowest lint study bench bench-kernels bench-targets bench-pipeline bench-scale bench-covariates bench-embeddings bench-retrieval test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
@@ -33,6 +33,10 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+reference: $(VENV)/.dev
+	$(BIN)/python -m pdoc --docformat numpy --no-show-source -o outputs/reference \
+		torchtopics torchtopics.analysis torchtopics.tasks torchtopics.datasets torchtopics.extension
+
 study: $(VENV)/.launchers
 	$(BIN)/python -m torchtopics.study -m worker=0,1 hydra/launcher=joblib output_dir=outputs/study
 	$(BIN)/python -m bench.findings outputs/study
@@ -55,6 +59,12 @@ bench-scale: $(VENV)/.installed
 bench-covariates: $(VENV)/.bench
 	$(BIN)/python -m bench.covariates
 
+bench-embeddings: $(VENV)/.bench $(VENV)/.embeddings
+	$(BIN)/python -m bench.embeddings
+
+bench-retrieval: $(VENV)/.installed
+	$(BIN)/python -m bench.retrieval
+
 test-gpu:
 	$(GPU_PYTHON) -c "import torch, sys; sys.exit(None if torch.cuda.is_available() else 'No CUDA GPU was found.')"
 	$(GPU_PYTHON) -c "import pytest" 2>/dev/null || $(GPU_PYTHON) -m pip install -q pytest
@@ -69,13 +79,13 @@ $(VENV)/.installed: pyproject.toml
 	$(BIN)/pip install -q -e .
 	touch $@
 
-$(VENV)/.dev $(VENV)/.launchers: $(VENV)/.%: $(VENV)/.installed
+$(VENV)/.dev $(VENV)/.launchers $(VENV)/.embeddings: $(VENV)/.%: $(VENV)/.installed
 	$(BIN)/pip install -q -e ".[$*]"
 	touch $@
 
 # A peer that does not install is reported as missing.
 $(VENV)/.bench: $(VENV)/.installed
-	-for peer in tomotopy topica gensim enstop; do $(BIN)/pip install -q $$peer; done
+	-for peer in tomotopy topica gensim enstop bertopic; do $(BIN)/pip install -q $$peer; done
 	-command -v mallet || micromamba create -q -y -p $(VENV)/mallet -c conda-forge mallet
 	touch $@
 

@@ -1,0 +1,91 @@
+"""The manual's examples run, and its reference is whole."""
+
+import inspect
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.cli.conftest import command  # noqa: F401
+from torchtopics import LDA, PLSA, SAM, EmbeddingTopics, MovMF
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+WITH_PYTHON = "README analysis data internals models report scale search short-texts switching tasks"
+THEMES = ["health care doctors insurance", "taxes small businesses budget", "card new payment bank"]
+
+
+def blocks(page, language):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", PAGES[page].read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    return [code for own, code in found if own == language]
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """Those that the examples name, and a quick stand-in for the encoder."""
+    rng, themes = np.random.default_rng(0), np.arange(120) % 3
+    texts = [" ".join(rng.choice(THEMES[theme].split(), 8)) for theme in themes]
+    dates = pd.date_range("2001", periods=120, freq="MS")
+    table = pd.DataFrame({"text": texts, "label": themes, "party": ["Left", "Right"] * 60, "date": dates})
+    for name in "speeches", "questions", "abstracts", "reviews", "new":
+        table.assign(speech=np.arange(120) // 4, body=texts).to_csv(tmp_path / f"{name}.csv", index=False)
+    (tmp_path / "queries.txt").write_text("taxes on businesses\nhealth insurance\n")
+    monkeypatch.setattr(
+        "torchtopics.models.embedded.encode_texts",
+        lambda encoder, corpus, runtime: [
+            [text.count(each) for each in "aeiou"] for text in corpus.origin.texts
+        ],
+    )
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", WITH_PYTHON.split())
+def test_a_pages_first_example_runs(page, files):
+    names = {}
+    exec(blocks(page, "python")[0], names)
+    for model in (each for each in names.values() if hasattr(each, "components_")):
+        assert model.components_.sum(axis=1) == pytest.approx(1, abs=1e-4)
+    assert names.keys() & {"corpus", "lda", "fast", "data"}
+
+
+@pytest.mark.parametrize("page", ["README", "command-line", "search"])
+def test_a_pages_commands_on_files_run(page, files, command):  # noqa: F811
+    lines = [line for block in blocks(page, "") for line in block.splitlines() if "dataset=file" in line]
+    for line in lines:
+        arguments = shlex.split(line)[3:]
+        outcome = command(*arguments, *["overwrite=true"] * ("output_dir=out" in arguments))
+        assert outcome.code == 0, f"{line}\n{outcome.err}"
+    assert len(list(Path().rglob("metrics.json"))) >= 2
+
+
+def test_links_lead_to_files_and_headings():
+    for page in PAGES.values():
+        for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            linked = page.parent / target if target else page
+            assert linked.exists(), f"{page.name}: {target}"
+            titles = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE) if heading else [""]
+            assert heading in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles], (
+                page.name
+            )
+
+
+@pytest.mark.parametrize("kind", [LDA, PLSA, SAM, MovMF, EmbeddingTopics])
+def test_help_describes_every_setting_and_no_other(kind):
+    section = inspect.getdoc(kind).partition("Parameters\n")[2].partition("\n\nAttributes")[0]
+    assert sorted(re.findall(r"^(\w+) :", section, re.MULTILINE)) == sorted(kind().get_params())
+
+
+@pytest.mark.slow
+def test_the_reference_builds(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "pdoc", "-d", "numpy", "-o", tmp_path, "torchtopics", "torchtopics.extension"],
+        check=True,
+    )
+    assert all(
+        name in (tmp_path / "torchtopics.html").read_text() for name in ("Ranker", "word_weight", "n_chains")
+    )
