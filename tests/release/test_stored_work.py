@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from torchtopics import LDA, PLSA, SAM, InputError, MovMF, load, read_corpus
+from torchtopics import LDA, PLSA, SAM, Corpus, InputError, MovMF, load, read_corpus
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 MODELS = [
@@ -73,3 +73,13 @@ def test_a_released_checkpoint_says_how_to_read_its_corpus():
     with pytest.raises(InputError, match="Read the corpus with text_rules=1"):
         model.fit(read_corpus(texts, language="french"), resume=path)
     assert model.text_settings_.text_rules == 1
+
+
+@pytest.mark.parametrize("name", ["covariates", "embeddings"])
+def test_a_model_of_format_5_gives_its_stored_proportions(name):
+    folder = FIXTURES.with_name("format-5")
+    then, model = json.loads((folder / "expected.json").read_text()), load(folder / f"{name}.safetensors")
+    corpus = Corpus.from_texts(then["texts"], metadata=then["metadata"])
+    corpus.embeddings = then["vectors"]
+    assert model.transform(corpus) == pytest.approx(np.array(then[name]), abs=1e-4)
+    assert model.topic_names_[0] == "First"
