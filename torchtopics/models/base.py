@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -16,13 +16,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks
 from torchtopics.corpus.text import TextSettings
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
 from torchtopics.inference.start import Start
-from torchtopics.models import checks, registry, regrouping, storage
+from torchtopics.models import blocks, checks, registry, regrouping, storage
 from torchtopics.models.callbacks import Callback, Progress, ProgressBar
 from torchtopics.models.completion import completion_perplexity
 from torchtopics.models.docstrings import with_shared_entries
@@ -35,6 +34,7 @@ from torchtopics.models.inputs import (
     to_corpus,
 )
 from torchtopics.models.naming import N_NAME_WORDS, with_names
+from torchtopics.models.pyldavis import pyldavis_arguments
 from torchtopics.models.seeding import seed_columns
 from torchtopics.models.stability import aligned, match_chains
 from torchtopics.models.storage import PathLike, Stored
@@ -49,8 +49,6 @@ if TYPE_CHECKING:
     from torchtopics.report.page import Report
 
 MAX_TOPICS = 2**15 - 1  # assignments are 16-bit integers
-_BLOCK_ENTRIES = 2**22  # of the documents that are transformed together
-_BLOCK_VALUES = 2**22  # and of their proportions
 
 with_probabilities = available_if(lambda model: model.has_probabilities)
 
@@ -61,14 +59,6 @@ def _draw_seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(7), "little")
     return int(random_state)
-
-
-def _joined(blocks: Iterator[np.ndarray], n_docs: int, n_topics: int) -> np.ndarray:
-    out, done = np.empty((n_docs, n_topics), np.float32), 0
-    for values in blocks:
-        out[done : done + len(values)] = values
-        done += len(values)
-    return out
 
 
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -433,14 +423,12 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def proportions_of(self, corpus: Corpus) -> np.ndarray:
         """``transform`` for a corpus over the model's own columns."""
-        return _joined(self.blocks_of(corpus), len(corpus), len(self.components_))
+        return blocks.joined(self.blocks_of(corpus), len(corpus), len(self.components_))
 
     def blocks_of(self, corpus: Corpus) -> Iterator[np.ndarray]:
         """The same rows, in bounded runs."""
         if self.remembers(corpus):
-            return iter(
-                np.array_split(self.doc_topic_, min(self.doc_topic_.size // _BLOCK_VALUES + 1, len(corpus)))
-            )
+            return blocks.split(self.doc_topic_)
         return self._infer_blocks(corpus.counts, self.features_of(corpus))
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
@@ -463,45 +451,20 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
     ) -> np.ndarray:
         """``transform`` for checked counts over the model's own columns; by maximum likelihood on request."""
-        return _joined(
+        return blocks.joined(
             self._infer_blocks(counts, features, prior=prior), counts.shape[0], len(self.components_)
         )
 
     def _infer_blocks(
         self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
     ) -> Iterator[np.ndarray]:
-        if features is not None:
-            return self._blocks(counts, self._proportions_given, features)
-        return self._blocks(counts, self._proportions if prior else self._proportions_without_prior)
+        by_words = self._proportions if prior else self._proportions_without_prior
+        prepare = by_words if features is None else self._proportions_given
+        return blocks.apply_in_blocks(self.runtime(), len(self.components_), prepare, counts, features)
 
     def _read_corpus(self, X: Any) -> Corpus:
         check_is_fitted(self)
         return aligned_corpus(X, self)
-
-    def _blocks(
-        self,
-        counts: sp.csr_matrix,
-        prepare: Callable[[Ops], Callable[..., torch.Tensor]],
-        *by_row: np.ndarray,
-    ) -> Iterator[np.ndarray]:
-        runtime, n_topics, done = self.runtime(), len(self.components_), 0
-        with runtime.computing():
-            apply = prepare(runtime.ops(n_topics))
-        widest = max([n_topics, *(each.shape[1] for each in by_row)])
-        for block in row_blocks(counts, self.batch_size or _BLOCK_ENTRIES, max(_BLOCK_VALUES // widest, 1)):
-            rows = slice(done, done + block.shape[0])
-            with runtime.computing():
-                values = apply(block, *(each[rows] for each in by_row))[0, :, :n_topics].cpu().numpy()
-            done = rows.stop
-            yield values
-
-    def _by_block(
-        self,
-        counts: sp.csr_matrix,
-        prepare: Callable[[Ops], Callable[..., torch.Tensor]],
-        *by_row: np.ndarray,
-    ) -> np.ndarray:
-        return _joined(self._blocks(counts, prepare, *by_row), counts.shape[0], len(self.components_))
 
     def word_distributions(self) -> np.ndarray:
         """(K, V) rows that θ mixes into P(w|d), for a model with word probabilities."""
@@ -575,16 +538,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         mean_terms, given = self._notes.get("mean_terms"), self._given_names()
         chains = [regrouping.merged(each, every, self.has_probabilities, mean_terms) for each in chains]
         fitted = {name: np.stack([each[name] for each in chains]) for name in chains[0]}
-        model = copy(self).set_params(n_topics=len(every))
-        if "alpha_" in fitted and not isinstance(getattr(self, "alpha", ""), str):
-            alpha = fitted["alpha_"] if len(chains) > 1 else fitted["alpha_"][0]
-            model.set_params(alpha=alpha.tolist())
-        if self.seed_words:
-            seeds = (
-                [word for k in group if k < len(self.seed_words) for word in self.seed_words[k]]
-                for group in every
-            )
-            model.set_params(seed_words=list(filter(None, seeds)))
+        model = copy(self).set_params(**regrouping.merged_settings(self.get_params(False), fitted, every))
         notes = self._notes | {"names": [next((given[k] for k in group if given[k]), "") for group in every]}
         return model._adopt(
             replace(self._result(), fitted=fitted, notes=notes), self.vocabulary_, self._text_settings
@@ -622,18 +576,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def to_pyldavis(self, X: Any) -> dict[str, Any]:
         """The arguments of ``pyLDAvis.prepare``, for the non-empty documents of ``X``."""
         corpus = self._read_corpus(X)
-        filled = np.diff(corpus.counts.indptr) > 0
-        counts, topics = corpus.counts[filled], self.components_.astype(float)
-        proportions = self.proportions_of(corpus)[filled].astype(float)
-        return {
-            "topic_term_dists": topics / topics.sum(axis=1, keepdims=True),
-            "doc_topic_dists": proportions / proportions.sum(axis=1, keepdims=True),
-            "doc_lengths": np.asarray(counts.sum(axis=1)).ravel(),
-            "vocab": self.vocabulary_ or [str(column) for column in range(self.n_features_in_)],
-            "term_frequency": np.asarray(counts.sum(axis=0)).ravel(),
-            "sort_topics": False,  # these two keep our numbers
-            "start_index": 0,
-        }
+        return pyldavis_arguments(
+            self.components_, self.proportions_of(corpus), corpus.counts, self.vocabulary_
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

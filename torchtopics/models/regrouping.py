@@ -86,6 +86,18 @@ def merged(arrays: Arrays, groups: list[list[int]], probabilities: bool, mean_te
     return out
 
 
+def merged_settings(settings: dict[str, Any], fitted: Arrays, groups: list[list[int]]) -> dict[str, Any]:
+    """Those that must change, so that the merged model can be trained further. ``fitted`` has all chains."""
+    changed: dict[str, Any] = {"n_topics": len(groups)}
+    if "alpha_" in fitted and not isinstance(settings.get("alpha", "auto"), str):
+        alpha = fitted["alpha_"]
+        changed["alpha"] = (alpha if np.ndim(settings["alpha"]) == 2 else alpha.mean(axis=0)).tolist()
+    if seeds := settings.get("seed_words"):
+        joined = ([word for k in group if k < len(seeds) for word in seeds[k]] for group in groups)
+        changed["seed_words"] = list(filter(None, joined))
+    return changed
+
+
 def _summed(weights: np.ndarray, mean_terms: Any) -> np.ndarray:
     """The weights (P,) of a sum of priors (P, n), exact in value and slope at the average document."""
     alpha = np.exp(mean_terms @ weights)

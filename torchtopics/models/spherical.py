@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from torchtopics.inference.products import project
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical.sphere import by_word, unit_rows
 from torchtopics.inference.start import Start
-from torchtopics.models import checks
+from torchtopics.models import blocks, checks
 from torchtopics.models.embedded import EMBEDDING_ARRAYS, EmbeddingModel
 from torchtopics.models.inputs import like
 from torchtopics.ops.backends import Ops
@@ -142,8 +143,9 @@ class SphericalModel(EmbeddingModel):
         return self._projector(ops, self._finish(ops))
 
     def _cosines(self, counts: sp.csr_matrix, embeddings: np.ndarray | None) -> np.ndarray:
-        given = () if embeddings is None else (embeddings,)
-        return self._by_block(counts, lambda ops: self._projector(ops, _cosines_alone), *given)
+        prepare, n_topics = partial(self._projector, finish=_cosines_alone), len(self.components_)
+        parts = blocks.apply_in_blocks(self.runtime(), n_topics, prepare, counts, embeddings)
+        return blocks.joined(parts, counts.shape[0], n_topics)
 
     def cosines(self, X: Any, *, embeddings: Any = None) -> Any:
         """The cosine of each document with each topic, (D, K)."""

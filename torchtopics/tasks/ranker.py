@@ -1,26 +1,23 @@
 """Searching a collection with a topic model. It needs no judgments."""
 
 import logging
-from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 
 from torchtopics.analysis.estimates import require_model
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks
 from torchtopics.corpus.text import is_missing, spelled
 from torchtopics.corpus.vocabulary import positions
 from torchtopics.errors import InputError
-from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.models import TopicModel, checks
 from torchtopics.models.inputs import aligned_corpus, to_corpus
 from torchtopics.tasks.queries import Collection
-from torchtopics.tasks.ranking import Hits, best
+from torchtopics.tasks.ranking import Hits
 from torchtopics.tasks.scoring import Grid, Scorer, Setting, saturated
+from torchtopics.tasks.similarity import nearest
 from torchtopics.tasks.topic_view import TopicView
 
 if TYPE_CHECKING:
@@ -29,7 +26,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _USUAL = Setting()
-_MOST_SIMILARITIES = 2**24  # of a batch
 
 
 def _read_as_the_model_reads(documents: Any, model: TopicModel) -> Corpus:
@@ -189,24 +185,15 @@ class Ranker:
     def _reported_chain(self) -> int:
         return int(np.argmax([chain.history_[-1] for chain in self._model.chains_]))
 
-    def _closeness(self, counts: sp.csr_matrix, proportions: np.ndarray) -> torch.Tensor:
-        """(B, D): the mean of the cosines of the tf-idf rows and of the proportions' square roots."""
-        corpus, idf, device = self._collection.corpus, self._scorer.idf, self._model.runtime().device
-
-        def roots(values: np.ndarray) -> torch.Tensor:
-            return torch.nn.functional.normalize(torch.tensor(values, device=device).sqrt())
-
-        words, topics, parts, done = unit_rows(counts, idf).T.tocsr(), roots(proportions), [], 0
-        for block in row_blocks(corpus.counts, max_rows=_MOST_SIMILARITIES // proportions.shape[1]):
-            by_words = torch.from_numpy((unit_rows(block, idf) @ words).T.toarray()).to(topics)
-            has_words = torch.from_numpy(np.diff(block.indptr) > 0).to(device)
-            parts.append(
-                (by_words + topics @ roots(self._view.doc_topic[done : done + block.shape[0]]).T)
-                / 2
-                * has_words
+    def _read_documents(self, texts: list[str]) -> tuple[sp.csr_matrix, np.ndarray]:
+        """Their counts and proportions."""
+        numbered = {str(number): text for number, text in enumerate(texts)}
+        counts = self._collection.read(numbered, lambda query: False).counts
+        if (sizes := np.diff(counts.indptr)).min() == 0:
+            raise InputError(
+                f"{texts[sizes.argmin()]!r:.60} is no document's id, and has no word of the collection."
             )
-            done += block.shape[0]
-        return torch.cat(parts, dim=1)
+        return counts, TopicView.of(self._model, aligned_corpus(texts, self._model), fold_in=True).doc_topic
 
     def similar(self, documents: Any, k: int = 10) -> "DataFrame":
         """The ``k`` nearest documents, by words and topics alike, in the columns of ``rank``.
@@ -214,32 +201,15 @@ class Ranker:
         Each of ``documents`` is an id of the corpus, which does not find itself, or else a text.
         Scores run from 0 to 1.
         """
-        given, places = _by_id(documents), self._collection.places
-        names = [
-            str(each) if str(each) in places and not isinstance(documents, Mapping) else name
-            for name, each in given.items()
-        ]
-        own = np.array([places.get(str(each), -1) for each in given.values()])
-        counts, proportions = (
-            self._collection.corpus.counts[own.clip(0)].tolil(),
-            self._view.doc_topic[own.clip(0)],
-        )
-        if texts := [str(each) for each in given.values() if str(each) not in places]:
-            read = self._collection.read(
-                dict(zip(map(str, range(len(texts))), texts, strict=True)), lambda query: False
-            )
-            if (sizes := np.diff(read.counts.indptr)).min() == 0:
-                raise InputError(
-                    f"{texts[sizes.argmin()]!r:.60} is no document's id, and has no word of the collection."
-                )
-            counts[own < 0] = read.counts
-            proportions[own < 0] = TopicView.of(
-                self._model, aligned_corpus(texts, self._model), True
-            ).doc_topic
-        counts, hits, step = counts.tocsr(), [], max(_MOST_SIMILARITIES // len(places), 1)
-        for run in (slice(first, first + step) for first in range(0, len(own), step)):
-            with self._model.runtime().computing():
-                found = best(self._closeness(counts[run], proportions[run]), checks.whole("k", k, 1) + 1)
-            for place, docs, scores in zip(own[run], *found, strict=True):
-                hits.append(Hits(docs[docs != place][:k], scores[docs != place][:k]))
+        given, k = {name: str(each) for name, each in _by_id(documents).items()}, checks.whole("k", k, 1)
+        places = np.array([self._collection.places.get(each, -1) for each in given.values()])
+        counts = self._collection.corpus.counts[places.clip(0)].astype(float).tolil()
+        proportions = self._view.doc_topic[places.clip(0)]
+        if texts := [each for each, place in zip(given.values(), places, strict=True) if place < 0]:
+            counts[places < 0], proportions[places < 0] = self._read_documents(texts)
+        found = nearest(self._scorer, self._view.doc_topic, counts.tocsr(), proportions, k + 1)
+        names, hits = [], []
+        for name, place, (docs, scores) in zip(given, places, found, strict=True):
+            names.append(name if place < 0 or hasattr(documents, "items") else given[name])
+            hits.append(Hits(docs[docs != place][:k], scores[docs != place][:k]))
         return self._table(names, hits)

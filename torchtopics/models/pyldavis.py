@@ -1,0 +1,27 @@
+"""A model in the form that pyLDAvis takes."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+
+def _summing_to_one(rows: np.ndarray) -> np.ndarray:
+    """In float64, since pyLDAvis checks the sums."""
+    return np.asarray(rows / rows.sum(axis=1, keepdims=True, dtype=np.float64))
+
+
+def pyldavis_arguments(
+    topics: np.ndarray, proportions: np.ndarray, counts: sp.csr_matrix, vocabulary: list[str] | None
+) -> dict[str, Any]:
+    filled = np.diff(counts.indptr) > 0
+    counts = counts[filled]
+    return {
+        "topic_term_dists": _summing_to_one(topics),
+        "doc_topic_dists": _summing_to_one(proportions[filled]),
+        "doc_lengths": np.asarray(counts.sum(axis=1)).ravel(),
+        "vocab": vocabulary or [str(column) for column in range(counts.shape[1])],
+        "term_frequency": np.asarray(counts.sum(axis=0)).ravel(),
+        "sort_topics": False,  # these two keep our numbers
+        "start_index": 0,
+    }
