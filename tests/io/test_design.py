@@ -130,3 +130,14 @@ def test_a_formula_runs_no_code(term, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="Could not read the formula"):
         learn_design(term, corpus_with())
     assert not list(tmp_path.iterdir())
+
+
+def test_logic_means_what_it_says_or_is_refused():
+    corpus = corpus_with(late=FRAME.wave > 2, left=FRAME.party == "D", age_in_years=FRAME.wave)
+    _, matrix = learn_design("I(late & left) + I(1 * (wave > 1) + 1 * (wave > 3))", corpus)
+    assert matrix[:, 1].tolist() == ((FRAME.wave > 2) & (FRAME.party == "D")).tolist()
+    assert matrix[:4, 2].tolist() == [0, 1, 1, 2]
+    with pytest.raises(InputError, match="To add comparisons"):
+        learn_design("I((wave > 1) + (wave > 3))", corpus)
+    with pytest.raises(InputError, match="cannot tell"):
+        learn_design("I(`age in years` + age_in_years)", corpus)

@@ -33,6 +33,9 @@ def _is_allowed(node: ast.AST) -> bool:
         case ast.Constant(value=value):
             return value is None or isinstance(value, int | float)
         case ast.BinOp(left=left, right=right):  # 9**9**9 or "a" * 99999999999 would never end
+            # NumPy would take a sum of two comparisons for "or".
+            if isinstance(node.op, ast.Add | ast.Sub) and _is_logical(left) and _is_logical(right):
+                return False
             return _is_numeric(left) and _is_numeric(right) and bool(_names(node))
     return isinstance(node, _PLAIN_NODES)
 
@@ -45,10 +48,24 @@ def _is_numeric(node: ast.AST) -> bool:
     return not isinstance(node, ast.List) and not isinstance(getattr(node, "value", None), str)
 
 
+def _is_logical(node: ast.AST) -> bool:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr | ast.Mult):
+        return _is_logical(node.left) and _is_logical(node.right)
+    return isinstance(node, ast.Compare)
+
+
 def _names(tree: ast.AST) -> list[str]:
     """Those that are not called, and so must be columns."""
     called = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
     return [node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in called]
+
+
+def _require_distinct(names: set[str]) -> None:
+    """formulaic puts underscores for a name's spaces and signs, and would take one column for the other."""
+    seen: dict[str, str] = {}
+    for name in sorted(names):
+        if (other := seen.setdefault(re.sub(r"\W", "_", name), name)) != name:
+            raise InputError(f"A formula cannot tell {other!r} from {name!r}. Rename one of them.")
 
 
 class Formula:
@@ -91,9 +108,11 @@ class Formula:
         except (formulaic.errors.FormulaicError, SyntaxError, ValueError, RecursionError) as error:
             raise InputError(
                 f"Could not read the formula {text!r}: {str(error).splitlines()[0].rstrip('.')}. "
-                "Put `backticks` round a column's name if it has spaces or signs."
+                "Put `backticks` round a column's name if it has spaces or signs, and rename one "
+                "that is a word of Python, such as class."
             ) from None
         self.columns = list(dict.fromkeys(self.columns))
+        _require_distinct({*self.columns, *re.findall(r"`([^`]*)`", text), *re.findall(r"\w+", unquoted)})
 
     def _check_code(self, code: str) -> None:
         from formulaic.utils.code import sanitize_variable_names
@@ -103,12 +122,13 @@ class Formula:
         if not all(map(_is_allowed, ast.walk(tree))):
             raise InputError(
                 f"{code} is not allowed. A term may use columns, arithmetic on them, comparisons, texts "
-                f"without quotation marks, and {', '.join(FUNCTIONS)}, with df up to {_LARGEST_SIZE}"
+                f"without quotation marks, and {', '.join(FUNCTIONS)}, with df up to {_LARGEST_SIZE}. "
+                "To add comparisons, write 1 * (a > b) + 1 * (a > c)"
             )
         self.columns += [quoted.get(name, name) for name in _names(tree)]
         for node in ast.walk(tree):
             operands: list[ast.expr] = []
-            if isinstance(node, ast.BinOp):
+            if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.BitAnd | ast.BitOr):
                 operands = [node.left, node.right]
             elif isinstance(node, ast.Call) and ast.unparse(node.func) not in ("C", "Treatment", "I"):
                 operands = node.args[:1]

@@ -24,6 +24,8 @@ def kind_of(values: "Series") -> Kind:
 def _column(corpus: Corpus, name: str) -> "Series":
     import pandas as pd
 
+    if not isinstance(name, str):
+        raise InputError(f"Name one column of the metadata here, not {name!r:.60}.")
     columns = {str(key): values for key, values in corpus.metadata.items()}
     if corpus.labels is not None:
         columns.setdefault(LABEL, pd.Series(corpus.labels))
