@@ -82,7 +82,7 @@ def test_another_collection_is_searched_by_all_its_words(kind):
     assert ranker.rank({"z": "Zebra", "o": "orbits"}, k=1)["id"].tolist() == ["b", "d"]
     assert ranker.rank("orbit", k=2)["id"].tolist() == ["d", "c"]  # by its topic alone
     near = ranker.similar(["c", "a goalie"], k=1)
-    assert near[["query", "id"]].to_numpy().tolist() == [["c", "d"], ["1", "a"]]
+    assert near[["query", "id"]].to_numpy().tolist() == [["c", "d"], ["a goalie", "a"]]
     with pytest.raises(InputError, match="'e' is no document's id"):
         ranker.similar("e")
 
@@ -152,3 +152,10 @@ def test_a_wrong_run_is_refused(text, message, tmp_path):
     (tmp_path / "run").write_text(text)
     with pytest.raises(InputError, match=message):
         read_run(tmp_path / "run", ["q1"], ["d1"])
+
+
+def test_documents_are_not_alike_for_having_only_the_prior():
+    ranker = Ranker(LDA(2, random_state=0).fit(TEXTS), [TEXTS[0], "", "zebra", "okapi", "zebra okapi"])
+    found = ranker.similar([1, 2, "okapi"])
+    assert found[["query", "id"]].to_numpy().tolist() == [["2", "4"], ["okapi", "3"], ["okapi", "4"]]
+    assert found["score"].tolist() == pytest.approx([0.5**1.5, 0.5, 0.5**1.5])

@@ -47,7 +47,7 @@ def _read_as_the_model_reads(documents: Any, model: TopicModel) -> Corpus:
 
 def _by_id(queries: Any) -> dict[str, Any]:
     """A list's are numbered from 0."""
-    if isinstance(queries, str | int | np.integer):
+    if isinstance(queries, str) or not np.iterable(queries):
         return {"0": queries}
     pairs = list(queries.items() if hasattr(queries, "items") else enumerate(queries))
     named = {str(name): "" if is_missing(text) else text for name, text in pairs}
@@ -105,6 +105,7 @@ class Ranker:
         if whole.vocabulary and model.vocabulary_ not in (None, whole.vocabulary):
             places = positions(whole.vocabulary, model.vocabulary_ or [])
             view = view.over(places, whole.word_totals / whole.word_totals.sum(), self._n_chains)
+        self._has_topics = (np.diff(known.counts.indptr) > 0) | model.reads_embeddings
         self._view, self._scorer = view, Scorer(whole, view, model.runtime())
 
     def _table(self, names: list[str], hits: list[Hits]) -> "DataFrame":
@@ -193,23 +194,33 @@ class Ranker:
             raise InputError(
                 f"{texts[sizes.argmin()]!r:.60} is no document's id, and has no word of the collection."
             )
-        return counts, TopicView.of(self._model, aligned_corpus(texts, self._model), fold_in=True).doc_topic
+        if self._model.reads_embeddings and not getattr(self._model, "encoder", None):
+            raise InputError(
+                f"{texts[0]!r:.60} is no document's id, and the model has no encoder for a text."
+            )
+        known = aligned_corpus(texts, self._model)
+        has_topics = (np.diff(known.counts.indptr) > 0) | self._model.reads_embeddings
+        return counts, TopicView.of(self._model, known, fold_in=True).doc_topic * has_topics[:, None]
 
     def similar(self, documents: Any, k: int = 10) -> "DataFrame":
         """The ``k`` nearest documents, by words and topics alike, in the columns of ``rank``.
 
-        Each of ``documents`` is an id of the corpus, which does not find itself, or else a text.
-        Scores run from 0 to 1.
+        Each of ``documents`` is an id of the corpus, which does not find itself, or else a text. It is its
+        own ``query``, unless a dict names it.
+        Scores run from 0 to 1. One with no word of the model is compared by its words alone.
         """
         given, k = {name: str(each) for name, each in _by_id(documents).items()}, checks.whole("k", k, 1)
         places = np.array([self._collection.places.get(each, -1) for each in given.values()])
         counts = self._collection.corpus.counts[places.clip(0)].astype(float).tolil()
-        proportions = self._view.doc_topic[places.clip(0)]
+        proportions = self._view.doc_topic[places.clip(0)] * self._has_topics[places.clip(0), None]
         if texts := [each for each, place in zip(given.values(), places, strict=True) if place < 0]:
             counts[places < 0], proportions[places < 0] = self._read_documents(texts)
-        found = nearest(self._scorer, self._view.doc_topic, counts.tocsr(), proportions, k + 1)
+        found = nearest(
+            self._scorer, self._view.doc_topic, self._has_topics, counts.tocsr(), proportions, k + 1
+        )
         names, hits = [], []
         for name, place, (docs, scores) in zip(given, places, found, strict=True):
-            names.append(name if place < 0 or hasattr(documents, "items") else given[name])
-            hits.append(Hits(docs[docs != place][:k], scores[docs != place][:k]))
+            names.append(name if hasattr(documents, "items") else given[name])
+            kept = (docs != place) & (scores > 0)
+            hits.append(Hits(docs[kept][:k], scores[kept][:k]))
         return self._table(names, hits)

@@ -139,6 +139,10 @@ class Retrieval(Task):
 
     def _read_runs(self, paths: Sequence[str | os.PathLike[str]]) -> dict[str, Run]:
         names = [Path(str(path).removesuffix(".gz")).stem for path in paths]
+        names = [
+            f"{Path(path).absolute().parent.name}_{name}" if names.count(name) > 1 else name
+            for name, path in zip(names, paths, strict=True)
+        ]
         if len(set(names)) < len(names):
             raise InputError(
                 f"Runs go by their files' names, and two are called {max(names, key=names.count)}."
