@@ -56,7 +56,7 @@ def test_a_merged_model_is_still_a_model(kind, tmp_path):
     assert (merged.transform(CORPUS).argmax(1) == merged.doc_topic_.argmax(1)).mean() > 0.85
     assert np.linalg.norm(merged.components_, 1 if kind.has_probabilities else 2, 1) == pytest.approx(1, 1e-4)
     assert clone(merged).set_params(max_iter=2).fit(CORPUS).components_.shape == (3, 60)
-    for wrong in [1], [[0, 1], [1, 2]], [0, 4], "01":
+    for wrong in [1], [[0, 1], [1, 2]], [0, 4], "01", {0: 1, 2: 3}:
         with pytest.raises(InputError):
             model.merge_topics(wrong)
 

@@ -26,6 +26,11 @@ def _plain(text: object, width: int = 42) -> str:
     return "\n".join(textwrap.wrap(str(text), width, max_lines=2, placeholder="…")).replace("$", r"\$")
 
 
+def _require_table(table: Any, column: str, source: str) -> None:
+    if column not in getattr(table, "columns", ()) or table.empty:
+        raise InputError(f"plot_{source} takes rows of the table that {source} returns.")
+
+
 def _chosen(table: "DataFrame", topics: Topics, merit: Any, most: int) -> list[int]:
     """The numbers of the topics that are named, or else of the ``most`` with the largest merit."""
     if topics is None:
@@ -36,6 +41,8 @@ def _chosen(table: "DataFrame", topics: Topics, merit: Any, most: int) -> list[i
         if found.empty:
             raise InputError(f"The table has no topic {wanted!r}.")
         numbers += found.unique().tolist()
+    if not numbers:
+        raise InputError("topics lists no topic.")
     return numbers
 
 
@@ -60,6 +67,7 @@ def plot_effects(table: "DataFrame", term: str | None = None, topics: Topics = N
     topics : numbers or names, optional
         By default all, or the 40 with the largest effects.
     """
+    _require_table(table, "term", "effects")
     known = list(table["term"].unique())
     terms = [term] if term else (plain_terms(known) or known[1:] or known)[:_MOST_PANELS]
     if terms[0] not in known:
@@ -107,6 +115,7 @@ def plot_prevalence(table: "DataFrame", topics: Topics = None) -> Any:
     topics : numbers or names, optional
         By default all, or the 12 whose shares vary most.
     """
+    _require_table(table, "n_documents", "prevalence")
     by = list(table.columns[2 : list(table.columns).index("n_documents")])
     continuous = [name for name in by if kind_of(table[name]) != "groups" and table[name].nunique() > 2]
     along = (continuous or by)[-1]

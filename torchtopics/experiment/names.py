@@ -40,6 +40,8 @@ class NamesFile:
                 raise InputError(f"{path} has two rows for topic {number[1]}.")
             words = _unguarded(row.get("top_words", "")).split()
             self._rows[int(number[1])] = _Row(_unguarded(row["name"]), set(words))
+        if not self._rows:
+            raise InputError(f"{path} has no rows of topics.")
 
     def apply(self, model: TopicModel) -> None:
         """Refused if the file's words show that it is of other topics."""

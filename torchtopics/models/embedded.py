@@ -102,7 +102,9 @@ class EmbeddingModel(TopicModel):
             )
 
     def remembers(self, corpus: Corpus) -> bool:
-        return self.reads_embeddings and corpus.embeddings is None and self.was_fitted_on(corpus)
+        if not self.reads_embeddings or corpus.embeddings is not None:
+            return False
+        return self.was_fitted_on(corpus) and not np.isnan(self.doc_fit_).any()  # a merge leaves gaps
 
     def _centre(self, embeddings: np.ndarray) -> np.ndarray:
         """A warm start keeps the mean that its directions were measured from."""

@@ -56,6 +56,7 @@ class EmbeddingTopics(EmbeddingModel):
         Each topic's share of the documents.
     doc_fit_ : (D,) array
         Each training document's cosine with its topic's direction. Strays have low ones.
+        After a merge it is NaN for the merged topics' documents.
 
     Examples
     --------

@@ -1,6 +1,6 @@
 """Reordering and merging the topics of one chain's fitted arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ _ADDITIVE = {
     "weights_": 0,
 }
 _TOPIC_AXES = _ADDITIVE | {"components_": 0, "directions_": 0, "kappa_": 0, "covariate_weights_": 1}
+_NOTABLE_SHARE = 0.01
 _WITHOUT_TOPICS = ("history_", "background_", "word_weights_", "embedding_mean_", "doc_fit_")
 
 
@@ -50,10 +51,11 @@ def topic_sizes(arrays: Arrays) -> np.ndarray:
 
 def all_groups(wanted: Any, n_topics: int) -> list[list[int]]:
     """The user's groups, and every other topic alone, in the order of their lowest numbers."""
-    given = list(wanted) if np.iterable(wanted) and not isinstance(wanted, str) else []
+    given = list(wanted) if np.iterable(wanted) and not isinstance(wanted, str | Mapping) else []
     if given and not any(map(np.iterable, given)):
         given = [given]
-    if not given or not all(np.iterable(group) and len(list(group)) > 1 for group in given):
+    given = [list(group) if np.iterable(group) else [] for group in given]
+    if not given or min(map(len, given)) < 2:
         raise InputError(
             f"Give the topics to merge as [1, 4], or as [[1, 4], [2, 3, 7]]; not {wanted!r:.80}."
         )
@@ -81,6 +83,10 @@ def merged(arrays: Arrays, groups: list[list[int]], probabilities: bool, mean_te
         for name in {"components_", "directions_"} & arrays.keys():
             mean, is_unit = parts @ arrays[name][group], name == "directions_" or not probabilities
             out[name][place] = mean / max(np.linalg.norm(mean), 1e-30) if is_unit else mean
+        if "doc_fit_" in arrays:  # it cannot be measured again without the embeddings
+            out["doc_fit_"] = np.where(
+                out["doc_topic_"][:, place] > _NOTABLE_SHARE, np.float32("nan"), out["doc_fit_"]
+            )
         if "covariate_weights_" in arrays:
             out["covariate_weights_"][:, place] = _summed(arrays["covariate_weights_"][:, group], mean_terms)
     return out
