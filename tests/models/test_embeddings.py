@@ -150,3 +150,9 @@ def test_new_texts_need_embeddings_like_the_old():
         model.transform(["w1"], embeddings=[[1, 2, 3]])
     with pytest.raises(InputError, match="words alone"):
         MovMF(4, max_iter=1).fit(WORDS).transform(WORDS, embeddings=VECTORS)
+
+
+def test_typical_texts_are_those_near_their_topics_direction():
+    model = EmbeddingTopics(4, random_state=0).fit(CORPUS)
+    typical = analysis.typical_documents(model, WORDS, 2, n=5).index
+    assert model.doc_fit_[typical].min() > np.quantile(model.doc_fit_[model.doc_topic_.argmax(1) == 2], 0.8)

@@ -34,7 +34,7 @@ def _frex(topics: np.ndarray) -> np.ndarray:
 
 
 def _summary(model: TopicModel, corpus: Corpus, n_typical: int = 1) -> DocumentSummary:
-    summary = DocumentSummary(corpus, len(model.components_), n_typical)
+    summary = DocumentSummary(model, corpus, n_typical)
     for block in model.blocks_of(corpus):
         summary.add(block)
     return summary

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from torchtopics.analysis.fit import DocumentFit
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.markup import cleaned
 from torchtopics.corpus.matrices import row_blocks, rows
+from torchtopics.models import TopicModel
 
 _SHORT = 10.0  # a document of this many different words counts half as typical as a very long one
 _STAND_IN_WORDS = 25
@@ -20,9 +22,13 @@ def _is_first_copy(corpus: Corpus) -> np.ndarray:
 
 
 class DocumentSummary:
-    def __init__(self, corpus: Corpus, n_topics: int, n_typical: int = 6) -> None:
-        sizes = np.diff(corpus.counts.indptr)
-        self._has_words, self._weights = sizes > 0, _is_first_copy(corpus) * sizes / (sizes + _SHORT)
+    """A typical document has much of the topic and is not short; with embeddings, it also fits well."""
+
+    def __init__(self, model: TopicModel, corpus: Corpus, n_typical: int = 6) -> None:
+        sizes, n_topics = np.diff(corpus.counts.indptr), len(model.components_)
+        self._fit = DocumentFit(model, corpus) if model.reads_embeddings else None
+        self._has_words = sizes > 0
+        self._weights = _is_first_copy(corpus) * (self._has_words if self._fit else sizes / (sizes + _SHORT))
         self._totals, self._n_typical, self._done = np.zeros(n_topics), n_typical, 0
         self._merit, self._shares = np.zeros((2, 0, n_topics))
         self._docs = np.zeros((0, n_topics), np.int64)
@@ -32,6 +38,8 @@ class DocumentSummary:
         block = slice(self._done, self._done + len(proportions))
         self._totals += proportions[self._has_words[block]].sum(axis=0, dtype=np.float64)
         merit = proportions * self._weights[block, None]
+        if self._fit:
+            merit = merit * (1 + self._fit(block, proportions))[:, None]
         n_best = min(self._n_typical, len(merit))
         best = np.argpartition(-merit, n_best - 1, axis=0)[:n_best]
         merit = np.concatenate([self._merit, np.take_along_axis(merit, best, 0)])

@@ -126,7 +126,7 @@ def write_doc_topics(
     form: DocTopics,
     measures: Measures | None = None,
 ) -> DocumentSummary:
-    summary, path = DocumentSummary(corpus, len(model.components_)), folder / f"doc_topics.{form.format}"
+    summary, path = DocumentSummary(model, corpus), folder / f"doc_topics.{form.format}"
     blocks = _blocks(corpus, model, proportions, form.top, summary, measures)
     if form.format == "csv":
         _write_csv(path, blocks)

@@ -86,6 +86,7 @@ _METRICS = {
     "npmi_absent_words": _Metric("Absent words", "top words that no document holds; they lower coherence"),
     "diversity": _Metric("Diversity", "the share of top words that are not repeats"),
 }
+_ROUNDING = 1e-9
 _ABOUT_THE_RUN = ("n_documents", "n_words", "n_iter", "train_seconds")
 
 
@@ -127,7 +128,7 @@ def metric_rows(metrics: dict[str, float]) -> list[Row]:
     for key in (key for key in dict.fromkeys([*_METRICS, *metrics]) if key in metrics and key not in hidden):
         title, meaning, higher, others = _metric(key)
         baselines = {_BASELINES[other]: metrics[other] for other in others if other in metrics}
-        wins = [metrics[key] > value if higher else metrics[key] < value for value in baselines.values()]
+        wins = [(metrics[key] - value) * (1 if higher else -1) > _ROUNDING for value in baselines.values()]
         beside = ", ".join(f"{shown(value)} {name}" for name, value in baselines.items())
         rows.append(Row(key, title, meaning, shown(metrics[key]), beside, all(wins) if wins else None))
     return rows

@@ -93,10 +93,7 @@ def report_on(
         formula = design.formula if corpus.has_metadata or corpus.labels is not None else None
     if (period and not columns) or (cluster and not (columns or formula)):
         raise InputError("period and cluster are for shares and effects, so give by or formula too.")
-    survey, summary = (
-        Survey(corpus, formula, columns, cluster, period),
-        DocumentSummary(corpus, len(model.components_)),
-    )
+    survey, summary = (Survey(corpus, formula, columns, cluster, period), DocumentSummary(model, corpus))
     for block in [model.doc_topic_] if model.was_fitted_on(corpus) else model.blocks_of(corpus):
         summary.add(block)
     return make_report(model, corpus, summary, survey.answer(model, 0), name=None, metrics=metrics)
