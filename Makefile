@@ -34,8 +34,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 reference: $(VENV)/.dev
-	$(BIN)/python -m pdoc --docformat numpy --no-show-source -o outputs/reference \
-		torchtopics torchtopics.analysis torchtopics.tasks torchtopics.datasets torchtopics.extension
+	$(BIN)/python -m sphinx -q -W docs/reference outputs/reference
 
 study: $(VENV)/.launchers
 	$(BIN)/python -m torchtopics.study -m worker=0,1 hydra/launcher=joblib output_dir=outputs/study

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import torchtopics
 from tests.cli.conftest import command  # noqa: F401
 from torchtopics import LDA, PLSA, SAM, EmbeddingTopics, MovMF
 
@@ -80,12 +81,9 @@ def test_help_describes_every_setting_and_no_other(kind):
     assert sorted(re.findall(r"^(\w+) :", section, re.MULTILINE)) == sorted(kind().get_params())
 
 
-@pytest.mark.slow
-def test_the_reference_builds(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "pdoc", "-d", "numpy", "-o", tmp_path, "torchtopics", "torchtopics.extension"],
-        check=True,
-    )
-    assert all(
-        name in (tmp_path / "torchtopics.html").read_text() for name in ("Ranker", "word_weight", "n_chains")
-    )
+def test_the_reference_builds_and_has_every_exported_name(tmp_path):
+    subprocess.run([sys.executable, "-m", "sphinx", "-qW", ROOT / "docs" / "reference", tmp_path], check=True)
+    page = (tmp_path / "index.html").read_text("utf-8")
+    for module in torchtopics, torchtopics.analysis, torchtopics.tasks:
+        assert [name for name in module.__all__ if f"{module.__name__}.{name}" not in page] == []
+    assert "TopicModel.merge_topics" in page and "word_weight" in page

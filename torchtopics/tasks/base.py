@@ -43,6 +43,7 @@ class Task(ABC):
         return self.corpus
 
     def run(self, model: Estimator) -> Metrics:
+        """Fit the model on ``train``, and evaluate it."""
         return self.evaluate(protocol.fit(model, self.train))
 
     def evaluate(self, model: Estimator) -> Metrics:
