@@ -13,10 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from torchtopics import LDA, PLSA, Corpus, read_corpus
+from tests.support import embedded
+from torchtopics import LDA, PLSA, Corpus, EmbeddingTopics, read_corpus
 from torchtopics.corpus.tokenizer import split_words
 from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.io.decimals import decimal_rows
+from torchtopics.models import regrouping
 from torchtopics.models.completion import split_tokens
 from torchtopics.models.words import top_columns
 from torchtopics.tasks.ranking import as_run, average_precision, best, measure
@@ -131,3 +133,19 @@ def test_so_are_those_of_long_rows_with_many_ties_or_none(n_values):
     rows = np.random.default_rng(0).integers(n_values, size=(20, 300)).astype(np.float32)
     for row in rows[:, None]:
         assert np.array_equal(top_columns(row, 4), np.argsort(-row, kind="stable")[:, :4])
+
+
+@given(st.permutations(range(7)), st.integers(2, 5))
+def test_merging_keeps_the_mixture_of_all_topics(order, cut):
+    rng = np.random.default_rng(0)
+    arrays = {"components_": rng.dirichlet(np.ones(5), 7), "topic_sizes_": rng.random(7)}
+    merged = regrouping.merged(arrays, regrouping.all_groups([order[:cut], order[cut:]], 7), True)
+    before, after = (each["topic_sizes_"] @ each["components_"] for each in (arrays, merged))
+    assert after == pytest.approx(before) and len(merged["components_"]) == 2
+
+
+@given(st.integers(0, 99), st.integers(1, 7), st.floats(0, 2))
+def test_the_objective_of_embedding_topics_never_falls(seed, n_topics, word_weight):
+    model = EmbeddingTopics(n_topics, word_weight=word_weight, max_iter=8, tol=0, random_state=seed)
+    history = model.fit(embedded(5 + seed, seed)).history_
+    assert np.diff(history).min() > -1e-5 * np.abs(history).max() - 1e-4

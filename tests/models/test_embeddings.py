@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.cluster import KMeans
@@ -42,13 +40,6 @@ def test_a_step_is_the_plain_em_step(device):
     assert after.weights_ == pytest.approx(r.mean(axis=0), abs=2e-4)
 
 
-@given(st.integers(0, 99), st.integers(1, 7), st.floats(0, 2))
-def test_the_objective_never_falls(seed, n_topics, word_weight):
-    model = EmbeddingTopics(n_topics, word_weight=word_weight, max_iter=8, tol=0, random_state=seed)
-    history = model.fit(embedded(5 + seed, seed)).history_
-    assert np.diff(history).min() > -1e-5 * np.abs(history).max() - 1e-4
-
-
 def test_words_and_embeddings_together_beat_either_alone():
     both = nmi(CORPUS.labels, EmbeddingTopics(4, random_state=0).fit(CORPUS).doc_topic_.argmax(1))
     vectors_alone = nmi(CORPUS.labels, KMeans(4, n_init=5, random_state=0).fit_predict(VECTORS))
@@ -59,6 +50,7 @@ def test_words_and_embeddings_together_beat_either_alone():
 @KINDS
 @DEVICES
 def test_topics_are_described_by_words_and_applied_to_new_texts(kind, device, tmp_path):
+    pytest.importorskip("pandas")  # `make test-gpu` does without it
     model = kind(4, n_chains=2, random_state=0, device=device).fit(WORDS, embeddings=torch.tensor(VECTORS))
     assert WORDS.embeddings is None and model.directions_.shape == (4, VECTORS.shape[1])
     owners = [CORPUS.labels[model.doc_topic_[:, k].argsort()[-30:]] for k in range(4)]

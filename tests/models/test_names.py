@@ -2,13 +2,11 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.base import clone
 
 from tests.support import TEXTS, matched_cosines, planted, two_groups
 from torchtopics import LDA, PLSA, SAM, InputError, MovMF, load
-from torchtopics.models import NMF, VariationalLDA, regrouping
+from torchtopics.models import NMF, VariationalLDA
 
 CORPUS = planted().corpus
 
@@ -70,15 +68,6 @@ def test_merged_lda_topics_are_those_of_the_summed_counts():
     before, after = (np.exp([1, 0.5] @ each.covariate_weights_) for each in (model, merged))
     assert after == pytest.approx([before[0] + before[2], before[1], before[3]])
     assert merged.seed_words == [["w1", "w3"], ["w2"]]
-
-
-@given(st.permutations(range(7)), st.integers(2, 5))
-def test_merging_keeps_the_mixture_of_all_topics(order, cut):
-    rng = np.random.default_rng(0)
-    arrays = {"components_": rng.dirichlet(np.ones(5), 7), "topic_sizes_": rng.random(7)}
-    merged = regrouping.merged(arrays, regrouping.all_groups([order[:cut], order[cut:]], 7), True)
-    before, after = (each["topic_sizes_"] @ each["components_"] for each in (arrays, merged))
-    assert after == pytest.approx(before) and len(merged["components_"]) == 2
 
 
 def test_pyldavis_is_told_to_keep_our_numbers():
