@@ -4,12 +4,12 @@
 comparisons give a ``Mask``. Everything lowers to generic LLVM vector instructions, so the same
 source becomes AVX-512, AVX2 or NEON. Pointers skip Numba's negative-index and reference-count
 code, which would otherwise cost as much as the arithmetic.
-
-Numba's disk cache does not notice edits to this file: delete ``__pycache__`` after one.
 """
 
+import hashlib
 import operator
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
@@ -19,12 +19,19 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 16
 _I32 = ir.IntType(32)
+# Kernels include helpers and constants from all over `ops`, and from nowhere else.
+_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
+_STAMP = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
 
 inline: Callable[..., Any] = njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 
 
 def kernel(function: Callable[..., None]) -> Any:
-    """Compile for threads, with the machine code cached on disk if any folder for that can be written."""
+    """Compile for threads, with the machine code cached on disk if any folder for that can be written.
+
+    Numba notices a change only in the kernel's own file. So the name that it caches by has our stamp.
+    """
+    function.__qualname__ += f"_{_STAMP}"
     options = {"nogil": True, "error_model": "numpy", "_nrt": False}
     try:
         return njit(cache=True, **options)(function)
