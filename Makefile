@@ -5,10 +5,12 @@ BIN := $(VENV)/bin
 TORCH ?= torch
 ARGS ?= model=lda task=retrieval alpha=0.5
 LOWEST_TORCH ?= torch==2.11.*
+# For make test-triton; by default the one that the lowest torch pins.
+TRITON ?= triton==3.6.*
 # The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run reference test test-slow test-lowest lint study bench bench-kernels bench-targets bench-pipeline bench-scale bench-covariates bench-embeddings bench-retrieval test-gpu bench-gpu
+.PHONY: run reference test test-slow test-lowest test-triton lint study bench bench-kernels bench-targets bench-pipeline bench-scale bench-covariates bench-embeddings bench-retrieval test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
@@ -26,6 +28,12 @@ test-lowest:
 	$(VENV)/lowest/bin/pip install -q "$(LOWEST_TORCH)"
 	$(VENV)/lowest/bin/pip install -q -c $(VENV)/lowest/constraints.txt -e ".[dev]"
 	$(VENV)/lowest/bin/pytest -q -n 2 $(TESTS)
+
+# The tests of the Triton kernels, with another Triton than the environment's.
+test-triton: $(VENV)/.dev
+	rm -rf $(VENV)/triton
+	$(BIN)/pip install -q --no-deps --target $(VENV)/triton "$(TRITON)"
+	PYTHONPATH=$(abspath $(VENV)/triton) $(BIN)/pytest -q -n 2 -m "not slow" -k triton tests/kernels tests/models
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

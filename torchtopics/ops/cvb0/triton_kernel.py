@@ -66,7 +66,8 @@ def cvb0_documents_kernel(
     k = tl.arange(0, TOPICS)[None, :]
     counts_at, gain_at = doc_topic + item * width, scale + chain * width
     alpha_at = priors + (chain * n_priors + tl.load(prior_rows + doc)) * width
-    least = tl.minimum(_DEAD_SHARE * tl.max(tl.load(counts_at + k, k < width, 0.0)), _DEAD_COUNT)
+    # The tensor comes first: Triton 3.8's interpreter makes a constant of a constant times a tensor.
+    least = tl.minimum(tl.max(tl.load(counts_at + k, k < width, 0.0)) * _DEAD_SHARE, _DEAD_COUNT)
     of_document = _alive(tl.load(counts_at + k, k < width, 0.0), least) + tl.load(
         alpha_at + k, k < width, 0.0
     )
