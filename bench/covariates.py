@@ -12,8 +12,8 @@ from torchtopics import LDA, Corpus, read_corpus
 from torchtopics.analysis import effects
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
+from torchtopics.fitted.completion import completion_perplexity
 from torchtopics.inference.folding import folder_with_priors
-from torchtopics.models.completion import completion_perplexity
 from torchtopics.ops.backends import numba_ops
 
 N_SETS, N_DOCS, N_WORDS = 60, 1000, 500

@@ -15,7 +15,7 @@ from bench.jobs import job, machine, table, write_page
 from torchtopics import LDA, SAM, Corpus, EmbeddingTopics, MovMF, read_corpus
 from torchtopics.analysis.coherence import npmi
 from torchtopics.datasets.download import data_folder
-from torchtopics.models.words import top_columns
+from torchtopics.fitted.words import top_columns
 from torchtopics.tasks.classifiers import logistic_error
 from torchtopics.tasks.clustering import nmi
 

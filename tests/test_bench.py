@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 from bench import quality
-from torchtopics.models.completion import split_tokens
+from torchtopics.fitted.completion import split_tokens
 
 
 def test_the_log_joint_is_the_product_of_each_tokens_predictive_probability():

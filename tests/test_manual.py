@@ -37,7 +37,7 @@ def files(tmp_path, monkeypatch):
         table.assign(speech=np.arange(120) // 4, body=texts).to_csv(tmp_path / f"{name}.csv", index=False)
     (tmp_path / "queries.txt").write_text("taxes on businesses\nhealth insurance\n")
     monkeypatch.setattr(
-        "torchtopics.models.embedded.encode_texts",
+        "torchtopics.models.shared.embedded.encode_texts",
         lambda encoder, corpus, runtime: [
             [text.count(each) for each in "aeiou"] for text in corpus.origin.texts
         ],

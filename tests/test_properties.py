@@ -15,13 +15,13 @@ from hypothesis.extra.numpy import arrays
 
 from tests.support import embedded
 from torchtopics import LDA, PLSA, Corpus, EmbeddingTopics, read_corpus
-from torchtopics.corpus.tokenizer import split_words
+from torchtopics.corpus.text.tokenizer import split_words
+from torchtopics.fitted import regrouping
+from torchtopics.fitted.completion import split_tokens
+from torchtopics.fitted.words import top_columns
 from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.io.decimals import decimal_rows
-from torchtopics.models import regrouping
-from torchtopics.models.completion import split_tokens
-from torchtopics.models.words import top_columns
-from torchtopics.tasks.ranking import as_run, average_precision, best, measure
+from torchtopics.tasks.ranker.hits import as_run, average_precision, best, measure
 
 counts = arrays(
     np.int32, st.tuples(st.integers(1, 20), st.integers(1, 12)), elements=st.integers(0, 6)

@@ -6,7 +6,7 @@ from torchtopics.errors import InputError
 from torchtopics.io.reading import read_corpus
 from torchtopics.models import LDA, PLSA, SAM, EmbeddingTopics, MovMF, load
 from torchtopics.models.callbacks import Checkpoint
-from torchtopics.tasks.ranker import Ranker
+from torchtopics.tasks.ranker.ranker import Ranker
 
 __version__ = "0.1.0"
 __all__ = [

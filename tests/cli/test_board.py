@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from torchtopics.experiment.board import EvaluationPlan
+from torchtopics.experiment.output.board import EvaluationPlan
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from tests.cli.test_run import FILE
 from tests.support import planted
 from torchtopics import LDA, load
-from torchtopics.experiment import presenting
+from torchtopics.experiment.output import results
 
 RUN = *FILE, "n_topics=4", "max_iter=10", "task.held_out=0", "output_dir=out"
 
@@ -45,9 +45,9 @@ def test_a_model_without_its_documents_still_gets_their_table(command):
 
 
 def test_held_out_documents_are_folded_in_among_the_fitted_rows(monkeypatch):
-    monkeypatch.setattr(presenting, "_BLOCK_VALUES", 3 * 7)
+    monkeypatch.setattr(results, "_BLOCK_VALUES", 3 * 7)
     corpus, held_out = planted(30).corpus, np.array([0, 6, 7, 8, 20, 29])
     model = LDA(3, max_iter=5).fit(corpus[np.delete(np.arange(30), held_out)])
-    found = np.concatenate(list(presenting.proportions_in_blocks(model, corpus, held_out)))
+    found = np.concatenate(list(results.proportions_in_blocks(model, corpus, held_out)))
     assert np.array_equal(np.delete(found, held_out, axis=0), model.doc_topic_)
     assert np.array_equal(found[held_out], model.transform(corpus[held_out]))

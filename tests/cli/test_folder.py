@@ -8,10 +8,11 @@ import pytest
 
 from tests.cli.test_run import FILE, JUDGED, metrics
 from torchtopics import load
-from torchtopics.experiment import composing, folder
-from torchtopics.experiment.arguments import read_overrides
-from torchtopics.experiment.settings import validate
-from torchtopics.experiment.training import TrainingRun
+from torchtopics.experiment.config import composition
+from torchtopics.experiment.config.arguments import read_overrides
+from torchtopics.experiment.config.settings import validate
+from torchtopics.experiment.jobs.train import TrainingRun
+from torchtopics.experiment.output import folder
 
 SHORT = *FILE, "max_iter=3", "output_dir=out"
 
@@ -108,7 +109,7 @@ def test_resume_keeps_the_stored_settings_when_the_defaults_change(command, monk
     arguments = *FILE, "max_iter=4", *extra
     command(*arguments, "output_dir=whole")
     stop_before_training(command, monkeypatch, *arguments)
-    today = composing.defaults
+    today = composition.defaults
 
     def later(choices):
         config = deepcopy(today(choices))
@@ -116,7 +117,7 @@ def test_resume_keeps_the_stored_settings_when_the_defaults_change(command, monk
         config.task.model_defaults = {"all": {"n_topics": 3, "n_chains": 2, "beta": 0.5}}
         return config
 
-    monkeypatch.setattr(composing, "defaults", later)
+    monkeypatch.setattr(composition, "defaults", later)
     outcome = command("resume=out")
     assert outcome.code == 0, outcome.err
     assert load("out/model.safetensors").get_params() == load("whole/model.safetensors").get_params()
@@ -126,5 +127,5 @@ def test_resume_keeps_the_stored_settings_when_the_defaults_change(command, monk
 
 def test_words_in_a_list_are_taken_as_typed():
     typed = "seed_words=[[ #tag, c++ ,new york],[no, 007, ${x}]]"
-    config, _ = composing.compose_run(read_overrides([typed]))
+    config, _ = composition.compose_run(read_overrides([typed]))
     assert validate(config).model["seed_words"] == [["#tag", "c++", "new york"], ["no", "007", "${x}"]]

@@ -12,9 +12,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from torchtopics import load
 from torchtopics.datasets import DATASETS
-from torchtopics.experiment.arguments import options
+from torchtopics.experiment.config.arguments import options
 from torchtopics.experiment.devices import own_device
-from torchtopics.models.words import readable_words
+from torchtopics.fitted.words import readable_words
 from torchtopics.tasks import TopicQuality
 
 FILE = "dataset=file", "dataset.path=texts.csv"

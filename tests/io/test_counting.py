@@ -7,7 +7,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from torchtopics import Corpus, InputError, read_corpus
-from torchtopics.corpus import counting
+from torchtopics.corpus.text import counting
 
 RNG = np.random.default_rng(0)
 TEXTS = [" ".join(f"Word{n}" for n in RNG.zipf(1.3, RNG.integers(30))) + " the" for _ in range(400)]

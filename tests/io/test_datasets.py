@@ -9,8 +9,8 @@ import pytest
 from torchtopics import InputError
 from torchtopics.datasets import download, load_dataset
 from torchtopics.datasets.download import Source, fetch
+from torchtopics.io.collections.qrels import match_judgments, read_qrels
 from torchtopics.io.files import File
-from torchtopics.io.qrels import match_judgments, read_qrels
 from torchtopics.io.reading import read_queries
 
 

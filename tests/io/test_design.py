@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from torchtopics import Corpus, InputError
-from torchtopics.corpus.design import Design, learn_design
+from torchtopics.corpus.metadata.design import Design, learn_design
 
 FRAME = pd.DataFrame(
     {

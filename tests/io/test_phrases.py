@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from torchtopics import LDA, Corpus, load, read_corpus
-from torchtopics.corpus import counting, phrases
-from torchtopics.corpus.text import spelled
+from torchtopics.corpus.text import counting, phrases
+from torchtopics.corpus.text.settings import spelled
 
 RNG = np.random.default_rng(0)
 PARTS = ["Health care", "the bills of rights", "storms. Harbours"]

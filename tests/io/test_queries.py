@@ -4,7 +4,7 @@ import pytest
 
 from torchtopics import LDA, InputError
 from torchtopics.datasets import load_dataset
-from torchtopics.io.qrels import read_qrels
+from torchtopics.io.collections.qrels import read_qrels
 from torchtopics.tasks import Retrieval
 
 QUERIES = {"7": "barn owls", "3": "tide & moon"}

@@ -7,8 +7,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from tests.support import TEXTS
 from torchtopics import LDA, Corpus, InputError, load
 from torchtopics.corpus import corpus as corpus_module
-from torchtopics.corpus.languages import LANGUAGES
-from torchtopics.corpus.text import TextSettings
+from torchtopics.corpus.text.languages import LANGUAGES
+from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.models import lda, movmf, plsa, sam
 
 
@@ -50,7 +50,7 @@ def test_words(text, options, words):
 
 @pytest.mark.parametrize("pruning", [{}, {"min_df": 11}, {"max_df": 0.3}])
 def test_counts_match_scikit_learn_across_chunks(pruning, monkeypatch):
-    monkeypatch.setattr("torchtopics.corpus.counting._BATCH", 130)
+    monkeypatch.setattr("torchtopics.corpus.text.counting._BATCH", 130)
     vectorizer, corpus = CountVectorizer(stop_words="english", **pruning), Corpus.from_texts(TEXTS, **pruning)
     assert (vectorizer.fit_transform(TEXTS) != corpus.counts).nnz == 0
     assert list(vectorizer.get_feature_names_out()) == corpus.vocabulary

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import TEXTS
 from torchtopics import EmbeddingTopics, InputError, load
-from torchtopics.models import encoding
+from torchtopics.models.shared import encoders
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -30,11 +30,11 @@ def calls(monkeypatch):
 
     monkeypatch.setitem(sys.modules, "sentence_transformers", SimpleNamespace(SentenceTransformer=load_model))
     yield calls
-    encoding._load.cache_clear()
+    encoders._load.cache_clear()
 
 
 def test_a_function_gives_what_its_vectors_give_and_is_not_stored(tmp_path, monkeypatch):
-    monkeypatch.setattr(encoding, "_RUN", 7)
+    monkeypatch.setattr(encoders, "_RUN", 7)
     model = EmbeddingTopics(2, letters, random_state=0).fit(TEXTS)
     given = EmbeddingTopics(2, random_state=0).fit_transform(TEXTS, embeddings=letters(TEXTS))
     assert model.transform(TEXTS) == pytest.approx(given)
@@ -51,7 +51,7 @@ def test_a_function_gives_what_its_vectors_give_and_is_not_stored(tmp_path, monk
 def test_a_text_is_encoded_once_and_opening_a_model_loads_nothing(calls, tmp_path):
     EmbeddingTopics(2, "mine").fit(TEXTS).save(tmp_path / "model")
     assert calls[0] == "mine" and sorted(calls[1]) == sorted(set(TEXTS))
-    encoding._load.cache_clear()
+    encoders._load.cache_clear()
     calls.clear()
     opened = load(tmp_path / "model")
     assert opened.transform(TEXTS[1::-1]) == pytest.approx(opened.doc_topic_[1::-1], abs=1e-5) and not calls

@@ -50,7 +50,7 @@ def test_every_released_config_key_exists():
     from hydra import compose, initialize_config_dir
     from omegaconf import OmegaConf
 
-    from torchtopics.experiment.arguments import CONF
+    from torchtopics.experiment.config.arguments import CONF
 
     with initialize_config_dir(str(CONF), version_base="1.3"):
         for choice, keys in RELEASED["keys"].items():

@@ -9,7 +9,7 @@ import Stemmer
 
 from tests.support import planted, two_groups
 from torchtopics import LDA, SAM, Corpus, analysis
-from torchtopics.experiment.names import NamesFile
+from torchtopics.experiment.config.names import NamesFile
 from torchtopics.report.page import Report
 
 ENGLISH = [

@@ -8,9 +8,10 @@ from scipy.stats import wilcoxon, zscore
 from tests.support import CUDA, TEXTS
 from tests.tasks.test_tasks import CORPUS, QRELS, QUERIES
 from torchtopics import LDA, SAM, Corpus, InputError, Ranker
-from torchtopics.io.runs import read_run
-from torchtopics.tasks import Retrieval, scoring
-from torchtopics.tasks.tuning import cross_validated
+from torchtopics.io.collections.runs import read_run
+from torchtopics.tasks import Retrieval
+from torchtopics.tasks.ranker import scoring
+from torchtopics.tasks.ranker.tuning import cross_validated
 
 COUNTS, LENGTHS = CORPUS.counts.toarray(), CORPUS.lengths[:, None]
 N_WITH = (COUNTS > 0).sum(axis=0)

@@ -28,7 +28,7 @@ from torchtopics.tasks import (
     search,
     write_intrusion_sheet,
 )
-from torchtopics.tasks.tuning import cross_validated
+from torchtopics.tasks.ranker.tuning import cross_validated
 
 TRUTH = planted(200, 120, length=15)
 CORPUS = TRUTH.corpus

@@ -19,7 +19,7 @@ from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.start import Start
 from torchtopics.models import LDA, TopicModel
-from torchtopics.models.seeding import seed_columns, seed_count
+from torchtopics.models.shared.seeds import seed_columns, seed_count
 from torchtopics.training.loop import Step, Training
 
 logger = logging.getLogger(__name__)

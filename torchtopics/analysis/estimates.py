@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from torchtopics import checks
 from torchtopics.analysis.questions import Effects, Prevalence, answer
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.models import TopicModel, checks
-from torchtopics.models.inputs import aligned_corpus
+from torchtopics.fitted.inputs import aligned_corpus
+from torchtopics.models import TopicModel
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -5,14 +5,14 @@ import scipy.sparse as sp
 import torch
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.counting import count_chunks
-from torchtopics.corpus.lexicon import Lexicon
 from torchtopics.corpus.matrices import rows
-from torchtopics.corpus.text import NOT_STORED
+from torchtopics.corpus.text.counting import count_chunks
+from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.settings import NOT_STORED
 from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.models import TopicModel
-from torchtopics.models.embedded import EmbeddingModel
-from torchtopics.models.spherical import mixture_cosines
+from torchtopics.models.shared.embedded import EmbeddingModel
+from torchtopics.models.shared.spherical import mixture_cosines
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.em.reference import predict
 

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.variables import kind_of, variable
-from torchtopics.models import checks
+from torchtopics.corpus.metadata.variables import kind_of, variable
 
 if TYPE_CHECKING:
     from pandas import Series

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from torchtopics.analysis.figures import new_figure
-from torchtopics.corpus.design import INTERCEPT
-from torchtopics.corpus.variables import kind_of
+from torchtopics.corpus.metadata.design import INTERCEPT
+from torchtopics.corpus.metadata.variables import kind_of
 from torchtopics.errors import InputError
 
 if TYPE_CHECKING:

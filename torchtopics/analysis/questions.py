@@ -11,8 +11,8 @@ from torchtopics.analysis.draws import for_each_draw
 from torchtopics.analysis.groups import grouping
 from torchtopics.analysis.regression import Intervals, PooledRegression
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.design import learn_design, require_independent
-from torchtopics.corpus.variables import kind_of, variable
+from torchtopics.corpus.metadata.design import learn_design, require_independent
+from torchtopics.corpus.metadata.variables import kind_of, variable
 from torchtopics.errors import InputError
 from torchtopics.models import LDA, TopicModel
 

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.stats import rankdata
 
+from torchtopics import checks
 from torchtopics.analysis.coherence import absent, npmi
 from torchtopics.analysis.estimates import require_model
 from torchtopics.analysis.fit import DocumentFit, unknown_shares, whole_lengths
 from torchtopics.analysis.typical import DocumentSummary, text_of
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.models import TopicModel, checks
-from torchtopics.models.inputs import aligned_corpus
-from torchtopics.models.words import relevance, top_columns, words_at
+from torchtopics.fitted.inputs import aligned_corpus
+from torchtopics.fitted.words import relevance, top_columns, words_at
+from torchtopics.models import TopicModel
 
 if TYPE_CHECKING:
     from pandas import DataFrame

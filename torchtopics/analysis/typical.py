@@ -4,8 +4,8 @@ import numpy as np
 
 from torchtopics.analysis.fit import DocumentFit
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.markup import cleaned
 from torchtopics.corpus.matrices import row_blocks, rows
+from torchtopics.corpus.text.markup import cleaned
 from torchtopics.models import TopicModel
 
 _SHORT = 10.0  # a document of this many different words counts half as typical as a very long one

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
-from torchtopics.corpus.columns import Column, Columns
-from torchtopics.corpus.counting import count_chunks, final_settings
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
 from torchtopics.corpus.embeddings import to_embeddings
-from torchtopics.corpus.lexicon import Lexicon
-from torchtopics.corpus.markup import warn_of_markup
 from torchtopics.corpus.matrices import row_blocks, take_rows, to_csr
-from torchtopics.corpus.metadata import FileColumns, Metadata, to_frame
-from torchtopics.corpus.text import LATEST_RULES, TextSettings, Tokenizer
+from torchtopics.corpus.metadata.columns import Column, Columns
+from torchtopics.corpus.metadata.frames import FileColumns, Metadata, to_frame
+from torchtopics.corpus.text.counting import count_chunks, final_settings
+from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.markup import warn_of_markup
+from torchtopics.corpus.text.settings import LATEST_RULES, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
 

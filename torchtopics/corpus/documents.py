@@ -6,9 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from torchtopics.corpus.cells import as_dates, as_text
-from torchtopics.corpus.columns import SAMPLE_ROWS, Columns, Sample, choose_roles, joined, warn_of_ids
-from torchtopics.corpus.text import is_missing
+from torchtopics.corpus.metadata.cells import as_dates, as_text
+from torchtopics.corpus.metadata.columns import (
+    SAMPLE_ROWS,
+    Columns,
+    Sample,
+    choose_roles,
+    joined,
+    warn_of_ids,
+)
+from torchtopics.corpus.text.settings import is_missing
 from torchtopics.errors import InputError
 
 

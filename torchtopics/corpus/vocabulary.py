@@ -8,8 +8,8 @@ from numbers import Integral, Real
 import numpy as np
 import scipy.sparse as sp
 
-from torchtopics.corpus.lexicon import Lexicon
-from torchtopics.corpus.stop_lists import function_words
+from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.stop_lists import function_words
 from torchtopics.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.columns import Columns
-from torchtopics.corpus.text import TextSettings
+from torchtopics.corpus.metadata.columns import Columns
+from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.corpus.vocabulary import Pruning
 from torchtopics.datasets import matrices, news, retrieval
 from torchtopics.datasets.dataset import Dataset, Texts
@@ -18,9 +18,9 @@ from torchtopics.datasets.download import data_folder
 from torchtopics.datasets.principe import principe
 from torchtopics.datasets.scipy_docs import scipy_docs
 from torchtopics.errors import HoldsCounts, InputError
+from torchtopics.io.collections.qrels import read_qrels
 from torchtopics.io.files import files_in
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.qrels import read_qrels
 from torchtopics.io.reading import corpus_from_records, read_corpus, read_queries
 
 _LOADERS: dict[str, Callable[[Path], Texts | Corpus]] = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from torchtopics.corpus import Corpus
-from torchtopics.io.qrels import Qrels, match_judgments, unjudged_queries
+from torchtopics.io.collections.qrels import Qrels, match_judgments, unjudged_queries
 from torchtopics.io.records import Record
 
 

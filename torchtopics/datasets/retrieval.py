@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 from torchtopics.datasets.dataset import Texts
 from torchtopics.datasets.download import Source, fetch
 from torchtopics.errors import InputError
+from torchtopics.io.collections.qrels import read_qrels
 from torchtopics.io.files import File, files_in
 from torchtopics.io.formats import read_texts
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.qrels import read_qrels
 from torchtopics.io.reading import read_queries
 from torchtopics.io.records import Record
-from torchtopics.io.structured import import_extra
+from torchtopics.io.tables.structured import import_extra
 
 SETTINGS = {"stem": True}
 _GLASGOW = "http://ir.dcs.gla.ac.uk/resources/test_collections"

@@ -11,10 +11,10 @@ from omegaconf import DictConfig
 
 from torchtopics.errors import InputError
 from torchtopics.experiment import pipeline, sweeps
-from torchtopics.experiment.arguments import key_of, parse, read_overrides
-from torchtopics.experiment.composing import compose_run
-from torchtopics.experiment.console import plain_messages
-from torchtopics.experiment.settings import validate
+from torchtopics.experiment.config.arguments import key_of, parse, read_overrides
+from torchtopics.experiment.config.composition import compose_run
+from torchtopics.experiment.config.settings import validate
+from torchtopics.experiment.output.console import plain_messages
 
 _SWEEP_FLAGS = ("-m", "--multirun")
 _MOST_JOBS, _MOST_CHECKED = 10_000, 100

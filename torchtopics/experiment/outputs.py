@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics.fitted.words import readable_words
 from torchtopics.io.model_file import replacing
 from torchtopics.io.sheets import write_sheet
 from torchtopics.models import TopicModel
-from torchtopics.models.words import readable_words
 
 _N_WORDS = 20
 

@@ -1,11 +1,11 @@
 """One run: check its folder, take a device, and train a model or apply one."""
 
+from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.devices import own_device
-from torchtopics.experiment.folder import check_folder
-from torchtopics.experiment.ranking import rank
-from torchtopics.experiment.settings import Settings
-from torchtopics.experiment.training import TrainingRun
-from torchtopics.experiment.transforming import transform
+from torchtopics.experiment.jobs.rank import rank
+from torchtopics.experiment.jobs.train import TrainingRun
+from torchtopics.experiment.jobs.transform import transform
+from torchtopics.experiment.output.folder import check_folder
 
 
 def run(settings: Settings, overrides: list[str], board_name: str = "") -> dict[str, float]:

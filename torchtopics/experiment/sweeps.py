@@ -10,9 +10,9 @@ from typing import Any
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
-from torchtopics.experiment.arguments import key_of, parse
-from torchtopics.experiment.console import print_table
-from torchtopics.experiment.stored_run import read_run
+from torchtopics.experiment.config.arguments import key_of, parse
+from torchtopics.experiment.config.stored_run import read_run
+from torchtopics.experiment.output.console import print_table
 from torchtopics.io.sheets import write_sheet
 from torchtopics.report.metrics import shown
 

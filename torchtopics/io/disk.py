@@ -17,10 +17,10 @@ from filelock import FileLock
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
-from torchtopics.corpus.counting import count_chunks, final_settings
-from torchtopics.corpus.lexicon import Lexicon
-from torchtopics.corpus.metadata import FileColumns
-from torchtopics.corpus.text import TextSettings
+from torchtopics.corpus.metadata.frames import FileColumns
+from torchtopics.corpus.text.counting import count_chunks, final_settings
+from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
 from torchtopics.io.records import Record

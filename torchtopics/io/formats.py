@@ -8,13 +8,15 @@ from itertools import chain, islice
 from pathlib import PurePosixPath
 
 from torchtopics.errors import InputError
-from torchtopics.io import counts, lines, smart, structured, trec
-from torchtopics.io.delimited import SEPARATORS, delimiter_of_header, is_tab_separated, read_delimited
+from torchtopics.io import counts, lines
+from torchtopics.io.collections import smart, trec
 from torchtopics.io.files import File, NotText, Text, require_room, warn_of_encoding
-from torchtopics.io.headers import find_header
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import Record
-from torchtopics.io.tables import read_records
+from torchtopics.io.tables import structured
+from torchtopics.io.tables.delimited import SEPARATORS, delimiter_of_header, is_tab_separated, read_delimited
+from torchtopics.io.tables.documents import read_records
+from torchtopics.io.tables.headers import find_header
 
 logger = logging.getLogger(__name__)
 

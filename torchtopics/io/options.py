@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from torchtopics.corpus.columns import Columns
+from torchtopics.corpus.metadata.columns import Columns
 from torchtopics.errors import InputError
 
 NONE = "none"  # as a delimiter, a table of one column; as a quote, cells that are taken as they stand

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.columns import Column, Columns
 from torchtopics.corpus.corpus import Origin, count, review_texts
-from torchtopics.corpus.metadata import FileColumns
-from torchtopics.corpus.stop_lists import FUNCTION_WORDS
-from torchtopics.corpus.text import LATEST_RULES, TextSettings, Tokenizer
+from torchtopics.corpus.metadata.columns import Column, Columns
+from torchtopics.corpus.metadata.frames import FileColumns
+from torchtopics.corpus.text.settings import LATEST_RULES, TextSettings, Tokenizer
+from torchtopics.corpus.text.stop_lists import FUNCTION_WORDS
 from torchtopics.corpus.vocabulary import Pruning
 from torchtopics.errors import HoldsCounts, InputError
 from torchtopics.io.counts import Counts, read_words

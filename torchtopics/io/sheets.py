@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from torchtopics.corpus.columns import Columns
+from torchtopics.corpus.metadata.columns import Columns
 from torchtopics.errors import InputError
-from torchtopics.io.delimited import read_delimited
 from torchtopics.io.files import File
-from torchtopics.io.headers import find_header
 from torchtopics.io.model_file import replacing
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.structured import read_excel
+from torchtopics.io.tables.delimited import read_delimited
+from torchtopics.io.tables.headers import find_header
+from torchtopics.io.tables.structured import read_excel
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

@@ -15,17 +15,13 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.text import TextSettings
+from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.errors import InputError
-from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.folding import BlockFunction, FeatureFunction
-from torchtopics.inference.start import Start
-from torchtopics.models import blocks, checks, registry, regrouping, storage
-from torchtopics.models.callbacks import Callback, Progress, ProgressBar
-from torchtopics.models.completion import completion_perplexity
-from torchtopics.models.docstrings import with_shared_entries
-from torchtopics.models.inputs import (
+from torchtopics.fitted import blocks, regrouping, storage
+from torchtopics.fitted.completion import completion_perplexity
+from torchtopics.fitted.inputs import (
     aligned_corpus,
     extend_vocabulary,
     like,
@@ -33,12 +29,18 @@ from torchtopics.models.inputs import (
     require_counts,
     to_corpus,
 )
-from torchtopics.models.naming import N_NAME_WORDS, with_names
-from torchtopics.models.pyldavis import pyldavis_arguments
-from torchtopics.models.seeding import seed_columns
-from torchtopics.models.stability import aligned, match_chains
-from torchtopics.models.storage import PathLike, Stored
-from torchtopics.models.words import html_table, readable_words, relevance, top_columns, words_at
+from torchtopics.fitted.matching import aligned, match_chains
+from torchtopics.fitted.names import N_NAME_WORDS, with_names
+from torchtopics.fitted.pyldavis import pyldavis_arguments
+from torchtopics.fitted.storage import PathLike, Stored
+from torchtopics.fitted.words import html_table, readable_words, relevance, top_columns, words_at
+from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.folding import BlockFunction, FeatureFunction
+from torchtopics.inference.start import Start
+from torchtopics.models.callbacks import Callback, Progress, ProgressBar
+from torchtopics.models.shared import registry
+from torchtopics.models.shared.docstrings import with_shared_entries
+from torchtopics.models.shared.seeds import seed_columns
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.selection import BACKENDS, select_device, select_threads
 from torchtopics.training.loop import Step, Training
@@ -281,7 +283,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         saved, warm = None, self._is_warm()
         topics = self._earlier_topics(corpus) if warm else None
         if resume is not None:
-            name, settings = registry.stored_name(type(self)), storage.plain_settings(self.get_params(False))
+            name, settings = registry.stored_name(type(self)), registry.plain_settings(self.get_params(False))
             checkpoint = storage.read_checkpoint(resume, name, settings, corpus)
             saved, warm = (
                 replace(checkpoint.result, fitted={"history_": checkpoint.result.fitted["history_"]}),
@@ -368,7 +370,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _stored(self, result: Result, vocabulary: list[str] | None, text: TextSettings | None) -> Stored:
         names = registry.stored_name(type(self)), registry.outside_name(type(self))
-        return Stored(*names, storage.plain_settings(self.get_params(False)), vocabulary, text, result)
+        return Stored(*names, registry.plain_settings(self.get_params(False)), vocabulary, text, result)
 
     def save(self, path: PathLike) -> None:
         """Write every chain, the vocabulary and the text settings to one file, atomically."""

@@ -8,17 +8,17 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.embedded import mixture
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
-from torchtopics.models import checks
 from torchtopics.models.callbacks import Callback
-from torchtopics.models.embedded import EMBEDDING_ARRAYS, EmbeddingModel
-from torchtopics.models.encoding import Encoder
-from torchtopics.models.seeding import seed_count
+from torchtopics.models.shared.embedded import EMBEDDING_ARRAYS, EmbeddingModel
+from torchtopics.models.shared.encoders import Encoder
+from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
 

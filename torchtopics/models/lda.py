@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.design import INTERCEPT, Design, learn_design
-from torchtopics.corpus.formulas import Formula
+from torchtopics.corpus.metadata.design import INTERCEPT, Design, learn_design
+from torchtopics.corpus.metadata.formulas import Formula
 from torchtopics.errors import InputError
+from torchtopics.fitted import storage
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, FeatureFunction, folder, folder_with_priors
 from torchtopics.inference.lda import cvb0, gibbs
@@ -19,10 +21,9 @@ from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.prior import DocumentPrior
-from torchtopics.models import checks, storage
 from torchtopics.models.callbacks import Callback
-from torchtopics.models.online import Batch, Fitted, OnlineModel
-from torchtopics.models.seeding import seed_count
+from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
+from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from torchtopics.corpus.text import NOT_STORED, Tokenizer
+from torchtopics.corpus.text.settings import NOT_STORED, Tokenizer
 from torchtopics.errors import InputError
-from torchtopics.models import registry, storage
+from torchtopics.fitted import storage
+from torchtopics.models.shared import registry
 from torchtopics.ops.selection import count_gpus
 
 

@@ -11,9 +11,9 @@ from torchtopics.inference.modules import MixturePosterior
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical import movmf
 from torchtopics.inference.start import Start
-from torchtopics.models import spherical
 from torchtopics.models.callbacks import Callback
-from torchtopics.models.encoding import Encoder
+from torchtopics.models.shared import spherical
+from torchtopics.models.shared.encoders import Encoder
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
 

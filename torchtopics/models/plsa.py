@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.plsa import em
-from torchtopics.models import checks
 from torchtopics.models.callbacks import Callback
-from torchtopics.models.online import Batch, Fitted, OnlineModel
-from torchtopics.models.seeding import seed_count
+from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
+from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.em import FLOOR
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Algorithm
@@ -17,9 +18,9 @@ from torchtopics.inference.spherical.sam_bound import Hyper, topic_products
 from torchtopics.inference.spherical.sam_documents import infer
 from torchtopics.inference.spherical.sphere import present
 from torchtopics.inference.start import Start
-from torchtopics.models import checks, spherical
 from torchtopics.models.callbacks import Callback
-from torchtopics.models.encoding import Encoder
+from torchtopics.models.shared import spherical
+from torchtopics.models.shared.encoders import Encoder
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
 

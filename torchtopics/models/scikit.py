@@ -15,12 +15,12 @@ from sklearn import decomposition
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
+from torchtopics.fitted.storage import PathLike
 from torchtopics.inference.folding import BlockFunction
 from torchtopics.inference.spherical.sphere import unit_rows
-from torchtopics.models import checks
 from torchtopics.models.base import TopicModel
-from torchtopics.models.storage import PathLike
 from torchtopics.ops.backends import Ops
 from torchtopics.training.result import Result
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from torchtopics.analysis.plots import plain_terms
 from torchtopics.analysis.questions import Findings
-from torchtopics.corpus.variables import in_years, kind_of
+from torchtopics.corpus.metadata.variables import in_years, kind_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

@@ -17,9 +17,9 @@ from torchtopics.analysis.questions import Findings, Survey
 from torchtopics.analysis.typical import DocumentSummary
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
+from torchtopics.fitted.inputs import aligned_corpus
 from torchtopics.io.model_file import replacing
 from torchtopics.models import TopicModel
-from torchtopics.models.inputs import aligned_corpus
 from torchtopics.report.findings import findings_data
 from torchtopics.report.metrics import metric_rows
 from torchtopics.report.opening import opening

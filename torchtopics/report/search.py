@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.counting import count_chunks
-from torchtopics.corpus.lexicon import Lexicon
-from torchtopics.corpus.text import NOT_STORED, TextSettings
+from torchtopics.corpus.text.counting import count_chunks
+from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
+from torchtopics.fitted.words import top_columns
 from torchtopics.models import TopicModel
-from torchtopics.models.words import top_columns
 
 N_SEARCHABLE = 30_000
 _MOST_TEXTS = 50_000  # that are read again for their words' forms

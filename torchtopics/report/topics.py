@@ -8,9 +8,9 @@ from sklearn.manifold import TSNE
 
 from torchtopics.analysis.typical import DocumentSummary, excerpt, text_of
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.text import spelled
+from torchtopics.corpus.text.settings import spelled
+from torchtopics.fitted.words import block_rows, largest, relevance_terms, top_columns
 from torchtopics.models import TopicModel
-from torchtopics.models.words import block_rows, largest, relevance_terms, top_columns
 from torchtopics.report.search import N_SEARCHABLE, search_data
 
 _N_WORDS = 15

@@ -5,7 +5,7 @@ import sys
 import hydra
 from omegaconf import DictConfig
 
-from torchtopics.experiment.arguments import CONF, register_resolvers
+from torchtopics.experiment.config.arguments import CONF, register_resolvers
 from torchtopics.study.launch import run_study, split_arguments
 
 

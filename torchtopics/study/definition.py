@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
+from torchtopics import checks
 from torchtopics.errors import InputError
-from torchtopics.experiment.arguments import CONF, options
+from torchtopics.experiment.config.arguments import CONF, options
 from torchtopics.io.files import files_in
-from torchtopics.models import checks
 
 MEASURES = {  # each with the task that it needs
     "metrics": None,

@@ -11,12 +11,12 @@ from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 
+from torchtopics import checks
 from torchtopics.errors import InputError
-from torchtopics.experiment.arguments import key_of, quoted, read_overrides
-from torchtopics.experiment.console import plain_messages, print_table
+from torchtopics.experiment.config.arguments import key_of, quoted, read_overrides
 from torchtopics.experiment.devices import own_device
-from torchtopics.experiment.folder import new_folder
-from torchtopics.models import checks
+from torchtopics.experiment.output.console import plain_messages, print_table
+from torchtopics.experiment.output.folder import new_folder
 from torchtopics.study.definition import read_study
 from torchtopics.study.planning import Planner, by_fit
 from torchtopics.study.results import write_results

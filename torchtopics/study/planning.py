@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics import checks
 from torchtopics.datasets import Dataset
 from torchtopics.errors import InputError
-from torchtopics.experiment import building
-from torchtopics.experiment.composing import compose_values, defaults_for, values_of
-from torchtopics.experiment.folder import protect_inputs
-from torchtopics.experiment.settings import MODEL_KEYS, Settings, validate
-from torchtopics.models import checks
+from torchtopics.experiment.config.composition import compose_values, defaults_for, values_of
+from torchtopics.experiment.config.settings import MODEL_KEYS, Settings, validate
+from torchtopics.experiment.jobs import parts
+from torchtopics.experiment.output.folder import protect_inputs
+from torchtopics.fitted.storage import RUNTIME_SETTINGS
 from torchtopics.models.base import TopicModel
-from torchtopics.models.storage import RUNTIME_SETTINGS
 from torchtopics.study.definition import MEASURES, Part
 from torchtopics.tasks.base import Task, class_numbers
 
@@ -86,7 +86,7 @@ class Planner:
         if key not in self._tasks:
             if source not in self._datasets:
                 self._sources.append(config)
-                self._datasets[source] = building.build_dataset(config)
+                self._datasets[source] = parts.build_dataset(config)
             dataset, name = self._datasets[source], config.task["name"]
             if (name == "retrieval" and not dataset.queries) or (
                 name in ("clustering", "classification") and dataset.corpus.labels is None
@@ -99,13 +99,13 @@ class Planner:
             identity = _digest(
                 dataset.corpus.fingerprint, labels, dataset.queries, dataset.qrels, config.task
             )
-            self._tasks[key] = building.build_task(config, dataset), identity
+            self._tasks[key] = parts.build_task(config, dataset), identity
         return self._tasks[key]
 
     def _cell(self, part: Part, line: str, settings: dict[str, Any]) -> Cell:
         config = self._config(settings | ({"max_iter": max(part.iterations)} if part.iterations else {}))
         task, identity = self._task(config, settings.get("classes"))
-        model = building.build_model(config, task)
+        model = parts.build_model(config, task)
         model.check(task.train)
         if part.iterations and "callbacks" not in model.get_params():
             raise InputError(f"model={config.model['name']} cannot give a curve over iterations.")

@@ -4,7 +4,7 @@ from torchtopics.tasks.classification import Classification
 from torchtopics.tasks.clustering import Clustering
 from torchtopics.tasks.intrusion import score_intrusion_sheet, write_intrusion_sheet
 from torchtopics.tasks.retrieval import Retrieval
-from torchtopics.tasks.search import search
+from torchtopics.tasks.selection import search
 from torchtopics.tasks.topics import TopicQuality
 
 __all__ = [

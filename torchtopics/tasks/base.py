@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.text import is_missing
+from torchtopics.corpus.text.settings import is_missing
 from torchtopics.errors import InputError
-from torchtopics.models import checks
-from torchtopics.models.inputs import to_corpus
+from torchtopics.fitted.inputs import to_corpus
 from torchtopics.tasks import protocol
 from torchtopics.tasks.protocol import Estimator, Topics
 

@@ -12,9 +12,10 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.preprocessing import StandardScaler, normalize
 from threadpoolctl import threadpool_limits
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.models import MovMF, checks
+from torchtopics.models import MovMF
 from torchtopics.tasks import protocol as models
 from torchtopics.tasks.base import Metrics, Result, Task, class_numbers, without_labels
 from torchtopics.tasks.classifiers import Features, logistic_error, svm_error

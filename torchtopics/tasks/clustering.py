@@ -10,10 +10,10 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.models import checks
-from torchtopics.models.stability import match_topics
+from torchtopics.fitted.matching import match_topics
 from torchtopics.tasks import protocol
 from torchtopics.tasks.base import Metrics, Result, Task, class_numbers, without_labels
 from torchtopics.tasks.protocol import Estimator, Topics

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from torchtopics.corpus.text import spelled
-from torchtopics.corpus.tokenizer import fold
+from torchtopics.corpus.text.settings import spelled
+from torchtopics.corpus.text.tokenizer import fold
 from torchtopics.errors import InputError
+from torchtopics.fitted.words import top_columns
 from torchtopics.io.files import files_in
 from torchtopics.io.sheets import as_text, read_sheet, write_sheet
-from torchtopics.models.words import top_columns
 from torchtopics.tasks.protocol import Estimator, as_topics
 
 _N_SHOWN = 5

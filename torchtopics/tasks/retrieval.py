@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import wilcoxon
 
+from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.io import runs as run_files
-from torchtopics.io.qrels import match_judgments, unjudged_queries
-from torchtopics.io.runs import Run
-from torchtopics.models import checks
+from torchtopics.io.collections import runs as run_files
+from torchtopics.io.collections.qrels import match_judgments, unjudged_queries
+from torchtopics.io.collections.runs import Run
 from torchtopics.tasks.base import Metrics, Result, Task
 from torchtopics.tasks.protocol import Estimator, Topics
-from torchtopics.tasks.queries import Collection
-from torchtopics.tasks.ranking import DEPTH, Hits, as_run, measure, trec_eval
-from torchtopics.tasks.scoring import Grid, Scorer, Setting
-from torchtopics.tasks.topic_view import TopicView
-from torchtopics.tasks.tuning import Relevant, Tuned
+from torchtopics.tasks.ranker.hits import DEPTH, Hits, as_run, measure, trec_eval
+from torchtopics.tasks.ranker.queries import Collection
+from torchtopics.tasks.ranker.scoring import Grid, Scorer, Setting
+from torchtopics.tasks.ranker.topic_view import TopicView
+from torchtopics.tasks.ranker.tuning import Relevant, Tuned
 
 BASELINES = ("baseline", "no_topics", "bm25", "bm25_feedback")
 _USUAL_WEIGHTS = (0.0, 0.3, 0.6)  # of BM25, and of feedback

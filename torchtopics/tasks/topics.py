@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics import checks
 from torchtopics.analysis.coherence import absent, npmi
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_blocks
-from torchtopics.models import checks
-from torchtopics.models.completion import completion_perplexity
-from torchtopics.models.words import top_columns
+from torchtopics.fitted.completion import completion_perplexity
+from torchtopics.fitted.words import top_columns
 from torchtopics.tasks import protocol
 from torchtopics.tasks.base import Metrics, Result, Task
 from torchtopics.tasks.protocol import Topics

@@ -1,0 +1,1 @@
+"""From a text to its terms: settings, tokenizers, stop lists, phrases and counting."""

@@ -1,0 +1,187 @@
+"""Phrases such as health_care: learning them from a stream of texts, and joining their words."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from torchtopics.corpus.text.lexicon import FIRST_STOP_WORD, NO_WORD, Lexicon, Run
+from torchtopics.corpus.text.settings import CLAUSE_END
+
+logger = logging.getLogger(__name__)
+
+_LEAST_COUNT, _LEAST_NPMI = 10, 0.45
+_SMALL_CORPUS, _LEAST_COUNT_IF_SMALL = 100_000, 5  # in tokens
+_MOST_PAIRS = 2**23  # that are remembered; beyond it the rarest are forgotten
+# A pair is packed into 64 bits: two terms, and the two stop words that may stand between them.
+_TERM_BITS, _STOP_BITS = 20, 11
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _starts_of_documents(run: Run) -> np.ndarray:
+    starts = np.zeros(len(run.numbers) + 1, bool)
+    starts[run.ends] = True
+    return starts
+
+
+def _pairs(codes: Run) -> np.ndarray:
+    """Each two terms of a clause that have nothing between them, or one or two stop words."""
+    numbers = codes.numbers
+    # Nothing is paired across a document's start, a number, or what is too rare to be packed.
+    usable = (numbers < 2**_TERM_BITS) & (numbers != NO_WORD) & (numbers > -(2**_STOP_BITS))
+    breaks = np.cumsum(_starts_of_documents(codes)[:-1] | ~usable, dtype=np.int32)
+    places = np.flatnonzero((numbers >= 0) & usable)
+    close = np.flatnonzero((np.diff(places) <= 3) & (np.diff(breaks[places]) == 0))
+    first, last = places[close], places[close + 1]
+    keys = numbers[first].astype(np.int64) << _TERM_BITS | numbers[last]
+    for step in 1, 2:
+        between = np.where(first + step < last, NO_WORD - numbers[np.minimum(first + step, last)], 0)
+        keys = keys << _STOP_BITS | between
+    return keys
+
+
+class PhraseLearner:
+    """Counts pairs of terms, and keeps those with a high normalised pointwise mutual information."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self._keys, self._counts, self._term_counts = np.zeros((3, 0), np.int64)
+        self._waiting: list[np.ndarray] = []
+        self._n_tokens = 0
+
+    def add(self, words: Run) -> None:
+        codes = self._lexicon.codes(words.numbers)
+        grown = np.bincount(codes[codes >= 0], minlength=len(self._lexicon.terms))
+        grown[: len(self._term_counts)] += self._term_counts
+        self._term_counts = grown
+        self._n_tokens += int((codes != NO_WORD).sum())
+        self._waiting.append(_pairs(Run(codes, words.ends)))
+        if sum(map(len, self._waiting)) > _MOST_PAIRS:
+            self._merge()
+
+    def _merge(self) -> None:
+        keys, counts = np.unique(np.concatenate([self._keys[:0], *self._waiting]), return_counts=True)
+        if len(self._keys):
+            keys, places = np.unique(np.concatenate([self._keys, keys]), return_inverse=True)
+            counts = np.bincount(places, np.concatenate([self._counts, counts])).astype(np.int64)
+        if len(keys) > _MOST_PAIRS:
+            kept = counts > np.partition(counts, -_MOST_PAIRS)[-_MOST_PAIRS]
+            keys, counts = keys[kept], counts[kept]
+        self._keys, self._counts, self._waiting = keys, counts, []
+
+    def phrases(self) -> tuple[str, ...]:
+        """The commonest first, each in its terms' commonest words."""
+        self._merge()
+        common = self._counts >= (_LEAST_COUNT if self._n_tokens > _SMALL_CORPUS else _LEAST_COUNT_IF_SMALL)
+        keys, counts = self._keys[common], self._counts[common]
+        pair, between = np.divmod(keys, 2 ** (2 * _STOP_BITS))
+        first, last = np.divmod(pair, 2**_TERM_BITS)
+        joint = counts / self._n_tokens
+        apart = (self._term_counts[first] / self._n_tokens) * (self._term_counts[last] / self._n_tokens)
+        strong = (np.log(joint / apart) / -np.log(joint) >= _LEAST_NPMI) & (first != last)
+
+        terms, word_of = list(self._lexicon.terms), self._lexicon.commonest_words()
+        stop_words, found = self._lexicon.settings.stop_words, []
+        for i in np.flatnonzero(strong):
+            inner = [stop_words[n - 1] for n in divmod(int(between[i]), 2**_STOP_BITS) if n]
+            found.append((-counts[i], " ".join([word_of[terms[first[i]]], *inner, word_of[terms[last[i]]]])))
+        phrases = tuple(phrase for _, phrase in sorted(found))
+        logger.info(f"Learned {len(phrases):,} phrases{': ' if phrases else ''}{', '.join(phrases[:5])}.")
+        return phrases
+
+
+def _hashes(rows: np.ndarray) -> np.ndarray:
+    hashes = np.zeros(len(rows), np.uint64)
+    for column in rows.T:
+        hashes = (hashes + column.astype(np.uint64)) * _MULTIPLIER
+    return hashes
+
+
+def _without_overlaps(matches: np.ndarray, size: int) -> np.ndarray:
+    """Which matches stand. Of two that share a word, the longer wins, and then the earlier in the list."""
+    starts, lengths, ranks = matches.T
+    order = np.lexsort((ranks, -lengths))
+    by_start = np.argsort(starts, kind="stable")
+    clashes = starts[by_start][1:] < np.maximum.accumulate((starts + lengths)[by_start])[:-1]
+    stands = np.ones(len(starts), bool)
+    stands[by_start[1:][clashes]] = stands[by_start[:-1][clashes]] = False
+    contested, taken = order[~stands[order]], bytearray(size)
+    for i, start, length in zip(
+        *(each.tolist() for each in (contested, starts[contested], lengths[contested])), strict=True
+    ):
+        if not any(taken[start : start + length]):
+            stands[i], taken[start : start + length] = True, b"\1" * length
+    return stands
+
+
+def _joined(words: Iterable[str]) -> str:
+    return "_".join(word for word in words if word != CLAUSE_END)
+
+
+class PhraseJoiner:
+    """Gives each occurrence of a phrase one term in place of its words."""
+
+    def __init__(self, lexicon: Lexicon, phrases: Iterable[str]) -> None:
+        self._lexicon = lexicon
+        self._terms: list[str] = []
+        by_length: dict[int, list[list[int]]] = defaultdict(list)  # each phrase's keys, and last its rank
+        for phrase in phrases:
+            words = [lexicon[token] for token in self._tokens(phrase)]
+            if len(words) < 2:
+                continue
+            by_length[len(words)].append([*self._keys(np.array(words)).tolist(), len(self._terms)])
+            self._terms.append(_joined(lexicon.word_terms[word] or lexicon.words[word] for word in words))
+        self._tables = {}
+        for length, rows in by_length.items():
+            table = np.array(rows)
+            hashes, first = np.unique(_hashes(table[:, :-1]), return_index=True)
+            self._tables[length] = hashes, table[first, -1], np.unique(table[:, 0]), np.unique(table[:, -2])
+
+    def _tokens(self, phrase: str) -> Iterable[str]:
+        settings = self._lexicon.settings
+        return settings.splitter()(phrase) if settings.tokenizer in ("words", "ascii") else phrase.split()
+
+    def _keys(self, words: np.ndarray) -> np.ndarray:
+        """Their codes, except that numbers and letters differ from each other, as in covid 19."""
+        codes = self._lexicon.codes(words)
+        return np.where(
+            codes == NO_WORD, FIRST_STOP_WORD - len(self._lexicon.settings.stop_words) - words, codes
+        )
+
+    def _matches(self, keys: Run, length: int) -> np.ndarray:
+        """Rows of start, length and rank."""
+        hashes, ranks, firsts, lasts = self._tables[length]
+        starts = np.flatnonzero(np.isin(keys.numbers[: 1 - length], firsts, kind="table"))
+        starts = starts[np.isin(keys.numbers[starts + length - 1], lasts, kind="table")]
+        places = starts[:, None] + np.arange(length)
+        found = _hashes(keys.numbers[places])
+        at = np.searchsorted(hashes, found).clip(max=len(hashes) - 1)
+        hit = (hashes[at] == found) & ~_starts_of_documents(keys)[places[:, 1:]].any(axis=1)
+        return np.column_stack([starts[hit], np.full(hit.sum(), length), ranks[at[hit]]])
+
+    def _note_spellings(self, words: np.ndarray, ranks: np.ndarray) -> None:
+        _, first, counts = np.unique(_hashes(words), return_index=True, return_counts=True)
+        spellings, names = self._lexicon.phrase_spellings, self._lexicon.words
+        for row, rank, count in zip(
+            words[first].tolist(), ranks[first].tolist(), counts.tolist(), strict=True
+        ):
+            spellings[self._terms[rank], _joined(names[word] for word in row)] += count
+
+    def join(self, words: Run) -> Run:
+        """The tokens' codes, with a phrase's term at its first word and nothing at its others."""
+        codes = Run(self._lexicon.codes(words.numbers), words.ends)
+        if not self._tables:
+            return codes
+        keys = Run(self._keys(words.numbers), words.ends)
+        matches = np.concatenate([self._matches(keys, length) for length in self._tables])
+        starts, lengths, ranks = matches[_without_overlaps(matches, len(codes.numbers))].T
+        for length in self._tables:
+            places = starts[lengths == length, None] + np.arange(length)
+            codes.numbers[places] = NO_WORD
+            if self._lexicon.settings.stem:
+                self._note_spellings(words.numbers[places], ranks[lengths == length])
+        used, places = np.unique(ranks, return_inverse=True)
+        numbers = [self._lexicon.term_number(self._terms[rank]) for rank in used.tolist()]
+        codes.numbers[starts] = np.array(numbers, np.int32)[places]
+        return codes

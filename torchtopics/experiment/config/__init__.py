@@ -1,0 +1,1 @@
+"""From the command line, or a stopped run, to checked settings."""

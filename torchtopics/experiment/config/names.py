@@ -1,0 +1,61 @@
+"""Topics' names from a topics.csv that the user has edited."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from torchtopics.errors import InputError
+from torchtopics.fitted.words import readable_words
+from torchtopics.io.files import files_in
+from torchtopics.io.sheets import as_text, read_sheet
+from torchtopics.models import TopicModel
+
+_WORDS_COMPARED = 10
+
+
+class _Row(NamedTuple):
+    name: str
+    words: set[str]  # empty if the file does not say
+
+
+def _unguarded(cell: str) -> str:
+    """Without the apostrophe that we put before what looks like a formula."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell
+
+
+class NamesFile:
+    def __init__(self, path: str) -> None:
+        self._path, self._rows = path, dict[int, _Row]()
+        given = Path(path).expanduser()
+        for row in read_sheet(
+            files_in(given / "topics.csv" if given.is_dir() else given)[0], ["topic", "name"]
+        ):
+            if not row["topic"] and not row["name"]:
+                continue
+            if not (number := re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", row["topic"])):
+                raise InputError(
+                    f"{path} has {row['topic']!r} for the topic {row['name']!r}, not its number."
+                )
+            if int(number[1]) in self._rows:
+                raise InputError(f"{path} has two rows for topic {number[1]}.")
+            words = _unguarded(row.get("top_words", "")).split()
+            self._rows[int(number[1])] = _Row(_unguarded(row["name"]), set(words))
+        if not self._rows:
+            raise InputError(f"{path} has no rows of topics.")
+
+    def apply(self, model: TopicModel) -> None:
+        """Refused if the file's words show that it is of other topics."""
+        top_words, current = readable_words(model, _WORDS_COMPARED), model.topic_names_
+        for topic, row in self._rows.items():
+            if topic >= len(current):
+                raise InputError(
+                    f"{self._path} names topic {topic}, and the model's last is {len(current) - 1}."
+                )
+            own = set(" ".join(top_words[topic]).split())
+            if row.words and 2 * len(own & row.words) <= len(own):
+                raise InputError(
+                    f"{self._path} is of another model: here, topic {topic} is {' '.join(top_words[topic])}."
+                )
+        model.name_topics(
+            {topic: row.name for topic, row in self._rows.items() if row.name != current[topic]}
+        )

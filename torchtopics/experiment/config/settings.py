@@ -1,0 +1,250 @@
+"""A run's settings as a structured config, validated once. Whatever would do nothing is refused."""
+
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from hydra.utils import get_class
+from omegaconf import DictConfig, OmegaConf, ValidationError
+from omegaconf.errors import OmegaConfBaseException
+
+from torchtopics import checks
+from torchtopics.analysis.groups import PERIODS
+from torchtopics.errors import InputError
+from torchtopics.experiment.config.composition import defaults
+from torchtopics.models import TopicModel
+from torchtopics.tasks.selection import candidates
+
+# Root keys that reach a model only if its config refers to them.
+RUNTIME_KEYS = ("device", "backend", "n_jobs", "batch_size")
+MODEL_KEYS = ("n_topics", "max_iter", "alpha", "beta", "n_chains", "seed_words", "covariates", *RUNTIME_KEYS)
+_TEXT_KEYS = (
+    "language", "stop_words", "extra_stop_words", "stem", "phrases", "clean", "text_rules",
+    "min_df", "max_df", "max_features",
+)  # fmt: skip
+_USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_NEUTRAL = {"n_chains": (1,), "device": ("auto", "cpu"), "backend": ("auto",)}  # true of any model
+_KINDS = {
+    "overwrite": "true or false",
+    "checkpoint_seconds": "a number",
+    "seed": "a whole number",
+    "eval_every": "a whole number",
+}
+
+# A group's name, its `_target_`, and the arguments of that target, which checks them itself.
+Group = dict[str, Any]
+
+
+def arguments(group: Group) -> dict[str, Any]:
+    """Those that are set."""
+    return {
+        key: value
+        for key, value in group.items()
+        if value is not None and key not in ("_target_", "name", "model_defaults")
+    }
+
+
+@dataclass
+class Search:
+    n_topics: Any
+    alpha: Any
+    metric: str | None
+
+
+@dataclass
+class DocTopics:
+    format: str
+    top: Any
+
+
+@dataclass
+class Settings:
+    """conf/config.yaml has the defaults, and docs/command-line.md the meanings."""
+
+    n_topics: Any
+    max_iter: Any
+    alpha: Any
+    beta: Any
+    n_chains: Any
+    seed_words: Any
+    covariates: str | None
+    seed: int
+    by: Any
+    period: str | None
+    cluster: str | None
+    names: str | None
+    device: str
+    backend: str
+    n_jobs: Any
+    batch_size: Any
+    data_dir: str | None
+    output_dir: str | None
+    overwrite: bool
+    resume: str | None
+    warm_start: str | None
+    model_path: str | None
+    eval_every: int | None
+    checkpoint_seconds: float
+    doc_topics: DocTopics
+    search: Search
+    dataset: dict[str, Any]
+    model: dict[str, Any]
+    task: dict[str, Any]
+
+    @property
+    def choices(self) -> dict[str, str]:
+        return {"model": self.model["name"], "dataset": self.dataset["name"], "task": self.task["name"]}
+
+    @property
+    def searching(self) -> bool:
+        return self.search.n_topics is not None or self.search.alpha is not None
+
+    @property
+    def transforming(self) -> bool:
+        """Whether a saved model is applied, and none is trained."""
+        return self.task["name"] in ("transform", "rank")
+
+    @property
+    def formula(self) -> str | None:
+        return self.covariates or self.model.get("covariates")
+
+    @property
+    def by_columns(self) -> list[str]:
+        return [] if self.by is None else list(map(str, self.by if isinstance(self.by, list) else [self.by]))
+
+    def is_set(self, key: str) -> bool:
+        return getattr(self, key) not in (None, *_NEUTRAL.get(key, ()))
+
+    def model_arguments(self) -> dict[str, Any]:
+        return {key: None if value == "none" else value for key, value in arguments(self.model).items()}
+
+    def new_model(self, n_classes: int | None = None) -> TopicModel:
+        given = self.model_arguments()
+        if given.get("n_topics") == "classes" and n_classes:
+            given["n_topics"] = n_classes
+        model: TopicModel = get_class(self.model["_target_"])(**given)
+        model.check()
+        return model
+
+
+def _typed(config: DictConfig) -> Settings:
+    try:
+        settings = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), config))
+    except OmegaConfBaseException as error:
+        key = str(error.full_key)
+        if isinstance(error, ValidationError) and key in _KINDS:
+            raise InputError(f"{key} must be {_KINDS[key]}, not {OmegaConf.select(config, key)!r}.") from None
+        raise InputError(f"{key}: {str(error).splitlines()[0]}") from None
+    assert isinstance(settings, Settings)
+    return settings
+
+
+def _check_transform(settings: Settings) -> None:
+    if not settings.model_path:
+        raise InputError(f"task={settings.task['name']} needs model_path=<a model.safetensors>.")
+    own = defaults((("model", settings.model["name"]),)).model
+    unused = [
+        key
+        for key in (*MODEL_KEYS, "warm_start", "resume")
+        if key not in (*RUNTIME_KEYS, "covariates") and settings.is_set(key)
+    ]
+    unused += [
+        f"model.{key}"
+        for key in own
+        if not OmegaConf.is_interpolation(own, key) and own[key] != settings.model[key] and key != "encoder"
+    ]
+    unused += [f"dataset.{key}" for key in _TEXT_KEYS if settings.dataset[key] is not None]
+    unused += [f"search.{key}" for key in arguments(asdict(settings.search))]
+    if settings.task["name"] == "rank":
+        checks.whole("task.k", settings.task["k"], 1)
+        checks.whole("task.shown", settings.task["shown"], 1)
+        if analyses := [key for key in ("covariates", "by", "names") if settings.is_set(key)]:
+            raise InputError(f"With task=rank, {', '.join(analyses)} would do nothing. Use task=transform.")
+    if unused:
+        raise InputError(
+            f"task={settings.task['name']} uses the saved model's own settings, "
+            f"so {', '.join(unused)} would do nothing."
+        )
+
+
+def _check_combination(settings: Settings) -> None:
+    model = settings.model
+    if settings.model_path:
+        raise InputError(
+            "model_path is for task=transform or rank. To train a saved model further, use warm_start=<path>."
+        )
+    if settings.names and not settings.warm_start:
+        raise InputError(
+            "names belong to a model that is trained already. Use task=transform model_path=<its run>, "
+            "or warm_start=<its run>."
+        )
+    for key in filter(settings.is_set, MODEL_KEYS):
+        value = getattr(settings, key)
+        if key not in model:
+            raise InputError(f"model={model['name']} has no {key}, so {key}={value} would do nothing.")
+        if model[key] != value:
+            raise InputError(f"{key} and model.{key} are both set. Set one.")
+    if settings.search.metric and not settings.searching:
+        raise InputError(
+            "search.metric needs search.n_topics or search.alpha, such as search.n_topics=[10,20,40]."
+        )
+    for key in "n_topics", "alpha":
+        if getattr(settings.search, key) is not None and model.get(key) is not None:
+            raise InputError(f"{key} and search.{key} are both set. Set one.")
+    if settings.warm_start and (settings.searching or "n_chains" not in model):
+        raise InputError(
+            "warm_start continues one model of ours, not scikit-learn's, and cannot be part of a search."
+        )
+
+
+def _check_doc_topics(form: DocTopics) -> None:
+    checks.one_of("doc_topics.format", form.format, ("csv", "parquet"))
+    if form.top is not None:
+        checks.whole("doc_topics.top", form.top, 1)
+    if form.format == "parquet" and not find_spec("pyarrow"):
+        raise InputError("doc_topics.format=parquet needs pyarrow: pip install 'torchtopics[parquet]'.")
+
+
+def _check_analysis(settings: Settings) -> None:
+    checks.one_of("period", settings.period, (None, *PERIODS))
+    if settings.period and not settings.by_columns:
+        raise InputError("period needs a column of dates to divide, as in by=date.")
+    if settings.cluster and not (settings.by_columns or settings.formula):
+        raise InputError("cluster is for the intervals of by=... or covariates=..., and neither is set.")
+
+
+def _fill_model(settings: Settings) -> None:
+    """Give the model's unset keys the task's defaults, and check them all."""
+    model, for_models = settings.model, settings.task["model_defaults"]
+    if any(model.get(key) is not None for key in ("n_chains", "max_iter", "burn_in", "n_samples")):
+        for_models.pop("short_chains", None)
+    for key, value in (for_models["all"] | for_models.get(model["name"], {})).items():
+        if key in model and model[key] is None:
+            model[key] = value
+    if model["name"] == "embedding" and not model["encoder"] and not settings.dataset["embeddings"]:
+        model["encoder"] = _USUAL_ENCODER
+    if settings.task.get("consensus") and (model.get("n_chains") or 1) == 1:
+        raise InputError("task.consensus needs several chains. Set n_chains, for example to 8.")
+    # The number of classes is known once the data is read. Until then, any that suits α will do.
+    alpha = model.get("alpha")
+    n_alphas = len(alpha) if isinstance(alpha, list) and alpha and np.ndim(alpha[0]) == 0 else 1
+    checked = settings.new_model(n_classes=n_alphas if settings.task["name"] == "clustering" else None)
+    if settings.searching:
+        candidates(checked, settings.search.n_topics, settings.search.alpha)
+
+
+def validate(config: DictConfig) -> Settings:
+    settings = _typed(config)
+    checks.whole("seed", settings.seed, 0, 2**32 - 1)
+    checks.whole("eval_every", settings.eval_every or 0, 0)
+    checks.number("checkpoint_seconds", settings.checkpoint_seconds, 0, 1e9)
+    _check_doc_topics(settings.doc_topics)
+    _check_analysis(settings)
+    if settings.transforming:
+        _check_transform(settings)
+        return settings
+    _check_combination(settings)
+    if not settings.warm_start:  # there, what is not set comes from the saved model
+        _fill_model(settings)
+    return settings

@@ -1,0 +1,65 @@
+"""The settings that a run leaves in its folder, from which ``resume`` continues it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from torchtopics.errors import InputError
+from torchtopics.experiment.config.arguments import GROUPS, PATH_KEYS, key_of, quoted
+from torchtopics.io.model_file import replacing
+
+CONFIG, OVERRIDES = "config.yaml", "overrides.json"
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    config: dict[str, Any]  # every value that was in force; empty if the run was killed before it said
+    overrides: list[str]  # what was typed, with absolute paths
+
+
+def _read_config(folder: Path) -> dict[str, Any]:
+    """Empty if there is none, or if it is not a training run's."""
+    try:
+        config = yaml.safe_load((folder / CONFIG).read_bytes())
+    except (OSError, yaml.YAMLError):
+        return {}
+    return config if isinstance(config, dict) and {*GROUPS, "data"} <= set(config) else {}
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / OVERRIDES).is_file() or bool(_read_config(folder))
+
+
+def read_run(folder: Path) -> StoredRun:
+    """Either file is enough, since a run can be killed between writing the two."""
+    config = _read_config(folder)
+    try:
+        return StoredRun(config, json.loads((folder / OVERRIDES).read_bytes()))
+    except (OSError, ValueError):
+        if not config:
+            raise InputError(f"resume={folder} is not the output_dir of a run.") from None
+        return StoredRun(config, [f"{group}={config[group]['name']}" for group in GROUPS])
+
+
+def write_run(folder: Path, config: dict[str, Any], overrides: list[str]) -> None:
+    kept = [
+        each
+        for each in overrides
+        if key_of(each) not in (*PATH_KEYS, "overwrite") and not key_of(each).startswith("hydra")
+    ]
+    for key in PATH_KEYS:
+        section, _, name = key.rpartition(".")
+        value = (config[section] if section else config).get(name)
+        if value and key not in ("output_dir", "resume"):
+            kept.append(f"{key}={quoted(Path(value).expanduser().absolute())}")
+    if runs := config["task"].get("runs"):
+        paths = (Path(each).expanduser().absolute() for each in (runs if isinstance(runs, list) else [runs]))
+        kept.append(f"task.runs=[{','.join(map(quoted, paths))}]")
+    (folder / CONFIG).unlink(missing_ok=True)  # an earlier run's must never stand beside these overrides
+    with replacing(folder / OVERRIDES) as temporary:
+        temporary.write_text(json.dumps(kept))
+    with replacing(folder / CONFIG) as temporary:
+        temporary.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")

@@ -1,0 +1,155 @@
+"""From a run's settings to its saved model, data set and task, and back to the settings in force."""
+
+import logging
+from copy import copy
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from hydra.errors import HydraException
+from hydra.utils import get_class, get_method
+
+from torchtopics.corpus import Corpus
+from torchtopics.corpus.text.settings import TOKENIZERS, TextSettings, Tokenizer
+from torchtopics.corpus.text.stop_lists import FUNCTION_WORDS
+from torchtopics.datasets import Dataset, load_dataset
+from torchtopics.errors import HoldsCounts, InputError
+from torchtopics.experiment.config.settings import MODEL_KEYS, Settings, arguments
+from torchtopics.experiment.output.folder import model_file
+from torchtopics.io.files import files_in
+from torchtopics.models import TopicModel, load
+from torchtopics.models.shared.embedded import EmbeddingModel
+from torchtopics.tasks import Clustering, Retrieval, TopicQuality
+from torchtopics.tasks.base import Task
+
+_MOST_PROPORTIONS = 2**25  # documents times topics times chains
+
+
+def _tokenizer(settings: Settings) -> str | Tokenizer | None:
+    """A built-in one's name, or the function that a dotted path names."""
+    name: str | None = settings.dataset["tokenizer"]
+    if name is None or name in TOKENIZERS:
+        return name
+    try:
+        logging.getLogger("hydra.utils").disabled = True  # it would log the error as well
+        return get_method(str(name))
+    except (ImportError, ValueError, HydraException):
+        raise InputError(
+            f"dataset.tokenizer={name} is not {', '.join(TOKENIZERS)}, "
+            "or an importable function such as jieba.lcut."
+        ) from None
+
+
+def open_model(settings: Settings, path: str) -> TopicModel:
+    given = _tokenizer(settings)
+    model: TopicModel = load(model_file(path), tokenizer=given if callable(given) else None)
+    return model
+
+
+def _with_word_lists(options: dict[str, Any]) -> dict[str, Any]:
+    """A list of words or phrases may be given as a file. One that is not a list may name a language."""
+    lists = {}
+    for key in "stop_words", "extra_stop_words", "phrases":
+        given = options.get(key)
+        if isinstance(given, str) and (Path(given).expanduser().exists() or Path(given).suffix):
+            text = "".join(files_in(Path(given).expanduser())[0].lines()).replace(",", "\n")
+            lists[key] = text.splitlines() if key == "phrases" else text.split()
+    return options | lists
+
+
+def build_dataset(
+    settings: Settings, fixed: TextSettings | None = None, usual: TextSettings | None = None
+) -> Dataset:
+    """``fixed`` text settings, a saved model's, overrule the command's; ``usual`` ones fill its gaps."""
+    typed = _with_word_lists(
+        arguments(settings.dataset | {"tokenizer": _tokenizer(settings), "embeddings": None})
+    )
+    options = (usual.arguments() if usual else {}) | typed
+    if fixed is not None:
+        fixed.splitter()  # a missing tokenizer is reported before any reading
+        options |= fixed.arguments()
+        if settings.transforming:  # the model's vocabulary does the pruning
+            options |= {"min_df": 1, "max_df": 1.0}
+    if settings.dataset["name"] == "file" and options.get("text_rules") != 1:
+        options.setdefault("stop_words", FUNCTION_WORDS)
+    try:
+        return load_dataset(settings.dataset["name"], settings.data_dir, **options)
+    except HoldsCounts:
+        if options == typed:
+            raise
+        return load_dataset(settings.dataset["name"], settings.data_dir, **typed)
+
+
+def _read_vectors(path: str) -> np.ndarray:
+    try:
+        return np.lib.format.open_memmap(Path(path).expanduser(), "r")
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"dataset.embeddings={path} must be a file that numpy.save wrote ({error})."
+        ) from None
+
+
+def with_embeddings(settings: Settings, corpus: Corpus, model: TopicModel) -> Corpus:
+    """The corpus, or a copy with the embeddings of the user's file or of the model's encoder."""
+    path = settings.dataset["embeddings"]
+    if not isinstance(model, EmbeddingModel) or (settings.transforming and not model.reads_embeddings):
+        if path:
+            raise InputError(
+                f"This {type(model).__name__} reads words alone, so dataset.embeddings would do nothing."
+            )
+        return corpus
+    if path:
+        corpus = copy(corpus)
+        corpus.embeddings = _read_vectors(path)
+    return model.embedded(corpus)
+
+
+def build_task(settings: Settings, dataset: Dataset) -> Task:
+    kind = get_class(settings.task["_target_"])
+    if kind is TopicQuality and dataset.corpus.vocabulary is None and settings.dataset["name"] != "file":
+        raise InputError(
+            f"task=topics needs words, and {dataset.name} has no vocabulary. "
+            "Use task=clustering or task=classification."
+        )
+    if dataset.queries and dataset.qrels is None:
+        raise InputError(
+            "A retrieval collection needs both dataset.queries and dataset.qrels. To rank queries without "
+            "judgments, train a model without them, and then use task=rank."
+        )
+    judged = (dataset.all_queries, dataset.qrels) if kind is Retrieval else ()
+    task: Task = kind(dataset.corpus, *judged, **arguments(settings.task))
+    return task
+
+
+def build_model(settings: Settings, task: Task) -> TopicModel:
+    return settings.new_model(task.n_classes if isinstance(task, Clustering) else None)
+
+
+def use_short_chains(settings: Settings, model: TopicModel, n_docs: int) -> None:
+    """Several short chains in place of one long one, if the task asks for them.
+
+    A large corpus gets fewer and longer ones, since each chain has a row of topics for every document.
+    """
+    wanted = settings.task["model_defaults"].get("short_chains", {}).get(settings.model["name"])
+    if not wanted or settings.warm_start or np.ndim(settings.model["alpha"]) == 2:
+        return
+    n_chains = int(np.clip(_MOST_PROPORTIONS // (n_docs * model.n_topics), 1, wanted["n_chains"]))
+    model.set_params(n_chains=n_chains, max_iter=wanted["max_iter"] * wanted["n_chains"] // n_chains)
+
+
+def in_force(settings: Settings, model: TopicModel, task: Task) -> dict[str, Any]:
+    """The settings with the values that the run really has, to be saved beside it."""
+    config = asdict(settings)
+    chosen = {key: value for key, value in model.get_params().items() if key in settings.model}
+    config |= {key: chosen[key] for key in MODEL_KEYS if key in chosen}
+    config["model"] |= chosen
+    del config["task"]["model_defaults"]
+    config["task"] |= {
+        key: getattr(task, key, None) for key, value in config["task"].items() if value is None
+    }
+    if pruning := task.corpus.origin.pruning:
+        config["dataset"] |= asdict(pruning)
+    if text := task.corpus.origin.settings:
+        config["dataset"]["text_rules"] = text.text_rules
+    return config

@@ -1,0 +1,226 @@
+"""A training run: check everything, train, save the model, and only then evaluate."""
+
+import logging
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from hydra.utils import get_class
+
+from torchtopics.analysis.fit import DocumentFit
+from torchtopics.corpus.metadata.design import learn_design
+from torchtopics.errors import InputError
+from torchtopics.experiment import outputs
+from torchtopics.experiment.config.arguments import key_of
+from torchtopics.experiment.config.names import NamesFile
+from torchtopics.experiment.config.settings import Settings
+from torchtopics.experiment.config.stored_run import write_run
+from torchtopics.experiment.interrupts import SaveOnSignal
+from torchtopics.experiment.jobs import parts
+from torchtopics.experiment.output.board import Board
+from torchtopics.experiment.output.findings import survey_of, write_findings
+from torchtopics.experiment.output.folder import CHECKPOINT, MODEL, own_folder, wanted_folder
+from torchtopics.experiment.output.results import present, proportions_in_blocks
+from torchtopics.fitted import storage
+from torchtopics.fitted.inputs import extend_vocabulary
+from torchtopics.io.sheets import write_sheet
+from torchtopics.models import LDA, TopicModel
+from torchtopics.models.callbacks import Checkpoint, Progress
+from torchtopics.models.lda import UNUSED_BY
+from torchtopics.tasks import Retrieval, TopicQuality
+from torchtopics.tasks.retrieval import BASELINES
+from torchtopics.tasks.selection import Choice, candidates, choose
+from torchtopics.training.ranks import Ranks, launched_by_torchrun
+
+logger = logging.getLogger(__name__)
+
+
+def _checkpoint_to_resume(settings: Settings) -> Path | None:
+    folder = wanted_folder(settings)
+    return folder / CHECKPOINT if settings.resume and folder and (folder / CHECKPOINT).exists() else None
+
+
+class TrainingRun:
+    """Making one raises whatever the fit would raise at its start, before any file is written."""
+
+    def __init__(self, settings: Settings, overrides: list[str], device: str, board_name: str = "") -> None:
+        """TensorBoard's files go into the subfolder ``board_name``, by which it then calls the run."""
+        self.settings, self.overrides, self.board_name = settings, overrides, board_name
+        self.resume = _checkpoint_to_resume(settings)
+        earlier = parts.open_model(settings, settings.warm_start) if settings.warm_start else None
+        if earlier and settings.names:
+            NamesFile(settings.names).apply(earlier)
+        self.dataset = parts.build_dataset(
+            settings,
+            fixed=earlier.text_settings_ if earlier else None,
+            usual=storage.read(self.resume).text if self.resume else None,
+        )
+        if earlier:
+            self.dataset = replace(self.dataset, corpus=extend_vocabulary(self.dataset.corpus, earlier))
+        self.task = parts.build_task(settings, self.dataset)
+        self.model = self._continued(earlier) if earlier else parts.build_model(settings, self.task)
+        parts.use_short_chains(settings, self.model, len(self.dataset.corpus))
+        self.ranks = self._place(device)
+        embedded = parts.with_embeddings(settings, self.dataset.corpus, self.model)
+        if embedded is not self.dataset.corpus:
+            self.dataset = replace(self.dataset, corpus=embedded)
+            self.task = parts.build_task(settings, self.dataset)
+        formula = self.model.get_params().get("covariates")
+        self.survey = survey_of(settings, self.dataset.corpus, formula)
+        if settings.searching or not self._takes("callbacks"):
+            self.model.check(self.task.train)
+        else:
+            self.model.rehearse(self.task.train, self.resume)
+        if formula and len(self.task.train) < len(self.dataset.corpus):
+            self._check_unseen_documents(formula)
+
+    def _check_unseen_documents(self, formula: str) -> None:
+        try:
+            learn_design(formula, self.task.train)[0].matrix(self.dataset.corpus)
+        except InputError as error:
+            remedy = "task.held_out=0" if isinstance(self.task, TopicQuality) else "task.sample=null"
+            raise InputError(
+                f"{error} Some documents are kept out of training; {remedy} trains on all."
+            ) from None
+
+    def _takes(self, setting: str) -> bool:
+        return setting in self.model.get_params()
+
+    def _set(self, **settings: Any) -> None:
+        """Those of the settings that the model has."""
+        self.model.set_params(**{name: value for name, value in settings.items() if self._takes(name)})
+
+    def _place(self, device: str) -> Ranks:
+        """Give the model its device, and join the other processes if torchrun started this one."""
+        distributed = launched_by_torchrun()
+        if distributed and not self._takes("distributed"):
+            raise InputError(
+                f"model={self.settings.model['name']} runs in one process. Start it without torchrun."
+            )
+        self._set(distributed=distributed)
+        if self.model.device == self.settings.device:
+            self._set(device=device)
+        self.model.check()
+        return Ranks.join(self.model.runtime().device) if distributed else Ranks()
+
+    def _continued(self, model: TopicModel) -> TopicModel:
+        """The saved model, with the settings that this command gives."""
+        if not isinstance(model, get_class(self.settings.model["_target_"])):
+            raise InputError(
+                f"warm_start holds a {type(model).__name__} model, but model={self.settings.model['name']}."
+            )
+        typed = {key_of(override).removeprefix("model.") for override in self.overrides}
+        wanted = {*typed, "device", "backend", "random_state"}
+        given = {key: value for key, value in self.settings.model_arguments().items() if key in wanted}
+        afresh: dict[str, Any] = {}
+        if isinstance(model, LDA):  # the command chooses the method, and the earlier fit's schedule is over
+            method = self.settings.model.get("method", "gibbs")
+            afresh = {"method": method, "burn_in": None, "n_samples": None} | UNUSED_BY[method]
+        model.set_params(warm_start=True, **afresh | given)
+        return model
+
+    def run(self) -> dict[str, float]:
+        settings, corpus = self.settings, self.dataset.corpus
+        logger.info(
+            f"{self.dataset.name}: {len(corpus):,} documents, {corpus.shape[1]:,} distinct words, "
+            f"{corpus.lengths.sum():,.0f} tokens."
+        )
+        choice = self._search() if settings.searching else None
+        config = parts.in_force(settings, self.model, self.task)
+        self.ranks.any(False)  # every rank has checked the folder before anything is written to it
+        if self.ranks.rank > 0:
+            self._fit(Path(), Board(None, self.task, settings.eval_every))
+            return {}
+        with own_folder(settings, "_".join(settings.choices.values())) as folder:
+            if not self.resume:
+                write_run(
+                    folder, config | {"output_dir": str(folder), "data": self.dataset.name}, self.overrides
+                )
+            if choice:
+                write_sheet(
+                    folder / "search.csv", list(choice.table[0]), (list(row.values()) for row in choice.table)
+                )
+                choice.plot().savefig(folder / "search.png")
+            metrics = self._fit_and_evaluate(folder, config)
+            self._present(folder, metrics, choice)
+            (folder / CHECKPOINT).unlink(missing_ok=True)
+        return metrics
+
+    def _search(self) -> Choice:
+        """Choose on one half of the task; the run is then scored on the other."""
+        validation, self.task = self.task.halves()
+        wanted = self.settings.search
+        choice, _ = choose(
+            self.model, validation, candidates(self.model, wanted.n_topics, wanted.alpha), wanted.metric
+        )
+        if self.resume:  # the checkpoint's choice stands, even if a later release would make another
+            stored = storage.read(self.resume).settings
+            choice = replace(choice, best={name: stored[name] for name in choice.best})
+        logger.info(f"Chose {', '.join(f'{name}={value}' for name, value in choice.best.items())}.")
+        self.model.set_params(**choice.best)
+        return choice
+
+    def _fit_and_evaluate(self, folder: Path, config: dict[str, Any]) -> dict[str, float]:
+        with closing(Board(folder / self.board_name, self.task, self.settings.eval_every)) as board:
+            seconds = self._fit(folder, board)
+            metrics = self.task.evaluate(self.model) | {
+                "n_documents": len(self.dataset.corpus),
+                "n_words": self.dataset.corpus.shape[1],
+                "n_iter": self.model.n_iter_,
+                "train_seconds": round(seconds, 3),
+            }
+            outputs.write_metrics(folder, metrics)
+            board.finish(self.model, config, metrics)
+        return metrics
+
+    def _fit(self, folder: Path, board: Board) -> float:
+        """Train and save the model. Returns the seconds that took, without callbacks."""
+        model, checkpoint, began = self.model, folder / CHECKPOINT, time.perf_counter()
+        if not self._takes("callbacks"):
+            logger.info(f"Training {type(model).__name__}, which reports no progress.")
+            model.fit(self.task.train).save(folder / MODEL)
+            return time.perf_counter() - began
+        periodic, overhead = Checkpoint(checkpoint, self.settings.checkpoint_seconds), 0.0
+
+        def monitor(progress: Progress) -> None:
+            nonlocal overhead
+            entered = time.perf_counter()
+            on_signal(progress)
+            periodic(progress)
+            if progress.last and progress.on_any_rank(entered - began > periodic.every_seconds):
+                progress.save_checkpoint(checkpoint)  # so that a failed evaluation resumes without training
+            board(progress)
+            overhead += time.perf_counter() - entered
+
+        if self.settings.resume and not self.resume:
+            logger.info("The run has no checkpoint yet, so it starts again.")
+        with SaveOnSignal(checkpoint) as on_signal:
+            self._set(callbacks=[monitor], verbose=True)
+            model.fit(self.task.train, resume=self.resume)
+            seconds = time.perf_counter() - began - overhead
+            self._set(callbacks=None, verbose=False, distributed=False, warm_start=False)
+            if self.ranks.rank == 0:
+                model.save(folder / MODEL)
+        runtime = model.runtime()
+        no_gpu = model.device == "auto" and runtime.backend != "numba" and runtime.device.type == "cpu"
+        logger.info(
+            f"Trained in {seconds:,.1f} s with backend={model.backend_} on {runtime.device}"
+            f"{' (no GPU was found)' if no_gpu else ''}, and saved {folder / MODEL}"
+        )
+        return seconds
+
+    def _present(self, folder: Path, metrics: dict[str, float], choice: Choice | None) -> None:
+        if isinstance(self.task, Retrieval):
+            self.task.write_run(folder / "run.trec")
+            for name in BASELINES:
+                self.task.write_run(folder / f"run_{name}.trec", name)
+        held_out = self.task.scored if isinstance(self.task, TopicQuality) else np.zeros(0, int)
+        blocks = proportions_in_blocks(self.model, self.dataset.corpus, held_out)
+        findings = write_findings(folder, self.model, self.survey, self.settings.seed)
+        fit = DocumentFit(self.model, self.dataset.corpus) if self.model.reads_embeddings else None
+        measures = None if fit is None else lambda docs, proportions: {"fit": fit(docs, proportions)}
+        form = self.settings.doc_topics
+        present(folder, self.model, self.dataset, blocks, form, metrics, findings, choice, measures)

@@ -1,0 +1,91 @@
+"""What a run prints: notices and errors on standard error, results on standard output."""
+
+import io
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from torchtopics.errors import InputError
+from torchtopics.experiment.interrupts import Interrupted
+from torchtopics.fitted.words import readable_words
+from torchtopics.models import TopicModel
+from torchtopics.report.metrics import metric_rows
+from torchtopics.report.opening import Opening
+from torchtopics.training.ranks import RankLost
+
+_N_TOPICS_SHOWN = 15
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # looked up each time: the progress bar redirects it
+
+
+@contextmanager
+def plain_messages(level: int = logging.INFO) -> Iterator[None]:
+    """Show notices and warnings as plain lines, and end a user's mistake with one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the texts' letters
+        sys.stdout.reconfigure(errors="replace")
+    logger = logging.getLogger("torchtopics")
+    logger.handlers, logger.propagate = [_Notices()], False
+    logger.setLevel(level if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    warnings.showwarning = lambda message, *details, **more: logger.warning(f"Warning: {message}")
+    try:
+        yield
+    except (InputError, RankLost, OSError, MemoryError) as error:
+        print(f"Error: {str(error) or 'out of memory.'}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except Interrupted as stop:
+        logger.warning(stop.message)
+        sys.exit(128 + stop.signal)
+    except KeyboardInterrupt:
+        logger.warning("Interrupted.")
+        sys.exit(130)
+
+
+def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
+    table = Table(
+        *header, title=Text(title, "bold"), title_justify="left", title_style="bold", box=None, pad_edge=False
+    )
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(str(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 120)
+    console.print()
+    console.print(table)
+
+
+def show_results(
+    model: TopicModel, shares: np.ndarray, metrics: dict[str, float], opening: Opening, folder: Path
+) -> None:
+    words, largest = readable_words(model, 10), np.argsort(-shares, kind="stable")[:_N_TOPICS_SHOWN]
+    names = model.topic_names_
+    title = "Topics" if len(largest) == len(shares) else f"The {len(largest)} largest of {len(shares)} topics"
+    print_table(
+        title,
+        ["topic", "name", "share", "top words"],
+        [[k, names[k], f"{shares[k]:.1%}", " ".join(words[k])] for k in largest],
+    )
+    if rows := metric_rows(metrics):
+        styles = {True: "bold green", False: "bold red", None: ""}
+        cells = [
+            [
+                row.key,
+                Text(row.value, styles[row.better]),
+                row.baselines,
+                Text(f"{row.title}: {row.description}", "dim"),
+            ]
+            for row in rows
+        ]
+        print_table("Metrics", ["metric", "model", "baselines", ""], cells)
+    print("", *opening, "", sep="\n")
+    print(f"Results are in {folder}; open {folder / 'report.html'}")

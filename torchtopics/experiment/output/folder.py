@@ -1,0 +1,134 @@
+"""A run's folder: one run has it at a time, and neither results nor inputs are lost from it unasked."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from torchtopics.errors import InputError
+from torchtopics.experiment.config import stored_run
+from torchtopics.experiment.config.settings import Settings
+from torchtopics.tasks.retrieval import BASELINES
+
+MODEL, CHECKPOINT, REPORT = "model.safetensors", "checkpoint.safetensors", "report.html"
+EARLIER_MODEL = "warm_start.safetensors"
+_RESULTS = (
+    MODEL,
+    CHECKPOINT,
+    "metrics.json",
+    "topics.csv",
+    "doc_topics.csv",
+    "doc_topics.parquet",
+    REPORT,
+    "run.trec",
+    *(f"run_{name}.trec" for name in BASELINES),
+    "ranking.csv",
+    "search.csv",
+    "search.png",
+    "effects.csv",
+    "effects.png",
+    "prevalence.csv",
+    "prevalence_by_*.png",
+)
+_EVENTS = "events.out.tfevents.*"
+
+
+def _present(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+
+
+def model_file(given: str) -> Path:
+    """A saved model is named by its file, or by its run's folder."""
+    path = Path(given).expanduser()
+    return path / MODEL if path.is_dir() else path
+
+
+def wanted_folder(settings: Settings) -> Path | None:
+    resume, output_dir = (
+        Path(each).expanduser() if each else None for each in (settings.resume, settings.output_dir)
+    )
+    if resume and output_dir and resume.resolve() != output_dir.resolve():
+        raise InputError("A resumed run continues in its own folder, so output_dir would do nothing.")
+    return resume or output_dir
+
+
+def protect_inputs(settings: Settings, replaced: Iterable[Path]) -> None:
+    """Refuse a command that would replace a file that it reads."""
+    keys = "path", "queries", "qrels", "vocabulary", "stop_words", "embeddings"
+    given = {f"dataset.{key}": settings.dataset.get(key) for key in keys} | {"names": settings.names}
+    runs = settings.task.get("runs") or []
+    given |= {f"task.runs[{i}]": run for i, run in enumerate(runs if isinstance(runs, list) else [runs])}
+    inputs = {
+        key: Path(value).expanduser().resolve() for key, value in given.items() if isinstance(value, str)
+    }
+    for path in filter(Path.exists, replaced):
+        for key, source in inputs.items():
+            if path.resolve().is_relative_to(source):
+                raise InputError(
+                    f"{key} reads {path}, which the results would replace. Choose another output_dir."
+                )
+
+
+def check_folder(settings: Settings) -> None:
+    """The folder can be written, and holds nothing that would be lost."""
+    folder = wanted_folder(settings) or Path("outputs", "new")
+    existing = next(each for each in (folder.absolute(), *folder.absolute().parents) if each.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"output_dir={folder} cannot be written: {existing} is not a writable folder.")
+    if settings.resume:
+        if (folder / REPORT).exists():
+            raise InputError(
+                f"The run in {folder} is finished. To train its model further, use warm_start={folder}."
+            )
+        return protect_inputs(settings, _present(folder, _RESULTS))
+    protect_inputs(settings, _present(folder, (*_RESULTS, stored_run.CONFIG, stored_run.OVERRIDES)))
+    # A config.yaml that no run wrote is the user's.
+    earlier = _present(folder, _RESULTS if stored_run.is_run(folder) else (*_RESULTS, stored_run.CONFIG))
+    if earlier and not settings.overwrite:
+        raise InputError(
+            f"output_dir={folder} already holds {earlier[0].name}. Choose another folder, "
+            f"continue that run with resume={folder}, or replace it with overwrite=true."
+        )
+
+
+def new_folder(name: str) -> Path:
+    Path("outputs").mkdir(exist_ok=True)
+    prefix = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{name}_"
+    folder = Path(os.path.relpath(tempfile.mkdtemp(prefix=prefix, dir="outputs")))
+    folder.chmod(Path("outputs").stat().st_mode)
+    return folder
+
+
+def _clear(folder: Path, settings: Settings) -> None:
+    """Remove an earlier run's files, but not the model that this one reads."""
+    source = settings.model_path or settings.warm_start
+    for path in _present(folder, (*_RESULTS, _EVENTS, f"*=*/{_EVENTS}")):
+        if not source or path.resolve() != model_file(source).resolve():
+            path.unlink()
+        elif settings.warm_start:  # training will replace it
+            shutil.copy(path, folder / EARLIER_MODEL)
+
+
+@contextmanager
+def own_folder(settings: Settings, name: str) -> Iterator[Path]:
+    """The folder asked for, or a new one, which no other run may use until the block ends."""
+    folder = wanted_folder(settings) or new_folder(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another run is using {folder}. Wait for it, or choose another output_dir."
+        ) from None
+    with held:
+        check_folder(settings)  # again: another run may have finished here since
+        for unfinished in folder.glob(".*.part"):  # left by a killed writer
+            unfinished.unlink()
+        if not settings.resume:
+            _clear(folder, settings)
+        yield folder

@@ -1,0 +1,102 @@
+"""Topics as lists of words."""
+
+import html
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchtopics.corpus.text.settings import TextSettings, spelled
+
+_RELEVANCE = 0.6  # the λ that Sievert and Shirley found best
+_SHORTLIST = 16  # is worth making for a row this many times as long as its top
+
+
+def block_rows(row_length: int, device: torch.device) -> int:
+    """How many rows to rank together: on a CPU, so few that they stay in the cache."""
+    return max((2**18 if device.type == "cpu" else 2**25) // row_length, 1)
+
+
+def _in_order(values: Tensor, columns: Tensor, n: int) -> Tensor:
+    """The places of each row's ``n`` largest values, ties by their ``columns``."""
+    bits = (values.float() + 0.0).view(torch.int32)  # adding zero makes -0 into 0
+    ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)  # integers in the order of the floats
+    keys = (ordered.long() << 32).sub_(columns)
+    return keys.topk(min(n, values.shape[-1])).indices
+
+
+def largest(values: Tensor, n: int) -> Tensor:
+    """The columns of each row's ``n`` largest values, largest first, ties by column."""
+    if values.shape[-1] > _SHORTLIST * n:  # a plain top-k is quicker, but may cut through a tie
+        best, columns = values.topk(2 * n)
+        if (best[..., n - 1] > best[..., -1]).all():
+            return columns.gather(-1, _in_order(best, columns, n))
+    return _in_order(values, torch.arange(values.shape[-1], device=values.device), n)
+
+
+def top_columns(topics: np.ndarray, n: int, device: torch.device | None = None) -> np.ndarray:
+    """``largest`` for an array, on the device."""
+    device = device or torch.device("cpu")
+    step = block_rows(topics.shape[1], device)
+    blocks = (
+        torch.tensor(topics[first : first + step], device=device) for first in range(0, len(topics), step)
+    )
+    return torch.cat([largest(block, n) for block in blocks]).cpu().numpy()
+
+
+def relevance_terms(
+    topics: np.ndarray, shares: np.ndarray, probabilities: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """A word's relevance to a topic is the first of these less (1 - λ) times the second.
+
+    That is log φ - (1 - λ) log p(w) (Sievert and Shirley, 2014). For signed topics it is the weight
+    less (1 - λ) times the word's largest weight in another topic.
+    """
+    if probabilities:
+        return np.log(np.maximum(topics, 1e-30)), np.log(
+            np.maximum(shares.astype(np.float32) @ topics, 1e-30)
+        )
+    second, first = np.partition(np.vstack([topics, np.zeros_like(topics[:1])]), -2, axis=0)[-2:]
+    return topics, np.asarray(np.where(topics == first, second, first))
+
+
+def relevance(topics: np.ndarray, shares: np.ndarray, probabilities: bool) -> np.ndarray:
+    own, others = relevance_terms(topics, shares, probabilities)
+    return np.asarray(own - np.float32(1 - _RELEVANCE) * others)
+
+
+class HasWords(Protocol):
+    vocabulary_: list[str] | None
+
+    @property
+    def text_settings_(self) -> TextSettings | None: ...
+
+    def top_words(self, n: int = 10, *, negative: bool = False) -> list[list[str]]: ...
+
+
+def readable_words(model: HasWords, n: int, negative: bool = False) -> list[list[str]]:
+    """``top_words`` for people: a stem is shown as its commonest word."""
+    return [spelled(words, model.text_settings_) for words in model.top_words(n, negative=negative)]
+
+
+def words_at(model: HasWords, columns: np.ndarray) -> list[list[str]]:
+    """The same for any rows of columns."""
+    name = str if model.vocabulary_ is None else model.vocabulary_.__getitem__
+    return [spelled([name(column) for column in row], model.text_settings_) for row in columns.tolist()]
+
+
+def html_table(caption: str, names: list[str], shares: np.ndarray | None, top_words: list[list[str]]) -> str:
+    """For a notebook: the topics, by size if that is known."""
+    left = 'style="text-align:left"'
+    order = range(len(top_words)) if shares is None else np.argsort(-shares, kind="stable").tolist()
+    sizes = [""] * len(top_words) if shares is None else [f"{share:.1%}" for share in shares]
+    rows = "".join(
+        f"<tr><td>{k}</td><td {left}>{html.escape(names[k])}</td><td>{sizes[k]}</td>"
+        f"<td {left}>{html.escape(', '.join(top_words[k]))}</td></tr>"
+        for k in order
+    )
+    head = f"<tr><th>Topic</th><th {left}>Name</th><th>Share</th><th {left}>Top words</th></tr>"
+    return (
+        f"<table><caption>{html.escape(caption)}</caption><thead>{head}</thead><tbody>{rows}</tbody></table>"
+    )

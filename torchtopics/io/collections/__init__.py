@@ -1,0 +1,1 @@
+"""The formats of retrieval collections: documents, topics, judgments and runs."""

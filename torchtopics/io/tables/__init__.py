@@ -1,0 +1,1 @@
+"""Tables in any format: their dialect, header and documents."""

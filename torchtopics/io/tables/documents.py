@@ -1,0 +1,108 @@
+"""From a table of any format to its documents or queries."""
+
+import logging
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+from torchtopics.corpus.metadata.columns import (
+    SAMPLE_ROWS,
+    Columns,
+    Roles,
+    Sample,
+    choose_roles,
+    joined,
+    warn_of_ids,
+)
+from torchtopics.errors import InputError
+from torchtopics.io.options import ReadOptions
+from torchtopics.io.records import Record
+from torchtopics.io.tables.headers import Table, n_filled
+
+logger = logging.getLogger(__name__)
+
+_QUERY_ID_NAMES = ("id", "qid", "queryid", "topicid", "num", "number", "no", "topic")
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+def _is_numbered(columns: list[str]) -> bool:
+    return columns == [str(i + 1) for i in range(len(columns))]
+
+
+def _query_roles(sample: Sample, wanted: Columns) -> Roles:
+    """Queries are matched with judgments by id, so none is made up while a column might hold it."""
+    if wanted.id is None and len(sample.columns) > 1:
+        id_at = 0 if _is_numbered(sample.columns) else sample.named(_QUERY_ID_NAMES)
+        if id_at is not None and all(len(cell.split()) <= 1 for cell in sample.cells(id_at)):
+            wanted = replace(wanted, id=sample.columns[id_at])
+    roles = choose_roles(sample, wanted)
+    if roles.id is not None:
+        return roles
+    possible = [place for place in roles.others.values() if sample.could_be_ids(place)]
+    if len(possible) == 1:
+        logger.warning(
+            f"The ids in {sample.name} are taken from {sample.columns[possible[0]]!r}. "
+            "Set query_id_column to settle it."
+        )
+        return roles._replace(id=possible[0])
+    if roles.others:
+        raise InputError(
+            f"Which column of {sample.name} holds the ids? Set query_id_column to one of: "
+            f"{', '.join(sample.columns)}."
+        )
+    logger.warning(f"{sample.name} has no ids, so its queries are numbered from 0.")
+    return roles
+
+
+def _warn_of_uneven_rows(sample: Sample) -> None:
+    """Without a header, nothing else says how many fields a row should have."""
+    usual = Counter(map(len, sample.rows)).most_common(1)[0][0]
+    if wider := [number for number, row in enumerate(sample.rows, 1) if n_filled(row[usual:])]:
+        logger.warning(
+            f"{len(wider):,} row(s) of {sample.name} have more than the usual {usual} fields; the first is "
+            f"row {wider[0]}. A text that holds the separator is cut there. "
+            f"Check {sample.prefix}delimiter and {sample.prefix}quote."
+        )
+
+
+def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Record]:
+    columns, rows, prefix = table.columns, iter(table.rows), options.prefix
+    sample = Sample(columns, list(islice(rows, SAMPLE_ROWS)), name, prefix)
+    if not sample.rows:
+        raise InputError(f"{name} has a header, but no rows.")
+    if _is_numbered(columns):
+        _warn_of_uneven_rows(sample)
+    text_at, id_at, label_at, others = (_query_roles if options.for_queries else choose_roles)(
+        sample, options.columns
+    )
+    width, short, id_hashes = len(columns), [], array("q")
+    for number, row in enumerate(chain(sample.rows, rows)):
+        if len(row) > width and n_filled(row[width:]):
+            raise InputError(
+                f"Row {number + 1} of {name} has {len(row)} fields, but the table has {width}: "
+                f"{' | '.join(row)!r:.100}. Put quotes round a text that holds the separator, "
+                f"or set {prefix}delimiter, {prefix}quote or {prefix}header."
+            )
+        if len(row) < width:
+            if len(row) <= max(text_at):
+                short.append(number + 1)
+            row = [*row, *[""] * width]
+        own_id = str(number) if id_at is None else row[id_at].strip()
+        id_hashes.append(hash(own_id))
+        yield Record(
+            own_id,
+            row[text_at[0]] if len(text_at) == 1 else joined([row[i] for i in text_at]),
+            None if label_at is None else row[label_at].strip(),
+            {column: row[i] for column, i in others.items()} if others else None,
+        )
+    if row[0].strip().lower() in _TOTALS and not any(row[i].strip() for i in text_at):
+        logger.warning(f"The last row of {name} is a total, and counts as an empty document. Delete it.")
+    if short:
+        logger.warning(
+            f"{len(short):,} row(s) of {name} end before their text; the first is row {short[0]}. "
+            f"Check {prefix}delimiter and {prefix}quote."
+        )
+    if id_at is not None and not options.for_queries:
+        warn_of_ids(id_hashes, columns[id_at], name)

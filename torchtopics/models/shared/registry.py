@@ -1,0 +1,56 @@
+"""Which class a model file belongs to. Opening a file imports nothing: a class is known once defined."""
+
+import inspect
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from torchtopics.errors import InputError
+from torchtopics.models.shared.encoders import stored_encoder
+
+_CLASSES: dict[str, type] = {}  # ours by name; those defined elsewhere by module and name
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("torchtopics.")
+
+
+def register(kind: type) -> None:
+    _CLASSES[outside_name(kind) or kind.__name__] = kind
+
+
+def outside_name(kind: type) -> str | None:
+    return None if _is_ours(kind) else f"{kind.__module__}.{kind.__name__}"
+
+
+def stored_name(kind: type) -> str:
+    """The name of the class of ours that it is or extends, or else its own."""
+    ours = (each for each in kind.__mro__ if _CLASSES.get(each.__name__) is each)
+    return next(ours, kind).__name__
+
+
+def find(name: str, outside: str | None, settings: Collection[str]) -> type:
+    """The class for a file's ``stored_name`` and ``outside_name``. An unknown one of ours is a KeyError."""
+    if outside is None or outside in _CLASSES:
+        return _CLASSES[outside or name]
+    module, _, own_name = outside.rpartition(".")
+    namesakes = [kind for key, kind in _CLASSES.items() if key.endswith(f".{own_name}")]
+    if len(namesakes) == 1:  # it was defined in a script, say, and has moved to a module
+        return namesakes[0]
+    problem = f"This file holds a {own_name}, a class that was defined in {module}."
+    if name in _CLASSES and set(settings) <= set(inspect.signature(_CLASSES[name]).parameters):
+        warnings.warn(f"{problem} That is not imported, so it opens as a plain {name}.", stacklevel=3)
+        return _CLASSES[name]
+    raise InputError(f"{problem} Import or define that class before you load the file.")
+
+
+def plain_settings(params: dict[str, Any]) -> dict[str, Any]:
+    """An estimator's arguments, without those that are code or state."""
+    settings = {name: value for name, value in params.items() if name != "callbacks"}
+    if isinstance(settings.get("random_state"), np.random.RandomState | np.random.Generator):
+        settings["random_state"] = None  # the seed that it gave is stored
+    if "encoder" in settings:
+        settings["encoder"] = stored_encoder(settings["encoder"])
+    return settings

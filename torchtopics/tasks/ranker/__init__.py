@@ -1,0 +1,1 @@
+"""Searching a collection: queries, the scorer, its tuning and its hits."""

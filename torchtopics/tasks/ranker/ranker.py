@@ -1,0 +1,227 @@
+"""Searching a collection with a topic model. It needs no judgments."""
+
+import logging
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from torchtopics import checks
+from torchtopics.analysis.estimates import require_model
+from torchtopics.corpus import Corpus
+from torchtopics.corpus.text.settings import is_missing, spelled
+from torchtopics.corpus.vocabulary import positions
+from torchtopics.errors import InputError
+from torchtopics.fitted.inputs import aligned_corpus, to_corpus
+from torchtopics.models import TopicModel
+from torchtopics.tasks.ranker.hits import Hits
+from torchtopics.tasks.ranker.queries import Collection
+from torchtopics.tasks.ranker.scoring import Grid, Scorer, Setting, saturated
+from torchtopics.tasks.ranker.similarity import nearest
+from torchtopics.tasks.ranker.topic_view import TopicView
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+logger = logging.getLogger(__name__)
+
+_USUAL = Setting()
+
+
+def _read_as_the_model_reads(documents: Any, model: TopicModel) -> Corpus:
+    """But with all the words, since those that the model lacks are good search terms."""
+    settings = model.text_settings_
+    corpus = to_corpus(documents, settings)
+    own = corpus.origin.settings
+    if settings is None or own is None or own.arguments() == settings.arguments():
+        return corpus
+    if corpus.origin.texts is None or corpus.origin.folder:
+        raise InputError(
+            "The corpus was counted with other text settings than the model's. Read it with those."
+        )
+    about: dict[str, Any] = {"ids": corpus.ids, "labels": corpus.labels, "metadata": corpus.metadata}
+    again = Corpus.from_texts(corpus.origin.texts, **about, **settings.arguments())
+    again.embeddings = corpus.embeddings
+    return again
+
+
+def _by_id(queries: Any) -> dict[str, Any]:
+    """A list's are numbered from 0."""
+    if isinstance(queries, str) or not np.iterable(queries):
+        return {"0": queries}
+    pairs = list(queries.items() if hasattr(queries, "items") else enumerate(queries))
+    named = {str(name): "" if is_missing(text) else text for name, text in pairs}
+    if not named or len(named) < len(pairs):
+        raise InputError("Give at least one query, and each its own id.")
+    return named
+
+
+class Ranker:
+    """Search a corpus by words and topics, so that a query also finds documents that use other words.
+
+    A document's score is the query's likelihood under its words and topics, blended with its BM25 score.
+    The model's chains are averaged, and several short ones rank better than one long one.
+
+    Parameters
+    ----------
+    model : a fitted model
+    corpus : the documents to search, which need not be those of training
+    mu : float
+        How many words' worth of the collection's frequencies smooth a document's own.
+    lam : float from 0 to 1
+        The topics' weight, λ, against the document's words.
+    bm25 : float from 0 to 1
+        BM25's weight in the blend. With 0 the scores are log-likelihoods; in a blend they are standard
+        deviations above the mean document.
+    feedback : float from 0 to 1
+        The weight of 20 words from the query's ten best documents. It helps if it has many answers.
+
+    Examples
+    --------
+    >>> from torchtopics import LDA
+    >>> texts = {"a": "cats purr", "b": "kittens purr", "c": "rockets orbit", "d": "satellites orbit"}
+    >>> Ranker(LDA(2, random_state=0).fit(texts), texts).rank(["cats"], k=2)["id"].tolist()
+    ['a', 'b']
+    """
+
+    def __init__(
+        self,
+        model: TopicModel,
+        corpus: Any,
+        *,
+        mu: float = _USUAL.mu,
+        lam: float = _USUAL.lam,
+        bm25: float = _USUAL.bm25,
+        feedback: float = _USUAL.feedback,
+    ) -> None:
+        require_model(model)
+        weights = {"lam": lam, "bm25": bm25, "feedback": feedback}
+        lam, bm25, feedback = (checks.number(name, value, 0, 1) for name, value in weights.items())
+        self._setting = Setting(checks.number("mu", mu, 1e-3, 1e7), lam, bm25, feedback)
+        self._model, self._collection = model, Collection(_read_as_the_model_reads(corpus, model))
+        whole, known = self._collection.corpus, aligned_corpus(self._collection.corpus, model)
+        view = TopicView.of(model, known, fold_in=not model.was_fitted_on(known))
+        self._n_chains = view.doc_topic.shape[1] // len(model.components_)
+        if whole.vocabulary and model.vocabulary_ not in (None, whole.vocabulary):
+            places = positions(whole.vocabulary, model.vocabulary_ or [])
+            view = view.over(places, whole.word_totals / whole.word_totals.sum(), self._n_chains)
+        self._has_topics = (np.diff(known.counts.indptr) > 0) | model.reads_embeddings
+        self._view, self._scorer = view, Scorer(whole, view, model.runtime())
+
+    def _table(self, names: list[str], hits: list[Hits]) -> "DataFrame":
+        import pandas as pd
+
+        sizes, ids = [len(each.docs) for each in hits], self._collection.ids
+        return pd.DataFrame(
+            {
+                "query": np.repeat(np.array(names, object), sizes),
+                "rank": np.concatenate([np.arange(1, size + 1) for size in sizes]),
+                "id": [ids[doc] for each in hits for doc in each.docs.tolist()],
+                "score": np.concatenate([each.scores for each in hits]),
+            }
+        )
+
+    def rank(self, queries: Any, k: int = 10) -> "DataFrame":
+        """Each query's ``k`` best documents, with ``query``, ``rank`` (from 1), ``id`` and ``score``.
+
+        ``queries`` is a list of texts, which are numbered from "0", or a dict from id to text. Of documents
+        with equal scores the earlier comes first. One that is the query, in both id and words, is left out.
+        """
+        texts = _by_id(queries)
+        if not all(isinstance(text, str) for text in texts.values()):
+            raise InputError("Queries are a list of texts, or a dict from id to text.")
+        read = self._collection.read(texts, lambda query: hasattr(queries, "items"))
+        hits = self._scorer.rank(read, self._setting, checks.whole("k", k, 1))
+        if unanswered := [query for query, each in zip(texts, hits, strict=True) if not len(each.docs)]:
+            logger.warning(
+                f"{len(unanswered):,} of {len(texts):,} queries have no word of the collection, stop words "
+                f"aside, and find nothing. The first is {texts[unanswered[0]]!r:.60}."
+            )
+        return self._table(list(texts), hits)
+
+    def explain(self, query: str, id: Any) -> "DataFrame":
+        """Why a document suits a query: a row for each of the query's words, and any from feedback.
+
+        ``weight`` is the word's in the query, and ``count`` in the document. ``gain`` is what it adds to the
+        log-likelihood beyond the collection's frequency, and ``bm25`` what it adds to that score.
+        ``from_topics`` is the topics' part of its probability, and ``topic`` and ``name`` say which gives
+        most. Signed topics give no probabilities, so their ``gain`` is the words' alone.
+        """
+        import pandas as pd
+
+        corpus, view, setting = self._collection.corpus, self._view, self._setting
+        if (place := self._collection.places.get(str(id))) is None:
+            raise InputError(f"No document has the id {id!r}.")
+        read = self._collection.read({"": query}, lambda query: False)
+        weights = read.counts.astype(float)
+        if setting.feedback and weights.nnz:
+            added = self._scorer.feedback_words(read, Grid.of(setting))
+            weights = (1 - setting.feedback) * weights + setting.feedback * added
+        words, lam = weights.indices, setting.lam * view.has_probabilities
+        counts, background = corpus.counts[place].toarray()[0, words], self._scorer.background[words]
+        by_topic = view.word_topic[words] * view.doc_topic[place]
+        topical = lam * by_topic.sum(axis=1)
+        whole = (1 - lam) * (counts + setting.mu * background) / (
+            corpus.lengths[place] + setting.mu
+        ) + topical
+        n_topics, reported = len(self._model.components_), self._reported_chain
+        topics = by_topic[:, reported * n_topics : (reported + 1) * n_topics].argmax(axis=1)
+        table = pd.DataFrame(
+            {
+                "word": spelled([(corpus.vocabulary or [])[word] for word in words], corpus.origin.settings),
+                "weight": weights.data,
+                "count": counts,
+                "gain": weights.data * np.log(whole / background),
+                "bm25": weights.data
+                * self._scorer.idf[words]
+                * saturated(counts, corpus.lengths[place] / corpus.lengths.mean()),
+                "from_topics": topical / whole if view.has_probabilities else np.nan,
+                "topic": topics,
+                "name": np.array(self._model.topic_names_, object)[topics],
+            }
+        )
+        return table.sort_values("gain", ascending=False, ignore_index=True)
+
+    @cached_property
+    def _reported_chain(self) -> int:
+        return int(np.argmax([chain.history_[-1] for chain in self._model.chains_]))
+
+    def _read_documents(self, texts: list[str]) -> tuple[sp.csr_matrix, np.ndarray]:
+        """Their counts and proportions."""
+        numbered = {str(number): text for number, text in enumerate(texts)}
+        counts = self._collection.read(numbered, lambda query: False).counts
+        if (sizes := np.diff(counts.indptr)).min() == 0:
+            raise InputError(
+                f"{texts[sizes.argmin()]!r:.60} is no document's id, and has no word of the collection."
+            )
+        if self._model.reads_embeddings and not getattr(self._model, "encoder", None):
+            raise InputError(
+                f"{texts[0]!r:.60} is no document's id, and the model has no encoder for a text."
+            )
+        known = aligned_corpus(texts, self._model)
+        has_topics = (np.diff(known.counts.indptr) > 0) | self._model.reads_embeddings
+        return counts, TopicView.of(self._model, known, fold_in=True).doc_topic * has_topics[:, None]
+
+    def similar(self, documents: Any, k: int = 10) -> "DataFrame":
+        """The ``k`` nearest documents, by words and topics alike, in the columns of ``rank``.
+
+        Each of ``documents`` is an id of the corpus, which does not find itself, or else a text. It is its
+        own ``query``, unless a dict names it.
+        Scores run from 0 to 1. One with no word of the model is compared by its words alone.
+        """
+        given, k = {name: str(each) for name, each in _by_id(documents).items()}, checks.whole("k", k, 1)
+        places = np.array([self._collection.places.get(each, -1) for each in given.values()])
+        counts = self._collection.corpus.counts[places.clip(0)].astype(float).tolil()
+        proportions = self._view.doc_topic[places.clip(0)] * self._has_topics[places.clip(0), None]
+        if texts := [each for each, place in zip(given.values(), places, strict=True) if place < 0]:
+            counts[places < 0], proportions[places < 0] = self._read_documents(texts)
+        found = nearest(
+            self._scorer, self._view.doc_topic, self._has_topics, counts.tocsr(), proportions, k + 1
+        )
+        names, hits = [], []
+        for name, place, (docs, scores) in zip(given, places, found, strict=True):
+            names.append(name if hasattr(documents, "items") else given[name])
+            kept = (docs != place) & (scores > 0)
+            hits.append(Hits(docs[kept][:k], scores[kept][:k]))
+        return self._table(names, hits)
