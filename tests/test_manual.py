@@ -14,6 +14,7 @@ import pytest
 import torchtopics
 from tests.cli.conftest import command  # noqa: F401
 from torchtopics import LDA, PLSA, SAM, EmbeddingTopics, MovMF
+from torchtopics.models import TopicModel
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
@@ -49,9 +50,12 @@ def files(tmp_path, monkeypatch):
 def test_a_pages_first_example_runs(page, files):
     names = {}
     exec(blocks(page, "python")[0], names)
-    for model in (each for each in names.values() if hasattr(each, "components_")):
-        assert model.components_.sum(axis=1) == pytest.approx(1, abs=1e-4)
-    assert names.keys() & {"corpus", "lda", "fast", "data"}
+    models = [each for each in names.values() if isinstance(each, TopicModel)]
+    for model in models:  # each of the files' themes, or the page's own, is in a topic's first words
+        themes = THEMES if "health" in model.vocabulary_ else ["cats", "rockets"]
+        first_words = {word for words in model.top_words(3) for word in words}
+        assert all(first_words & set(theme.split()) for theme in themes)
+    assert models or names.keys() & {"corpus", "data"}
 
 
 @pytest.mark.parametrize("page", ["README", "command-line", "search"])

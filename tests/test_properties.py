@@ -16,7 +16,6 @@ from hypothesis.extra.numpy import arrays
 from tests.support import embedded
 from torchtopics import LDA, PLSA, Corpus, EmbeddingTopics, read_corpus
 from torchtopics.corpus.text.tokenizer import split_words
-from torchtopics.fitted import regrouping
 from torchtopics.fitted.completion import split_tokens
 from torchtopics.fitted.words import top_columns
 from torchtopics.inference.lda.schedule import Schedule
@@ -137,11 +136,10 @@ def test_so_are_those_of_long_rows_with_many_ties_or_none(n_values):
 
 @given(st.permutations(range(7)), st.integers(2, 5))
 def test_merging_keeps_the_mixture_of_all_topics(order, cut):
-    rng = np.random.default_rng(0)
-    arrays = {"components_": rng.dirichlet(np.ones(5), 7), "topic_sizes_": rng.random(7)}
-    merged = regrouping.merged(arrays, regrouping.all_groups([order[:cut], order[cut:]], 7), True)
-    before, after = (each["topic_sizes_"] @ each["components_"] for each in (arrays, merged))
-    assert after == pytest.approx(before) and len(merged["components_"]) == 2
+    model = PLSA(7, max_iter=3, random_state=0).fit(np.random.default_rng(0).integers(5, size=(20, 9)))
+    merged = model.merge_topics([order[:cut], order[cut:]])
+    before, after = (each.topic_sizes_ @ each.components_ for each in (model, merged))
+    assert after == pytest.approx(before, rel=1e-5) and len(merged.components_) == 2
 
 
 @given(st.integers(0, 99), st.integers(1, 7), st.floats(0, 2))

@@ -58,7 +58,7 @@ def test_copies_in_one_cluster_add_no_certainty():
     corpus = two_groups(60, length=200).corpus
     copies = corpus[np.repeat(np.arange(60), 9)]
     copies.metadata = copies.metadata.assign(source=np.repeat(np.arange(60), 9))
-    model = PLSA(4, random_state=0).fit(corpus)
+    model = PLSA(4, random_state=0, keep_documents=False).fit(corpus)  # so both are folded in
     once, clustered = effects(model, corpus, "group"), effects(model, copies, "group", cluster="source")
     assert clustered["high"].tolist() == pytest.approx(once["high"].tolist(), abs=1e-5)
     assert (effects(model, copies, "group")["se"] < 0.35 * once["se"]).all()
@@ -82,7 +82,7 @@ def test_dates_become_periods_and_numbers_ranges():
     corpus = Corpus(DATA.corpus.counts, metadata=DATA.corpus.metadata.assign(date=dates))
     model = PLSA(4, max_iter=10, random_state=0).fit(corpus)
     by_year = prevalence(model, corpus, ["group", "date"], period="year").query("topic == 2")
-    expected = pd.Series(model.transform(corpus)[:, 2]).groupby([corpus.metadata["group"], dates.year]).mean()
+    expected = pd.Series(model.doc_topic_[:, 2]).groupby([corpus.metadata["group"], dates.year]).mean()
     assert by_year["share"].tolist() == pytest.approx(expected.tolist(), abs=1e-6)
     assert [len(panel.lines) for panel in plot_prevalence(by_year).axes] == [2]
     assert prevalence(model, corpus, "date")["date"].nunique() == 33  # months

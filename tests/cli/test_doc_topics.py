@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.cli.test_run import FILE
-from tests.support import planted
-from torchtopics import LDA, load
-from torchtopics.experiment.output import results
+from tests.cli.test_run import FILE, JUDGED, metrics, report_data
+from torchtopics import analysis, load, read_corpus
 
 RUN = *FILE, "n_topics=4", "max_iter=10", "task.held_out=0", "output_dir=out"
 
@@ -44,10 +42,32 @@ def test_a_model_without_its_documents_still_gets_their_table(command):
     assert not len(model.doc_topic_) and written == pytest.approx(model.transform(texts), rel=1e-4)
 
 
-def test_held_out_documents_are_folded_in_among_the_fitted_rows(monkeypatch):
-    monkeypatch.setattr(results, "_BLOCK_VALUES", 3 * 7)
-    corpus, held_out = planted(30).corpus, np.array([0, 6, 7, 8, 20, 29])
-    model = LDA(3, max_iter=5).fit(corpus[np.delete(np.arange(30), held_out)])
-    found = np.concatenate(list(results.proportions_in_blocks(model, corpus, held_out)))
-    assert np.array_equal(np.delete(found, held_out, axis=0), model.doc_topic_)
-    assert np.array_equal(found[held_out], model.transform(corpus[held_out]))
+def test_python_the_files_and_the_report_have_the_same_tables(command):
+    Path("texts.csv").write_text(Path("texts.csv").read_text() + "empty,the,0\n")
+    assert command(*FILE, "n_topics=4", "n_chains=2", "output_dir=out").code == 0
+    model, corpus = load("out/model.safetensors"), read_corpus("texts.csv")
+    written, documents = pd.read_csv("out/doc_topics.csv"), analysis.document_table(model, corpus)
+    assert list(written) == list(documents) and written["top_name"].equals(documents["top_name"])
+    numbers = ["top_topic", "fit", "unknown_share", "topic_0", "topic_3"]
+    found, expected = (each[numbers].astype(float).to_numpy() for each in (written, documents))
+    assert found == pytest.approx(expected, abs=1e-5, nan_ok=True)
+
+    written, topics = pd.read_csv("out/topics.csv"), analysis.topic_table(model, corpus)
+    for column in "stability", "coherence":
+        assert written[column].tolist() == pytest.approx(topics[column].tolist(), abs=1e-6)
+    in_report = [topic["share"] for topic in report_data("out")["topics"]]
+    for shares in written["share"], topics["share"], analysis.topic_table(model)["share"], in_report:
+        assert list(shares) == pytest.approx(model.doc_topic_[:-1].mean(axis=0), abs=1e-4)
+
+
+@pytest.mark.parametrize("extra", ["n_topics=4", "search.n_topics=[2,4,30]"])
+def test_the_delivered_model_is_trained_on_every_document(command, extra):
+    outcome = command(*FILE, extra, "output_dir=out")
+    model, found = load("out/model.safetensors"), metrics("out")
+    assert model.topic_word_counts_.sum() == 120 * 20 and found["n_trained"] == found["n_documents"] == 120
+    assert found["perplexity_from_separate_fit"] == 1 and "a separate, quicker fit" in outcome.out
+
+
+def test_a_model_of_a_sample_says_so(command):
+    outcome = command(*FILE, *JUDGED, "task=retrieval", "task.sample=50", "n_topics=4", "output_dir=out")
+    assert metrics("out")["n_trained"] == 50 and "in 50 of the 120 documents" in outcome.out

@@ -14,7 +14,6 @@ from torchtopics import load
 from torchtopics.datasets import DATASETS
 from torchtopics.experiment.config.arguments import options
 from torchtopics.experiment.devices import own_device
-from torchtopics.fitted.words import readable_words
 from torchtopics.tasks import TopicQuality
 
 FILE = "dataset=file", "dataset.path=texts.csv"
@@ -51,7 +50,7 @@ def test_the_headline_command(command):
         100,
         0.5,
     )
-    assert [row["top_words"].split() for row in rows(folder / "topics.csv")] == readable_words(model, 20)
+    assert [row["top_words"].split() for row in rows(folder / "topics.csv")] == model.readable_words(20)
     assert (
         len({line.split()[0] for line in (folder / "run.trec").read_text().splitlines()})
         > 0.95 * found["n_queries"]
@@ -245,7 +244,7 @@ def test_users_text_stays_text(command):
     assert "<img" not in page and page.count("</script>") == 2 and not re.search(r'(src|href)="http', page)
     assert attack in report_data("out")["topics"][0]["documents"][0]["text"]
     assert not any(
-        cell.startswith(("=", "@", "+", "-"))
+        cell.startswith(("=", "@", "+", "-")) and not re.fullmatch(r"-[\d.e-]+", cell)
         for name in ("topics", "doc_topics")
         for row in rows(f"out/{name}.csv")
         for cell in row.values()

@@ -41,11 +41,11 @@ def test_every_kind_of_input_gives_the_same_model(kind, where):
 
 @pytest.mark.parametrize(("kind", "where"), MODELS)
 def test_the_best_chain_is_reported_and_each_is_a_model(kind, where):
-    corpus = planted().corpus
+    corpus = planted(n_topics=12).corpus  # with too few topics, the chains end apart
     model = kind(4, max_iter=15, n_chains=3, random_state=0, **where).fit(corpus)
     finals = [chain.history_[-1] for chain in model.chains_]
     best = model.chains_[np.argmax(finals)]
-    assert len(set(finals)) > 1 or kind is MovMF
+    assert len(set(finals)) > 1
     assert (model.components_ == best.components_).all() and (model.doc_topic_ == best.doc_topic_).all()
     assert (model.transform(corpus) == best.transform(corpus)).all()
     assert model.topic_stability_.shape == (4,) and best.topic_stability_ is None
@@ -199,7 +199,7 @@ def test_scikit_learns_estimator_checks_pass(kind, monkeypatch):
 
 def test_a_fitted_model_shows_its_topics_as_an_escaped_table():
     page = LDA(2, max_iter=2).fit([["<b>x</b>", "cat"], ["dog"]])._repr_html_()
-    assert page.count("<tr>") == 3 and "&lt;b&gt;x" in page and "<b>" not in page
+    assert page.count("<tr") == 3 and "&lt;b&gt;x" in page and "<b>" not in page
 
 
 def test_fitting_a_matrix_loads_no_optional_library():

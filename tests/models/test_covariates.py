@@ -91,7 +91,7 @@ def test_a_strangers_formula_is_not_run(tmp_path, monkeypatch):
     corpus = two_groups(20).corpus
     LDA(2, covariates="group", max_iter=2).fit(corpus).save("model")
     header, arrays = read_model_file("model")
-    header["settings"]["covariates"] = header["notes"]["design"]["formula"] = "I(open('ran', 'w'))"
+    header["settings"]["covariates"] = header["design"]["formula"] = "I(open('ran', 'w'))"
     write_model_file("model", header, arrays)
     for use in load("model").transform, load("model").fit:
         with pytest.raises(InputError, match="not allowed"):

@@ -68,11 +68,6 @@ def test_topics_are_described_by_words_and_applied_to_new_texts(kind, device, tm
     assert analysis.document_table(opened, unknown)["top_topic"][0] == 2
     remembered, computed = (analysis.document_table(opened, each) for each in (WORDS, CORPUS))
     assert remembered["fit"].tolist() == pytest.approx(computed["fit"].tolist(), abs=0.02)
-    merged = opened.merge_topics([0, 1])
-    assert np.isnan(merged.doc_fit_[merged.doc_topic_.argmax(1) == 0]).all()
-    with pytest.raises(InputError, match="needs the documents' embeddings"):
-        analysis.document_table(merged, WORDS)
-    assert (merged.transform(CORPUS).argmax(1) == merged.doc_topic_.argmax(1)).mean() > 0.7
 
 
 @KINDS

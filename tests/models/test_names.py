@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+import torch
 from sklearn.base import clone
 
-from tests.support import TEXTS, matched_cosines, planted, two_groups
-from torchtopics import LDA, PLSA, SAM, InputError, MovMF, load
+from tests.support import TEXTS, embedded, matched_cosines, planted, two_groups
+from torchtopics import LDA, PLSA, SAM, EmbeddingTopics, InputError, MovMF, analysis, load
 from torchtopics.models import NMF, VariationalLDA
 
 CORPUS = planted().corpus
@@ -51,12 +52,39 @@ def test_a_merged_model_is_still_a_model(kind, tmp_path):
     merged, adding = load(tmp_path / "merged"), np.eye(3)[[0, 1, 2, 1]]
     assert merged.topic_names_[1:] == ["Last", "Third"] and len(model.components_) == 4
     assert merged.doc_topic_ == pytest.approx(model.doc_topic_ @ adding, abs=1e-6)
-    assert (merged.transform(CORPUS).argmax(1) == merged.doc_topic_.argmax(1)).mean() > 0.85
+    assert merged.transform(CORPUS[:50]) == pytest.approx(model.transform(CORPUS[:50]) @ adding, abs=1e-6)
+    for whole, parts in zip(merged.chains_, model.chains_, strict=True):
+        assert whole.transform(CORPUS[:9]) == pytest.approx(parts.transform(CORPUS[:9]) @ adding, abs=1e-5)
     assert np.linalg.norm(merged.components_, 1 if kind.has_probabilities else 2, 1) == pytest.approx(1, 1e-4)
     assert clone(merged).set_params(max_iter=2).fit(CORPUS).components_.shape == (3, 60)
     for wrong in [1], [[0, 1], [1, 2]], [0, 4], "01", {0: 1, 2: 3}:
         with pytest.raises(InputError):
             model.merge_topics(wrong)
+
+
+def test_merging_twice_sums_the_first_topics_in_every_result():
+    corpus, adding = two_groups().corpus, np.eye(2)[[0, 1, 0, 0, 1]]
+    model = LDA(5, max_iter=30, random_state=0).fit(corpus)
+    merged = model.merge_topics([[0, 3], [1, 4]]).merge_topics([0, 2])
+    counts = torch.tensor(corpus.counts[:20].toarray())
+    assert merged.as_module()(counts).numpy() == pytest.approx(
+        model.transform(corpus[:20]) @ adding, abs=1e-4
+    )
+    before, after = (analysis.prevalence(each, corpus, "group")["share"] for each in (model, merged))
+    assert after.to_numpy().reshape(2, 2) == pytest.approx(
+        adding.T @ before.to_numpy().reshape(5, 2), abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("kind", [EmbeddingTopics, MovMF, SAM])
+def test_a_new_text_gets_the_merged_topic_that_holds_its_own(kind):
+    corpus, adding = embedded(), np.eye(2)[[0, 0, 1, 0]]
+    model, new = kind(4, random_state=0).fit(corpus[:300]), corpus[300:]
+    merged = model.merge_topics([0, 1, 3])
+    assert merged.transform(new) == pytest.approx(model.transform(new) @ adding, abs=1e-6)
+    for documents in corpus[:300], new:
+        before, after = (analysis.document_table(each, documents)["fit"].tolist() for each in (model, merged))
+        assert after == pytest.approx(before)
 
 
 def test_merged_lda_topics_are_those_of_the_summed_counts():

@@ -23,7 +23,7 @@ def assert_same(first, second):
         second.backend_,
     )
     for one, other in zip(first.chains_, second.chains_, strict=True):
-        for name in (*first._fitted_names, "history_", "history_iter_"):
+        for name in (*first.fit_.arrays, "history_iter_"):
             assert np.array_equal(getattr(one, name), getattr(other, name)), name
 
 
@@ -33,7 +33,7 @@ def test_a_saved_model_opens_whole(kind, where, tmp_path):
     model.save(tmp_path / "new" / "model.safetensors")
     opened = load(tmp_path / "new" / "model.safetensors")
     assert_same(model, opened)
-    assert opened.get_params() == model.get_params() or kind is SAM  # its tuple comes back as a list
+    assert opened.get_params() == json.loads(json.dumps(model.get_params()))  # a tuple comes back as a list
     assert (opened.transform(["ROCKETS launching"]) == model.transform([["rocket", "launch"]])).all()
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["model.safetensors"]
 
@@ -90,7 +90,7 @@ def test_bad_files_get_a_clear_error_and_run_nothing(tmp_path):
         b"": "truncated",
         pickle.dumps(Hostile()): "not a torchtopics model",
         whole[:-1] + b"?": "checksum",
-        whole.replace(b'version\\": 5', b'version\\": 9'): "Upgrade torchtopics",
+        whole.replace(b'version\\": 6', b'version\\": 9'): "Upgrade torchtopics",
         whole.replace(b"LDA", b"os."): "damaged",
         (2**60).to_bytes(8, "little") + whole[8:]: "truncated",
     }
@@ -136,7 +136,7 @@ def test_without_its_documents_a_model_has_the_same_topics_and_a_small_file(kind
     small.fit(corpus, resume=path).save(tmp_path / "small")
     opened = load(tmp_path / "small")
     assert (tmp_path / "small").stat().st_size < whole.doc_topic_.nbytes / 4
-    assert opened.doc_topic_.shape == (0, 4) and opened._repr_html_().count("<tr>") == 5
+    assert opened.doc_topic_.shape == (0, 4) and opened._repr_html_().count("<tr") == 5
     assert np.array_equal(opened.transform(corpus), whole.transform(corpus))
 
 

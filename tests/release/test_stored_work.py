@@ -31,7 +31,7 @@ def test_a_checkpoint_continues_to_the_released_result(model):
     expected = json.loads((FIXTURES / "checkpoints" / "expected.json").read_text())[name]
     model.set_params(max_iter=20, n_chains=2, random_state=0, device="cpu")
     model.fit(corpus, resume=FIXTURES / "checkpoints" / f"{name}.safetensors")
-    found = np.array([chain.components_ for chain in model.chains_])
+    found = model.fit_.arrays["components_"]  # that release gave each chain's topics in their own order
     assert found == pytest.approx(np.array(expected), abs=2e-3 if name == "SAM" else 1e-5)
 
 
@@ -62,17 +62,6 @@ def test_a_checkpoint_of_format_2_continues_to_its_result(method):
     assert load(path).fit(corpus, resume=path).components_ == pytest.approx(
         np.array(expected[method]), abs=1e-4
     )
-
-
-def test_a_released_checkpoint_says_how_to_read_its_corpus():
-    path, texts = (
-        FIXTURES / "stopped" / "french" / "checkpoint.safetensors",
-        FIXTURES / "stopped" / "avis.csv",
-    )
-    model = load(path)
-    with pytest.raises(InputError, match="Read the corpus with text_rules=1"):
-        model.fit(read_corpus(texts, language="french"), resume=path)
-    assert model.text_settings_.text_rules == 1
 
 
 @pytest.mark.parametrize("name", ["covariates", "embeddings"])

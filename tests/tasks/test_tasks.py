@@ -190,7 +190,7 @@ def test_a_task_refuses_data_that_lacks_what_it_needs():
         "needs queries": lambda: Retrieval(CORPUS, None, None),
         "needs words": lambda: Retrieval(bare, QUERIES, QRELS),
         "occurs twice": lambda: Retrieval(twice, QUERIES, QRELS),
-        "another vocabulary": lambda: Clustering(CORPUS).evaluate(LDA(max_iter=1).fit(np.eye(3))),
+        "is expecting 3 features": lambda: Clustering(CORPUS).evaluate(LDA(max_iter=1).fit(np.eye(3))),
     }
     for message, action in cases.items():
         with pytest.raises(InputError, match=message):

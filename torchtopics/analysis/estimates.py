@@ -3,33 +3,16 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from sklearn.utils.validation import check_is_fitted
-
-from torchtopics import checks
 from torchtopics.analysis.questions import Effects, Prevalence, answer
-from torchtopics.corpus import Corpus
-from torchtopics.errors import InputError
-from torchtopics.fitted.inputs import aligned_corpus
-from torchtopics.models import TopicModel
+from torchtopics.fitted.applied import Applied
+from torchtopics.fitted.model import FittedModel
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def require_model(model: Any) -> None:
-    if not isinstance(model, TopicModel):
-        raise InputError(f"The first argument must be a torchtopics model, not a {type(model).__name__}.")
-    check_is_fitted(model)
-
-
-def _read(model: TopicModel, documents: Any, seed: int) -> Corpus:
-    require_model(model)
-    checks.whole("random_state", seed, 0, 2**32 - 1)
-    return aligned_corpus(documents, model)
-
-
 def effects(
-    model: TopicModel, corpus: Any, formula: str, cluster: str | None = None, *, random_state: int = 0
+    model: FittedModel, corpus: Any, formula: str, cluster: str | None = None, *, random_state: int = 0
 ) -> "DataFrame":
     """Regress each topic's share of a document on the metadata.
 
@@ -49,12 +32,12 @@ def effects(
         ``topic``, ``name``, ``term``, ``estimate``, ``se``, ``low`` and ``high``. An estimate of 0.05
         means five more points of share for one more unit of the term.
     """
-    corpus = _read(model, corpus, random_state)
-    return answer(model, corpus, [Effects(corpus, formula, cluster)], random_state)[0]
+    applied = Applied(model, corpus)
+    return answer(applied, [Effects(applied.corpus, formula, cluster)], random_state)[0]
 
 
 def prevalence(
-    model: TopicModel,
+    model: FittedModel,
     corpus: Any,
     by: str | Sequence[str],
     cluster: str | None = None,
@@ -77,5 +60,5 @@ def prevalence(
     DataFrame
         ``topic``, ``name``, the columns of ``by``, ``n_documents``, ``share``, ``se``, ``low`` and ``high``.
     """
-    corpus = _read(model, corpus, random_state)
-    return answer(model, corpus, [Prevalence(corpus, by, cluster, period)], random_state)[0]
+    applied = Applied(model, corpus)
+    return answer(applied, [Prevalence(applied.corpus, by, cluster, period)], random_state)[0]

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from torchtopics.analysis.draws import for_each_draw
+from torchtopics import checks
 from torchtopics.analysis.groups import grouping
 from torchtopics.analysis.regression import Intervals, PooledRegression
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.metadata.design import learn_design, require_independent
+from torchtopics.corpus.metadata.design import Design, learn_design, require_independent
 from torchtopics.corpus.metadata.variables import kind_of, variable
 from torchtopics.errors import InputError
-from torchtopics.models import LDA, TopicModel
+from torchtopics.fitted.applied import Applied
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -33,12 +33,12 @@ class Question(Protocol):
 
     def table(self, names: list[str]) -> "DataFrame": ...
 
-    def is_modelled(self, model: TopicModel) -> bool:
+    def is_modelled(self, design: Design | None) -> bool:
         """Whether the model's prior allows for the differences that are asked about."""
 
 
 def _with_words(corpus: Corpus) -> np.ndarray:
-    rows = np.flatnonzero(np.diff(corpus.counts.indptr))
+    rows = np.flatnonzero(corpus.has_words)
     if len(rows) < 2:
         raise InputError("An interval needs at least two documents with words that the model knows.")
     return rows
@@ -90,10 +90,10 @@ class Effects:
         _warn_of_gaps(intervals, self._terms)
         return _long_table(names, pd.DataFrame({"term": self._terms}), intervals)
 
-    def is_modelled(self, model: TopicModel) -> bool:
-        if not isinstance(model, LDA) or model.design_ is None:
+    def is_modelled(self, design: Design | None) -> bool:
+        if design is None:
             return bool(np.ptp(self._matrix, axis=0).max() == 0)
-        own = model.design_.matrix(self._corpus)
+        own = design.matrix(self._corpus)
         left = self._matrix - own @ np.linalg.lstsq(own, self._matrix)[0]
         return bool((left.var(axis=0) <= 0.01 * self._matrix.var(axis=0) + 1e-12).all())
 
@@ -140,10 +140,8 @@ class Prevalence:
         intervals = intervals._replace(low=intervals.low.clip(0, 1), high=intervals.high.clip(0, 1))
         return _long_table(names, self._groups, intervals).rename(columns={"estimate": "share"})
 
-    def is_modelled(self, model: TopicModel) -> bool:
-        return (
-            isinstance(model, LDA) and model.design_ is not None and set(self._by) <= set(model.design_.kinds)
-        )
+    def is_modelled(self, design: Design | None) -> bool:
+        return design is not None and set(self._by) <= set(design.kinds)
 
 
 class _Shrinkage:
@@ -162,8 +160,10 @@ class _Shrinkage:
         self.share = float(((self._first - centred) ** 2).sum() / (2 * (centred**2).sum() + 1e-30))
 
 
-def answer(model: TopicModel, corpus: Corpus, questions: Sequence[Question], seed: int) -> list["DataFrame"]:
-    """A table for each question. The corpus is theirs, over the model's words."""
+def answer(applied: Applied, questions: Sequence[Question], seed: int) -> list["DataFrame"]:
+    """A table for each question. The questions are about the same corpus."""
+    checks.whole("random_state", seed, 0, 2**32 - 1)
+    model, corpus = applied.model, applied.corpus
     rows = _with_words(corpus)
     if len(rows) < len(corpus):
         logger.warning(
@@ -176,9 +176,9 @@ def answer(model: TopicModel, corpus: Corpus, questions: Sequence[Question], see
         for question in questions:
             question.add(proportions)
 
-    for_each_draw(model, corpus, seed, use)
+    applied.for_each_draw(seed, use)
     for question in questions:
-        if shrinkage.share > _NOTABLE_SHRINKAGE and not question.is_modelled(model):
+        if shrinkage.share > _NOTABLE_SHRINKAGE and not question.is_modelled(model.fit_.design):
             warnings.warn(
                 f"The documents are short, and the model's covariates lack {question.about}, so differences "
                 f"can shrink by about {shrinkage.share:.0%} and intervals may miss the truth. "
@@ -199,13 +199,13 @@ class Survey:
     def __init__(
         self, corpus: Corpus, formula: str | None, by: Sequence[str], cluster: str | None, period: str | None
     ) -> None:
-        self._corpus, self._effects = corpus, [Effects(corpus, formula, cluster)] if formula else []
+        self._effects = [Effects(corpus, formula, cluster)] if formula else []
         dated = [name for name in by if kind_of(variable(corpus, name)) == "dates"] or by
         self._shares = {
             name: Prevalence(corpus, name, cluster, period if name in dated else None) for name in by
         }
 
-    def answer(self, model: TopicModel, seed: int) -> Findings:
+    def answer(self, applied: Applied, seed: int) -> Findings:
         questions: list[Question] = [*self._shares.values(), *self._effects]
-        tables = answer(model, self._corpus, questions, seed) if questions else []
+        tables = answer(applied, questions, seed) if questions else []
         return Findings(tables.pop() if self._effects else None, dict(zip(self._shares, tables, strict=True)))

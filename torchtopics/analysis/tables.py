@@ -1,7 +1,8 @@
-"""Topics and documents as DataFrames."""
+"""The one table of topics and the one of documents, for Python, the command's files and the report."""
 
+import html
 import re
-from copy import copy
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,20 +10,18 @@ from scipy.stats import rankdata
 
 from torchtopics import checks
 from torchtopics.analysis.coherence import absent, npmi
-from torchtopics.analysis.estimates import require_model
-from torchtopics.analysis.fit import DocumentFit, unknown_shares, whole_lengths
 from torchtopics.analysis.typical import DocumentSummary, text_of
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.fitted.inputs import aligned_corpus
-from torchtopics.fitted.words import relevance, top_columns, words_at
-from torchtopics.models import TopicModel
+from torchtopics.fitted.applied import Applied, require_model
+from torchtopics.fitted.document_fit import DocumentFit
+from torchtopics.fitted.model import FittedModel
+from torchtopics.fitted.words import relevance, top_columns
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _COHERENCE_WORDS = 10
-_BLOCK = 2**14  # documents
 _OUR_COLUMNS = (
     r"id|label|text|share|fit|unknown_share|topic|topic_\d+|topic_name|top_name|top_(topic|share)(_\d+)?"
 )
@@ -34,22 +33,60 @@ def _frex(topics: np.ndarray) -> np.ndarray:
     return np.asarray(2 / (1 / frequency + 1 / exclusivity))
 
 
-def _summary(model: TopicModel, corpus: Corpus, n_typical: int = 1) -> DocumentSummary:
-    summary = DocumentSummary(model, corpus, n_typical)
-    for block in model.blocks_of(corpus):
-        summary.add(block)
-    return summary
+def _scores(model: FittedModel, rank_by: str) -> np.ndarray:
+    checks.one_of("rank_by", rank_by, ("probability", "relevance", "frex"))
+    if rank_by == "relevance":
+        return relevance(model.components_, model.fit_.sizes(), model.has_probabilities)
+    if rank_by == "frex" and not model.has_probabilities:
+        raise InputError(f'FREX needs probabilities, which {type(model).__name__} lacks. Use "relevance".')
+    return _frex(np.maximum(model.components_, 1e-30)) if rank_by == "frex" else model.fit_.topics
+
+
+def _training_shares(model: FittedModel) -> np.ndarray:
+    """As ``DocumentSummary`` has them for the training corpus; by tokens if the model kept no documents."""
+    rows = model.doc_topic_
+    totals = rows.sum(axis=0, dtype=float) - rows[model.fit_.trained.empty_rows].sum(axis=0, dtype=float)
+    return np.asarray(totals / totals.sum()) if len(rows) else model.fit_.sizes()
+
+
+def topic_rows(
+    model: FittedModel, summary: DocumentSummary | None, n_words: int = 10, rank_by: str = "probability"
+) -> "DataFrame":
+    """``topic_table``, for documents that are summarised already."""
+    import pandas as pd
+
+    topics, runtime = model.components_, model.runtime()
+    with runtime.computing():
+        columns = top_columns(_scores(model, rank_by), checks.whole("n_words", n_words, 1), runtime.device)
+        coherence, n_absent = np.full((2, len(topics)), np.nan)
+        if summary:
+            top, counts = top_columns(topics, _COHERENCE_WORDS, runtime.device), summary.applied.corpus.counts
+            coherence, n_absent = npmi(top, counts, runtime.device), absent(top, counts).sum(axis=1)
+    table = {
+        "topic": range(len(topics)),
+        "name": model.topic_names_,
+        "share": summary.shares if summary else _training_shares(model),
+        "stability": np.nan if model.topic_stability_ is None else model.topic_stability_,
+        "coherence": coherence,
+        "absent_words": n_absent,
+        "words": model.fit_.words_at(columns),
+        "weights": np.take_along_axis(topics, columns, axis=1).tolist(),
+    }
+    if topics.min() < 0:
+        table["negative_words"] = model.readable_words(n_words, negative=True)
+    return pd.DataFrame(table)
 
 
 def topic_table(
-    model: TopicModel, corpus: Any = None, *, n_words: int = 10, rank_by: str = "probability"
+    model: FittedModel, corpus: Any = None, *, n_words: int = 10, rank_by: str = "probability"
 ) -> "DataFrame":
     """A row for each topic.
 
     Parameters
     ----------
     corpus : documents, optional
-        Gives ``share`` and ``coherence``. Without it, the shares are those of training.
+        Gives ``share``, the mean over its documents that have words, and ``coherence``. Without it, the
+        shares are those of training.
     rank_by : "probability", "relevance" or "frex"
         The last two favour words that other topics lack; FREX does so more.
 
@@ -58,58 +95,65 @@ def topic_table(
     DataFrame
         ``topic``, ``name``, ``share``, ``stability`` (NaN with one chain), ``coherence`` (the NPMI of the
         ten most probable words), ``absent_words`` (those of the ten that the corpus lacks), and the
-        lists ``words`` and ``weights``, the words' values in ``components_``.
+        lists ``words`` and ``weights``, the words' values in ``components_``. Signed topics also
+        have ``negative_words``.
     """
-    import pandas as pd
-
-    require_model(model)
-    checks.one_of("rank_by", rank_by, ("probability", "relevance", "frex"))
-    scores = topics = model.components_
-    if rank_by == "relevance":
-        scores = relevance(topics, model.topic_sizes, model.has_probabilities)
-    elif rank_by == "frex":
-        if not model.has_probabilities:
-            raise InputError(
-                f'FREX needs probabilities, which {type(model).__name__} lacks. Use "relevance".'
-            )
-        scores = _frex(np.maximum(topics, 1e-30))
-    columns = top_columns(scores, checks.whole("n_words", n_words, 1))
-    table = {
-        "topic": range(len(topics)),
-        "name": model.topic_names_,
-        "share": model.doc_topic_.mean(axis=0, dtype=float) if len(model.doc_topic_) else model.topic_sizes,
-        "stability": np.nan if model.topic_stability_ is None else model.topic_stability_,
-        "coherence": np.nan,
-        "absent_words": np.nan,
-        "words": words_at(model, columns),
-        "weights": np.take_along_axis(topics, columns, axis=1).tolist(),
-    }
-    if corpus is not None:
-        corpus, top = aligned_corpus(corpus, model), top_columns(topics, _COHERENCE_WORDS)
-        table["share"], table["coherence"] = _summary(model, corpus).shares, npmi(top, corpus.counts)
-        table["absent_words"] = absent(top, corpus.counts).sum(axis=1)
-    return pd.DataFrame(table)
+    summary = None if corpus is None else DocumentSummary(Applied(model, corpus), 1).gather()
+    return topic_rows(require_model(model), summary, n_words, rank_by)
 
 
-def metadata_columns(corpus: Corpus) -> "DataFrame":
-    """The metadata, with an underscore after any name that the tables use themselves."""
-    frame = corpus.metadata.rename(columns=str)
+def notebook_table(model: FittedModel) -> str:
+    """The topics by size, as HTML."""
+    table = topic_rows(model, None).sort_values("share", ascending=False, kind="stable")
+    shown = table[["topic", "name", "share"]].assign(words=table["words"].str.join(", "))
+    rows = shown.to_html(index=False, justify="left", formatters={"share": "{:.1%}".format})
+    return f"<p>{html.escape(repr(model))}</p>{rows}"
+
+
+def _about(corpus: Corpus, rows: slice | np.ndarray) -> "DataFrame":
+    """Ids, labels and metadata, with an underscore after any name that the tables use themselves."""
+    frame = corpus.metadata.iloc[rows].rename(columns=str)
     for name in [each for each in frame.columns if re.fullmatch(_OUR_COLUMNS, each)]:
         free = f"{name}_"
         while free in frame.columns:
             free += "_"
         frame = frame.rename(columns={name: free})
+    if corpus.labels is not None:
+        frame.insert(0, "label", corpus.labels[rows])
+    frame.insert(0, "id", [corpus.ids[row] for row in frame.index])
     return frame
 
 
-def _about(corpus: Corpus) -> "DataFrame":
+def document_rows(
+    applied: Applied, top: int | None = None, summary: DocumentSummary | None = None
+) -> Iterator[tuple["DataFrame", "DataFrame"]]:
+    """``document_table`` a block at a time: its first columns, and its shares. Each is added to ``summary``.
+
+    With ``top``, each document has only so many of its largest topics, with their shares.
+    """
     import pandas as pd
 
-    own = {"id": list(corpus.ids)} | ({} if corpus.labels is None else {"label": corpus.labels})
-    return pd.concat([pd.DataFrame(own), metadata_columns(corpus)], axis=1)
+    corpus, measure, has_topics = applied.corpus, DocumentFit(applied), applied.has_topics
+    names = np.array(applied.model.topic_names_, object)
+    for docs, shares in applied.blocks():
+        table, fit, whole = _about(corpus, docs), measure(docs, shares), corpus.whole_lengths[docs]
+        if summary:
+            summary.add(docs, shares, fit)
+        best = shares.argmax(axis=1)[:, None] if top is None else top_columns(shares, top)
+        ranks = ["", *(f"_{rank}" for rank in range(2, best.shape[1] + 1))]
+        for rank, topics in zip(ranks, best.T, strict=True):
+            table[f"top_topic{rank}"] = pd.Series(topics, table.index, "Int64").where(has_topics[docs])
+        table["top_name"] = pd.Series(names[best[:, 0]], table.index).where(has_topics[docs])
+        table["fit"] = fit.astype(float)
+        table["unknown_share"] = (1 - corpus.lengths[docs] / np.where(whole > 0, whole, np.nan)).clip(min=0)
+        if top is None:
+            yield table, pd.DataFrame(shares, table.index, copy=False).add_prefix("topic_")
+        else:
+            columns = [f"top_share{rank}" for rank in ranks]
+            yield table, pd.DataFrame(np.take_along_axis(shares, best, axis=1), table.index, columns)
 
 
-def document_table(model: TopicModel, corpus: Any) -> "DataFrame":
+def document_table(model: FittedModel, corpus: Any) -> "DataFrame":
     """A row for each document, old or new.
 
     Returns
@@ -122,41 +166,23 @@ def document_table(model: TopicModel, corpus: Any) -> "DataFrame":
     """
     import pandas as pd
 
-    require_model(model)
-    given, corpus = corpus, aligned_corpus(corpus, model)
-    if model.reads_embeddings and not model.remembers(corpus):  # so that they are encoded once
-        corpus = copy(corpus)
-        corpus.embeddings = model.features_of(corpus)
-    proportions, measure = model.proportions_of(corpus), DocumentFit(model, corpus)
-    runs = (slice(first, min(first + _BLOCK, len(corpus))) for first in range(0, len(corpus), _BLOCK))
-    fit, best = np.concatenate([measure(run, proportions[run]) for run in runs]), proportions.argmax(axis=1)
-    found = {
-        "top_topic": pd.Series(best, dtype="Int64").mask(np.isnan(fit)),
-        "top_name": pd.Series(np.array(model.topic_names_, object)[best]).mask(np.isnan(fit)),
-        "fit": fit,
-        "unknown_share": unknown_shares(
-            corpus.lengths, whole_lengths(given if isinstance(given, Corpus) else corpus, model)
-        ),
-    }
-    shares = pd.DataFrame(proportions).add_prefix("topic_")
-    return pd.concat([_about(corpus), pd.DataFrame(found), shares], axis=1)
+    return pd.concat(pd.concat(parts, axis=1) for parts in document_rows(Applied(model, corpus)))
 
 
-def typical_documents(model: TopicModel, corpus: Any, topic: int | str, n: int = 10) -> "DataFrame":
+def typical_documents(model: FittedModel, corpus: Any, topic: int | str, n: int = 10) -> "DataFrame":
     """The documents that show a topic best: much of it, and not too short. Copies appear once.
 
     ``topic`` is a number or a name. The index is the documents' positions, and the columns are ``topic``,
     ``topic_name``, ``share``, ``id``, ``label``, the metadata and ``text``.
     """
-    require_model(model)
-    names = model.topic_names_
+    applied, names = Applied(model, corpus), model.topic_names_
     if isinstance(topic, str):
         if names.count(topic) != 1:
             raise InputError(f"{names.count(topic)} topics have the name {topic!r}. Give a number.")
         topic = names.index(topic)
-    topic, corpus = checks.whole("topic", topic, 0, len(names) - 1), aligned_corpus(corpus, model)
-    rows, shares = _summary(model, corpus, checks.whole("n", n, 1)).typical(topic)
-    about = _about(corpus).iloc[rows]
+    topic, corpus = checks.whole("topic", topic, 0, len(names) - 1), applied.corpus
+    rows, shares = DocumentSummary(applied, checks.whole("n", n, 1)).gather().typical(topic)
+    about = _about(corpus, rows)
     table = about.assign(
         topic=topic, topic_name=names[topic], share=shares, text=[text_of(corpus, row) for row in rows]
     )

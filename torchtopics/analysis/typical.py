@@ -2,53 +2,50 @@
 
 import numpy as np
 
-from torchtopics.analysis.fit import DocumentFit
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks, rows
+from torchtopics.corpus.matrices import rows
 from torchtopics.corpus.text.markup import cleaned
-from torchtopics.models import TopicModel
+from torchtopics.fitted.applied import Applied
+from torchtopics.fitted.document_fit import DocumentFit
 
 _SHORT = 10.0  # a document of this many different words counts half as typical as a very long one
 _STAND_IN_WORDS = 25
 
 
-def _is_first_copy(corpus: Corpus) -> np.ndarray:
-    """False where an earlier document has the same counts. Equal rows have equal random projections."""
-    direction = np.random.default_rng(0).random(corpus.shape[1])
-    projections = np.concatenate([block @ direction for block in row_blocks(corpus.counts)])
-    is_first = np.zeros(len(corpus), bool)
-    is_first[np.unique(projections, return_index=True)[1]] = True
-    return is_first
-
-
 class DocumentSummary:
     """A typical document has much of the topic and is not short; with embeddings, it also fits well."""
 
-    def __init__(self, model: TopicModel, corpus: Corpus, n_typical: int = 6) -> None:
-        sizes, n_topics = np.diff(corpus.counts.indptr), len(model.components_)
-        self._fit = DocumentFit(model, corpus) if model.reads_embeddings else None
-        self._has_words = sizes > 0
-        self._weights = _is_first_copy(corpus) * (self._has_words if self._fit else sizes / (sizes + _SHORT))
-        self._totals, self._n_typical, self._done = np.zeros(n_topics), n_typical, 0
+    def __init__(self, applied: Applied, n_typical: int = 6) -> None:
+        corpus, n_topics = applied.corpus, len(applied.model.components_)
+        self.applied, self._has_words, sizes = applied, corpus.has_words, np.diff(corpus.counts.indptr)
+        is_first_copy = np.zeros(len(corpus), bool)
+        is_first_copy[np.unique(corpus.row_hashes, return_index=True)[1]] = True
+        by_length = self._has_words if applied.model.reads_embeddings else sizes / (sizes + _SHORT)
+        self._weights = is_first_copy * by_length
+        self._totals, self._n_typical = np.zeros(n_topics), n_typical
         self._merit, self._shares = np.zeros((2, 0, n_topics))
         self._docs = np.zeros((0, n_topics), np.int64)
 
-    def add(self, proportions: np.ndarray) -> None:
-        """The next documents'."""
-        block = slice(self._done, self._done + len(proportions))
+    def gather(self) -> "DocumentSummary":
+        """Of all the documents, where no table of them is made."""
+        measure = DocumentFit(self.applied) if self.applied.model.reads_embeddings else None
+        for block, proportions in self.applied.blocks():
+            self.add(block, proportions, measure(block, proportions) if measure else np.zeros(0))
+        return self
+
+    def add(self, block: slice, proportions: np.ndarray, fits: np.ndarray) -> None:
         self._totals += proportions[self._has_words[block]].sum(axis=0, dtype=np.float64)
         merit = proportions * self._weights[block, None]
-        if self._fit:
-            merit = merit * (1 + self._fit(block, proportions))[:, None]
+        if self.applied.model.reads_embeddings:
+            merit = merit * (1 + fits)[:, None]
         n_best = min(self._n_typical, len(merit))
         best = np.argpartition(-merit, n_best - 1, axis=0)[:n_best]
         merit = np.concatenate([self._merit, np.take_along_axis(merit, best, 0)])
         shares = np.concatenate([self._shares, np.take_along_axis(proportions, best, 0)])
-        docs = np.concatenate([self._docs, best + self._done])
+        docs = np.concatenate([self._docs, best + block.start])
         order = np.argsort(-merit, axis=0, kind="stable")[: self._n_typical]
         self._merit, self._shares = (np.take_along_axis(each, order, 0) for each in (merit, shares))
         self._docs = np.take_along_axis(docs, order, 0)
-        self._done = block.stop
 
     @property
     def shares(self) -> np.ndarray:

@@ -1,7 +1,8 @@
 """The container that every model and task takes."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,7 @@ import scipy.sparse as sp
 
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
 from torchtopics.corpus.embeddings import to_embeddings
-from torchtopics.corpus.matrices import row_blocks, take_rows, to_csr
+from torchtopics.corpus.matrices import row_blocks, row_hashes, take_rows, to_csr
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import FileColumns, Metadata, to_frame
 from torchtopics.corpus.text.counting import count_chunks, final_settings
@@ -25,6 +26,8 @@ from torchtopics.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+logger = logging.getLogger(__name__)
 
 
 def _one_each(name: str, values: Iterable[Any], n: int, unit: str) -> list[Any]:
@@ -56,8 +59,10 @@ class Origin:
     pruning: Pruning | None = None
     texts: Sequence[Any] | None = None  # the documents as given; only their beginnings if on disk
     table: FileColumns | None = None  # from which the metadata is made
-    table_rows: np.ndarray | None = None  # this corpus's rows of it, unless it has all
+    rows: np.ndarray | None = None  # this corpus's rows of the table or file, unless it has all
+    whole_lengths: np.ndarray | None = None  # each document's tokens before any word was pruned
     folder: Path | None = None  # where the arrays are mapped from, if they are on disk
+    read_again: Callable[[TextSettings, Pruning], "Corpus"] | None = None  # the file of a corpus on disk
 
 
 class Corpus:
@@ -246,7 +251,7 @@ class Corpus:
     def metadata(self) -> "DataFrame":
         """A row for each document. From a table, these are its other columns."""
         if self._metadata is None:
-            table, rows = self.origin.table, self.origin.table_rows
+            table, rows = self.origin.table, self.origin.rows
             columns = {} if table is None else table.frame if rows is None else table.frame.iloc[rows]
             self._metadata = to_frame(columns, len(self))
         return self._metadata
@@ -263,6 +268,14 @@ class Corpus:
     def embeddings(self, embeddings: Any) -> None:
         self._embeddings = None if embeddings is None else to_embeddings(embeddings, len(self))
 
+    def with_embeddings(self, embeddings: Any) -> "Corpus":
+        """A copy that has them, unless they are None."""
+        if embeddings is None:
+            return self
+        other = copy(self)
+        other.embeddings = embeddings
+        return other
+
     @property
     def has_metadata(self) -> bool:
         """Known without making the DataFrame."""
@@ -276,6 +289,27 @@ class Corpus:
     def lengths(self) -> np.ndarray:
         """Tokens in each document."""
         return np.concatenate([np.asarray(block.sum(axis=1)).ravel() for block in row_blocks(self.counts)])
+
+    @property
+    def whole_lengths(self) -> np.ndarray:
+        """The same with the words that the vocabulary lacks, stop words aside."""
+        return self.lengths if self.origin.whole_lengths is None else self.origin.whole_lengths
+
+    @property
+    def has_words(self) -> np.ndarray:
+        return np.asarray(np.diff(self.counts.indptr) > 0)
+
+    def note_empty(self) -> None:
+        if n_empty := int((~self.has_words).sum()):
+            logger.warning(
+                f"{n_empty:,} of {len(self):,} documents have no known words; "
+                "they keep their rows and get the prior."
+            )
+
+    @cached_property
+    def row_hashes(self) -> np.ndarray:
+        """An integer for each document, the same for equal counts. Model files hold its last bits."""
+        return row_hashes(self.counts)
 
     @cached_property
     def word_totals(self) -> np.ndarray:
@@ -308,9 +342,10 @@ class Corpus:
             return _Selection(values, rows) if origin.folder else [values[row] for row in rows]
 
         texts = None if origin.texts is None else take(origin.texts)
-        table_rows = rows if origin.table_rows is None else origin.table_rows[rows]
+        in_source = rows if origin.rows is None else origin.rows[rows]
+        origin = replace(origin, texts=texts, rows=in_source, whole_lengths=self.whole_lengths[rows])
         counts = take_rows(self.counts, rows, origin.folder)
-        part = unchecked(counts, self.vocabulary, replace(origin, texts=texts, table_rows=table_rows))
+        part = unchecked(counts, self.vocabulary, origin)
         part.ids, part.labels = take(self.ids), None if self.labels is None else self.labels[rows]
         if self._metadata is not None:
             part.metadata = self._metadata.iloc[rows]
@@ -338,7 +373,8 @@ def with_columns(corpus: Corpus, counts: sp.csr_matrix, vocabulary: list[str] | 
     """The same documents, counted over other words."""
     other = copy(corpus)
     other.counts, other.vocabulary = counts, vocabulary
-    for cached in "lengths", "word_totals", "fingerprint":
+    other.origin = replace(corpus.origin, whole_lengths=corpus.whole_lengths)
+    for cached in "lengths", "word_totals", "fingerprint", "row_hashes":
         vars(other).pop(cached, None)
     return other
 
@@ -369,8 +405,13 @@ def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:
         frequency = add_frequencies(frequency, chunk)
     vocabulary = origin.pruning.choose(lexicon, frequency, len(origin.texts))
     corpus = kind(_stack(chunks, lexicon, vocabulary), vocabulary, **about_documents)
-    corpus.origin = replace(origin, settings=final_settings(lexicon, vocabulary))
+    settings = final_settings(lexicon, vocabulary)
+    corpus.origin = replace(origin, settings=settings, whole_lengths=_lengths(chunks))
     return corpus
+
+
+def _lengths(chunks: list[sp.csr_matrix]) -> np.ndarray:
+    return np.concatenate([np.asarray(chunk.sum(axis=1)).ravel() for chunk in chunks])
 
 
 def _stack(chunks: list[sp.csr_matrix], lexicon: Lexicon, vocabulary: Sequence[str]) -> sp.csr_matrix:
@@ -378,13 +419,35 @@ def _stack(chunks: list[sp.csr_matrix], lexicon: Lexicon, vocabulary: Sequence[s
     return sp.vstack([move_columns(chunk, places, len(vocabulary)) for chunk in chunks], format="csr")
 
 
-def encode(
-    documents: Iterable[Any], vocabulary: Sequence[str], settings: TextSettings | None
-) -> sp.csr_matrix:
+def encode(documents: Iterable[Any], vocabulary: list[str], settings: TextSettings | None) -> Corpus:
     """Count texts or token lists over a given vocabulary; other words are ignored."""
-    documents = as_documents(documents).texts
-    if settings is None:  # the vocabulary came with a matrix, so tokens are taken as they are
-        raw = any(isinstance(document, str) for document in documents)
-        settings = TextSettings(tokenizer="words" if raw else "whitespace", text_rules=1)
-    lexicon = Lexicon(settings)
-    return _stack(list(count_chunks(lexicon, documents)), lexicon, vocabulary)
+    given = as_documents(documents)
+    if not given.texts:
+        raise InputError("There are no documents.")
+    # Without settings the vocabulary came with a matrix, so tokens are taken as they are.
+    is_raw = any(isinstance(document, str) for document in given.texts)
+    lexicon = Lexicon(settings or TextSettings(tokenizer="words" if is_raw else "whitespace"))
+    chunks = list(count_chunks(lexicon, given.texts))
+    corpus = Corpus(_stack(chunks, lexicon, vocabulary), **given.about)
+    corpus.vocabulary = vocabulary
+    corpus.origin = Origin(settings, texts=given.texts, whole_lengths=_lengths(chunks))
+    return corpus
+
+
+def recounted(corpus: Corpus, settings: TextSettings, pruning: Pruning) -> Corpus:
+    """The same documents, with their texts read again. A corpus on disk gets another cache."""
+    origin = corpus.origin
+    if origin.read_again:
+        again = origin.read_again(settings, pruning)
+        again = again if origin.rows is None else again[origin.rows]
+    else:
+        again = count(Corpus, replace(origin, settings=settings, pruning=pruning))
+    other = with_columns(corpus, again.counts, again.vocabulary)
+    other.origin = replace(again.origin, table=origin.table)
+    return other
+
+
+def over_words(corpus: Corpus, vocabulary: list[str]) -> Corpus:
+    """Its counts moved to the columns of another vocabulary."""
+    places = positions(corpus.vocabulary or [], vocabulary)
+    return with_columns(corpus, move_columns(corpus.counts, places, len(vocabulary)), vocabulary)

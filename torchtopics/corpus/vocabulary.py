@@ -80,6 +80,9 @@ class Pruning:
         return [terms[words[i]] for i in chosen]
 
 
+EVERY_WORD = Pruning(min_df=1)
+
+
 def positions(words: Iterable[str], vocabulary: Sequence[str]) -> np.ndarray:
     """Where each word is in the vocabulary, or -1."""
     index = {word: i for i, word in enumerate(vocabulary)}

@@ -10,10 +10,11 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from torchtopics.errors import InputError
-from torchtopics.experiment import pipeline, sweeps
+from torchtopics.experiment import sweeps
 from torchtopics.experiment.config.arguments import key_of, parse, read_overrides
 from torchtopics.experiment.config.composition import compose_run
 from torchtopics.experiment.config.settings import validate
+from torchtopics.experiment.jobs import dispatch
 from torchtopics.experiment.output.console import plain_messages
 
 _SWEEP_FLAGS = ("-m", "--multirun")
@@ -45,7 +46,7 @@ def launch(arguments: list[str], hydra_main: Callable[[list[str]], None]) -> Non
             raise InputError("resume continues one run, so it takes no -m.")
         if resuming or not (flags or any(key_of(each).startswith("hydra") for each in overrides)):
             config, overrides = compose_run(overrides)
-            pipeline.run(validate(config), overrides)
+            dispatch.run(validate(config), overrides)
             return None
         # A mistake in any job's settings stops here, before the first one trains.
         jobs = _jobs(overrides)
@@ -62,7 +63,7 @@ def run_job(config: DictConfig) -> float | None:
         if hydra.mode == RunMode.MULTIRUN:
             settings.output_dir = str(Path(settings.output_dir or hydra.sweep.dir) / str(hydra.job.num))
             print(f"\nJob {hydra.job.num}: {' '.join(hydra.overrides.task)}", file=sys.stderr)
-        metrics = pipeline.run(
+        metrics = dispatch.run(
             settings, list(hydra.overrides.task), sweeps.job_name(list(hydra.overrides.task))
         )
     return next((metrics[key] for key in sweeps.HEADLINES if key in metrics), None)

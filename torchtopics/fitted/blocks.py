@@ -36,9 +36,16 @@ def split(rows: np.ndarray) -> Iterator[np.ndarray]:
     return (rows[first : first + step] for first in range(0, len(rows), step))
 
 
-def joined(blocks: Iterator[np.ndarray], n_docs: int, n_topics: int) -> np.ndarray:
-    out, done = np.empty((n_docs, n_topics), np.float32), 0
+def numbered(blocks: Iterator[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]]:
+    """Each with the rows that it has in the whole."""
+    done = 0
     for values in blocks:
-        out[done : done + len(values)] = values
+        yield slice(done, done + len(values)), values
         done += len(values)
+
+
+def joined(blocks: Iterator[np.ndarray], n_docs: int, n_topics: int) -> np.ndarray:
+    out = np.empty((n_docs, n_topics), np.float32)
+    for rows, values in numbered(blocks):
+        out[rows] = values
     return out

@@ -8,7 +8,9 @@ import torch
 
 from torchtopics.corpus.matrices import row_blocks, row_ranges, rows
 from torchtopics.errors import InputError
+from torchtopics.fitted.applied import Applied
 from torchtopics.ops.batch import Entries
+from torchtopics.ops.em import FLOOR
 from torchtopics.ops.em.reference import predict
 from torchtopics.ops.random import HELD_OUT
 from torchtopics.ops.random.reference import threefry
@@ -86,3 +88,11 @@ def completion_perplexity(
     if not n_tokens:
         raise InputError("Perplexity needs a document with at least two known words.")
     return float(np.exp(-total / n_tokens))
+
+
+def perplexity_of(applied: Applied) -> float:
+    """A model that reads embeddings goes by the words alone, since an embedding would give them all away."""
+    model = applied.model
+    features = None if model.reads_embeddings else applied.features
+    topics = np.maximum(model.word_distributions(), FLOOR)
+    return completion_perplexity(applied.corpus.counts, topics, model.infer, features)

@@ -1,40 +1,21 @@
 """Whatever a user passes as documents, as a corpus over the right vocabulary."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Protocol
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import Origin, encode, with_columns
-from torchtopics.corpus.documents import (
-    as_documents,
-    first_field,
-    is_frame_of_texts,
-    is_loader,
-    texts_of_batches,
-)
+from torchtopics.corpus.corpus import encode, over_words, recounted, with_columns
+from torchtopics.corpus.documents import first_field, is_frame_of_texts, is_loader, texts_of_batches
 from torchtopics.corpus.matrices import row_blocks, to_csr
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings, is_missing
-from torchtopics.corpus.vocabulary import move_columns, positions
+from torchtopics.corpus.vocabulary import EVERY_WORD
 from torchtopics.errors import InputError
-
-logger = logging.getLogger(__name__)
-
-
-class Fitted(Protocol):
-    """What reading new documents needs of a fitted model."""
-
-    has_probabilities: ClassVar[bool]
-    vocabulary_: list[str] | None
-    n_features_in_: int
-
-    @property
-    def text_settings_(self) -> TextSettings | None: ...
+from torchtopics.fitted.model import FittedModel
 
 
 def _from_loader(loader: Iterable[Any]) -> Any:
@@ -91,94 +72,64 @@ def to_corpus(data: Any, settings: TextSettings | None = None) -> Corpus:
     )
 
 
-def to_counts(data: Any, model: Fitted) -> sp.csr_matrix:
-    """For a fitted model: columns in the order of its vocabulary, matched by word where both have words."""
-    counts = _aligned(data, model)
+def aligned_corpus(data: Any, model: FittedModel) -> Corpus:
+    """Over the model's words, with whatever came with the documents: ids, labels, metadata and texts."""
+    vocabulary, name = model.vocabulary_, type(model).__name__
+    documents: Any
+    documents, kind = (data, "corpus") if isinstance(data, Corpus) else _as_documents(data)
+    if kind in ("texts", "tokens"):
+        if vocabulary is None:
+            raise InputError(f"This {name} was fitted on a matrix without words, so it cannot read texts.")
+        return encode(documents, vocabulary, model.text_settings_)
+    corpus = _from_matrix(documents) if kind == "matrix" else documents
+    if vocabulary is None or corpus.vocabulary is None:
+        _require_width(corpus, model)
+        if vocabulary is not None:
+            corpus = with_columns(corpus, corpus.counts, vocabulary)
+    elif corpus.vocabulary != vocabulary:
+        corpus = _over_models_words(corpus, vocabulary, model.text_settings_)
     if model.has_probabilities:
-        require_counts(counts, type(model).__name__)
-    return counts
-
-
-def aligned_corpus(data: Any, model: Fitted) -> Corpus:
-    """``to_counts``, with whatever came with the documents: ids, labels, metadata and texts."""
-    if isinstance(data, Corpus):
-        counts = to_counts(data, model)
-        return data if counts is data.counts else with_columns(data, counts, model.vocabulary_)
-    documents, kind = _as_documents(data)
-    if kind == "matrix":
-        corpus = Corpus(to_counts(documents, model))
-    else:
-        given = as_documents(documents)
-        corpus = Corpus(to_counts(given.texts, model), **given.about)
-        corpus.origin = Origin(model.text_settings_, texts=given.texts)
-    corpus.vocabulary = model.vocabulary_
+        require_counts(corpus.counts, name)
     return corpus
 
 
-def _aligned(data: Any, model: Fitted) -> sp.csr_matrix:
-    vocabulary, settings, name = model.vocabulary_, model.text_settings_, type(model).__name__
-    if not isinstance(data, Corpus):
-        documents, kind = _as_documents(data)
-        if kind != "matrix":
-            if vocabulary is None:
-                raise InputError(
-                    f"This {name} was fitted on a matrix without words, so it cannot read texts."
-                )
-            if not len(documents):
-                raise InputError("There are no documents.")
-            return encode(documents, vocabulary, settings)
-        data = _from_matrix(documents)
-    if vocabulary is None or data.vocabulary is None:
-        if data.shape[1] != model.n_features_in_:
-            raise InputError(
-                f"X has {data.shape[1]} features, but {name} is expecting {model.n_features_in_} "
-                "features as input."
-            )
-        return data.counts
-    if data.vocabulary is vocabulary or data.vocabulary == vocabulary:
-        return data.counts
-    if (
-        data.origin.texts is not None
-        and not data.origin.folder
-        and settings is not None
-        and settings.tokenizer != NOT_STORED
-    ):
-        return encode(
-            data.origin.texts, vocabulary, settings
-        )  # its own pruning may have dropped words we know
-    own = data.origin.settings
-    if own and settings and own.phrases != settings.phrases:
-        logger.warning(
-            "The corpus was counted with other phrases than the model's, so some of its words are missed. "
-            "Read it with phrases=model.text_settings_.phrases."
+def _require_width(corpus: Corpus, model: FittedModel) -> None:
+    if corpus.shape[1] != model.n_features_in_:
+        raise InputError(
+            f"X has {corpus.shape[1]} features, but {type(model).__name__} is expecting "
+            f"{model.n_features_in_} features as input."
         )
-    places = positions(data.vocabulary, vocabulary)
-    if places.max() < 0:
-        raise InputError("The corpus and the model have no word in common.")
-    return move_columns(data.counts, places, len(vocabulary))
 
 
-def extend_vocabulary(corpus: Corpus, model: Fitted) -> Corpus:
+def _over_models_words(corpus: Corpus, vocabulary: list[str], settings: TextSettings | None) -> Corpus:
+    """Texts are read again if their own settings or pruning may have lost words that the model knows."""
+    origin = corpus.origin
+    is_whole = origin.settings == settings and np.array_equal(corpus.lengths, corpus.whole_lengths)
+    if is_whole or origin.texts is None or settings is None or settings.tokenizer == NOT_STORED:
+        if origin.texts is None and set(vocabulary).isdisjoint(corpus.vocabulary or ()):
+            raise InputError("The corpus and the model have no word in common.")
+        return over_words(corpus, vocabulary)
+    if origin.folder:
+        return over_words(recounted(corpus, settings, EVERY_WORD), vocabulary)
+    again = encode(origin.texts, vocabulary, settings)
+    aligned = with_columns(corpus, again.counts, vocabulary)
+    aligned.origin = replace(origin, settings=settings, whole_lengths=again.whole_lengths)
+    return aligned
+
+
+def extend_vocabulary(corpus: Corpus, model: FittedModel) -> Corpus:
     """For a warm start: the model's words keep their columns, and new words follow them."""
+    own, earlier = corpus.origin.settings, model.text_settings_
     if corpus.vocabulary is None or model.vocabulary_ is None:
-        _aligned(corpus, model)
-        vocabulary, counts = model.vocabulary_ or corpus.vocabulary, corpus.counts
+        _require_width(corpus, model)
+        extended = with_columns(corpus, corpus.counts, model.vocabulary_ or corpus.vocabulary)
     elif corpus.vocabulary == model.vocabulary_:
         return corpus
+    elif own and earlier and own.stem != earlier.stem:
+        raise InputError(f"A warm start needs a corpus read with the model's stem={earlier.stem}.")
     else:
-        if (
-            corpus.origin.settings
-            and model.text_settings_
-            and corpus.origin.settings.stem != model.text_settings_.stem
-        ):
-            raise InputError(
-                f"A warm start needs a corpus read with the model's stem={model.text_settings_.stem}."
-            )
-        vocabulary = list(dict.fromkeys([*model.vocabulary_, *corpus.vocabulary]))
-        counts = move_columns(corpus.counts, positions(corpus.vocabulary, vocabulary), len(vocabulary))
-    extended = with_columns(corpus, counts, vocabulary)
-    own, earlier = corpus.origin.settings, model.text_settings_
-    extended.origin = replace(corpus.origin, settings=own.after(earlier) if own else earlier)
+        extended = over_words(corpus, list(dict.fromkeys([*model.vocabulary_, *corpus.vocabulary])))
+    extended.origin = replace(extended.origin, settings=own.after(earlier) if own else earlier)
     return extended
 
 
@@ -186,15 +137,6 @@ def require_counts(counts: sp.csr_matrix, name: str) -> None:
     if any(block.data.min(initial=0) < 0 for block in row_blocks(counts)):
         raise InputError(
             f"Negative values in data passed to {name}, which needs counts. SAM takes signed features."
-        )
-
-
-def note_empty(counts: sp.csr_matrix) -> None:
-    n_empty = int((np.diff(counts.indptr) == 0).sum())
-    if n_empty:
-        logger.warning(
-            f"{n_empty:,} of {counts.shape[0]:,} documents have no known words; "
-            "they keep their rows and get the prior."
         )
 
 

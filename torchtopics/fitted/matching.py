@@ -16,11 +16,6 @@ def match_topics(
     return partners, similarity[rows, partners]
 
 
-def aligned(chains: np.ndarray, reference: np.ndarray, probabilities: bool) -> np.ndarray:
-    """Each chain's topics, (C, K, V), in the order of their partners in the reference."""
-    return np.stack([topics[match_topics(reference, topics, probabilities)[0]] for topics in chains])
-
-
 def match_chains(topics: np.ndarray, chain: int, probabilities: bool) -> tuple[np.ndarray, np.ndarray]:
     """The partners of one chain's topics in every chain, (C, K), and their mean similarity in the others."""
     partners, similarities = np.tile(np.arange(topics.shape[1]), (len(topics), 1)), []

@@ -35,13 +35,24 @@ def _from_version_3(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
 
 
 def _from_version_4(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    """There were no covariates or names, and each chain showed its topics in its own order."""
-    header["notes"] = {"own_orders": True}
+    """There were no covariates or names."""
+    header["notes"] = {}
     if header["model"] == "LDA" and "class" not in header:
         header["settings"] = {"covariates": None} | header["settings"]
 
 
-_STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4)
+def _from_version_5(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """A fit's other facts were loose notes. It kept no trace of a merge, or of single documents."""
+    notes, checkpoint = header.pop("notes"), header["checkpoint"]
+    fingerprint = checkpoint["corpus"] if checkpoint else notes.get("corpus")
+    header["trained"] = {"fingerprint": fingerprint, "features": notes.get("features")}
+    header["design"] = notes["design"] | {"means": notes["mean_terms"]} if "design" in notes else None
+    header |= {"names": notes.get("names", ()), "encoder": None, "merge": None}
+    if checkpoint:
+        checkpoint["began_in"] = header["format_version"]
+
+
+_STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4, _from_version_5)
 
 
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:

@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+
+from torchtopics.fitted.applied import Applied
 
 
 def _summing_to_one(rows: np.ndarray) -> np.ndarray:
@@ -11,11 +12,13 @@ def _summing_to_one(rows: np.ndarray) -> np.ndarray:
     return np.asarray(rows / rows.sum(axis=1, keepdims=True, dtype=np.float64))
 
 
-def pyldavis_arguments(
-    topics: np.ndarray, proportions: np.ndarray, counts: sp.csr_matrix, vocabulary: list[str] | None
-) -> dict[str, Any]:
-    filled = np.diff(counts.indptr) > 0
-    counts = counts[filled]
+def pyldavis_arguments(applied: Applied) -> dict[str, Any]:
+    filled, topics, vocabulary = (
+        applied.corpus.has_words,
+        applied.model.components_,
+        applied.model.vocabulary_,
+    )
+    counts, proportions = applied.corpus.counts[filled], applied.proportions()
     return {
         "topic_term_dists": _summing_to_one(topics),
         "doc_topic_dists": _summing_to_one(proportions[filled]),

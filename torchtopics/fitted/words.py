@@ -1,13 +1,8 @@
 """Topics as lists of words."""
 
-import html
-from typing import Protocol
-
 import numpy as np
 import torch
 from torch import Tensor
-
-from torchtopics.corpus.text.settings import TextSettings, spelled
 
 _RELEVANCE = 0.6  # the λ that Sievert and Shirley found best
 _SHORTLIST = 16  # is worth making for a row this many times as long as its top
@@ -64,39 +59,3 @@ def relevance_terms(
 def relevance(topics: np.ndarray, shares: np.ndarray, probabilities: bool) -> np.ndarray:
     own, others = relevance_terms(topics, shares, probabilities)
     return np.asarray(own - np.float32(1 - _RELEVANCE) * others)
-
-
-class HasWords(Protocol):
-    vocabulary_: list[str] | None
-
-    @property
-    def text_settings_(self) -> TextSettings | None: ...
-
-    def top_words(self, n: int = 10, *, negative: bool = False) -> list[list[str]]: ...
-
-
-def readable_words(model: HasWords, n: int, negative: bool = False) -> list[list[str]]:
-    """``top_words`` for people: a stem is shown as its commonest word."""
-    return [spelled(words, model.text_settings_) for words in model.top_words(n, negative=negative)]
-
-
-def words_at(model: HasWords, columns: np.ndarray) -> list[list[str]]:
-    """The same for any rows of columns."""
-    name = str if model.vocabulary_ is None else model.vocabulary_.__getitem__
-    return [spelled([name(column) for column in row], model.text_settings_) for row in columns.tolist()]
-
-
-def html_table(caption: str, names: list[str], shares: np.ndarray | None, top_words: list[list[str]]) -> str:
-    """For a notebook: the topics, by size if that is known."""
-    left = 'style="text-align:left"'
-    order = range(len(top_words)) if shares is None else np.argsort(-shares, kind="stable").tolist()
-    sizes = [""] * len(top_words) if shares is None else [f"{share:.1%}" for share in shares]
-    rows = "".join(
-        f"<tr><td>{k}</td><td {left}>{html.escape(names[k])}</td><td>{sizes[k]}</td>"
-        f"<td {left}>{html.escape(', '.join(top_words[k]))}</td></tr>"
-        for k in order
-    )
-    head = f"<tr><th>Topic</th><th {left}>Name</th><th>Share</th><th {left}>Top words</th></tr>"
-    return (
-        f"<table><caption>{html.escape(caption)}</caption><thead>{head}</thead><tbody>{rows}</tbody></table>"
-    )

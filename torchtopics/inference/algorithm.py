@@ -1,7 +1,7 @@
 """What training needs of an algorithm, and the recipe from which it makes one."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from torch import Tensor
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.metadata.design import Design
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
@@ -78,4 +79,5 @@ class Recipe:
     keep_documents: bool = True  # whether the results have their rows by document
     window: int = 1  # the changes of the objective that `tol` judges together; more for one that wavers
     corpus: Corpus | None = None  # what it runs on, if that is not the documents' counts
-    notes: dict[str, Any] = field(default_factory=dict)  # plain JSON that the result carries
+    features: np.ndarray | None = None  # the covariates or embeddings that it reads besides
+    design: Design | None = None  # what made those covariates

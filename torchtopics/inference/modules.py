@@ -100,3 +100,21 @@ def _response(log_gamma: Tensor, cosines: Tensor, products: Tensor, hyper: Hyper
     (slope,) = torch.autograd.grad(bound, leaf, create_graph=True)
     rows = [torch.autograd.grad(part.sum(), leaf, retain_graph=True)[0] for part in slope.unbind(-1)]
     return -torch.linalg.solve(torch.stack(rows, dim=-2), (slope - slope.detach())[..., None])[..., 0]
+
+
+class Merged(nn.Module):
+    """A merged model's ``transform``: the sums of the proportions of the topics that were merged."""
+
+    adding: Tensor
+
+    def __init__(self, unmerged: nn.Module, adding: np.ndarray) -> None:
+        super().__init__()
+        self.unmerged = unmerged
+        self.register_buffer("adding", torch.tensor(adding, dtype=torch.float32))
+
+    @property
+    def topics(self) -> Tensor:
+        return self.unmerged.get_parameter("topics")
+
+    def forward(self, counts: Tensor) -> Tensor:
+        return product(self.unmerged(counts), self.adding)

@@ -27,7 +27,7 @@ from torchtopics.io.records import Record
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 3  # part of a folder's name, so that a change of layout builds anew
+_LAYOUT = 4  # part of a folder's name, so that a change of layout builds anew
 _EXCERPT = 600  # characters of each text that are kept, for the report
 
 
@@ -75,7 +75,7 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
     labels: dict[str, int] = {}
     columns: dict[str, _StringWriter] = {}
     with ExitStack() as stack:
-        names = "labels", "indices", "data", "sizes", "lengths"
+        names = "labels", "indices", "data", "sizes", "lengths", "whole_lengths"
         out: dict[str, IO[bytes]] = {name: stack.enter_context((folder / name).open("wb")) for name in names}
         ids, excerpts = _StringWriter(folder, "ids", stack), _StringWriter(folder, "texts", stack)
 
@@ -98,6 +98,7 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
 
         for chunk in count_chunks(lexicon, texts(), folder):
             sp.save_npz(folder / f"{n_chunks}.npz", chunk, compressed=False)
+            out["whole_lengths"].write(np.asarray(chunk.sum(axis=1), np.int32).tobytes())
             frequency = add_frequencies(frequency, chunk)
             n_docs = n_docs + chunk.shape[0]
             n_chunks = n_chunks + 1
@@ -149,6 +150,7 @@ def _open(folder: Path, settings: TextSettings, pruning: Pruning) -> Corpus:
         pruning,
         texts=_Strings(folder, "texts", n_docs),
         table=FileColumns(cells) if cells else None,
+        whole_lengths=_mapped(folder / "whole_lengths", np.int32, n_docs),
         folder=folder,
     )
     corpus = unchecked(counts, facts["vocabulary"], origin)

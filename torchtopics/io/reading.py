@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,29 @@ def _read_source(path: Path, options: ReadOptions, vocabulary: PathLike | None) 
     )
 
 
+def _on_disk(
+    source: Path,
+    options: ReadOptions,
+    words: PathLike | None,
+    cache: Path,
+    settings: TextSettings,
+    pruning: Pruning,
+) -> Corpus:
+    from torchtopics.io.disk import cached_corpus
+
+    def texts() -> Iterator[Record]:
+        content = _read_source(source, options, words)
+        if isinstance(content, Corpus):
+            raise InputError(f"cache is for texts, and {source.name} holds counts.")
+        return content
+
+    corpus = cached_corpus(source, options, texts, settings, pruning, cache)
+    corpus.origin = replace(
+        corpus.origin, read_again=partial(_on_disk, source.absolute(), options, words, cache.absolute())
+    )
+    return corpus
+
+
 def read_corpus(
     path: PathLike,
     *,
@@ -154,22 +178,11 @@ def read_corpus(
     if not isinstance(day_first, bool | None):
         raise InputError(f"day_first must be true or false, not {day_first!r}.")
 
-    def read() -> Iterator[Record] | Corpus:
-        return _read_source(source, options, vocabulary)
-
-    def texts() -> Iterator[Record]:
-        content = read()
-        if isinstance(content, Corpus):
-            raise InputError(f"cache is for texts, and {source.name} holds counts.")
-        return content
-
     if cache is not None:
-        from torchtopics.io.disk import cached_corpus
-
-        corpus = cached_corpus(source, options, texts, settings, pruning, Path(cache).expanduser())
+        corpus = _on_disk(source, options, vocabulary, Path(cache).expanduser(), settings, pruning)
         if table := corpus.origin.table:
             corpus.origin = replace(corpus.origin, table=replace(table, day_first=day_first))
-    elif isinstance(content := read(), Corpus):
+    elif isinstance(content := _read_source(source, options, vocabulary), Corpus):
         defaults = [
             TextSettings.create(stop_words=each, text_rules=text_rules) for each in (True, FUNCTION_WORDS)
         ]

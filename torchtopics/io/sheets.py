@@ -50,10 +50,14 @@ def cells_of(column: "Series") -> list[Any]:
     return list(values.astype(object).where(column.notna(), None))
 
 
-def write_frame(path: Path, frame: "DataFrame") -> None:
+def sheet_rows(frame: "DataFrame") -> Iterator[list[Any]]:
     rounded = frame.round({name: 6 for name, column in frame.items() if column.dtype.kind == "f"})
     columns = [cells_of(column) for _, column in rounded.items()]
-    write_sheet(path, list(map(as_text, frame.columns)), zip(*columns, strict=True))
+    return (list(map(as_text, row)) for row in zip(*columns, strict=True))
+
+
+def write_frame(path: Path, frame: "DataFrame") -> None:
+    write_sheet(path, list(map(as_text, frame.columns)), sheet_rows(frame))
 
 
 def read_sheet(file: File, columns: Sequence[str]) -> list[dict[str, str]]:

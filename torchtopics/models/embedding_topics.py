@@ -11,12 +11,13 @@ import torch
 from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
+from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.embedded import mixture
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
 from torchtopics.models.callbacks import Callback
-from torchtopics.models.shared.embedded import EMBEDDING_ARRAYS, EmbeddingModel
+from torchtopics.models.shared.embedded import EmbeddingModel
 from torchtopics.models.shared.encoders import Encoder
 from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
@@ -56,7 +57,6 @@ class EmbeddingTopics(EmbeddingModel):
         Each topic's share of the documents.
     doc_fit_ : (D,) array
         Each training document's cosine with its topic's direction. Strays have low ones.
-        After a merge it is NaN for the merged topics' documents.
 
     Examples
     --------
@@ -66,12 +66,12 @@ class EmbeddingTopics(EmbeddingModel):
     [['cats'], ['rockets']]
     """
 
-    _fitted_names = ("components_", "doc_topic_", "weights_", *EMBEDDING_ARRAYS)
     kappa: float
     word_weight: float
     beta: float
     seed_weight: float
-    weights_: np.ndarray
+
+    weights_ = Array("K", merge=add, gives_sizes=True)
 
     def __init__(
         self,
@@ -119,7 +119,7 @@ class EmbeddingTopics(EmbeddingModel):
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = self._settings(self._centre(embeddings), seeds)
         recipe = mixture.recipe(corpus, embeddings, settings, self.n_chains, self.n_topics)
-        return replace(recipe, notes=self._notes_on(embeddings))
+        return replace(recipe, features=embeddings)
 
     def _state(self, ops: Ops) -> mixture.State:
         arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), self.weights_

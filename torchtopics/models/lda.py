@@ -1,8 +1,8 @@
 """Latent Dirichlet allocation."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import INTERCEPT, Design, learn_design
 from torchtopics.corpus.metadata.formulas import Formula
 from torchtopics.errors import InputError
-from torchtopics.fitted import storage
+from torchtopics.fitted.arrays import Array, Group, add
+from torchtopics.fitted.model import from_fit
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, FeatureFunction, folder, folder_with_priors
 from torchtopics.inference.lda import cvb0, gibbs
@@ -21,13 +22,16 @@ from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.prior import DocumentPrior
+from torchtopics.models.base import TopicModel
 from torchtopics.models.callbacks import Callback
+from torchtopics.models.shared import draws
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
 from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
 _CVB0_TOL = 1e-4
+_FEWEST_STAND_IN_SWEEPS = 50
 # The settings that each method has no use for, with their defaults.
 UNUSED_BY: dict[str, dict[str, Any]] = {
     "gibbs": {"tol": None},
@@ -39,19 +43,22 @@ def _is_auto(prior: Any) -> bool:
     return isinstance(prior, str) and prior == "auto"
 
 
-def _regression(formula: str, corpus: Corpus, alpha: np.ndarray) -> tuple[DocumentPrior, dict[str, Any]]:
-    """A prior that starts at ``alpha`` (C, K) for every document, and what the model must remember of it."""
-    design, matrix = learn_design(formula, corpus)
+def _regression(design: Design, matrix: np.ndarray, alpha: np.ndarray) -> DocumentPrior:
+    """A prior that starts at ``alpha`` (C, K) for every document."""
     if design.terms[0] != INTERCEPT:
-        raise InputError(f"covariates needs the intercept. Take the 0 or the -1 out of {formula!r}.")
+        raise InputError(f"covariates needs the intercept. Take the 0 or the -1 out of {design.formula!r}.")
     weights = np.zeros((len(alpha), len(design.terms), alpha.shape[1]))
     weights[:, 0] = np.log(alpha)
-    notes = {
-        "design": asdict(design),
-        "mean_terms": matrix.mean(axis=0).tolist(),
-        "features": storage.digest(matrix),
-    }
-    return covariate_prior(matrix, weights), notes
+    return covariate_prior(matrix, weights)
+
+
+def _sum_of_priors(weights: np.ndarray, group: Group) -> np.ndarray:
+    """The weights (P,) of a sum of priors (n, P), exact in value and slope at the average document."""
+    assert group.design
+    alpha = np.exp(weights @ group.design.means)
+    mixed = (alpha / alpha.sum()) @ weights
+    mixed[0] += np.log(alpha.sum()) - mixed @ group.design.means
+    return np.asarray(mixed)
 
 
 class LDA(OnlineModel):
@@ -111,19 +118,9 @@ class LDA(OnlineModel):
     (1, 2)
     """
 
-    _has_kernels = True
-    _fitted_names = (
-        "components_",
-        "doc_topic_",
-        "topic_word_counts_",
-        "doc_topic_counts_",
-        "alpha_",
-        "beta_",
-    )
-    _optional_names = ("covariate_weights_",)
+    has_posterior = _has_kernels = True
     method: str = "gibbs"
     covariates: str | None = None
-    covariate_weights_: np.ndarray
     tol: Any = None
     alpha: Any
     beta: Any
@@ -131,8 +128,13 @@ class LDA(OnlineModel):
     n_samples: int | None = None
     sampler: str
     seed_weight: float
-    alpha_: np.ndarray
-    beta_: float
+
+    topic_word_counts_ = Array("KV", merge=add, gives_sizes=True)
+    doc_topic_counts_ = Array("DK", merge=add)
+    alpha_ = Array("K", merge=add)
+    beta_ = Array("")
+    covariate_weights_ = Array("PK", merge=_sum_of_priors, optional=True)
+    design_: Design | None = from_fit("design")
 
     def __init__(
         self,
@@ -220,21 +222,28 @@ class LDA(OnlineModel):
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
         learn_alpha, learn_beta = _is_auto(self.alpha), _is_auto(self.beta)
         alpha, beta = self._priors(self._is_warm())
-        prior = DocumentPrior.shared(alpha, len(corpus), learn_alpha)
-        notes: dict[str, Any] = {}
+        prior, design, matrix = DocumentPrior.shared(alpha, len(corpus), learn_alpha), None, None
         if self.covariates is not None:
-            prior, notes = _regression(self.covariates, corpus, alpha)
+            design, matrix = learn_design(self.covariates, corpus)
+            prior = _regression(design, matrix, alpha)
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = Settings(prior, beta, learn_beta, seeds, self.keep_documents)
         if self.method == "cvb0":
-            return replace(cvb0.recipe(corpus, settings), notes=notes)
-        schedule = Schedule.of(self.max_iter, self.burn_in, self.n_samples, warm)
-        return replace(gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed"), notes=notes)
+            recipe = cvb0.recipe(corpus, settings)
+        else:
+            schedule = Schedule.of(self.max_iter, self.burn_in, self.n_samples, warm)
+            recipe = gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed")
+        return replace(recipe, features=matrix, design=design)
 
-    @property
-    def design_(self) -> Design | None:
-        """The covariates' terms, as they were in training."""
-        return Design(**self._notes["design"]) if "design" in self._notes else None
+    def stand_in(self) -> TopicModel:
+        model = super().stand_in()
+        if self.method == "gibbs" and self.burn_in is None and self.n_samples is None:
+            model.set_params(max_iter=max(self.max_iter // 4, min(self.max_iter, _FEWEST_STAND_IN_SWEEPS)))
+        return model
+
+    def draw_proportions(self, corpus: Corpus, seed: int, use: Callable[[np.ndarray], None]) -> None:
+        self._check_corpus(corpus)
+        draws.sample(self, corpus, seed, use)
 
     def features_of(self, corpus: Corpus) -> np.ndarray | None:
         design = self.design_

@@ -5,15 +5,16 @@ from typing import Any
 
 from torchtopics.corpus.text.settings import NOT_STORED, Tokenizer
 from torchtopics.errors import InputError
-from torchtopics.fitted import storage
+from torchtopics.fitted import file
+from torchtopics.fitted.fit import Fit
 from torchtopics.models.shared import registry
 from torchtopics.ops.selection import count_gpus
 
 
-def _with_tokenizer(stored: storage.Stored, tokenizer: Tokenizer) -> storage.Stored:
-    if stored.text is None or stored.text.tokenizer != NOT_STORED:
+def _with_tokenizer(fit: Fit, tokenizer: Tokenizer) -> Fit:
+    if fit.text is None or fit.text.tokenizer != NOT_STORED:
         raise InputError("This model was not trained with a tokenizer of your own, so it takes none.")
-    return replace(stored, text=replace(stored.text, tokenizer=tokenizer))
+    return replace(fit, text=replace(fit.text, tokenizer=tokenizer))
 
 
 def _for_this_machine(settings: dict[str, Any]) -> dict[str, Any]:
@@ -24,7 +25,7 @@ def _for_this_machine(settings: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def load(path: storage.PathLike, *, tokenizer: Tokenizer | None = None) -> Any:
+def load(path: file.PathLike, *, tokenizer: Tokenizer | None = None) -> Any:
     """Open a file written by a model's ``save``, or a checkpoint.
 
     A model that was set to a GPU this machine lacks gets ``device="auto"`` and ``backend="auto"``.
@@ -34,15 +35,12 @@ def load(path: storage.PathLike, *, tokenizer: Tokenizer | None = None) -> Any:
     tokenizer : function, optional
         The function that the training corpus was given, if any. A file holds no code.
     """
-    stored = storage.read(path)
-    if tokenizer is not None:
-        stored = _with_tokenizer(stored, tokenizer)
+    stored = file.read(path)
+    fit = stored.fit if tokenizer is None else _with_tokenizer(stored.fit, tokenizer)
     try:
         kind = registry.find(stored.name, stored.outside_name, stored.settings)
-        return kind(**_for_this_machine(stored.settings))._adopt(
-            stored.result, stored.vocabulary, stored.text
-        )
+        return kind(**_for_this_machine(stored.settings)).adopt(fit)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise storage.damaged(path, error) from error
+        raise file.damaged(path, error) from error

@@ -4,18 +4,37 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from torchtopics.corpus import Corpus
+from torchtopics.fitted.arrays import Array, Group, add, mean_direction
 from torchtopics.inference.algorithm import Algorithm
 from torchtopics.inference.modules import MixturePosterior
 from torchtopics.inference.shard import Shard
-from torchtopics.inference.spherical import movmf
+from torchtopics.inference.spherical import movmf, vmf
 from torchtopics.inference.start import Start
 from torchtopics.models.callbacks import Callback
 from torchtopics.models.shared import spherical
 from torchtopics.models.shared.encoders import Encoder
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
+
+
+def _expected(group: Group) -> tuple[np.ndarray, Group]:
+    """The components' directions, and each one's weight in the mean of their mixture."""
+    directions = group.arrays.get("directions_", group.arrays["components_"])
+    lengths = vmf.mean_length(directions.shape[1], torch.tensor(group.arrays["kappa_"])).numpy()
+    return directions, group._replace(weights=group.weights * lengths)
+
+
+def _merged_direction(values: np.ndarray, group: Group) -> Any:
+    return mean_direction(values, _expected(group)[1])
+
+
+def _merged_concentration(values: np.ndarray, group: Group) -> Any:
+    """That of the one distribution with the mixture's mean."""
+    directions, group = _expected(group)
+    return vmf.concentration(directions.shape[1], float(np.linalg.norm(group.weights @ directions)))
 
 
 class MovMF(spherical.SphericalModel):
@@ -47,9 +66,10 @@ class MovMF(spherical.SphericalModel):
     [0.5, 0.5]
     """
 
-    _fitted_names = ("components_", "doc_topic_", "kappa_", "weights_", "word_weights_")
-    kappa_: np.ndarray
-    weights_: np.ndarray
+    components_ = Array("KV", merge=_merged_direction)
+    directions_ = Array("KF", merge=_merged_direction, optional=True)
+    kappa_ = Array("K", merge=_merged_concentration)
+    weights_ = Array("K", merge=add, gives_sizes=True)
 
     def __init__(
         self,

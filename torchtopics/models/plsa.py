@@ -7,6 +7,7 @@ import numpy as np
 
 from torchtopics import checks
 from torchtopics.corpus import Corpus
+from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.modules import FoldIn
@@ -52,12 +53,12 @@ class PLSA(OnlineModel):
     """
 
     _has_kernels = True
-    _fitted_names = ("components_", "doc_topic_", "background_", "topic_sizes_")
     background: float
     tempering: float
     seed_weight: float
-    background_: np.ndarray
-    topic_sizes_: np.ndarray
+
+    background_ = Array("V")
+    topic_sizes_ = Array("K", merge=add, gives_sizes=True)
 
     def __init__(
         self,
@@ -119,7 +120,7 @@ class PLSA(OnlineModel):
 
     def word_distributions(self) -> np.ndarray:
         if not self.background:
-            return self.components_
+            return super().word_distributions()
         return np.asarray(
             (1 - self.background) * self.components_ + self.background * self.background_, np.float32
         )

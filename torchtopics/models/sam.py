@@ -9,6 +9,7 @@ import numpy as np
 from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
+from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Algorithm
 from torchtopics.inference.modules import SphericalProportions
 from torchtopics.inference.products import gram
@@ -75,24 +76,17 @@ class SAM(spherical.SphericalModel):
     [['cats'], ['rockets']]
     """
 
-    _fitted_names = (
-        "components_",
-        "doc_topic_",
-        "alpha_",
-        "kappa_",
-        "topic_certainty_",
-        "mean_cosine_",
-        "word_weights_",
-    )
     alpha: Any
     kappa: float
     topic_certainty: float
     kappa0: float
     positive: bool
     learn: Sequence[str]
-    alpha_: np.ndarray
-    kappa_: float
-    topic_certainty_: float
+
+    alpha_ = Array("K", merge=add)
+    kappa_ = Array("")
+    topic_certainty_ = Array("")
+    mean_cosine_ = Array("")
 
     def __init__(
         self,

@@ -5,6 +5,7 @@ command line needs: a vocabulary, text settings and a model file.
 """
 
 import warnings
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,10 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from torchtopics import checks
 from torchtopics.corpus import Corpus
-from torchtopics.fitted.storage import PathLike
+from torchtopics.fitted.arrays import Array, add
+from torchtopics.fitted.file import PathLike
+from torchtopics.fitted.fit import Fit
+from torchtopics.fitted.trained import Trained
 from torchtopics.inference.folding import BlockFunction
 from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.models.base import TopicModel
@@ -25,32 +29,34 @@ from torchtopics.ops.backends import Ops
 from torchtopics.training.result import Result
 
 
-def _result(topics: np.ndarray, objective: float, n_iter: int, seed: Any, **extras: np.ndarray) -> Result:
-    """``topic_sizes_`` keeps the sums of scikit-learn's own topics. The proportions are filled in later."""
-    sizes = np.maximum(topics.sum(axis=1), 1e-30)
-    arrays = {
-        "components_": (topics / sizes[:, None]).astype(np.float32),
-        "doc_topic_": np.empty((0, len(topics)), np.float32),
-        "topic_sizes_": sizes,
-        "history_": np.array([objective]),
-        **extras,
-    }
-    fitted = {name: array[None] for name, array in arrays.items()}
-    return Result(fitted, np.array([n_iter]), n_iter, seed, "scikit-learn")
+class _Wrapped(TopicModel):
+    device = "cpu"
+    topic_sizes_ = Array("K", merge=add, gives_sizes=True)  # the sums of scikit-learn's own topics
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if self.random_state is not None:
+            checks.whole("The seed (random_state)", self.random_state, 0, 2**32 - 1)
+
+    def _fit_of(self, corpus: Corpus, own: Any, objective: float, **extras: np.ndarray) -> Fit:
+        sizes = np.maximum(own.components_.sum(axis=1), 1e-30)
+        arrays = {
+            "components_": (own.components_ / sizes[:, None]).astype(np.float32),
+            "doc_topic_": np.empty((0, len(sizes)), np.float32),
+            "topic_sizes_": sizes,
+            "history_": np.array([objective]),
+            **extras,
+        }
+        fitted = {name: array[None] for name, array in arrays.items()}
+        result = Result(fitted, np.array([own.n_iter_]), own.n_iter_, self.random_state, "scikit-learn")
+        fit = Fit(result, corpus.vocabulary, corpus.origin.settings, Trained.on(corpus, None))
+        return fit.with_arrays(fitted | {"doc_topic_": copy(self).adopt(fit).infer(corpus.counts)[None]})
 
 
-def _check_seed(random_state: Any) -> None:
-    if random_state is not None:
-        checks.whole("The seed (random_state)", random_state, 0, 2**32 - 1)
-
-
-class NMF(TopicModel):
+class NMF(_Wrapped):
     """Least-squares NMF of tf-idf rows, its usual use on text. With the KL loss it would be PLSA."""
 
-    _fitted_names = ("components_", "doc_topic_", "topic_sizes_", "word_weights_")
-    device = "cpu"
-    topic_sizes_: np.ndarray
-    word_weights_: np.ndarray
+    word_weights_ = Array("V")
 
     def __init__(self, n_topics: int = 10, *, max_iter: int = 200, random_state: int | None = None) -> None:
         self._store(locals())
@@ -59,21 +65,13 @@ class NMF(TopicModel):
     def objective_label(self) -> str:
         return "minus the error"
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        _check_seed(self.random_state)
-
-    def _learn(self, corpus: Corpus, resume: PathLike | None) -> None:
+    def _learn(self, corpus: Corpus, resume: PathLike | None) -> Fit:
         counts = corpus.counts.astype(np.float64)
         idf = TfidfTransformer().fit(counts).idf_
         own = decomposition.NMF(self.n_topics, max_iter=self.max_iter, random_state=self.random_state)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             own.fit(unit_rows(counts, idf))
-        result = _result(
-            own.components_, -own.reconstruction_err_, own.n_iter_, self.random_state, word_weights_=idf
-        )
-        self._adopt(result, corpus.vocabulary, corpus.origin.settings)
-        self.doc_topic_ = self.infer(corpus.counts)
+        return self._fit_of(corpus, own, -own.reconstruction_err_, word_weights_=idf)
 
     def _proportions(self, ops: Ops) -> BlockFunction:
         topics = self.components_ * self.topic_sizes_[:, None]
@@ -90,14 +88,11 @@ class NMF(TopicModel):
         return apply
 
 
-class VariationalLDA(TopicModel):
+class VariationalLDA(_Wrapped):
     """LDA by batch variational EM (Blei et al., 2003)."""
 
-    _fitted_names = ("components_", "doc_topic_", "topic_sizes_")
-    device = "cpu"
     alpha: float
     beta: float
-    topic_sizes_: np.ndarray
 
     def __init__(
         self,
@@ -112,7 +107,6 @@ class VariationalLDA(TopicModel):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        _check_seed(self.random_state)
         for name in "alpha", "beta":
             checks.number(name, getattr(self, name), 1e-6, 1)
 
@@ -125,15 +119,9 @@ class VariationalLDA(TopicModel):
             random_state=self.random_state,
         )
 
-    def _learn(self, corpus: Corpus, resume: PathLike | None) -> None:
+    def _learn(self, corpus: Corpus, resume: PathLike | None) -> Fit:
         own = self._own_model().fit(corpus.counts.astype(np.float64))
-        bound = -np.log(own.bound_) * corpus.lengths.sum()
-        self._adopt(
-            _result(own.components_, bound, own.n_iter_, self.random_state),
-            corpus.vocabulary,
-            corpus.origin.settings,
-        )
-        self.doc_topic_ = self.infer(corpus.counts)
+        return self._fit_of(corpus, own, -np.log(own.bound_) * corpus.lengths.sum())
 
     def _proportions(self, ops: Ops) -> BlockFunction:
         own = self._own_model()

@@ -87,7 +87,14 @@ _METRICS = {
     "diversity": _Metric("Diversity", "the share of top words that are not repeats"),
 }
 _ROUNDING = 1e-9
-_ABOUT_THE_RUN = ("n_documents", "n_words", "n_iter", "train_seconds")
+_ABOUT_THE_RUN = (
+    "perplexity_from_separate_fit",
+    "n_trained",
+    "n_documents",
+    "n_words",
+    "n_iter",
+    "train_seconds",
+)
 
 
 class Row(NamedTuple):

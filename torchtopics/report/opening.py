@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from torchtopics.corpus import Corpus
-from torchtopics.models import TopicModel
+from torchtopics.fitted.model import FittedModel
 
 Metrics = dict[str, float]
 _SIGNIFICANT = 0.05
@@ -75,9 +75,12 @@ def _classification(metrics: Metrics) -> str:
 def _prediction(metrics: Metrics) -> str:
     ours, without = metrics["perplexity"], metrics["unigram_perplexity"]
     outcome = _outcome(without - ours, abs(ours / without - 1) >= _NOTABLE)
+    separately = ""
+    if "perplexity_from_separate_fit" in metrics:
+        separately = " This model has seen every text, so a separate, quicker fit was scored in its place."
     return (
         f"Topics {outcome} the prediction of unseen text. The number of words that a hidden word is in "
-        f"effect guessed among {_change(f'{without:,.0f}', f'{ours:,.0f}')}."
+        f"effect guessed among {_change(f'{without:,.0f}', f'{ours:,.0f}')}.{separately}"
     )
 
 
@@ -93,7 +96,7 @@ def verdict(metrics: Metrics) -> str:
     return "Nothing was compared with a baseline, so this does not say whether the topics help a task."
 
 
-def _training(model: TopicModel, metrics: Metrics) -> str:
+def _training(model: FittedModel, metrics: Metrics) -> str:
     history, n_iter = model.history_, model.n_iter_
     levelled, stopped_early = (
         f"Training had levelled off after {n_iter:,} iterations.",
@@ -114,12 +117,14 @@ def _training(model: TopicModel, metrics: Metrics) -> str:
     )
 
 
-def opening(model: TopicModel, corpus: Corpus, name: str | None, metrics: Metrics) -> Opening:
+def opening(model: FittedModel, corpus: Corpus, name: str | None, metrics: Metrics) -> Opening:
     """A run that trained has ``train_seconds`` among its metrics."""
     kind, n_topics, seconds = type(model).__name__, len(model.components_), metrics.get("train_seconds")
     documents = (
         f"{len(corpus):,} documents{f' of {name}' if name else ''}, with {corpus.shape[1]:,} different words"
     )
+    if metrics.get("n_trained", len(corpus)) < len(corpus):
+        documents = f"{metrics['n_trained']:,} of the {documents}"
     if seconds is None:
         run = f"These are the {n_topics:,} topics of a trained {kind} model in {documents}."
     else:

@@ -11,19 +11,21 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import TYPE_CHECKING
 
 from torchtopics.analysis.questions import Findings, Survey
+from torchtopics.analysis.tables import topic_rows
 from torchtopics.analysis.typical import DocumentSummary
-from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.fitted.inputs import aligned_corpus
+from torchtopics.fitted.applied import Applied
 from torchtopics.io.model_file import replacing
-from torchtopics.models import TopicModel
 from torchtopics.report.findings import findings_data
 from torchtopics.report.metrics import metric_rows
 from torchtopics.report.opening import opening
 from torchtopics.report.topics import topics_data
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _SCRIPTS = ("elements.js", "search.js", "charts.js", "names.js", "page.js")
 _MOST_CURVES = 20
@@ -49,22 +51,23 @@ def _asset(name: str) -> str:
 
 
 def make_report(
-    model: TopicModel,
-    corpus: Corpus,
     summary: DocumentSummary,
+    table: "DataFrame",
     findings: Findings,
     *,
     name: str | None,
     metrics: dict[str, float],
     search_svg: str | None = None,
 ) -> Report:
+    model, corpus = summary.applied.model, summary.applied.corpus
     with model.runtime().computing():
-        data = topics_data(model, corpus, summary) | findings_data(findings)
+        data = topics_data(summary, table) | findings_data(findings)
     data |= opening(model, corpus, name, metrics)._asdict() | {
         "metrics": [row._asdict() for row in metric_rows(metrics)],
         "objective": model.objective_label,
         "curves": [
-            [float(f"{value:.7g}") for value in chain.history_] for chain in model.chains_[:_MOST_CURVES]
+            [float(f"{value:.7g}") for value in curve]
+            for curve in model.fit_.arrays["history_"][:_MOST_CURVES]
         ],
         "iterations": model.history_iter_.tolist(),
         "search": search_svg,
@@ -79,8 +82,7 @@ def make_report(
 
 
 def report_on(
-    model: TopicModel,
-    documents: Any,
+    applied: Applied,
     by: str | Sequence[str],
     formula: str | None,
     cluster: str | None,
@@ -88,12 +90,11 @@ def report_on(
     metrics: dict[str, float],
 ) -> Report:
     """``TopicModel.report`` describes the arguments."""
-    corpus, columns = aligned_corpus(documents, model), [by] if isinstance(by, str) else list(by)
-    if formula is None and model.was_fitted_on(corpus) and (design := getattr(model, "design_", None)):
+    corpus, columns = applied.corpus, [by] if isinstance(by, str) else list(by)
+    if formula is None and (design := applied.model.fit_.design) and applied.is_training_corpus:
         formula = design.formula if corpus.has_metadata or corpus.labels is not None else None
     if (period and not columns) or (cluster and not (columns or formula)):
         raise InputError("period and cluster are for shares and effects, so give by or formula too.")
-    survey, summary = (Survey(corpus, formula, columns, cluster, period), DocumentSummary(model, corpus))
-    for block in [model.doc_topic_] if model.was_fitted_on(corpus) else model.blocks_of(corpus):
-        summary.add(block)
-    return make_report(model, corpus, summary, survey.answer(model, 0), name=None, metrics=metrics)
+    findings = Survey(corpus, formula, columns, cluster, period).answer(applied, 0)
+    summary = DocumentSummary(applied).gather()
+    return make_report(summary, topic_rows(applied.model, summary), findings, name=None, metrics=metrics)

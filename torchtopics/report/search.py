@@ -8,8 +8,8 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.counting import count_chunks
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
+from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.words import top_columns
-from torchtopics.models import TopicModel
 
 N_SEARCHABLE = 30_000
 _MOST_TEXTS = 50_000  # that are read again for their words' forms
@@ -30,7 +30,7 @@ def _forms(corpus: Corpus, settings: TextSettings) -> dict[str, str]:
 
 
 def search_data(
-    model: TopicModel, corpus: Corpus, columns: np.ndarray, parts: np.ndarray, shown: list[str]
+    model: FittedModel, corpus: Corpus, columns: np.ndarray, parts: np.ndarray, shown: list[str]
 ) -> dict[str, Any]:
     """For the words at ``columns``, of which ``parts`` (K, V) says how much each topic has."""
     strength = np.maximum(parts[:, columns].T, 0)

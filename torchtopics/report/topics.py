@@ -1,17 +1,18 @@
 """Each topic as the page shows it: words, place on the map, neighbours and typical documents."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from sklearn.manifold import TSNE
 
 from torchtopics.analysis.typical import DocumentSummary, excerpt, text_of
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import spelled
 from torchtopics.fitted.words import block_rows, largest, relevance_terms, top_columns
-from torchtopics.models import TopicModel
 from torchtopics.report.search import N_SEARCHABLE, search_data
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _N_WORDS = 15
 _EXCERPT = 600
@@ -34,6 +35,8 @@ def relevance_rankings(
 
 def _positions(similarity: np.ndarray) -> np.ndarray:
     """Points in the unit square, with similar topics near each other."""
+    from sklearn.manifold import TSNE
+
     n_topics = len(similarity)
     centred = similarity - similarity.mean(axis=0) - similarity.mean(axis=1)[:, None] + similarity.mean()
     values, vectors = np.linalg.eigh(centred)
@@ -72,7 +75,8 @@ def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dic
     ]
 
 
-def topics_data(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> dict[str, Any]:
+def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
+    model, corpus = summary.applied.model, summary.applied.corpus
     topics, shares, probabilities = model.components_, summary.shares, model.has_probabilities
     terms = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
     names = spelled(terms, model.text_settings_)
@@ -86,16 +90,16 @@ def topics_data(model: TopicModel, corpus: Corpus, summary: DocumentSummary) -> 
     parts = topics * shares[:, None].astype(np.float32) if probabilities else topics
     overall = parts.sum(axis=0) if probabilities else np.abs(parts).max(axis=0)
 
-    described, topic_names = [], model.topic_names_
-    for k in range(len(topics)):
+    described = []
+    for k, row in enumerate(table.itertuples()):
         words, places = np.unique(rankings[k], return_inverse=True)
         described.append(
             {
                 "number": k,
-                "name": topic_names[k],
-                "share": _rounded(shares[k]),
+                "name": row.name,
+                "share": _rounded(row.share),
                 "at": [_rounded(each) for each in positions[k]],
-                "stability": None if model.topic_stability_ is None else _rounded(model.topic_stability_[k]),
+                "stability": None if np.isnan(row.stability) else _rounded(row.stability),
                 "words": [[names[w], _rounded(parts[k, w]), _rounded(overall[w])] for w in words],
                 "rankings": places.reshape(rankings[k].shape).tolist(),
                 "negative": [[names[w], _rounded(topics[k, w])] for w in negative[k] if topics[k, w] < 0],

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics.fitted.applied import Applied
+from torchtopics.models import TopicModel
 from torchtopics.study.definition import Part
 from torchtopics.tasks import Classification, Clustering, Retrieval
 from torchtopics.tasks.base import Task
-from torchtopics.tasks.protocol import Topics, training_proportions
 from torchtopics.tasks.retrieval import Ranked
 
 Rows = list[dict[str, Any]]
@@ -29,9 +30,9 @@ def statistics(task: Task) -> Rows:
     return _rows(facts)
 
 
-def _proportions(task: Clustering, model: Topics) -> Rows:
+def _proportions(task: Clustering, model: TopicModel) -> Rows:
     """The share of the topic that leans to the first class, for 400 documents at most."""
-    theta, classes = training_proportions(model, task.corpus), task.classes
+    theta, classes = Applied(model, task.corpus).proportions(), task.classes
     share = theta[:, (theta[classes == 0].mean(axis=0) - theta[classes > 0].mean(axis=0)).argmax()]
     shown = np.random.default_rng(0).permutation(task.scored)[:400]
     rows = [
@@ -61,7 +62,7 @@ def _queries(result: Ranked) -> Rows:
     ]
 
 
-def measure(part: Part, task: Task, model: Topics) -> Rows:
+def measure(part: Part, task: Task, model: TopicModel) -> Rows:
     """The planner has checked that the task suits ``part.measure``."""
     if isinstance(task, Clustering) and part.measure == "proportions":
         return _proportions(task, model)

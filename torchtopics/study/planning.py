@@ -17,8 +17,8 @@ from torchtopics.experiment.config.composition import compose_values, defaults_f
 from torchtopics.experiment.config.settings import MODEL_KEYS, Settings, validate
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.folder import protect_inputs
-from torchtopics.fitted.storage import RUNTIME_SETTINGS
 from torchtopics.models.base import TopicModel
+from torchtopics.models.shared.fitting import RUNTIME_SETTINGS
 from torchtopics.study.definition import MEASURES, Part
 from torchtopics.tasks.base import Task, class_numbers
 

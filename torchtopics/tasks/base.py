@@ -14,8 +14,8 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import is_missing
 from torchtopics.errors import InputError
 from torchtopics.fitted.inputs import to_corpus
-from torchtopics.tasks import protocol
-from torchtopics.tasks.protocol import Estimator, Topics
+from torchtopics.models import TopicModel
+from torchtopics.tasks.foreign import Estimator, as_model, trainable
 
 Metrics = dict[str, float]
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Result:
 
 
 class Task(ABC):
-    """``run`` fits a model and scores it; ``evaluate`` scores one that was fitted on ``train``."""
+    """``run`` fits a model and scores it; ``evaluate`` scores one that is fitted already."""
 
     headline: ClassVar[str]  # the metric that a search goes by
     scored: np.ndarray  # the documents or queries that the metrics are over
@@ -39,37 +39,36 @@ class Task(ABC):
 
     @cached_property
     def train(self) -> Corpus:
-        """The documents that the model learns from. It never sees what it is tested on."""
+        """Documents that a model may learn from, without seeing what it is tested on."""
         return self.corpus
 
+    @property
+    def final_train(self) -> Corpus:
+        """Those for the model that the user keeps."""
+        return self.train
+
     def run(self, model: Estimator) -> Metrics:
-        """Fit the model on ``train``, and evaluate it."""
-        return self.evaluate(protocol.fit(model, self.train))
+        """Fit the model, and evaluate it."""
+        return self.evaluate(trainable(model).fit(self.final_train))
 
     def evaluate(self, model: Estimator) -> Metrics:
         """The model's metrics, and its baselines'."""
-        topics = self._checked(model)
+        topics = as_model(model)
         return self.measure(topics).metrics | self.baselines(topics)
 
-    def _checked(self, model: Estimator) -> Topics:
-        topics = protocol.as_topics(model)
-        same_words = topics.vocabulary_ in (None, self.corpus.vocabulary)
-        if not same_words or topics.components_.shape[1] != self.corpus.shape[1]:
-            raise InputError(
-                "The model was fitted on another vocabulary. Fit it on task.train, or call task.run(model)."
-            )
-        return topics
+    def prepare(self, model: TopicModel) -> None:  # noqa: B027
+        """Make any further fit that ``evaluate`` needs. In a distributed run, every rank calls this."""
 
     @abstractmethod
-    def measure(self, model: Topics) -> Result:
+    def measure(self, model: TopicModel) -> Result:
         """The model's own metrics, with whatever details the task has."""
 
-    def quick_metrics(self, model: Topics) -> Metrics:
+    def quick_metrics(self, model: TopicModel) -> Metrics:
         """For curves during training."""
         return self.measure(model).metrics
 
     @abstractmethod
-    def baselines(self, model: Topics) -> Metrics:
+    def baselines(self, model: TopicModel) -> Metrics:
         """The metrics without topics that this model is compared with. Each is computed once."""
 
     @cached_property

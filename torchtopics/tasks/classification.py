@@ -15,11 +15,10 @@ from threadpoolctl import threadpool_limits
 from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.models import MovMF
-from torchtopics.tasks import protocol as models
+from torchtopics.fitted.applied import Applied
+from torchtopics.models import MovMF, TopicModel
 from torchtopics.tasks.base import Metrics, Result, Task, class_numbers, without_labels
 from torchtopics.tasks.classifiers import Features, logistic_error, svm_error
-from torchtopics.tasks.protocol import Topics
 
 _FEATURES = ("topics", "unigram", "combined")
 
@@ -99,7 +98,7 @@ class Classification(Task):
             for order in (rng.permutation(rows) for _ in range(self.repeats))
         ]
 
-    def training_error(self, model: Topics) -> float:
+    def training_error(self, model: TopicModel) -> float:
         """The tuned SVM's error on its own training part."""
         features = self._topics(model)
         errors = [
@@ -136,23 +135,23 @@ class Classification(Task):
             else StandardScaler().fit_transform(features) / np.sqrt(features.shape[1])
         )
 
-    def _topics(self, model: Topics) -> np.ndarray:
-        return self._scaled(models.training_proportions(model, self.corpus))
+    def _topics(self, model: TopicModel) -> np.ndarray:
+        return self._scaled(Applied(model, self.corpus).proportions())
 
-    def quick_metrics(self, model: Topics) -> Metrics:
+    def quick_metrics(self, model: TopicModel) -> Metrics:
         errors = self._errors(self._topics(model))
         return {"error": float(errors.mean()), "error_std": float(errors.std())}
 
-    def measure(self, model: Topics) -> Result:
+    def measure(self, model: TopicModel) -> Result:
         metrics = self.quick_metrics(model)
         if "combined" in self.features:
             both = sp.hstack([self._words(), self._topics(model)], format="csr")
             metrics["combined_error"] = float(self._errors(both).mean())
-        if isinstance(model, MovMF) and not model.remembers(self.corpus):
+        if isinstance(model, MovMF) and (self.corpus.embeddings is not None or not model.reads_embeddings):
             metrics["cosine_error"] = float(self._errors(self._scaled(model.cosines(self.corpus))).mean())
         return Result(metrics | ({"tuned_on_test": 1} if self.tune_on_test else {}))
 
-    def baselines(self, model: Topics) -> Metrics:
+    def baselines(self, model: TopicModel) -> Metrics:
         if "unigram" not in self.features:
             return {}
         words = self._once("unigram", lambda: float(self._errors(self._words()).mean()))

@@ -13,16 +13,27 @@ from sklearn.metrics.cluster import contingency_matrix
 from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
+from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.matching import match_topics
-from torchtopics.tasks import protocol
+from torchtopics.models import TopicModel
 from torchtopics.tasks.base import Metrics, Result, Task, class_numbers, without_labels
-from torchtopics.tasks.protocol import Estimator, Topics
+from torchtopics.tasks.foreign import Estimator, as_model
 from torchtopics.training.forks import safe_openmp
 
 
 def nmi(classes: np.ndarray, clusters: np.ndarray) -> float:
     """Mutual information over the larger of the two entropies, as in the paper."""
     return float(normalized_mutual_info_score(classes, clusters, average_method="max"))
+
+
+def _consensus(applied: Applied) -> np.ndarray:
+    model, total = applied.model, 0.0
+    if model.fit_.n_chains < 2:
+        raise InputError("Consensus clustering needs several chains. Set n_chains, for example to 8.")
+    for chain in applied.chains():  # those of a class from elsewhere may not come aligned
+        partners, _ = match_topics(model.components_, chain.model.components_, model.has_probabilities)
+        total = total + chain.proportions()[:, partners]
+    return np.asarray(np.argmax(total, axis=1))
 
 
 class Clustering(Task):
@@ -48,32 +59,18 @@ class Clustering(Task):
 
     def clusters(self, model: Estimator) -> np.ndarray:
         """Each document's cluster; the consensus, if the task has that option."""
-        topics = protocol.as_topics(model)
-        return self._consensus(topics) if self.consensus else self._most_probable(topics)
-
-    def _most_probable(self, model: Topics) -> np.ndarray:
-        return np.asarray(protocol.training_proportions(model, self.corpus).argmax(axis=1))
-
-    def _consensus(self, model: Topics) -> np.ndarray:
-        chains = model.chains_
-        if len(chains) < 2:
-            raise InputError("Consensus clustering needs several chains. Set n_chains, for example to 8.")
-        partners = (  # ours come aligned, but another library's need not
-            match_topics(model.components_, chain.components_, model.has_probabilities)[0] for chain in chains
-        )
-        total = sum(
-            protocol.training_proportions(chain, self.corpus)[:, order]
-            for chain, order in zip(chains, partners, strict=True)
-        )
-        return np.asarray(np.argmax(total, axis=1))
+        applied = Applied(as_model(model), self.corpus)
+        return _consensus(applied) if self.consensus else np.asarray(applied.proportions().argmax(axis=1))
 
     def _nmi(self, clusters: np.ndarray) -> float:
         return nmi(self.classes[self.scored], clusters[self.scored])
 
-    def measure(self, model: Topics) -> Result:
-        clusters = self._most_probable(model)
+    def measure(self, model: TopicModel) -> Result:
+        applied = Applied(model, self.corpus)
+        by_chain = [chain.proportions().argmax(axis=1) for chain in applied.chains()]
+        clusters = by_chain[model.fit_.best]
         table = contingency_matrix(self.classes[self.scored], clusters[self.scored])
-        each = np.array([self._nmi(self._most_probable(chain)) for chain in model.chains_])
+        each = np.array(list(map(self._nmi, by_chain)))
         metrics = {
             "nmi": self._nmi(clusters),
             "accuracy": table[linear_sum_assignment(table, maximize=True)].sum() / table.sum(),
@@ -84,10 +81,10 @@ class Clustering(Task):
             "nmi_max": each.max(),
         }
         if self.consensus:
-            metrics["consensus_nmi"] = self._nmi(self._consensus(model))
+            metrics["consensus_nmi"] = self._nmi(_consensus(applied))
         return Result({key: float(value) for key, value in metrics.items()})
 
-    def baselines(self, model: Topics) -> Metrics:
+    def baselines(self, model: TopicModel) -> Metrics:
         """k-means gets as many clusters as the model has topics."""
         n_clusters = min(len(model.components_), len(self.corpus))
         metrics = {"kmeans_nmi": self._once(n_clusters, lambda: self._kmeans_nmi(self._tfidf(), n_clusters))}

@@ -12,7 +12,7 @@ from torchtopics.errors import InputError
 from torchtopics.fitted.words import top_columns
 from torchtopics.io.files import files_in
 from torchtopics.io.sheets import as_text, read_sheet, write_sheet
-from torchtopics.tasks.protocol import Estimator, as_topics
+from torchtopics.tasks.foreign import Estimator, as_model
 
 _N_SHOWN = 5
 
@@ -32,7 +32,7 @@ def write_intrusion_sheet(
     for path in sheet, key:
         if Path(path).exists():
             raise InputError(f"{path} exists, and may hold answers. Choose another name.")
-    topics = as_topics(model).components_
+    topics = as_model(model).components_
     rng, top = np.random.default_rng(seed), top_columns(topics, 10)
     questions, answers = [], []
     for number, topic in enumerate(rng.permutation(len(top)).tolist(), 1):

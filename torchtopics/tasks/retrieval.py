@@ -13,11 +13,13 @@ from scipy.stats import wilcoxon
 from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
+from torchtopics.fitted.applied import Applied
 from torchtopics.io.collections import runs as run_files
 from torchtopics.io.collections.qrels import match_judgments, unjudged_queries
 from torchtopics.io.collections.runs import Run
+from torchtopics.models import TopicModel
 from torchtopics.tasks.base import Metrics, Result, Task
-from torchtopics.tasks.protocol import Estimator, Topics
+from torchtopics.tasks.foreign import Estimator, as_model
 from torchtopics.tasks.ranker.hits import DEPTH, Hits, as_run, measure, trec_eval
 from torchtopics.tasks.ranker.queries import Collection
 from torchtopics.tasks.ranker.scoring import Grid, Scorer, Setting
@@ -176,11 +178,11 @@ class Retrieval(Task):
         rankings = dict(zip(self._scored_names, tuned.rankings(), strict=True))
         return _System(tuned, rankings, self._measures(as_run(rankings, self._collection.ids)))
 
-    def _with_topics(self, model: Topics) -> _System:
-        view = TopicView.of(model, self.corpus, fold_in=len(self.train) < len(self.corpus))
+    def _with_topics(self, model: TopicModel) -> _System:
+        view = TopicView.of(Applied(model, self.corpus), self.corpus)
         return self._system(Scorer(self.corpus, view, model.runtime()), [self._grid])
 
-    def _baseline(self, name: str, model: Topics) -> _System:
+    def _baseline(self, name: str, model: TopicModel) -> _System:
         no_topics = replace(self._grid, lambdas=(0,))
         grids = {
             "baseline": [replace(no_topics, bm25s=(0,), feedbacks=(0,))],
@@ -195,13 +197,13 @@ class Retrieval(Task):
         rankings = dict(zip(self._scored_names, system.tuned.under(setting), strict=True))
         return float(self._measures(as_run(rankings, self._collection.ids))["map"].mean())
 
-    def quick_metrics(self, model: Topics) -> Metrics:
+    def quick_metrics(self, model: TopicModel) -> Metrics:
         return self._with_topics(model).means()
 
-    def measure(self, model: Topics) -> Ranked:
+    def measure(self, model: TopicModel) -> Ranked:
         return self._result(self._with_topics(model), model)
 
-    def _result(self, ours: _System, model: Topics) -> Ranked:
+    def _result(self, ours: _System, model: TopicModel) -> Ranked:
         best, precision = ours.tuned.oracle, ours.results["map"]
         baseline, no_topics = (
             self._baseline(name, model).results["map"] for name in ("baseline", "no_topics")
@@ -222,7 +224,7 @@ class Retrieval(Task):
 
     def evaluate(self, model: Estimator) -> Metrics:
         """The metrics of the model, the baselines and your runs. ``write_run`` then writes the rankings."""
-        topics = self._checked(model)
+        topics = as_model(model)
         ours = self._with_topics(topics)
         self._evaluated = {"torchtopics": ours} | {name: self._baseline(name, topics) for name in BASELINES}
         metrics = self._result(ours, topics).metrics | self.baselines(topics)
@@ -233,7 +235,7 @@ class Retrieval(Task):
             metrics[f"{name}_p_value"] = paired_p_value(ours.results["map"], results["map"])
         return metrics
 
-    def baselines(self, model: Topics) -> Metrics:
+    def baselines(self, model: TopicModel) -> Metrics:
         baseline = self._baseline("baseline", model)
         metrics = baseline.means("baseline_")
         metrics["baseline_map_oracle"] = float(baseline.tuned.precision.mean(axis=0).max())

@@ -13,9 +13,8 @@ from sklearn.base import clone
 from torchtopics.errors import InputError
 from torchtopics.models import LDA, SAM, TopicModel
 from torchtopics.report.plots import search_figure
-from torchtopics.tasks import protocol
 from torchtopics.tasks.base import Metrics, Task
-from torchtopics.tasks.protocol import Estimator
+from torchtopics.tasks.foreign import Estimator, trainable
 from torchtopics.tasks.topics import TopicQuality
 
 logger = logging.getLogger(__name__)
@@ -58,7 +57,7 @@ def candidates(
     return settings
 
 
-def _fit_row(model: Estimator, row: list[dict[str, Any]], task: Task) -> Sequence[Estimator]:
+def _fit_row(model: Estimator, row: list[dict[str, Any]], task: Task) -> Sequence[TopicModel]:
     """Candidates that differ only in α run as the chains of one fit."""
     if (
         len(row) > 1
@@ -69,7 +68,7 @@ def _fit_row(model: Estimator, row: list[dict[str, Any]], task: Task) -> Sequenc
         alphas = [[each["alpha"]] for each in row]
         batch: TopicModel = clone(model).set_params(**row[0] | {"alpha": alphas, "n_chains": len(row)})
         return batch.fit(task.train).chains_
-    return [protocol.fit(clone(model).set_params(**each), task.train) for each in row]
+    return [trainable(clone(model).set_params(**each)).fit(task.train) for each in row]
 
 
 def _warn_of_edges(settings: list[dict[str, Any]], best: dict[str, Any]) -> None:
@@ -87,14 +86,14 @@ def _warn_of_edges(settings: list[dict[str, Any]], best: dict[str, Any]) -> None
 
 def choose(
     model: Estimator, validation: Task, settings: list[dict[str, Any]], metric: str | None
-) -> tuple[Choice, Estimator]:
+) -> tuple[Choice, TopicModel]:
     """Score the candidates; also give the winner, fitted on the task's training documents."""
     table, leader = [], None
     row_length = len({each.get("alpha") for each in settings})
     for start in range(0, len(settings), row_length):
         row = settings[start : start + row_length]
         for each, fitted in zip(row, _fit_row(model, row, validation), strict=True):
-            metrics = validation.measure(protocol.as_topics(fitted)).metrics
+            metrics = validation.measure(fitted).metrics
             metric = metric or (validation.headline if validation.headline in metrics else "npmi")
             if metric not in metrics:
                 raise InputError(
@@ -136,5 +135,6 @@ def search(
     task = data if isinstance(data, Task) else TopicQuality(data, held_out=0.2)
     validation, test = task.halves()
     choice, winner = choose(model, validation, candidates(model, n_topics, alpha), metric)
-    refitted = protocol.fit(clone(model).set_params(**choice.best), task.corpus)
+    refitted = clone(model).set_params(**choice.best)
+    trainable(refitted).fit(task.corpus)
     return SearchResult(choice.metric, choice.table, choice.best, refitted, test.evaluate(winner))

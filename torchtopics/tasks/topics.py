@@ -2,7 +2,7 @@
 
 import logging
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,25 +10,37 @@ from torchtopics import checks
 from torchtopics.analysis.coherence import absent, npmi
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_blocks
-from torchtopics.fitted.completion import completion_perplexity
+from torchtopics.fitted.applied import Applied
+from torchtopics.fitted.completion import completion_perplexity, perplexity_of
+from torchtopics.fitted.inputs import aligned_corpus
 from torchtopics.fitted.words import top_columns
-from torchtopics.tasks import protocol
+from torchtopics.models import TopicModel
 from torchtopics.tasks.base import Metrics, Result, Task
-from torchtopics.tasks.protocol import Topics
 
 logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 5000
 
 
+class _Trial(NamedTuple):
+    """A model, held-out documents that it has not seen, and the other documents."""
+
+    model: TopicModel
+    held_out: Corpus
+    others: Corpus
+
+
 class TopicQuality(Task):
     """Perplexity by document completion, if the model has word probabilities; NPMI; diversity.
+
+    Perplexity is never measured on a document that the model has seen. If it has seen most of the held-out
+    ones, as after ``run``, a quicker fit with its settings is made without them, and scored in its place.
+    The metrics then hold ``perplexity_from_separate_fit``.
 
     Parameters
     ----------
     held_out : float
-        The share of documents kept out of training for perplexity, 5,000 at most. With 0 there is
-        no perplexity.
+        The share of documents that perplexity is measured on, 5,000 at most. With 0 there is none.
     n_top : int
         The top words of a topic that NPMI and diversity look at.
     """
@@ -46,33 +58,64 @@ class TopicQuality(Task):
             np.random.default_rng(self.seed).choice(usable, size, replace=False)
         )
 
+    def _without_held_out(self, corpus: Corpus) -> Corpus:
+        return corpus[np.delete(np.arange(len(corpus)), self._held_out)] if len(self._held_out) else corpus
+
     @cached_property
     def train(self) -> Corpus:
-        if not len(self._held_out):
-            return self.corpus
-        logger.info(f"{len(self._held_out):,} documents are held out of training, to measure perplexity.")
-        return self.corpus[np.delete(np.arange(len(self.corpus)), self._held_out)]
+        return self._without_held_out(self.corpus)
 
-    def measure(self, model: Topics) -> Result:
-        metrics = {}
-        if len(self.scored) and model.has_probabilities:
-            held_out, topics = self.corpus[self.scored], protocol.word_probabilities(model)
-            features = None if model.reads_embeddings else model.features_of(held_out)
-            metrics["perplexity"] = completion_perplexity(held_out.counts, topics, model.infer, features)
+    @property
+    def final_train(self) -> Corpus:
+        return self.corpus
+
+    def _stand_in(self, model: TopicModel, corpus: Corpus, others: Corpus) -> TopicModel:
+        logger.info(f"Making a quicker fit without {len(self._held_out):,} documents, to measure perplexity.")
+        if model.reads_embeddings and others.embeddings is None:
+            others = self._without_held_out(corpus.with_embeddings(model.features_of(corpus)))
+        return model.stand_in().fit(others)
+
+    def _trial(self, model: TopicModel, corpus: Corpus, may_fit: bool = True) -> _Trial | None:
+        """``corpus`` is the task's, over the model's words."""
+        if not len(self.scored) or not model.has_probabilities:
+            return None
+        held_out, trained = corpus[self.scored], model.fit_.trained
+        others = self.train if corpus is self.corpus else self._without_held_out(corpus)
+        if trained.fingerprint == others.fingerprint and not trained.continued:
+            return _Trial(model, held_out, others)
+        if (unseen := ~trained.may_have_seen(held_out)).mean() > 0.5:
+            return _Trial(model, held_out[unseen], others)
+        if not may_fit:
+            return None
+        return _Trial(self._once(model.fit_, lambda: self._stand_in(model, corpus, others)), held_out, others)
+
+    def prepare(self, model: TopicModel) -> None:
+        self._trial(model, aligned_corpus(self.corpus, model))
+
+    def _metrics(self, model: TopicModel, may_fit: bool) -> Metrics:
+        corpus, metrics = aligned_corpus(self.corpus, model), {}
+        if trial := self._trial(model, corpus, may_fit):
+            metrics["perplexity"] = perplexity_of(Applied(trial.model, trial.held_out))
+            if trial.model is not model:
+                metrics["perplexity_from_separate_fit"] = 1.0
         with (runtime := model.runtime()).computing():
             top = top_columns(model.components_, self.n_top, runtime.device)
-            metrics["npmi"] = float(npmi(top, self.corpus.counts, runtime.device).mean())
-        metrics["npmi_absent_words"] = float(absent(top, self.corpus.counts).sum())
+            metrics["npmi"] = float(npmi(top, corpus.counts, runtime.device).mean())
+        metrics["npmi_absent_words"] = float(absent(top, corpus.counts).sum())
         metrics["diversity"] = len(np.unique(top)) / top.size
-        return Result(metrics)
+        return metrics
 
-    def baselines(self, model: Topics) -> Metrics:
-        if not len(self.scored) or not model.has_probabilities:
+    def quick_metrics(self, model: TopicModel) -> Metrics:
+        return self._metrics(model, may_fit=False)
+
+    def measure(self, model: TopicModel) -> Result:
+        return Result(self._metrics(model, may_fit=True))
+
+    def baselines(self, model: TopicModel) -> Metrics:
+        if not (trial := self._trial(model, aligned_corpus(self.corpus, model))):
             return {}
-        return {"unigram_perplexity": self._once("unigram", self._unigram_perplexity)}
-
-    def _unigram_perplexity(self) -> float:
-        totals, held_out = self.train.word_totals[None] + 0.5, self.corpus.counts[self.scored]
-        return completion_perplexity(
-            held_out, totals / totals.sum(), lambda seen: np.ones((seen.shape[0], 1))
+        totals = trial.others.word_totals[None] + 0.5
+        perplexity = completion_perplexity(
+            trial.held_out.counts, totals / totals.sum(), lambda seen: np.ones((seen.shape[0], 1))
         )
+        return {"unigram_perplexity": perplexity}

@@ -151,7 +151,6 @@ class Training:
             n_iter=self._iteration,
             seed=self._start.seed,
             backend=self._ops.name,
-            notes=self._recipe.notes,
         )
         if not resumable:
             return result

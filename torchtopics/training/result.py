@@ -1,7 +1,6 @@
 """What training gives back."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,6 @@ class Result:
     n_iter: int
     seed: int
     backend: str
-    notes: dict[str, Any] = field(default_factory=dict)  # plain JSON, the same for all chains
     # Only in a result that training can continue from:
     converged: bool = False
     shared_state: dict[str, np.ndarray] = field(default_factory=dict)

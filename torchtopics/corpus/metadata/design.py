@@ -30,6 +30,7 @@ class Design:
     kinds: dict[str, str]  # of each column that the formula reads
     levels: dict[str, list[Any]]  # of each categorical factor
     transforms: dict[str, dict[str, Any]]  # the knots, means and so on that formulaic learned
+    means: list[float]  # of each term over the training documents
 
     def matrix(self, corpus: Corpus) -> np.ndarray:
         """(D, P) for any documents. Beyond its training range, a spline keeps its last value."""
@@ -164,4 +165,5 @@ def learn_design(text: str, corpus: Corpus) -> tuple[Design, np.ndarray]:
     require_independent(matrix, terms)
     levels = {name: state["categories"] for name, (_, state) in spec.encoder_state.items() if state}
     learned = json.dumps([levels, spec.transform_state], default=lambda value: np.asarray(value).tolist())
-    return Design(text, terms, kinds, *json.loads(learned)), matrix
+    levels, transforms = json.loads(learned)
+    return Design(text, terms, kinds, levels, transforms, matrix.mean(axis=0).tolist()), matrix

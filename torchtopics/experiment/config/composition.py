@@ -14,7 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import CONF, GROUPS, escaped, key_of, options, parse
 from torchtopics.experiment.config.stored_run import read_run
-from torchtopics.fitted.storage import RUNTIME_SETTINGS
+from torchtopics.models.shared.fitting import RUNTIME_SETTINGS
 
 _OF_ONE_COMMAND = ("output_dir", "overwrite", "resume", *RUNTIME_SETTINGS)
 

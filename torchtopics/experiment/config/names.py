@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from torchtopics.errors import InputError
-from torchtopics.fitted.words import readable_words
 from torchtopics.io.files import files_in
 from torchtopics.io.sheets import as_text, read_sheet
 from torchtopics.models import TopicModel
@@ -45,7 +44,7 @@ class NamesFile:
 
     def apply(self, model: TopicModel) -> None:
         """Refused if the file's words show that it is of other topics."""
-        top_words, current = readable_words(model, _WORDS_COMPARED), model.topic_names_
+        top_words, current = model.readable_words(_WORDS_COMPARED), model.topic_names_
         for topic, row in self._rows.items():
             if topic >= len(current):
                 raise InputError(

@@ -1,7 +1,6 @@
 """From a run's settings to its saved model, data set and task, and back to the settings in force."""
 
 import logging
-from copy import copy
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -99,10 +98,7 @@ def with_embeddings(settings: Settings, corpus: Corpus, model: TopicModel) -> Co
                 f"This {type(model).__name__} reads words alone, so dataset.embeddings would do nothing."
             )
         return corpus
-    if path:
-        corpus = copy(corpus)
-        corpus.embeddings = _read_vectors(path)
-    return model.embedded(corpus)
+    return model.embedded(corpus.with_embeddings(_read_vectors(path) if path else None))
 
 
 def build_task(settings: Settings, dataset: Dataset) -> Task:

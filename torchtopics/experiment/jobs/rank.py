@@ -4,13 +4,13 @@ from dataclasses import asdict
 
 from torchtopics.analysis.typical import excerpt, text_of
 from torchtopics.errors import InputError
-from torchtopics.experiment import outputs
 from torchtopics.experiment.config.settings import Settings, arguments
 from torchtopics.experiment.config.stored_run import write_run
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.jobs.transform import saved_model
 from torchtopics.experiment.output.console import print_table
 from torchtopics.experiment.output.folder import own_folder
+from torchtopics.experiment.output.results import write_metrics
 from torchtopics.io.collections import runs
 from torchtopics.io.sheets import write_frame
 from torchtopics.tasks.ranker.hits import strictly_falling
@@ -50,7 +50,7 @@ def rank(settings: Settings, overrides: list[str], device: str) -> dict[str, flo
         )
         runs.write_run(folder / "run.trec", run)
         write_frame(folder / "ranking.csv", shown[["query", "query_text", "rank", "id", "score", "text"]])
-        outputs.write_metrics(folder, metrics)
+        write_metrics(folder, metrics)
     if run:
         first = shown[shown["query"] == next(iter(run))].head(_PRINTED_HITS)
         rows = [

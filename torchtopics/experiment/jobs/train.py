@@ -7,13 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from hydra.utils import get_class
 
-from torchtopics.analysis.fit import DocumentFit
+from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import learn_design
 from torchtopics.errors import InputError
-from torchtopics.experiment import outputs
 from torchtopics.experiment.config.arguments import key_of
 from torchtopics.experiment.config.names import NamesFile
 from torchtopics.experiment.config.settings import Settings
@@ -23,8 +21,9 @@ from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.board import Board
 from torchtopics.experiment.output.findings import survey_of, write_findings
 from torchtopics.experiment.output.folder import CHECKPOINT, MODEL, own_folder, wanted_folder
-from torchtopics.experiment.output.results import present, proportions_in_blocks
-from torchtopics.fitted import storage
+from torchtopics.experiment.output.results import write_metrics, write_results
+from torchtopics.fitted import file
+from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.inputs import extend_vocabulary
 from torchtopics.io.sheets import write_sheet
 from torchtopics.models import LDA, TopicModel
@@ -50,13 +49,14 @@ class TrainingRun:
         """TensorBoard's files go into the subfolder ``board_name``, by which it then calls the run."""
         self.settings, self.overrides, self.board_name = settings, overrides, board_name
         self.resume = _checkpoint_to_resume(settings)
+        self.stopped = file.read(self.resume) if self.resume else None
         earlier = parts.open_model(settings, settings.warm_start) if settings.warm_start else None
         if earlier and settings.names:
             NamesFile(settings.names).apply(earlier)
         self.dataset = parts.build_dataset(
             settings,
             fixed=earlier.text_settings_ if earlier else None,
-            usual=storage.read(self.resume).text if self.resume else None,
+            usual=self.stopped.fit.text if self.stopped else None,
         )
         if earlier:
             self.dataset = replace(self.dataset, corpus=extend_vocabulary(self.dataset.corpus, earlier))
@@ -70,12 +70,19 @@ class TrainingRun:
             self.task = parts.build_task(settings, self.dataset)
         formula = self.model.get_params().get("covariates")
         self.survey = survey_of(settings, self.dataset.corpus, formula)
+        self.documents = self._documents()
         if settings.searching or not self._takes("callbacks"):
-            self.model.check(self.task.train)
+            self.model.check(self.documents)
         else:
-            self.model.rehearse(self.task.train, self.resume)
+            self.model.rehearse(self.documents, self.resume)
         if formula and len(self.task.train) < len(self.dataset.corpus):
             self._check_unseen_documents(formula)
+
+    def _documents(self) -> Corpus:
+        """Those to train on. A run that was stopped before format 6 may have left the held-out ones out."""
+        if self.stopped and self.stopped.fit.trained.fingerprint == self.task.train.fingerprint:
+            return self.task.train
+        return self.task.final_train
 
     def _check_unseen_documents(self, formula: str) -> None:
         try:
@@ -83,7 +90,7 @@ class TrainingRun:
         except InputError as error:
             remedy = "task.held_out=0" if isinstance(self.task, TopicQuality) else "task.sample=null"
             raise InputError(
-                f"{error} Some documents are kept out of training; {remedy} trains on all."
+                f"{error} Some documents are kept out of a fit, to test it; {remedy} keeps none out."
             ) from None
 
     def _takes(self, setting: str) -> bool:
@@ -156,8 +163,8 @@ class TrainingRun:
         choice, _ = choose(
             self.model, validation, candidates(self.model, wanted.n_topics, wanted.alpha), wanted.metric
         )
-        if self.resume:  # the checkpoint's choice stands, even if a later release would make another
-            stored = storage.read(self.resume).settings
+        if self.stopped:  # the checkpoint's choice stands, even if a later release would make another
+            stored = self.stopped.settings
             choice = replace(choice, best={name: stored[name] for name in choice.best})
         logger.info(f"Chose {', '.join(f'{name}={value}' for name, value in choice.best.items())}.")
         self.model.set_params(**choice.best)
@@ -168,11 +175,12 @@ class TrainingRun:
             seconds = self._fit(folder, board)
             metrics = self.task.evaluate(self.model) | {
                 "n_documents": len(self.dataset.corpus),
+                "n_trained": len(self.documents),
                 "n_words": self.dataset.corpus.shape[1],
                 "n_iter": self.model.n_iter_,
                 "train_seconds": round(seconds, 3),
             }
-            outputs.write_metrics(folder, metrics)
+            write_metrics(folder, metrics)
             board.finish(self.model, config, metrics)
         return metrics
 
@@ -181,7 +189,7 @@ class TrainingRun:
         model, checkpoint, began = self.model, folder / CHECKPOINT, time.perf_counter()
         if not self._takes("callbacks"):
             logger.info(f"Training {type(model).__name__}, which reports no progress.")
-            model.fit(self.task.train).save(folder / MODEL)
+            model.fit(self.documents).save(folder / MODEL)
             return time.perf_counter() - began
         periodic, overhead = Checkpoint(checkpoint, self.settings.checkpoint_seconds), 0.0
 
@@ -199,9 +207,11 @@ class TrainingRun:
             logger.info("The run has no checkpoint yet, so it starts again.")
         with SaveOnSignal(checkpoint) as on_signal:
             self._set(callbacks=[monitor], verbose=True)
-            model.fit(self.task.train, resume=self.resume)
+            model.fit(self.documents, resume=self.resume)
             seconds = time.perf_counter() - began - overhead
-            self._set(callbacks=None, verbose=False, distributed=False, warm_start=False)
+            self._set(callbacks=None, verbose=False, warm_start=False)
+            distributed = model.distributed
+            self._set(distributed=False)
             if self.ranks.rank == 0:
                 model.save(folder / MODEL)
         runtime = model.runtime()
@@ -210,6 +220,9 @@ class TrainingRun:
             f"Trained in {seconds:,.1f} s with backend={model.backend_} on {runtime.device}"
             f"{' (no GPU was found)' if no_gpu else ''}, and saved {folder / MODEL}"
         )
+        self._set(distributed=distributed)
+        self.task.prepare(model)
+        self._set(distributed=False)
         return seconds
 
     def _present(self, folder: Path, metrics: dict[str, float], choice: Choice | None) -> None:
@@ -217,10 +230,6 @@ class TrainingRun:
             self.task.write_run(folder / "run.trec")
             for name in BASELINES:
                 self.task.write_run(folder / f"run_{name}.trec", name)
-        held_out = self.task.scored if isinstance(self.task, TopicQuality) else np.zeros(0, int)
-        blocks = proportions_in_blocks(self.model, self.dataset.corpus, held_out)
-        findings = write_findings(folder, self.model, self.survey, self.settings.seed)
-        fit = DocumentFit(self.model, self.dataset.corpus) if self.model.reads_embeddings else None
-        measures = None if fit is None else lambda docs, proportions: {"fit": fit(docs, proportions)}
-        form = self.settings.doc_topics
-        present(folder, self.model, self.dataset, blocks, form, metrics, findings, choice, measures)
+        settings, applied = self.settings, Applied(self.model, self.dataset.corpus)
+        findings = write_findings(folder, applied, self.survey, settings.seed)
+        write_results(folder, applied, self.dataset.name, settings.doc_topics, findings, metrics, choice)

@@ -3,23 +3,15 @@
 import logging
 from dataclasses import asdict
 
-import numpy as np
-
-from torchtopics.analysis.fit import DocumentFit, unknown_shares
-from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import with_columns
-from torchtopics.datasets import Dataset
 from torchtopics.errors import InputError
-from torchtopics.experiment import outputs
 from torchtopics.experiment.config.names import NamesFile
 from torchtopics.experiment.config.settings import RUNTIME_KEYS, Settings
 from torchtopics.experiment.config.stored_run import write_run
 from torchtopics.experiment.jobs import parts
-from torchtopics.experiment.output.doc_topics import Measures
 from torchtopics.experiment.output.findings import survey_of, write_findings
 from torchtopics.experiment.output.folder import MODEL, own_folder
-from torchtopics.experiment.output.results import present
-from torchtopics.fitted.inputs import note_empty, to_counts
+from torchtopics.experiment.output.results import write_metrics, write_results
+from torchtopics.fitted.applied import Applied
 from torchtopics.models import TopicModel
 from torchtopics.training.ranks import launched_by_torchrun
 
@@ -36,29 +28,20 @@ def saved_model(settings: Settings, device: str) -> TopicModel:
     return model
 
 
-def _measures(model: TopicModel, known: Corpus, whole: Corpus) -> Measures:
-    fit = DocumentFit(model, known)
-    return lambda docs, proportions: {
-        "fit": fit(docs, proportions),
-        "unknown_share": unknown_shares(known.lengths[docs], whole.lengths[docs]),
-    }
-
-
 def transform(settings: Settings, overrides: list[str], device: str) -> dict[str, float]:
     model = saved_model(settings, device)
     if settings.names:
         NamesFile(settings.names).apply(model)
     dataset = parts.build_dataset(settings, fixed=model.text_settings_)
-    corpus = with_columns(dataset.corpus, to_counts(dataset.corpus, model), model.vocabulary_)
-    corpus = parts.with_embeddings(settings, corpus, model)
+    applied = Applied(model, parts.with_embeddings(settings, dataset.corpus, model))
+    corpus = applied.corpus
     if not model.reads_embeddings:
-        note_empty(corpus.counts)
-    blocks = model.blocks_of(corpus)  # which checks their covariates or embeddings
+        corpus.note_empty()
+    applied.blocks()  # which checks their covariates or embeddings
     survey = survey_of(settings, corpus, settings.covariates)
-    n_empty = int((np.diff(corpus.counts.indptr) == 0).sum())
-    metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": n_empty}
+    metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": int((~corpus.has_words).sum())}
     if model.has_probabilities or corpus.origin.settings:
-        metrics["unknown_share"] = float(1 - corpus.lengths.sum() / dataset.corpus.lengths.sum())
+        metrics["unknown_share"] = float(1 - corpus.lengths.sum() / corpus.whole_lengths.sum())
         logger.info(
             f"The model does not know {metrics['unknown_share']:.1%} of the tokens, stop words aside."
         )
@@ -66,22 +49,9 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
         write_run(
             folder, {key: value for key, value in asdict(settings).items() if key != "model"}, overrides
         )
-        outputs.write_metrics(folder, metrics)
+        write_metrics(folder, metrics)
         if settings.names:
             model.save(folder / MODEL)
-        findings, measures = (
-            write_findings(folder, model, survey, settings.seed),
-            _measures(model, corpus, dataset.corpus),
-        )
-        present(
-            folder,
-            model,
-            Dataset(dataset.name, corpus),
-            blocks,
-            settings.doc_topics,
-            {},
-            findings,
-            None,
-            measures,
-        )
+        findings = write_findings(folder, applied, survey, settings.seed)
+        write_results(folder, applied, dataset.name, settings.doc_topics, findings, {})
     return metrics

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from torchtopics.fitted.words import readable_words
 from torchtopics.models import TopicModel
 from torchtopics.models.callbacks import Progress
 from torchtopics.tasks.base import Task
@@ -74,7 +73,7 @@ class Board:
     def _add_words(self, model: TopicModel) -> None:
         rows = (
             f"| {k} | {', '.join(map(_plain_text, words))} |"
-            for k, words in enumerate(readable_words(model, 10))
+            for k, words in enumerate(model.readable_words(10))
         )
         self._writer.add_text(
             "top_words", "\n".join(["| topic | words |", "| --- | --- |", *rows]), model.n_iter_

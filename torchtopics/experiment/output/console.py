@@ -10,15 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from pandas import DataFrame
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from torchtopics.errors import InputError
 from torchtopics.experiment.interrupts import Interrupted
-from torchtopics.fitted.words import readable_words
-from torchtopics.models import TopicModel
 from torchtopics.report.metrics import metric_rows
 from torchtopics.report.opening import Opening
 from torchtopics.training.ranks import RankLost
@@ -64,16 +62,12 @@ def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
     console.print(table)
 
 
-def show_results(
-    model: TopicModel, shares: np.ndarray, metrics: dict[str, float], opening: Opening, folder: Path
-) -> None:
-    words, largest = readable_words(model, 10), np.argsort(-shares, kind="stable")[:_N_TOPICS_SHOWN]
-    names = model.topic_names_
-    title = "Topics" if len(largest) == len(shares) else f"The {len(largest)} largest of {len(shares)} topics"
+def show_results(topics: DataFrame, metrics: dict[str, float], opening: Opening, folder: Path) -> None:
+    largest = topics.nlargest(_N_TOPICS_SHOWN, "share")
     print_table(
-        title,
+        "Topics" if len(largest) == len(topics) else f"The {len(largest)} largest of {len(topics)} topics",
         ["topic", "name", "share", "top words"],
-        [[k, names[k], f"{shares[k]:.1%}", " ".join(words[k])] for k in largest],
+        [[row.topic, row.name, f"{row.share:.1%}", " ".join(row.words[:10])] for row in largest.itertuples()],
     )
     if rows := metric_rows(metrics):
         styles = {True: "bold green", False: "bold red", None: ""}

@@ -8,8 +8,8 @@ from torchtopics.analysis import plot_effects, plot_prevalence
 from torchtopics.analysis.questions import Findings, Survey
 from torchtopics.corpus import Corpus
 from torchtopics.experiment.config.settings import Settings
+from torchtopics.fitted.applied import Applied
 from torchtopics.io.sheets import cells_of, write_frame
-from torchtopics.models import TopicModel
 
 logger = logging.getLogger(__name__)
 
@@ -20,8 +20,8 @@ def survey_of(settings: Settings, corpus: Corpus, formula: str | None) -> Survey
     return Survey(corpus, formula, settings.by_columns, settings.cluster, settings.period)
 
 
-def write_findings(folder: Path, model: TopicModel, survey: Survey, seed: int) -> Findings:
-    findings = survey.answer(model, seed)
+def write_findings(folder: Path, applied: Applied, survey: Survey, seed: int) -> Findings:
+    findings = survey.answer(applied, seed)
     if findings.effects is not None:
         write_frame(folder / "effects.csv", findings.effects)
         plot_effects(findings.effects).savefig(folder / "effects.png", dpi=_DOTS_AN_INCH)

@@ -17,7 +17,9 @@ from torch.utils.data import DataLoader
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
 from torchtopics.corpus.documents import first_field
+from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import extend_vocabulary, to_corpus
+from torchtopics.fitted.trained import Trained
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.start import Start
 from torchtopics.models.base import TopicModel
@@ -102,7 +104,7 @@ class OnlineModel(TopicModel):
         """
         self._check_settings()
         for documents in _batches_of(X):
-            if not hasattr(self, "components_"):
+            if not self.__sklearn_is_fitted__():
                 self.fit(documents)
                 continue
             corpus = extend_vocabulary(to_corpus(documents, self.text_settings_), self)
@@ -113,7 +115,7 @@ class OnlineModel(TopicModel):
 
     def _learn_batch(self, batch: Batch) -> None:
         self._require_same_topics()
-        result = self._result()
+        result = self.fit_.result
         counts, prior = self._remembered(result.fitted)
         n_chains, n_topics, n_known = counts.shape
         if n_known < batch.whole.shape[1]:
@@ -140,11 +142,7 @@ class OnlineModel(TopicModel):
         fitted = learned.fitted | self._from_counts(counts, batch, result.fitted)
         fitted["history_"] = np.hstack([history, history[:, -1:] + learned.fitted["history_"][:, -1:]])
         steps = np.append(result.history_iter, result.n_iter + 1)
-        result = replace(
-            learned,
-            fitted=fitted,
-            history_iter=steps,
-            n_iter=result.n_iter + 1,
-            notes=result.notes | {"corpus": None},
-        )
-        self._adopt(result, batch.whole.vocabulary, batch.whole.origin.settings or self.text_settings_)
+        result = replace(learned, fitted=fitted, history_iter=steps, n_iter=result.n_iter + 1)
+        whole, fit = batch.whole, self.fit_
+        trained = Trained.on(whole, None, self.keep_documents).after(fit.trained)
+        self.adopt(Fit(result, whole.vocabulary, whole.origin.settings or fit.text, trained, fit.names))

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from torchtopics.errors import InputError
+from torchtopics.fitted.file import Stored, Unfinished
+from torchtopics.fitted.model import FittedModel
 from torchtopics.models.shared.encoders import stored_encoder
 
 _CLASSES: dict[str, type] = {}  # ours by name; those defined elsewhere by module and name
@@ -54,3 +56,8 @@ def plain_settings(params: dict[str, Any]) -> dict[str, Any]:
     if "encoder" in settings:
         settings["encoder"] = stored_encoder(settings["encoder"])
     return settings
+
+
+def stored(model: FittedModel, unfinished: Unfinished | None = None) -> Stored:
+    names = stored_name(type(model)), outside_name(type(model))
+    return Stored(*names, plain_settings(model.get_params(False)), model.fit_, unfinished)

@@ -31,7 +31,7 @@ def seed_columns(seed_words: Any, corpus: Corpus, n_topics: int) -> list[list[in
     exact = {word: column for column, word in enumerate(corpus.vocabulary)}
     columns, unknown = [], []
     for words in ([str(word) for word in words] for words in seed_words):
-        read = encode(words, corpus.vocabulary, corpus.origin.settings)
+        read = encode(words, corpus.vocabulary, corpus.origin.settings).counts
         found = [
             [exact[word]] if word in exact else row.indices.tolist()
             for word, row in zip(words, read, strict=True)

@@ -15,6 +15,9 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_blocks
 from torchtopics.errors import InputError
 from torchtopics.fitted import blocks
+from torchtopics.fitted.applied import Applied
+from torchtopics.fitted.arrays import Array
+from torchtopics.fitted.document_fit import mixture_cosines
 from torchtopics.fitted.inputs import like
 from torchtopics.inference.algorithm import Algorithm, Footprint, Recipe, table_bytes
 from torchtopics.inference.embedded import described
@@ -24,7 +27,7 @@ from torchtopics.inference.products import project
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical.sphere import by_word, unit_rows
 from torchtopics.inference.start import Start
-from torchtopics.models.shared.embedded import EMBEDDING_ARRAYS, EmbeddingModel
+from torchtopics.models.shared.embedded import EmbeddingModel
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
 
@@ -71,18 +74,12 @@ def _cosines_alone(batch: Entries, cosines: Tensor) -> Tensor:
     return cosines
 
 
-def mixture_cosines(topics: np.ndarray, proportions: np.ndarray, cosines: np.ndarray) -> np.ndarray:
-    tensors = (torch.tensor(each, dtype=torch.float32)[None] for each in (proportions, cosines, topics))
-    return described.mixture_cosines(*tensors)[0].numpy()
-
-
 class SphericalModel(EmbeddingModel):
     """Its topics are directions among weighted words, or else among embeddings, and described by words."""
 
     has_probabilities = False
-    _optional_names = EMBEDDING_ARRAYS
     weighting: str | None
-    word_weights_: np.ndarray
+    word_weights_ = Array("V")
 
     def _algorithm(
         self, rows: Corpus, weights: np.ndarray, embedded: bool
@@ -114,13 +111,11 @@ class SphericalModel(EmbeddingModel):
         mean, ones = self._centre(embeddings), np.ones(embeddings.shape[1])
         vectors = Corpus(centred(embeddings, mean))
         inner = recipe(self._algorithm(vectors, ones, True), ones, self.n_chains, self.n_topics)
-        return replace(
-            described.recipe(inner, vectors, corpus, weights, mean), notes=self._notes_on(embeddings)
-        )
+        return replace(described.recipe(inner, vectors, corpus, weights, mean), features=embeddings)
 
     @property
     def _directions(self) -> np.ndarray:
-        return self.directions_ if self.reads_embeddings else self.components_
+        return np.asarray(self.directions_ if self.reads_embeddings else self.components_)
 
     def _projector(self, ops: Ops, finish: Finish) -> Callable[..., Tensor]:
         """For a block of counts, with its embeddings if the model reads them."""
@@ -150,13 +145,13 @@ class SphericalModel(EmbeddingModel):
 
     def cosines(self, X: Any, *, embeddings: Any = None) -> Any:
         """The cosine of each document with each topic, (D, K)."""
-        corpus = self._read_embedded(X, embeddings)
-        return like(X, self._cosines(corpus.counts, self.features_of(corpus)))
+        applied = Applied(self, X, embeddings)
+        return like(X, self._cosines(applied.corpus.counts, applied.features))
 
     def score(self, X: Any, y: Any = None, *, embeddings: Any = None) -> float:
         """The mean cosine between a document and its mixture of topics."""
-        corpus = self._read_embedded(X, embeddings)
-        given = corpus.counts, self.features_of(corpus)
+        applied = Applied(self, X, embeddings)
+        given = applied.corpus.counts, applied.features
         return float(mixture_cosines(self._directions, self.infer(*given), self._cosines(*given)).mean())
 
     def fit_of(self, embeddings: np.ndarray, proportions: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ class Collection:
 
     def read(self, texts: Mapping[str, str], may_leave_out: Callable[[str], bool]) -> Queries:
         """A query that is a document, in both id and words, does not find that document."""
-        counts = encode(texts.values(), self._vocabulary, self.corpus.origin.settings)
+        counts = encode(texts.values(), self._vocabulary, self.corpus.origin.settings).counts
         left_out = np.full(len(texts), -1)
         for number, query in enumerate(texts):
             place = self.places.get(query)

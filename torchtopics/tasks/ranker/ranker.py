@@ -1,25 +1,23 @@
 """Searching a collection with a topic model. It needs no judgments."""
 
 import logging
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from torchtopics import checks
-from torchtopics.analysis.estimates import require_model
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import is_missing, spelled
-from torchtopics.corpus.vocabulary import positions
 from torchtopics.errors import InputError
-from torchtopics.fitted.inputs import aligned_corpus, to_corpus
+from torchtopics.fitted.applied import Applied, require_model
+from torchtopics.fitted.inputs import to_corpus
 from torchtopics.models import TopicModel
 from torchtopics.tasks.ranker.hits import Hits
 from torchtopics.tasks.ranker.queries import Collection
 from torchtopics.tasks.ranker.scoring import Grid, Scorer, Setting, saturated
 from torchtopics.tasks.ranker.similarity import nearest
-from torchtopics.tasks.ranker.topic_view import TopicView
+from torchtopics.tasks.ranker.topic_view import TopicView, chain_proportions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -100,14 +98,10 @@ class Ranker:
         lam, bm25, feedback = (checks.number(name, value, 0, 1) for name, value in weights.items())
         self._setting = Setting(checks.number("mu", mu, 1e-3, 1e7), lam, bm25, feedback)
         self._model, self._collection = model, Collection(_read_as_the_model_reads(corpus, model))
-        whole, known = self._collection.corpus, aligned_corpus(self._collection.corpus, model)
-        view = TopicView.of(model, known, fold_in=not model.was_fitted_on(known))
-        self._n_chains = view.doc_topic.shape[1] // len(model.components_)
-        if whole.vocabulary and model.vocabulary_ not in (None, whole.vocabulary):
-            places = positions(whole.vocabulary, model.vocabulary_ or [])
-            view = view.over(places, whole.word_totals / whole.word_totals.sum(), self._n_chains)
-        self._has_topics = (np.diff(known.counts.indptr) > 0) | model.reads_embeddings
-        self._view, self._scorer = view, Scorer(whole, view, model.runtime())
+        whole = self._collection.corpus
+        applied = Applied(model, whole)
+        self._has_topics, self._view = applied.has_topics, TopicView.of(applied, whole)
+        self._scorer = Scorer(whole, self._view, model.runtime())
 
     def _table(self, names: list[str], hits: list[Hits]) -> "DataFrame":
         import pandas as pd
@@ -165,7 +159,7 @@ class Ranker:
         whole = (1 - lam) * (counts + setting.mu * background) / (
             corpus.lengths[place] + setting.mu
         ) + topical
-        n_topics, reported = len(self._model.components_), self._reported_chain
+        n_topics, reported = len(self._model.components_), self._model.fit_.best
         topics = by_topic[:, reported * n_topics : (reported + 1) * n_topics].argmax(axis=1)
         table = pd.DataFrame(
             {
@@ -183,10 +177,6 @@ class Ranker:
         )
         return table.sort_values("gain", ascending=False, ignore_index=True)
 
-    @cached_property
-    def _reported_chain(self) -> int:
-        return int(np.argmax([chain.history_[-1] for chain in self._model.chains_]))
-
     def _read_documents(self, texts: list[str]) -> tuple[sp.csr_matrix, np.ndarray]:
         """Their counts and proportions."""
         numbered = {str(number): text for number, text in enumerate(texts)}
@@ -199,9 +189,8 @@ class Ranker:
             raise InputError(
                 f"{texts[0]!r:.60} is no document's id, and the model has no encoder for a text."
             )
-        known = aligned_corpus(texts, self._model)
-        has_topics = (np.diff(known.counts.indptr) > 0) | self._model.reads_embeddings
-        return counts, TopicView.of(self._model, known, fold_in=True).doc_topic * has_topics[:, None]
+        applied = Applied(self._model, texts)
+        return counts, chain_proportions(applied) * applied.has_topics[:, None]
 
     def similar(self, documents: Any, k: int = 10) -> "DataFrame":
         """The ``k`` nearest documents, by words and topics alike, in the columns of ``rank``.

@@ -1,12 +1,25 @@
 """A fitted model's view of a collection, with its chains side by side."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from torchtopics.corpus import Corpus
-from torchtopics.tasks import protocol
-from torchtopics.tasks.protocol import Topics
+from torchtopics.corpus.vocabulary import positions
+from torchtopics.fitted.applied import Applied
+from torchtopics.ops.em import FLOOR
+
+
+def chain_proportions(applied: Applied) -> np.ndarray:
+    """(D, C·K). Those of signed topics are scaled so that their mixture has length 1."""
+    parts = []
+    for chain in applied.chains():
+        theta, topics = chain.proportions(prior=False), chain.model.components_
+        if not chain.model.has_probabilities:
+            squares = np.einsum("dk,dk->d", theta @ (topics @ topics.T), theta)
+            theta = theta / np.sqrt(np.maximum(squares, 1e-30))[:, None]
+        parts.append(np.asarray(theta, np.float32))
+    return np.hstack(parts) if len(parts) > 1 else parts[0]
 
 
 @dataclass(frozen=True)
@@ -19,30 +32,20 @@ class TopicView:
     has_probabilities: bool
 
     @classmethod
-    def of(cls, model: Topics, corpus: Corpus, fold_in: bool) -> "TopicView":
-        """The corpus is over the model's words. Without ``fold_in``, it is the training corpus."""
-        proportions, topics, chains = [], [], model.chains_
-        features = model.features_of(corpus) if fold_in else None
-        for chain in chains:
-            theta = (
-                chain.infer(corpus.counts, features, prior=False)
-                if fold_in
-                else protocol.training_proportions(chain, corpus)
-            )
-            own = protocol.word_probabilities(chain) if model.has_probabilities else chain.components_
-            if not model.has_probabilities:
-                squares = np.einsum("dk,dk->d", theta @ (own @ own.T), theta)
-                theta = theta / np.sqrt(np.maximum(squares, 1e-30))[:, None]
-            proportions.append(np.asarray(theta, np.float32))
-            topics.append(np.asarray(own.T / len(chains), np.float32))
-        doc_topic = np.hstack(proportions) if len(chains) > 1 else proportions[0]
-        weights = getattr(model, "word_weights_", np.ones(corpus.shape[1]))
-        return cls(doc_topic, np.hstack(topics), weights, model.has_probabilities)
+    def of(cls, applied: Applied, whole: Corpus) -> "TopicView":
+        """Over the words of ``whole``, which has the same documents.
 
-    def over(self, places: np.ndarray, background: np.ndarray, n_chains: int) -> "TopicView":
-        """For other words, at these ``places`` among the model's. Every topic gives an unknown one (-1)
-        its share of the collection, or no weight.
+        Every topic gives a word that the model lacks its share of the collection, or no weight.
         """
-        word_topic, unknown = self.word_topic[places], places < 0
-        word_topic[unknown] = background[unknown, None] / n_chains if self.has_probabilities else 0
-        return replace(self, word_topic=word_topic, word_weights=self.word_weights[places])
+        model, chains = applied.model, applied.model.chains_
+        word_topic = np.hstack([chain.word_distributions().T for chain in chains], dtype=np.float32)
+        if model.has_probabilities:
+            np.maximum(word_topic, FLOOR, out=word_topic)
+        weights = getattr(model, "word_weights_", np.ones(len(word_topic)))
+        if applied.corpus.vocabulary != whole.vocabulary:
+            places = positions(whole.vocabulary or [], applied.corpus.vocabulary or [])
+            shares = whole.word_totals[places < 0, None] / whole.word_totals.sum()
+            word_topic, weights = word_topic[places], weights[places]
+            word_topic[places < 0] = shares if model.has_probabilities else 0
+        word_topic /= len(chains)
+        return cls(chain_proportions(applied), word_topic, weights, model.has_probabilities)

@@ -1,14 +1,13 @@
-"""Plausible values of every document's proportions, one set after another.
+"""Posterior draws of every document's proportions under a fitted LDA, one set after another.
 
-For LDA they are posterior draws. The sampler continues from the fitted topics, and relearns any
-covariates' weights as it goes. On the training documents the topics move too, as in training. On
-other documents they are drawn afresh each sweep from what training knew of them, so they keep their
-meaning. Other models have no posterior, and give their one estimate.
+The sampler continues from the fitted topics, and relearns any covariates' weights as it goes. On the
+training documents the topics move too, as in training. On other documents they are drawn afresh each
+sweep from what training knew of them, so they keep their meaning.
 """
 
-import logging
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,31 +17,30 @@ from torchtopics.inference.lda.covariates import covariate_prior, priors_of
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.start import Start
-from torchtopics.models import LDA, TopicModel
 from torchtopics.models.shared.seeds import seed_columns, seed_count
 from torchtopics.training.loop import Step, Training
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from torchtopics.models.lda import LDA
 
 N_DRAWS = 25
 _ANCHORED, _SETTLING, _SWEEPS_A_DRAW = 20, 60, 4  # sweeps
 _MOST_UNSEEN = 0.25  # tokens beyond the training ones, such as held-out documents', as a share of those
 
 
-def _holds_training_documents(model: LDA, corpus: Corpus) -> bool:
+def _holds_training_documents(model: "LDA", corpus: Corpus) -> bool:
     trained = model.topic_word_counts_.sum(axis=0, dtype=np.float64)
     has_all = (corpus.word_totals >= 0.999 * trained - 0.5).all()
     return bool(has_all and corpus.word_totals.sum() <= (1 + _MOST_UNSEEN) * trained.sum())
 
 
-def _mean_counts(model: LDA) -> np.ndarray:
+def _mean_counts(model: "LDA") -> np.ndarray:
     """The whole counts behind ``components_``."""
     sizes = model.topic_word_counts_.sum(axis=1, keepdims=True) + model.beta_ * model.n_features_in_
     return np.asarray(np.rint(model.components_ * sizes - model.beta_).clip(min=0), np.int32)
 
 
-def _sample(model: LDA, corpus: Corpus, seed: int, use: Callable[[np.ndarray], None]) -> None:
-    LDA().check(corpus)
+def sample(model: "LDA", corpus: Corpus, seed: int, use: Callable[[np.ndarray], None]) -> None:
     n_topics, design = len(model.components_), model.features_of(corpus)
     prior = DocumentPrior.shared(model.alpha_[None], len(corpus))
     if design is not None:
@@ -67,14 +65,3 @@ def _sample(model: LDA, corpus: Corpus, seed: int, use: Callable[[np.ndarray], N
         return False
 
     Training(recipe, corpus, start, replace(model.runtime(), distributed=False)).run(n_sweeps, 0, observe)
-
-
-def for_each_draw(model: TopicModel, corpus: Corpus, seed: int, use: Callable[[np.ndarray], None]) -> None:
-    """``use`` gets each (D, K) array. The corpus is over the model's words."""
-    if isinstance(model, LDA):
-        return _sample(model, corpus, seed, use)
-    logger.warning(
-        f"{type(model).__name__} has no posterior to draw from, so the intervals show sampling error alone. "
-        "LDA's also show the uncertainty of the topics and proportions."
-    )
-    return use(model.proportions_of(corpus))

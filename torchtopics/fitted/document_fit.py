@@ -1,0 +1,65 @@
+"""How well a model's topics fit each document."""
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from torchtopics.corpus.matrices import rows
+from torchtopics.fitted.applied import Applied
+from torchtopics.inference.embedded import described
+from torchtopics.inference.spherical.sphere import unit_rows
+from torchtopics.ops.batch import Entries
+from torchtopics.ops.em.reference import predict
+
+
+def mixture_cosines(topics: np.ndarray, proportions: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    tensors = (torch.tensor(each, dtype=torch.float32)[None] for each in (proportions, cosines, topics))
+    return described.mixture_cosines(*tensors)[0].numpy()
+
+
+class DocumentFit:
+    """With word probabilities, the mean of ln P(w|d) over a document's known tokens. For directions and
+    embeddings, the cosine of the document with its topics; for embeddings, as they were before any merge.
+
+    The gain over the words' overall frequencies would not do: it is as large for strays as for the rest.
+    """
+
+    def __init__(self, applied: Applied) -> None:
+        self._applied, self._model = applied, applied.model
+        if self._model.has_probabilities:
+            topics = self._model.word_distributions()
+            self._word_topic = torch.from_numpy(np.array(topics.T, np.float32, order="C"))[None]
+
+    def __call__(self, docs: slice, proportions: np.ndarray) -> np.ndarray:
+        """For a run of the corpus's documents. NaN for one of which the model knows nothing."""
+        model, counts = self._model, rows(self._applied.corpus.counts, docs.start, docs.stop)
+        if model.reads_embeddings:
+            return self._of_embeddings(docs, counts, proportions)
+        measure = self._log_probability if model.has_probabilities else self._cosine
+        return np.asarray(np.where(np.diff(counts.indptr) > 0, measure(counts, proportions), np.nan))
+
+    def _of_embeddings(self, docs: slice, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
+        model = self._model
+        # A model that was stored merged, in format 5, has gaps.
+        if self._applied.is_training_corpus and not np.isnan(kept := model.doc_fit_[docs]).any():
+            return np.asarray(kept)
+        embeddings = np.asarray(self._applied.features)[docs]
+        if model.fit_.merge:
+            model = model.unmerged()
+            proportions = model.infer(counts, embeddings)
+        return model.fit_of(embeddings, proportions)
+
+    def _log_probability(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
+        doc_topic = torch.tensor(proportions, dtype=torch.float32)[None]
+        probability = predict(Entries.from_matrix(counts), doc_topic, self._word_topic)[0].numpy()
+        logs = np.log(np.maximum(probability, 1e-30))
+        owners = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+        total, lengths = (
+            np.bincount(owners, each, counts.shape[0]) for each in (logs * counts.data, counts.data)
+        )
+        return np.asarray(total / np.maximum(lengths, 1e-30))
+
+    def _cosine(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
+        weights = getattr(self._model, "word_weights_", np.ones(counts.shape[1]))
+        cosines = unit_rows(counts, weights) @ self._model.components_.T
+        return mixture_cosines(self._model.components_, proportions, cosines)

@@ -1,0 +1,115 @@
+"""What a model file or a checkpoint holds. docs/models.md describes the format."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from torchtopics.corpus.metadata.design import Design
+from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
+from torchtopics.errors import InputError
+from torchtopics.fitted.fit import Fit, Merge
+from torchtopics.fitted.migrations import upgrade
+from torchtopics.fitted.trained import Trained
+from torchtopics.io.model_file import FORMAT_VERSION, read_model_file, write_model_file
+from torchtopics.training.result import Result
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """What only a checkpoint says."""
+
+    warm: bool
+    began_in: int = FORMAT_VERSION  # the version whose defaults were in force when the fit began
+
+
+@dataclass(frozen=True)
+class Stored:
+    name: str  # these two are the registry's names for the class
+    outside_name: str | None
+    settings: dict[str, Any]
+    fit: Fit
+    unfinished: Unfinished | None = None
+
+
+def write(stored: Stored, path: PathLike) -> None:
+    fit, result, trained = stored.fit, stored.fit.result, stored.fit.trained.shortened()
+    text = replace(fit.text, tokenizer=NOT_STORED) if fit.text and callable(fit.text.tokenizer) else fit.text
+    by_document = {name: each for name, each in vars(trained).items() if isinstance(each, np.ndarray)}
+    header = {
+        "model": stored.name,
+        **({"class": stored.outside_name} if stored.outside_name else {}),
+        "settings": stored.settings,
+        "text": text and vars(text),
+        "seed": result.seed,
+        "n_iter": result.n_iter,
+        "backend": result.backend,
+        "names": fit.names,
+        "design": fit.design and asdict(fit.design),
+        "encoder": fit.encoder,
+        "trained": {name: each for name, each in vars(trained).items() if name not in by_document},
+        "merge": fit.merge and {"groups": fit.merge.groups, "settings": fit.merge.settings},
+        "checkpoint": stored.unfinished and asdict(stored.unfinished) | {"converged": result.converged},
+    }
+    groups = {
+        "fitted": result.fitted,
+        "unmerged": fit.merge.arrays if fit.merge else {},
+        "trained": by_document,
+        "shared": result.shared_state,
+        "local": result.local_state,
+    }
+    arrays = {f"{group}/{name}": array for group, each in groups.items() for name, array in each.items()}
+    arrays["history_iter"] = result.history_iter
+    if fit.vocabulary is not None:  # an array, because safetensors limits the header's size
+        arrays["vocabulary"] = np.frombuffer(json.dumps(fit.vocabulary).encode(), np.uint8)
+    write_model_file(path, header, arrays)
+
+
+def damaged(path: PathLike, cause: Exception) -> InputError:
+    return InputError(f"{path} is damaged, or is from a newer torchtopics ({cause!r}).")
+
+
+def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
+    def group(prefix: str) -> dict[str, Any]:
+        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+    checkpoint, text = header["checkpoint"], header["text"]
+    result = Result(
+        fitted=group("fitted/"),
+        history_iter=arrays["history_iter"],
+        n_iter=header["n_iter"],
+        seed=header["seed"],
+        backend=header["backend"],
+        converged=bool(checkpoint and checkpoint["converged"]),
+        shared_state=group("shared/"),
+        local_state=group("local/"),
+    )
+    fit = Fit(
+        result,
+        vocabulary=json.loads(arrays["vocabulary"].tobytes()) if "vocabulary" in arrays else None,
+        text=text and TextSettings(**text | {name: tuple(text[name]) for name in ("stop_words", "phrases")}),
+        trained=Trained(**header["trained"], **group("trained/")),
+        names=header["names"],
+        design=header["design"] and Design(**header["design"]),
+        encoder=header["encoder"],
+        merge=header["merge"] and Merge(group("unmerged/"), **header["merge"]),
+    )
+    if any(len(array) != fit.n_chains for array in fit.arrays.values()):
+        raise ValueError("its arrays have different numbers of chains")
+    if fit.vocabulary is not None and len(fit.vocabulary) != fit.topics.shape[1]:
+        raise ValueError("its vocabulary does not match its topics")
+    unfinished = checkpoint and Unfinished(checkpoint["warm"], checkpoint["began_in"])
+    return Stored(header["model"], header.get("class"), header["settings"], fit, unfinished)
+
+
+def read(path: PathLike) -> Stored:
+    header, arrays = read_model_file(path)
+    try:
+        upgrade(header, arrays)
+        return _parse(header, arrays)
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise damaged(path, error) from error

@@ -1,0 +1,156 @@
+"""All that a model has learned, as one value."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from torchtopics.corpus.metadata.design import Design
+from torchtopics.corpus.text.settings import TextSettings, spelled
+from torchtopics.errors import InputError
+from torchtopics.fitted.arrays import Array, Group
+from torchtopics.fitted.matching import match_chains
+from torchtopics.fitted.trained import Trained
+from torchtopics.fitted.words import relevance, top_columns
+from torchtopics.training.result import Result
+
+Arrays = dict[str, np.ndarray]  # by attribute
+Groups = Sequence[Sequence[int]]  # for each new topic, the old ones that it is made of
+
+_NAME_WORDS = 3
+
+
+class Merge(NamedTuple):
+    """What a merged fit was made from. New documents are read by these topics, and then summed."""
+
+    arrays: Arrays  # with every chain in the reported one's order
+    groups: Groups
+    settings: dict[str, Any]  # those that depend on the number of topics, as they were
+
+    def summed(self, proportions: np.ndarray) -> np.ndarray:
+        starts = np.cumsum([0, *map(len, self.groups[:-1])])
+        return np.add.reduceat(proportions[:, np.concatenate(self.groups)], starts, axis=1)
+
+
+def _stacked(chains: Sequence[Arrays]) -> Arrays:
+    return {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    result: Result
+    vocabulary: list[str] | None
+    text: TextSettings | None
+    trained: Trained
+    names: Sequence[str] = ()  # the user's, with "" for a topic that has none; or empty
+    design: Design | None = None  # of the covariates
+    encoder: str | None = None  # the one that training took, since it was given no encoder and no embeddings
+    merge: Merge | None = None
+    # These two come from the model's class, when it adopts the fit.
+    declared: Mapping[str, Array] = field(default_factory=dict)
+    has_probabilities: bool = True
+
+    @property
+    def arrays(self) -> Arrays:
+        """Each has a leading axis of chains, and each chain its own order of topics."""
+        return self.result.fitted
+
+    def with_arrays(self, arrays: Arrays, **changes: Any) -> Self:
+        return replace(self, result=replace(self.result, fitted=arrays), **changes)
+
+    @property
+    def n_chains(self) -> int:
+        return len(self.arrays["history_"])
+
+    @cached_property
+    def best(self) -> int:
+        """The reported chain."""
+        return int(self.arrays["history_"][:, -1].argmax())
+
+    @property
+    def topics(self) -> np.ndarray:
+        return np.asarray(self.arrays["components_"][self.best])
+
+    @cached_property
+    def _matches(self) -> tuple[np.ndarray, np.ndarray]:
+        return match_chains(self.arrays["components_"], self.best, self.has_probabilities)
+
+    @property
+    def stability(self) -> np.ndarray | None:
+        return self._matches[1] if self.n_chains > 1 else None
+
+    def _own_order(self, chain: int) -> Arrays:
+        return {name: array[chain] for name, array in self.arrays.items()}
+
+    def sizes(self, arrays: Arrays | None = None) -> np.ndarray:
+        """Each topic's share of the training tokens, or else of the documents; by default as reported."""
+        arrays = arrays or self._own_order(self.best)
+        name = next((name for name in arrays if self.declared[name].gives_sizes), "doc_topic_")
+        others = tuple(axis for axis in range(arrays[name].ndim) if axis != self.declared[name].topic_axis)
+        sizes = arrays[name].sum(axis=others, dtype=np.float64) + 1e-30
+        return np.asarray(sizes / sizes.sum())
+
+    def words_at(self, columns: np.ndarray) -> list[list[str]]:
+        """Rows of columns as people read them: a stem is shown as its commonest word."""
+        name = str if self.vocabulary is None else self.vocabulary.__getitem__
+        return [spelled(map(name, row), self.text) for row in columns.tolist()]
+
+    @cached_property
+    def word_names(self) -> list[str]:
+        scores = relevance(self.topics, self.sizes(), self.has_probabilities)
+        return [", ".join(words) for words in self.words_at(top_columns(scores, _NAME_WORDS))]
+
+    @property
+    def given_names(self) -> list[str]:
+        return list(self.names or [""] * len(self.topics))
+
+    def _undeclared(self) -> list[str]:
+        """Arrays of a class from elsewhere, in which the topics' axis is not known."""
+        return [name for name, each in self.arrays.items() if each.ndim > 1 and not self.declared[name].axes]
+
+    def _regroup(self, arrays: Arrays, groups: Groups) -> Arrays:
+        """One chain's arrays with a topic for each group. A group of one only moves its topic."""
+        axes = {name: axis for name in arrays if (axis := self.declared[name].topic_axis) is not None}
+        out = arrays | {name: arrays[name].take([each[0] for each in groups], axes[name]) for name in axes}
+        several = {place: list(members) for place, members in enumerate(groups) if len(members) > 1}
+        sizes = self.sizes(arrays) if several else np.zeros(0)
+        for place, members in several.items():
+            parts = {name: arrays[name].swapaxes(0, axis)[members] for name, axis in axes.items()}
+            group = Group(parts, sizes[members] / sizes[members].sum(), self.has_probabilities, self.design)
+            for name, axis in axes.items():
+                if (rule := self.declared[name].merge) is None:
+                    raise InputError(f"These topics cannot be merged: {name} has no rule for it.")
+                out[name].swapaxes(0, axis)[place] = rule(parts[name], group)
+        return out
+
+    def aligned(self, chain: int) -> Arrays:
+        """One chain's arrays, with its topics in the reported chain's order if all arrays can follow."""
+        if chain == self.best or self.merge or self._undeclared():
+            return self._own_order(chain)
+        return self._regroup(self._own_order(chain), self._matches[0][chain, :, None].tolist())
+
+    def of_chain(self, chain: int) -> Self:
+        merge = self.merge and self.merge._replace(
+            arrays={name: array[chain : chain + 1] for name, array in self.merge.arrays.items()}
+        )
+        arrays = {name: array[None] for name, array in self.aligned(chain).items()}
+        return self.with_arrays(arrays, merge=merge)
+
+    def merged(self, groups: Groups, settings: dict[str, Any]) -> Self:
+        """A group takes the first name that any of its topics was given. ``settings`` are ``Merge``'s."""
+        if unknown := self._undeclared():
+            raise InputError(f"These topics cannot be merged: the axes of {unknown[0]} are not declared.")
+        given = self.given_names
+        names = [next((given[k] for k in group if given[k]), "") for group in groups]
+        if self.merge is None:
+            merge = Merge(_stacked([self.aligned(chain) for chain in range(self.n_chains)]), groups, settings)
+        else:
+            earlier = self.merge.groups
+            merge = self.merge._replace(
+                groups=[[k for old in group for k in earlier[old]] for group in groups]
+            )
+        chains = ({name: each[c] for name, each in merge.arrays.items()} for c in range(self.n_chains))
+        arrays = _stacked([self._regroup(chain, merge.groups) for chain in chains])
+        return self.with_arrays(arrays, names=names, merge=merge)

@@ -1,0 +1,169 @@
+"""What a model can say once it has a fit. ``TopicModel`` adds the settings and the training."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from torchtopics import checks
+from torchtopics.corpus import Corpus
+from torchtopics.fitted import blocks
+from torchtopics.fitted.arrays import Array, add, mean_topic
+from torchtopics.fitted.fit import Fit
+from torchtopics.fitted.words import top_columns
+from torchtopics.inference.folding import BlockFunction, FeatureFunction
+from torchtopics.ops.backends import Ops
+from torchtopics.training.runtime import Runtime
+
+
+def from_fit(path: str) -> Any:
+    return property(attrgetter(f"fit_.{path}"))
+
+
+class FittedModel(BaseEstimator):
+    has_probabilities = True  # topics are word distributions, rather than directions
+    has_posterior: ClassVar[bool] = False  # or else it has no `draw_proportions`
+    max_iter: int
+
+    components_ = Array("KV", merge=mean_topic)
+    doc_topic_ = Array("DK", merge=add)
+    history_ = Array("I")
+    history_iter_: np.ndarray = from_fit("result.history_iter")
+    n_iter_: int = from_fit("result.n_iter")
+    backend_: str = from_fit("result.backend")
+    vocabulary_: list[str] | None = from_fit("vocabulary")
+    text_settings_: Any = from_fit("text")
+    topic_stability_: np.ndarray | None = from_fit("stability")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fit" in vars(self)
+
+    @property
+    def fit_(self) -> Fit:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._fit
+
+    def adopt(self, fit: Fit) -> Self:
+        """Take this fit in place of any earlier one."""
+        members = {name: each for kind in type(self).__mro__[::-1] for name, each in vars(kind).items()}
+        declared = {name: each for name, each in members.items() if isinstance(each, Array)}
+        required = {name for name, each in declared.items() if not each.optional}
+        if not required <= fit.arrays.keys() <= declared.keys():
+            raise ValueError(f"{type(self).__name__} has the arrays {sorted(required)}, not {[*fit.arrays]}")
+        self._fit = replace(fit, declared=declared, has_probabilities=self.has_probabilities)
+        return self
+
+    def unmerged(self) -> Self:
+        """The model as it was before any ``merge_topics``."""
+        if (merge := self.fit_.merge) is None:
+            return self
+        return (
+            copy(self)
+            .set_params(**merge.settings)
+            .adopt(self.fit_.with_arrays(merge.arrays, merge=None, names=()))
+        )
+
+    @property
+    def chains_(self) -> list[Self]:
+        if self.fit_.n_chains == 1:
+            return [self]
+        chains = [copy(self).adopt(self.fit_.of_chain(chain)) for chain in range(self.fit_.n_chains)]
+        for chain in chains:
+            chain.set_params(n_chains=1)
+            if np.ndim(getattr(self, "alpha", 0)) == 2:  # a row for each chain
+                chain.set_params(alpha=chain.alpha_)
+        return chains
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.components_.shape[1])
+
+    @property
+    def topic_names_(self) -> list[str]:
+        """Those given to ``name_topics``; any other topic goes by its three most relevant words."""
+        with self.runtime().computing():
+            pairs = zip(self.fit_.given_names, self.fit_.word_names, strict=True)
+        return [given or words for given, words in pairs]
+
+    def _top_columns(self, n: int, negative: bool) -> list[np.ndarray]:
+        topics = -self.components_ if negative else self.components_
+        with (runtime := self.runtime()).computing():
+            columns = top_columns(topics, checks.whole("n", n, 1), runtime.device)
+        return [best[row[best] > 0] if negative else best for row, best in zip(topics, columns, strict=True)]
+
+    def top_words(self, n: int = 10, *, negative: bool = False) -> list[list[str]]:
+        """Each topic's ``n`` heaviest words, or a signed topic's most negative ones.
+
+        Without a vocabulary, a word is its column number.
+        """
+        name = str if self.vocabulary_ is None else self.vocabulary_.__getitem__
+        return [list(map(name, best.tolist())) for best in self._top_columns(n, negative)]
+
+    def readable_words(self, n: int, *, negative: bool = False) -> list[list[str]]:
+        """``top_words`` for people: a stem is shown as its commonest word."""
+        return [self.fit_.words_at(best[None])[0] for best in self._top_columns(n, negative)]
+
+    def infer_blocks(
+        self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
+    ) -> Iterator[np.ndarray]:
+        """Proportions for counts over the model's own columns; by maximum likelihood on request."""
+        if merge := self.fit_.merge:
+            return map(merge.summed, self.unmerged().infer_blocks(counts, features, prior=prior))
+        by_words = self._proportions if prior else self._proportions_without_prior
+        prepare = by_words if features is None else self._proportions_given
+        return blocks.apply_in_blocks(self.runtime(), len(self.components_), prepare, counts, features)
+
+    def infer(
+        self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
+    ) -> np.ndarray:
+        parts = self.infer_blocks(counts, features, prior=prior)
+        return blocks.joined(parts, counts.shape[0], len(self.components_))
+
+    # What a subclass supplies.
+
+    def runtime(self) -> Runtime:
+        """Where this model's work runs."""
+        raise NotImplementedError
+
+    def _proportions(self, ops: Ops) -> BlockFunction:
+        """A function from a block of counts to its proportions."""
+        raise NotImplementedError
+
+    def _proportions_without_prior(self, ops: Ops) -> BlockFunction:
+        return self._proportions(ops)
+
+    def features_of(self, corpus: Corpus) -> np.ndarray | None:
+        """What the model uses of each document besides its words, (D, F), if anything."""
+        return None
+
+    def _proportions_given(self, ops: Ops) -> FeatureFunction:
+        """A function from a block of counts and its features to its proportions."""
+        raise NotImplementedError
+
+    @property
+    def reads_embeddings(self) -> bool:
+        return False
+
+    def fit_of(self, embeddings: np.ndarray, proportions: np.ndarray) -> np.ndarray:
+        """For a model that reads embeddings: each document's cosine with its topics."""
+        raise NotImplementedError
+
+    def draw_proportions(self, corpus: Corpus, seed: int, use: Callable[[np.ndarray], None]) -> None:
+        """``use`` gets one posterior draw of the documents' proportions after another."""
+        raise NotImplementedError
+
+    def word_distributions(self) -> np.ndarray:
+        """(K, V) rows that θ mixes into P(w|d), for a model with word probabilities."""
+        return np.asarray(self.components_)
+
+    @property
+    def objective_label(self) -> str:
+        """What ``history_`` holds, for people."""
+        return "log-likelihood"

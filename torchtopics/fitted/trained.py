@@ -1,0 +1,65 @@
+"""What a fit knows of its training documents: enough to recognise them, and too little to recover one."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from torchtopics.corpus import Corpus
+
+_CODE_BITS = 32
+_SPARE_BITS = 10  # in a file, so that one other document in a thousand shares a code with a training one
+_DIGEST_ROWS = 2**12
+
+
+def digest(features: np.ndarray) -> str:
+    """Of covariates or embeddings. It ignores their last digits."""
+    whole = hashlib.sha256()
+    for first in range(0, len(features), _DIGEST_ROWS):
+        whole.update((features[first : first + _DIGEST_ROWS].round(4) + 0.0).astype("<f4", order="C").data)
+    return whole.hexdigest()
+
+
+def _codes(hashes: np.ndarray, n_bits: int) -> np.ndarray:
+    return hashes.astype(np.uint32) & np.uint32(2**n_bits - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """The first three fields are about the corpus that ``doc_topic_`` has a row for each document of."""
+
+    fingerprint: str | None = None
+    features: str | None = None  # the digest of its covariates or embeddings
+    empty_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    codes: np.ndarray | None = None  # a short hash of each document that the topics learned from, if known
+    n_bits: int = _CODE_BITS
+    continued: bool = False  # they learned from other corpora before that one
+
+    @classmethod
+    def on(cls, corpus: Corpus, features: np.ndarray | None, keep_documents: bool = True) -> Self:
+        whole = cls(corpus.fingerprint, None if features is None else digest(features))
+        if not keep_documents:
+            return whole
+        codes = _codes(corpus.row_hashes, _CODE_BITS)
+        return replace(whole, empty_rows=np.flatnonzero(~corpus.has_words), codes=codes)
+
+    def after(self, earlier: "Trained") -> Self:
+        """For topics that had learned from other documents before."""
+        if self.codes is None or earlier.codes is None:
+            return replace(self, codes=None, continued=True)
+        codes = np.concatenate([earlier.codes, _codes(self.codes, earlier.n_bits)])
+        return replace(self, codes=codes, n_bits=earlier.n_bits, continued=True)
+
+    def shortened(self) -> Self:
+        """For a file. With longer codes, trying every few words in turn would recover a short text."""
+        if self.codes is None:
+            return self
+        n_bits = min(len(self.codes).bit_length() + _SPARE_BITS, self.n_bits)
+        return replace(self, codes=np.unique(_codes(self.codes, n_bits)), n_bits=n_bits)
+
+    def may_have_seen(self, corpus: Corpus) -> np.ndarray:
+        """False for each document, over the model's words, that the topics surely did not learn from."""
+        if self.codes is None:
+            return np.ones(len(corpus), bool)
+        return np.isin(_codes(corpus.row_hashes, self.n_bits), self.codes)

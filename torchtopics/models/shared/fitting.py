@@ -1,0 +1,137 @@
+"""One call of ``fit``: from the settings and any checkpoint, through the loop, to a new ``Fit``."""
+
+import contextlib
+import json
+import secrets
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from torchtopics.corpus import Corpus
+from torchtopics.errors import InputError
+from torchtopics.fitted import file
+from torchtopics.fitted.file import PathLike, Stored, Unfinished
+from torchtopics.fitted.fit import Fit
+from torchtopics.fitted.trained import Trained
+from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.start import Start
+from torchtopics.models.callbacks import Progress, ProgressBar
+from torchtopics.models.shared import registry
+from torchtopics.models.shared.seeds import seed_columns
+from torchtopics.training.loop import Step, Training
+from torchtopics.training.result import Result
+
+if TYPE_CHECKING:
+    from torchtopics.models.base import TopicModel
+
+# These say how a fit runs, not what it computes, and may differ when it is resumed.
+RUNTIME_SETTINGS = ("device", "backend", "n_jobs", "batch_size", "distributed", "callbacks", "verbose")
+
+
+def _draw_seed(random_state: Any) -> int:
+    if random_state is None:
+        return secrets.randbits(62)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(7), "little")
+    return int(random_state)
+
+
+def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
+    plain = json.dumps(registry.plain_settings(settings), default=lambda value: np.asarray(value).tolist())
+    return {name: value for name, value in json.loads(plain).items() if name not in RUNTIME_SETTINGS}
+
+
+def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> Stored:
+    """Refused unless it is of this model, with these settings, on this corpus."""
+    stored, name = file.read(path), registry.stored_name(type(model))
+    if not stored.unfinished:
+        raise InputError(
+            f"{path} is a finished model, not a checkpoint. To train it further, use warm_start."
+        )
+    if stored.name != name:
+        raise InputError(f"{path} is a checkpoint of {stored.name}, not of {name}.")
+    if stored.fit.trained.fingerprint != corpus.fingerprint:
+        raise InputError(f"{path} was trained on another corpus, or with other text settings.")
+    then, now = _comparable(stored.settings), _comparable(model.get_params(False))
+    changed = [f"{key}={then[key]!r}, not {now.get(key)!r}" for key in then if then[key] != now.get(key)]
+    if changed:
+        raise InputError(f"{path} was trained with {'; '.join(changed)}.")
+    return stored
+
+
+class Fitting:
+    """Making one raises whatever can be known before the first iteration."""
+
+    def __init__(
+        self,
+        model: "TopicModel",
+        corpus: Corpus,
+        recipe_for: Callable[[Corpus, bool], Recipe],
+        earlier_topics: np.ndarray | None,
+        resume: PathLike | None,
+    ) -> None:
+        saved = None if resume is None else _read_checkpoint(resume, model, corpus)
+        self._model, self._corpus = model, corpus
+        self._unfinished = (saved and saved.unfinished) or Unfinished(warm=earlier_topics is not None)
+        recipe = replace(recipe_for(corpus, self._unfinished.warm), keep_documents=model.keep_documents)
+        self._design, self._trained = recipe.design, Trained.on(corpus, recipe.features, model.keep_documents)
+        if saved and saved.fit.trained.features != self._trained.features:
+            raise InputError(f"{resume} was trained with other covariates or embeddings.")
+
+        self._names: Any = ()
+        if self._unfinished.warm:  # the topics keep their numbers, and what they have learned from
+            earlier = saved.fit if saved else model.fit_
+            self._names, self._trained = earlier.names, self._trained.after(earlier.trained)
+        # Of a checkpoint's estimates only the history goes on.
+        self._saved = (
+            None
+            if saved is None
+            else replace(saved.fit.result, fitted={"history_": saved.fit.arrays["history_"]})
+        )
+        seed = self._saved.seed if self._saved else _draw_seed(model.random_state)
+        seeds = seed_columns(model.seed_words, corpus, model.n_topics)
+        start = Start(seed, model.n_chains, model.n_topics, seeds, earlier_topics)
+        self._training = Training(recipe, corpus, start, model.runtime())
+
+    def _fit_of(self, result: Result) -> Fit:
+        corpus = self._corpus
+        return Fit(
+            result, corpus.vocabulary, corpus.origin.settings, self._trained, self._names, self._design
+        )
+
+    def _progress(self, step: Step) -> Progress:
+        def model_now(resumable: bool = False) -> "TopicModel":
+            return copy(self._model).adopt(self._fit_of(step.result(resumable)))
+
+        def save_checkpoint(path: PathLike) -> None:
+            stored = registry.stored(model_now(resumable=True), self._unfinished)
+            if step.ranks.rank == 0:
+                file.write(stored, path)
+
+        return Progress(
+            iteration=step.iteration,
+            max_iter=self._model.max_iter,
+            objective=step.objective,
+            objective_name=step.objective_name,
+            tokens_per_second=step.tokens_per_second,
+            last=step.last,
+            model=model_now,
+            save_checkpoint=save_checkpoint,
+            on_any_rank=step.ranks.any,
+        )
+
+    def run(self, tol: float) -> Fit:
+        model, callbacks = self._model, list(self._model.callbacks or ())
+
+        def observe(step: Step) -> bool:
+            progress = self._progress(step)
+            requests = [callback(progress) is True for callback in callbacks]
+            return any(requests)
+
+        with contextlib.ExitStack() as stack:
+            if model.verbose and self._training.ranks.rank == 0:
+                callbacks.append(stack.enter_context(ProgressBar(type(model).__name__, model.max_iter)))
+            return self._fit_of(self._training.run(model.max_iter, tol, observe, self._saved))
