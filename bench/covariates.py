@@ -45,9 +45,9 @@ def honesty(length, method, covariates, alpha=0.1):
     rows, n_warned = [], 0
     for seed in range(N_SETS):
         corpus, topics = planted(length, seed)
-        model = LDA(len(TRUTH), method=method, covariates=covariates, alpha=alpha, random_state=seed).fit(
-            corpus
-        )
+        model = LDA(
+            len(TRUTH), method=method, covariates=covariates, alpha=alpha, beta=0.01, random_state=seed
+        ).fit(corpus)
         with warnings.catch_warnings(record=True, action="always") as caught:
             found = effects(model, corpus, "group", random_state=seed).query("term == 'group'")
         n_warned += bool(caught)
@@ -65,10 +65,12 @@ def honesty(length, method, covariates, alpha=0.1):
 
 def gadarian():
     """The topic that the treatment raises most, for each of ten seeds."""
-    corpus = read_corpus(data_folder(None) / "gadarian" / "gadarian.csv", stem=True, min_df=2)
+    corpus = read_corpus(
+        data_folder(None) / "gadarian" / "gadarian.csv", stem=True, stop_words="english", min_df=2
+    )
     rows = []
     for seed in range(10):
-        model = LDA(3, covariates="treatment + pid_rep", random_state=seed).fit(corpus)
+        model = LDA(3, beta=0.01, covariates="treatment + pid_rep", random_state=seed).fit(corpus)
         found = effects(model, corpus, "treatment + pid_rep").query("term == 'treatment'")
         rows.append(found.nlargest(1, "estimate")[["estimate", "low", "high"]].to_numpy()[0])
     return {
@@ -81,7 +83,7 @@ def gadarian():
 def _split(name):
     """Every tenth document is held out, and words that only those have are dropped."""
     if name == "sotu":
-        corpus = read_corpus(data_folder(None) / "sotu" / "passages.csv.gz", min_df=5)
+        corpus = read_corpus(data_folder(None) / "sotu" / "passages.csv.gz", stop_words="english", min_df=5)
     else:
         corpus = load_dataset("20newsgroups").corpus
         corpus.metadata = {"length": corpus.lengths + np.random.default_rng(0).random(len(corpus))}
@@ -102,10 +104,21 @@ def cost(name, n_topics, method):
     """Medians of interleaved rounds."""
     train, _ = _split(name)
     models = [
-        LDA(n_topics, method=method, covariates=each, random_state=0, device="cpu", n_jobs=THREADS)
+        LDA(
+            n_topics,
+            alpha=0.1,
+            beta=0.01,
+            method=method,
+            covariates=each,
+            random_state=0,
+            device="cpu",
+            n_jobs=THREADS,
+        )
         for each in (None, FORMULAS[name])
     ]
-    LDA(n_topics, method=method, covariates=FORMULAS[name], max_iter=12).fit(train)  # loads the kernels
+    LDA(n_topics, alpha=0.1, beta=0.01, method=method, covariates=FORMULAS[name], max_iter=12).fit(
+        train
+    )  # loads the kernels
     rounds = [[_timed(model, train) for model in models] for _ in range(7 if name == "sotu" else 3)]
     return dict(zip(("plain", "covariates"), np.median(rounds, axis=0), strict=True))
 
@@ -137,10 +150,17 @@ def tomotopy_dmr(name, n_topics):
 def time_to(name, n_topics, method, perplexity):
     """The first of ever longer fits that is as good."""
     (train, held_out), formula = _split(name), "president" if name == "sotu" else "label"
-    LDA(n_topics, method=method, covariates=formula, max_iter=12).fit(train)
+    LDA(n_topics, alpha=0.1, beta=0.01, method=method, covariates=formula, max_iter=12).fit(train)
     for max_iter in (10, 14, 20, 28, 40, 56, 80, 120, 200):
         model = LDA(
-            n_topics, method=method, covariates=formula, max_iter=max_iter, random_state=0, n_jobs=THREADS
+            n_topics,
+            alpha=0.1,
+            beta=0.01,
+            method=method,
+            covariates=formula,
+            max_iter=max_iter,
+            random_state=0,
+            n_jobs=THREADS,
         )
         seconds = _timed(model, train)
         if model.perplexity(held_out) <= perplexity:

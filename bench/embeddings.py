@@ -27,7 +27,13 @@ OURS = {"EmbeddingTopics": EmbeddingTopics, "movMF": MovMF, "SAM": SAM}
 def short_texts(name):
     folder = data_folder(None) / name
     if name == "banking77":
-        corpus = read_corpus(folder / "train.csv.gz", text_column="text", label_column="category", min_df=2)
+        corpus = read_corpus(
+            folder / "train.csv.gz",
+            text_column="text",
+            label_column="category",
+            min_df=2,
+            stop_words="english",
+        )
     else:
         titles, labels = (
             gzip.decompress((folder / f"{part}_StackOverflow.txt.gz").read_bytes())
@@ -36,7 +42,7 @@ def short_texts(name):
             .split("\n")
             for part in ("title", "label")
         )
-        corpus = Corpus.from_texts(titles, labels=labels, min_df=2)
+        corpus = Corpus.from_texts(titles, labels=labels, min_df=2, stop_words="english")
     return EmbeddingTopics(encoder=ENCODER).embedded(corpus)
 
 
@@ -106,7 +112,7 @@ def classification(name):
         "50 principal components of the embeddings": PCA(50, random_state=0).fit_transform(corpus.embeddings),
         "The whole embeddings": corpus.embeddings,
         "SAM on words": SAM(50, random_state=0).fit(words).doc_topic_,
-        "LDA": LDA(50, random_state=0).fit(words).doc_topic_,
+        "LDA": LDA(50, alpha=0.1, beta=0.01, random_state=0).fit(words).doc_topic_,
     }
     errors = {label: error(scaled(features)) for label, features in reduced.items()}
     return {"errors": errors | {"tf-idf": error(TfidfTransformer().fit_transform(corpus.counts))}}

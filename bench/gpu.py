@@ -134,9 +134,13 @@ def main():
             where = {"backend": backend, "device": device}
             corpus = corpora[name]
             n_timed = 20 if name == "Triton" else 3
-            sweep = iteration_seconds(LDA(n_topics, burn_in=0, **where), corpus, n_timed)
+            sweep = iteration_seconds(
+                LDA(n_topics, alpha=0.1, beta=0.01, burn_in=0, **where), corpus, n_timed
+            )
             step = iteration_seconds(PLSA(n_topics, tol=0, **where), corpus, n_timed)
-            cvb0 = iteration_seconds(LDA(n_topics, method="cvb0", tol=0, **where), corpus, n_timed)
+            cvb0 = iteration_seconds(
+                LDA(n_topics, alpha=0.1, beta=0.01, method="cvb0", tol=0, **where), corpus, n_timed
+            )
             rates[name] |= {
                 "whole LDA sweep (tokens)": (n_tokens[id(corpus)] / sweep, 4 * n_topics),
                 "whole CVB0 pass (entries)": (corpus.counts.nnz / cvb0, 8 * n_topics),
@@ -152,12 +156,17 @@ def main():
             flush=True,
         )
         for method in "gibbs", "cvb0":
-            print(whole_fit(LDA(n_topics, method=method, backend="triton", device=DEVICE), large), flush=True)
+            print(
+                whole_fit(
+                    LDA(n_topics, alpha=0.1, beta=0.01, method=method, backend="triton", device=DEVICE), large
+                ),
+                flush=True,
+            )
 
     small, n_topics = large[: max(len(large) // 200, 3)], 4 if SMOKE else 128
     for n_chains in 1, 2 if SMOKE else 32:
         sweep = iteration_seconds(
-            LDA(n_topics, n_chains=n_chains, backend="triton", device=DEVICE), small, 20
+            LDA(n_topics, alpha=0.1, beta=0.01, n_chains=n_chains, backend="triton", device=DEVICE), small, 20
         )
         print(
             f"{len(small):,} documents, {n_chains} chain(s): "

@@ -19,7 +19,7 @@ from torchtopics.training.sharding import Layout
 
 def clustering(name):
     task = Clustering(load_dataset(name).corpus, consensus=True)
-    return task.run(LDA(10, n_chains=8, random_state=0))
+    return task.run(LDA(10, alpha=0.1, beta=0.01, n_chains=8, random_state=0))
 
 
 def sam(name, positive):
@@ -122,7 +122,9 @@ def seeding():
     """In how many of ten starts each seeded topic has more weight in its group than in any other."""
     corpus = load_dataset("20newsgroups").corpus
     groups = np.unique(corpus.labels)
-    model = LDA(20, max_iter=100, seed_words=list(SEEDS.values()), n_chains=10, random_state=0).fit(corpus)
+    model = LDA(
+        20, alpha=0.1, beta=0.01, max_iter=100, seed_words=list(SEEDS.values()), n_chains=10, random_state=0
+    ).fit(corpus)
     landed = [
         groups[((corpus.labels == groups[:, None]) @ chain.doc_topic_[:, : len(SEEDS)]).argmax(0)]
         == list(SEEDS)

@@ -30,8 +30,8 @@ def vectorising():
     texts, seconds = named("20newsgroups").origin.texts, {"ours": [], "phrases": [], "sklearn": []}
     for _ in range(3):
         for name, count in (
-            ("ours", lambda: Corpus.from_texts(texts, min_df=5)),
-            ("phrases", lambda: Corpus.from_texts(texts, min_df=5, phrases=True)),
+            ("ours", lambda: Corpus.from_texts(texts, stop_words="english", min_df=5)),
+            ("phrases", lambda: Corpus.from_texts(texts, stop_words="english", min_df=5, phrases=True)),
             ("sklearn", lambda: CountVectorizer(stop_words="english", min_df=5).fit_transform(texts)),
         ):
             began = time.perf_counter()
@@ -62,6 +62,8 @@ def _sweep_seconds(corpus, n_sweeps=20, **settings):
     ticks = []
     LDA(
         100,
+        alpha=0.1,
+        beta=0.01,
         max_iter=n_sweeps + 2,
         burn_in=0,
         n_samples=1,
@@ -138,7 +140,7 @@ def retrieval(n_docs=500_000, n_words=100_000):
     }
     began = time.perf_counter()
     metrics = Retrieval(corpus, queries, {doc: {doc: 1} for doc in queries}, sample=10_000).run(
-        LDA(100, random_state=0, device="cpu")
+        LDA(100, alpha=0.1, beta=0.01, random_state=0, device="cpu")
     )
     return {
         "seconds": time.perf_counter() - began,

@@ -56,7 +56,6 @@ dataset:
   extra_stop_words: null
   phrases: null
   clean: null
-  text_rules: null
   queries: null # a file, for task=rank
   embeddings: null # a .npy file with a row for each document
 

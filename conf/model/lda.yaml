@@ -13,7 +13,9 @@ n_jobs: ${n_jobs}
 batch_size: ${batch_size}
 random_state: ${seed}
 keep_documents: null
-sampler: partial
+method: null
+tol: null
+sampler: null
 burn_in: null
 n_samples: null
 seed_weight: null

@@ -9,6 +9,6 @@ n_jobs: ${n_jobs}
 batch_size: ${batch_size}
 random_state: ${seed}
 keep_documents: null
-weighting: tfidf # or tf, or none
+weighting: null # tfidf, tf or none
 encoder: null # to model embeddings in place of words
 tol: null

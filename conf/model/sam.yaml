@@ -11,11 +11,11 @@ n_jobs: ${n_jobs}
 batch_size: ${batch_size}
 random_state: ${seed}
 keep_documents: null
-positive: false
-weighting: tfidf # or tf, or none
+positive: null
+weighting: null # tfidf, tf or none
 kappa: null
 kappa0: null
 topic_certainty: null
-learn: []
+learn: null
 encoder: null # to model embeddings in place of words
 tol: null

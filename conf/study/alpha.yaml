@@ -7,7 +7,7 @@ parts:
       dataset: [reuters, tdt2]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: [0.01, 0.1, 0.5, 2, 5], model.n_samples: 1}
+      LDA: {model: lda, alpha: [0.01, 0.1, 0.5, 2, 5], beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     x: alpha
     y: nmi
@@ -27,7 +27,7 @@ parts:
       n_topics: 20
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: [0.01, 0.1, 0.5, 2.5], model.n_samples: 1}
+      LDA: {model: lda, alpha: [0.01, 0.1, 0.5, 2.5], beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     x: alpha
     y: error
@@ -44,7 +44,7 @@ parts:
       dataset: [cranfield, med, cacm, vaswani]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: [0.01, 0.1, 0.5, 2], model.n_samples: 1}
+      LDA: {model: lda, alpha: [0.01, 0.1, 0.5, 2], beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     x: alpha
     y: map
@@ -62,7 +62,7 @@ parts:
       dataset: [vaswani, scifact]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: [0.1, 0.5, 2], model.n_samples: 1}
+      LDA: {model: lda, alpha: [0.1, 0.5, 2], beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     x: alpha
     y: map
@@ -79,8 +79,8 @@ parts:
       dataset: [kos, ap]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: [0.01, 0.1, 0.5, 2], model.n_samples: 1}
-      learned α: {model: lda, alpha: auto, model.n_samples: 1}
+      LDA: {model: lda, alpha: [0.01, 0.1, 0.5, 2], beta: 0.01, model.n_samples: 1}
+      learned α: {model: lda, alpha: auto, beta: 0.01, model.n_samples: 1}
     x: alpha
     y: perplexity
     findings:

@@ -7,7 +7,7 @@ parts:
       task.sample: [0.05, 0.25, 1.0]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.5, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.5, beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     x: task.sample
     y: map

@@ -7,7 +7,7 @@ parts:
       dataset: [reuters, tdt2]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01}
       PLSA: {model: plsa}
       SAM: {model: sam}
       NMF: {model: nmf, max_iter: 100}
@@ -29,7 +29,7 @@ parts:
       n_topics: 100
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01}
       PLSA: {model: plsa}
       SAM: {model: sam}
       NMF: {model: nmf, max_iter: 100}
@@ -48,7 +48,7 @@ parts:
       dataset: [cranfield, med, cacm, vaswani]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.5}
+      LDA: {model: lda, alpha: 0.5, beta: 0.01}
       PLSA: {model: plsa}
       SAM: {model: sam}
       NMF: {model: nmf, max_iter: 100}

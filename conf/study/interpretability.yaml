@@ -8,7 +8,7 @@ parts:
       n_topics: 50
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01}
       movMF: {model: movmf}
       Positive SAM: {model: sam_positive}
       SAM: {model: sam}

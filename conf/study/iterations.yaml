@@ -7,7 +7,7 @@ parts:
       dataset: [reuters, tdt2]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.1, model.sampler: collapsed, model.burn_in: 0, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01, model.sampler: collapsed, model.burn_in: 0, model.n_samples: 1}
       PLSA: {model: plsa, model.tol: 0}
     iterations: [10, 20, 50, 100, 200, 400]
     x: iteration
@@ -34,7 +34,7 @@ parts:
       n_topics: 100
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.1, model.sampler: collapsed, model.burn_in: 0, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01, model.sampler: collapsed, model.burn_in: 0, model.n_samples: 1}
       PLSA: {model: plsa, model.tol: 0}
     iterations: [10, 20, 50, 100, 200]
     x: iteration
@@ -52,7 +52,7 @@ parts:
       dataset: [cranfield, med, cacm, vaswani]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.5, model.sampler: collapsed, model.burn_in: 0, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.5, beta: 0.01, model.sampler: collapsed, model.burn_in: 0, model.n_samples: 1}
       PLSA: {model: plsa, model.tol: 0}
     iterations: [5, 20, 50, 200]
     x: iteration

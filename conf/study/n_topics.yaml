@@ -8,9 +8,9 @@ parts:
       classes: [2, 4, 6, 8, 10]
       seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
     lines:
-      LDA: {model: lda, alpha: 0.1, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
-      LDA, α = 5: {model: lda, alpha: 5, model.n_samples: 1}
+      LDA, α = 5: {model: lda, alpha: 5, beta: 0.01, model.n_samples: 1}
     x: classes
     y: nmi
     findings:
@@ -30,7 +30,7 @@ parts:
       n_topics: [20, 50, 100, 200]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.1, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     x: n_topics
     y: error
@@ -52,7 +52,7 @@ parts:
       n_topics: [25, 100, 400]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.5, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.5, beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     x: n_topics
     y: map
@@ -73,6 +73,6 @@ parts:
       n_topics: [10, 20, 50, 100]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: auto, model.n_samples: 1}
+      LDA: {model: lda, alpha: auto, beta: 0.01, model.n_samples: 1}
     x: n_topics
     y: perplexity

@@ -6,7 +6,7 @@ parts:
       task.seed: 0
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: [0.1, 1, 5], model.n_samples: 1}
+      LDA: {model: lda, alpha: [0.1, 1, 5], beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     x: alpha
     y: nmi
@@ -23,7 +23,7 @@ parts:
       n_topics: 50
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.5, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.5, beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     y: [map, topics_only_map]
     baselines: [baseline_map, bm25_map]

@@ -11,7 +11,7 @@ parts:
       n_topics: 20
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01}
       movMF: {model: movmf, model.weighting: tf}
       Positive SAM: {model: sam_positive, model.weighting: tf}
       SAM: {model: sam, model.weighting: tf}

@@ -7,7 +7,7 @@ parts:
       dataset: [reuters, tdt2]
       seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
     lines:
-      LDA: {model: lda, alpha: 0.1, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     y: nmi
     baselines: kmeans_nmi
@@ -27,7 +27,7 @@ parts:
       dataset: [cranfield, med, cacm, vaswani]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.5, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.5, beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     y: map
     baselines: baseline_map

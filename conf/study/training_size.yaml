@@ -10,7 +10,7 @@ parts:
       task.train_fraction: [0.01, 0.02, 0.05, 0.15]
       seed: [0, 1, 2]
     lines:
-      LDA: {model: lda, alpha: 0.1, model.n_samples: 1}
+      LDA: {model: lda, alpha: 0.1, beta: 0.01, model.n_samples: 1}
       PLSA: {model: plsa}
     x: task.train_fraction
     y: [error, combined_error]

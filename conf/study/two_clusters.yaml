@@ -9,9 +9,9 @@ parts:
       seed: [0, 1, 2]
     lines:
       PLSA: {model: plsa}
-      LDA, α = 5: {model: lda, alpha: 5, model.n_samples: 1}
-      LDA, α = 1: {model: lda, alpha: 1, model.n_samples: 1}
-      LDA, α = 0.1: {model: lda, alpha: 0.1, model.n_samples: 1}
+      LDA, α = 5: {model: lda, alpha: 5, beta: 0.01, model.n_samples: 1}
+      LDA, α = 1: {model: lda, alpha: 1, beta: 0.01, model.n_samples: 1}
+      LDA, α = 0.1: {model: lda, alpha: 0.1, beta: 0.01, model.n_samples: 1}
     measure: proportions
     y: certainty
     findings:

@@ -6,4 +6,3 @@ seed: ${seed}
 # For the model keys that are not set; docs/findings.md gives the reasons.
 model_defaults:
   all: {n_topics: classes}
-  lda: {alpha: 0.01}

@@ -2,7 +2,7 @@ name: retrieval
 _target_: torchtopics.tasks.Retrieval
 mu: [50, 100, 200, 300, 500, 1000]
 lambdas: [0.1, 0.2, 0.3, 0.5, 0.7]
-bm25: null # [0, 0.3, 0.6], or 0 if mu and lambdas are both fixed
+bm25: null # [0, 0.3, 0.6]
 feedback: null # the same
 runs: null # TREC run files of your own, such as [mine.trec]
 sample: null

@@ -7,5 +7,3 @@ seed: ${seed}
 # For the model keys that are not set; docs/findings.md gives the reasons.
 model_defaults:
   all: {n_topics: 20}
-  lda: {alpha: auto}
-  lda_cvb0: {alpha: auto}

@@ -38,9 +38,8 @@ def test_short_documents_give_the_whole_effect(model):
 def test_other_documents_have_their_own_effect(model):
     swapped = DATA.corpus[:600]
     swapped.metadata = {"group": ["b", "a"] * 300}
-    assert of_group(model, effects(model, swapped, "group"))["estimate"].tolist() == pytest.approx(
-        -TRUTH, abs=0.05
-    )
+    found = of_group(model, effects(model, swapped, "group"))
+    assert (abs(found["estimate"] + TRUTH) < 2.5 * found["se"]).all() and found["se"].max() < 0.03
 
 
 def test_without_the_covariate_the_shrinkage_is_foretold():

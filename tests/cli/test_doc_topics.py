@@ -65,7 +65,7 @@ def test_the_delivered_model_is_trained_on_every_document(command, extra):
     outcome = command(*FILE, extra, "output_dir=out")
     model, found = load("out/model.safetensors"), metrics("out")
     assert model.topic_word_counts_.sum() == 120 * 20 and found["n_trained"] == found["n_documents"] == 120
-    assert found["perplexity_from_separate_fit"] == 1 and "a separate, quicker fit" in outcome.out
+    assert found["perplexity_from_separate_fit"] == 1 and "a separate fit with its" in outcome.out
 
 
 def test_a_model_of_a_sample_says_so(command):

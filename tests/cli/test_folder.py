@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.test_run import FILE, JUDGED, metrics
-from torchtopics import load
+from torchtopics import MovMF, load, read_corpus
 from torchtopics.experiment.config import composition
 from torchtopics.experiment.config.arguments import read_overrides
 from torchtopics.experiment.config.settings import validate
@@ -129,3 +129,43 @@ def test_words_in_a_list_are_taken_as_typed():
     typed = "seed_words=[[ #tag, c++ ,new york],[no, 007, ${x}]]"
     config, _ = composition.compose_run(read_overrides([typed]))
     assert validate(config).model["seed_words"] == [["#tag", "c++", "new york"], ["no", "007", "${x}"]]
+
+
+@pytest.mark.parametrize("flags", [(), ("--config-dir", "mine"), ("--config-dir=mine", "model=own")])
+@pytest.mark.parametrize("name", ["own", "plsa"])  # a copied file may keep its name
+def test_a_run_from_ones_own_config_resumes_as_itself(command, monkeypatch, flags, name):
+    Path("mine/model").mkdir(parents=True)
+    Path("mine/model/own.yaml").write_text(
+        f"name: {name}\n_target_: torchtopics.MovMF\nn_topics: ${{n_topics}}\nrandom_state: 7\nweighting: tf"
+    )
+    stop_before_training(command, monkeypatch, "--config-dir", "mine", "model=own", *FILE, "n_topics=3")
+    outcome = command(*flags, "resume=out")
+    assert outcome.code == 0, outcome.err
+    expected = MovMF(3, weighting="tf", random_state=7).fit(read_corpus("texts.csv"))
+    assert (load("out/model.safetensors").components_ == expected.components_).all()
+
+
+def test_a_resumed_run_refuses_other_text_settings_and_what_is_no_model(command, monkeypatch):
+    stop_before_training(command, monkeypatch, *FILE)
+    assert "keeps its dataset.stem=None" in command("resume=out", "dataset.stem=true").err
+    config = Path("out/config.yaml")
+    config.write_text(config.read_text().replace("torchtopics.LDA", "pathlib.Path"))
+    assert "not a subclass of TopicModel" in command("resume=out").err
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "kept"),
+    [
+        (["model=lda_cvb0", "model.tol=0.01"], [], {"method": "cvb0", "tol": 0.01}),
+        (["model=lda_cvb0"], ["model=lda"], {"method": "cvb0"}),
+        (["model=lda_cvb0", "model.tol=0.01"], ["model.method=gibbs"], {"method": "gibbs", "tol": None}),
+        (["model.n_samples=2"], [], {"method": "gibbs", "n_samples": 2}),
+        (["model.n_samples=2"], ["model=lda_cvb0"], {"method": "cvb0", "n_samples": None}),
+        (["model=sam", "model.weighting=tf"], ["model=sam_positive"], {"weighting": "tf", "positive": True}),
+    ],
+)
+def test_a_warm_start_keeps_every_setting_that_the_command_does_not_give(command, first, then, kept):
+    assert command(*SHORT, "n_topics=3", *first).code == 0
+    outcome = command(*FILE, "warm_start=out", "output_dir=next", *then)
+    assert outcome.code == 0, outcome.err
+    assert kept.items() <= load("next/model.safetensors").get_params().items()

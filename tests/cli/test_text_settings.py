@@ -37,12 +37,12 @@ def test_options_reach_the_reader_and_transform_repeats_them(command):
     assert metrics("new")["unknown_share"] == pytest.approx(1 / 4) and "25.0% of the tokens" in outcome.err
 
 
-def test_a_released_run_that_starts_again_keeps_the_first_rules(command):
+def test_a_released_run_that_starts_again_keeps_its_stop_list(command):
     Path("a.txt").write_text("the interest of owls\n" * 20)
     assert command(*QUICK, "dataset.path=a.txt", "output_dir=out").code == 0
     assert load("out/model.safetensors").vocabulary_ == ["interest", "owls"]
     config = yaml.safe_load(Path("out/config.yaml").read_text())
-    del config["dataset"]["text_rules"]
+    del config["format_version"]
     Path("old").mkdir()
     Path("old/config.yaml").write_text(yaml.safe_dump(config))
     assert command("resume=old").code == 0 and load("old/model.safetensors").vocabulary_ == ["owls"]

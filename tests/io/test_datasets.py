@@ -130,6 +130,8 @@ def test_cranfield_is_the_same_in_smart_and_in_trec_form(data_dir):
         queries=folder / "cran.qry.xml.gz",
         qrels=folder / "cranqrel.trec.txt.gz",
         stem=True,
+        stop_words="english",
+        min_df=1,
     )
     assert [text.split() for text in smart.queries.values()] == [
         text.split() for text in trec.queries.values()

@@ -7,8 +7,6 @@ from sklearn.feature_extraction.text import CountVectorizer
 from tests.support import TEXTS
 from torchtopics import LDA, Corpus, InputError, load
 from torchtopics.corpus import corpus as corpus_module
-from torchtopics.corpus.text.languages import LANGUAGES
-from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.models import lda, movmf, plsa, sam
 
 
@@ -20,14 +18,13 @@ from torchtopics.models import lda, movmf, plsa, sam
         ("机器学习 GPU加速", {"language": None}, ["gpu", "加速", "器学", "学习", "机器"]),
         ("Die Straße und die STRASSEN", {"language": "German", "stem": True}, ["strass"]),
         ("IŞIK ışık İzmir", {"language": "tr"}, ["izmir", "ışık"]),
-        ("Don't take 42 p53 x-rays", {}, ["p53", "rays"]),
+        ("Don't take 42 p53 x-rays", {}, ["p53", "rays", "take"]),
         ("The cat", {"stop_words": ["CAT"]}, ["the"]),
         ("New York|the|Paris", {"tokenizer": lambda text: text.split("|")}, ["New York", "Paris"]),
         ("e-mail won't stop COVID-19", {"stop_words": ["E-mail", "won't", "covid-19"]}, ["stop"]),
         ("The cat and dog", {"extra_stop_words": ["Cat"]}, ["dog"]),
         ("The system's interest bill", {"stop_words": "function_words"}, ["bill", "interest", "system"]),
         ("Jusqu’à l'aube, lorsqu'il neige", {"language": "fr"}, ["aube", "neige"]),
-        ("Jusqu'à l'aube", {"language": "fr", "text_rules": 1}, ["aube", "jusqu"]),
         ("Quest'estate nell'isola", {"language": "it", "stop_words": False}, ["estate", "isola"]),
         ("Konya'daki şey nasıl, Van’ın gölü", {"language": "tr"}, ["gölü", "konya", "van"]),
         ("إلى الكتاب أو الكِتَابُ أن الكتـــاب", {"language": "ar"}, ["الكتاب"]),
@@ -76,16 +73,19 @@ def test_the_error_names_the_cause(texts, options, message):
         Corpus.from_texts(texts, **options)
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_settings_come_back_from_their_own_arguments(language):
-    settings = TextSettings.create(language)
-    assert TextSettings.create(**settings.arguments()) == settings
+def test_a_models_text_settings_read_other_texts_alike():
+    model = LDA(1, max_iter=1).fit(
+        Corpus.from_texts(["Les chats"], language="fr", stem=True, extra_stop_words=["chien"])
+    )
+    assert Corpus.from_texts(["les chats du chien"], text_settings=model.text_settings_).vocabulary == [
+        "chat"
+    ]
 
 
 def test_the_notice_names_the_commonest_stop_words(caplog):
     with caplog.at_level("INFO"):
-        Corpus.from_texts(["the bill, the interest, the interest of cats"])
-    assert "(the, interest, bill; also interest, bill, which" in caplog.text
+        Corpus.from_texts(["of the bill, and the interest, the interest of cats"])
+    assert "3 stop words (the, of, and)" in caplog.text
 
 
 def test_a_stem_is_shown_as_its_commonest_word(tmp_path):

@@ -111,8 +111,8 @@ def test_a_resumed_fit_equals_an_uninterrupted_one(where, tmp_path):
 
 def test_short_texts_whose_counts_all_start_small_are_still_learned():
     truth = planted(2000, 400, 40, length=5, alpha=0.005)
-    model = cvb0(40, alpha=0.01).fit(truth.corpus[200:])
-    sampled = LDA(40, alpha=0.01, burn_in=0, random_state=0).fit(truth.corpus[200:])
+    model = cvb0(40, alpha=0.01, beta=0.01).fit(truth.corpus[200:])
+    sampled = LDA(40, alpha=0.01, beta=0.01, burn_in=0, random_state=0).fit(truth.corpus[200:])
     assert model.perplexity(truth.corpus[:200]) < 1.1 * sampled.perplexity(truth.corpus[:200])
 
 

@@ -116,7 +116,7 @@ def test_the_embeddings_place_and_scale_do_not_matter():
 @pytest.mark.parametrize(
     ("embeddings", "message"),
     [
-        (None, "needs embeddings"),
+        (None, "only counts. Give embeddings"),
         (VECTORS[1:], "400 documents, but 399 rows"),
         (VECTORS[:, 0], "shape"),
         (np.where(np.arange(400)[:, None] == 17, np.nan, VECTORS), "Row 17 .* NaN"),

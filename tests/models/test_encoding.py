@@ -85,3 +85,31 @@ def test_the_real_encoder_places_a_text_with_no_known_word():
         pytest.skip(str(error))
     found = model.transform(["Astronauts fly to Mars", "An ice rink with skaters"]).argmax(axis=1)
     assert found.tolist() == model.doc_topic_[[0, 2]].argmax(axis=1).tolist() and found[0] != found[1]
+
+
+def test_a_file_names_no_path_and_finds_only_the_same_encoder_again(calls, tmp_path, monkeypatch):
+    folder = tmp_path / "ada" / "encoder"
+    folder.mkdir(parents=True)
+    (folder / "weights").write_text("first")
+    model, path = EmbeddingTopics(2, folder).fit(TEXTS), tmp_path / "model"
+    model.save(path)
+    assert (
+        b"/ada" not in path.read_bytes()
+        and (load(path).transform(["puck"]) == model.transform(["puck"])).all()
+    )
+
+    monkeypatch.setenv("TORCHTOPICS_CACHE", str(tmp_path / "another machine"))
+    with pytest.raises(InputError, match="was the folder encoder, which is not here"):
+        load(path).transform(["puck"])
+    monkeypatch.chdir(folder.parent)
+    assert load(path).transform(["puck"]).shape == (1, 2)
+    (folder / "weights").write_text("second")
+    with pytest.raises(InputError, match="or has changed"):
+        load(path).transform(["puck"])
+
+
+def test_the_default_encoder_serves_only_a_model_that_was_trained_with_it(calls, tmp_path):
+    EmbeddingTopics(2).fit(TEXTS).save(tmp_path / "model")
+    assert calls[0] == NAME and load(tmp_path / "model").transform(["puck"]).shape == (1, 2)
+    with pytest.raises(InputError, match="needs the documents' embeddings"):
+        load(tmp_path / "model").fit(TEXTS, embeddings=letters(TEXTS)).transform(["puck"])

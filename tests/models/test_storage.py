@@ -2,15 +2,29 @@
 
 import json
 import pickle
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 from sklearn.base import clone
+from sklearn.preprocessing import normalize
 
-from tests.support import MODELS, TEXTS, planted
-from torchtopics import LDA, PLSA, SAM, Checkpoint, Corpus, InputError, MovMF, load
+from tests.support import MODELS, TEXTS, embedded, planted
+from torchtopics import (
+    LDA,
+    PLSA,
+    SAM,
+    Checkpoint,
+    Corpus,
+    EmbeddingTopics,
+    InputError,
+    MovMF,
+    load,
+    read_corpus,
+)
+from torchtopics.fitted.applied import Applied
 from torchtopics.io import model_file
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -145,3 +159,38 @@ def test_an_earlier_plsa_file_gets_sizes_close_to_its_true_ones():
     model, corpus = load(FIXTURES / "PLSA.safetensors"), Corpus.from_texts(texts, stem=True)
     expected = corpus.lengths @ model.doc_topic_ / corpus.word_totals.min()
     assert model.topic_sizes_ == pytest.approx(expected, rel=0.2)
+
+
+@pytest.mark.parametrize("cached", [False, True], ids=["in memory", "on disk"])
+@pytest.mark.parametrize("pruning", [{}, {"min_df": 1, "max_features": 12}])
+def test_a_file_holds_no_phrase_that_the_vocabulary_lacks(cached, pruning, tmp_path):
+    source = FIXTURES.with_name("format-5") / "docs.csv"  # one text has "Ada Quill" six times
+    assert "ada_quill" in read_corpus(source, phrases=True, min_df=1).vocabulary
+    corpus = read_corpus(source, phrases=True, **pruning, cache=tmp_path if cached else None)
+    model = LDA(3, max_iter=5).fit(corpus)
+    model.save(tmp_path / "model")
+    assert b"quill" not in (tmp_path / "model").read_bytes()
+    phrases = {each.replace(" ", "_") for each in model.text_settings_.phrases}
+    assert phrases == {word for word in model.vocabulary_ if "_" in word} and (pruning or phrases)
+    assert Applied(model, read_corpus(source).origin.texts).is_training_corpus
+
+
+@pytest.mark.parametrize("kind", [EmbeddingTopics, SAM, MovMF])
+def test_neither_a_file_nor_a_checkpoint_holds_a_documents_vector(kind, tmp_path):
+    corpus = embedded()
+    model = kind(4, max_iter=3, random_state=0, callbacks=[Checkpoint(tmp_path / "stopped", 0)]).fit(corpus)
+    model.save(tmp_path / "model")
+    vectors = normalize(corpus.embeddings - corpus.embeddings.mean(axis=0))
+    for name in "model", "stopped":
+        arrays = model_file.read_model_file(tmp_path / name)[1].values()
+        rows = [
+            np.moveaxis(each, each.shape.index(32), -1).reshape(-1, 32) for each in arrays if 32 in each.shape
+        ]
+        assert np.abs(normalize(np.vstack(rows)) @ vectors.T).max() < 0.9
+
+
+def test_a_files_hashes_fit_many_more_short_texts_than_it_was_trained_on(tmp_path):
+    pairs = Corpus(np.array([np.eye(300)[list(each)].sum(axis=0) for each in combinations(range(300), 2)]))
+    PLSA(2, max_iter=1).fit(pairs[:10]).save(tmp_path / "model")
+    suspects = load(tmp_path / "model").fit_.trained.may_have_seen(pairs)
+    assert suspects[:10].all() and 10 < suspects[10:].sum() < len(pairs) / 500

@@ -13,7 +13,8 @@ from types import ModuleType
 import numpy as np
 import pytest
 
-from torchtopics import LDA, PLSA, SAM, EmbeddingTopics, load, read_corpus
+from torchtopics import LDA, PLSA, SAM, Checkpoint, EmbeddingTopics, InputError, load, read_corpus
+from torchtopics.tasks import Clustering
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures" / "format-5"
@@ -74,7 +75,7 @@ def mixtures(monkeypatch):
         exec(block, vars(module))
 
 
-@pytest.mark.parametrize("name", [name for name in STORED["runs"] if name != "own"])
+@pytest.mark.parametrize("name", STORED["runs"])
 def test_a_stopped_run_continues_to_the_released_result(command, mixtures, name):
     shutil.copytree(FIXTURES, ".", dirs_exist_ok=True)
     then, folder = STORED["runs"][name], Path("runs", name)
@@ -84,3 +85,42 @@ def test_a_stopped_run_continues_to_the_released_result(command, mixtures, name)
     assert model.vocabulary_ == then["vocabulary"]
     assert model.components_ == pytest.approx(np.array(then["components"]), abs=1e-4)
     assert {key: metrics[key] for key in then["metrics"]} == pytest.approx(then["metrics"], rel=1e-3)
+
+
+def test_a_checkpoint_that_is_stopped_again_still_resumes_with_the_first_call(tmp_path):
+    corpus, path = read_corpus(FIXTURES / "docs.csv"), tmp_path / "again"
+    stopping = [Checkpoint(path, 0), lambda progress: progress.iteration == 9]
+    LDA(3, max_iter=20, random_state=0, callbacks=stopping).fit(
+        corpus, resume=FIXTURES / "checkpoints" / "gibbs.safetensors"
+    )
+    model = LDA(3, max_iter=20, random_state=0).fit(corpus, resume=path)
+    assert model.components_ == pytest.approx(
+        np.array(STORED["checkpoints"]["gibbs"]["components"]), abs=2e-3
+    )
+    assert (model.alpha, model.beta) == (0.1, 0.01) and "bill" not in model.vocabulary_
+
+
+def test_only_a_default_gives_way_to_a_checkpoints_setting():
+    corpus, path = read_corpus(FIXTURES / "docs.csv"), FIXTURES / "checkpoints" / "gibbs.safetensors"
+    with pytest.raises(InputError, match=r"alpha=0\.1, not 0\.5"):
+        LDA(3, alpha=0.5, max_iter=20, random_state=0).fit(corpus, resume=path)
+    for other in corpus[::-1], read_corpus(FIXTURES / "docs.csv", stem=True):
+        with pytest.raises(InputError, match="another corpus, or with other text settings"):
+            LDA(3, max_iter=20, random_state=0).fit(other, resume=path)
+
+
+@pytest.mark.parametrize("name", ["clustering", "retrieval", "warm"])
+def test_a_run_without_a_checkpoint_starts_again_with_the_defaults_of_its_time(command, name):
+    shutil.copytree(FIXTURES, ".", dirs_exist_ok=True)
+    Path("runs", name, "checkpoint.safetensors").unlink()
+    outcome = command(f"resume=runs/{name}", "dataset.path=docs.csv", *MOVED_INPUTS.get(name, ()))
+    assert outcome.code == 0, outcome.err
+    found = load(f"runs/{name}/model.safetensors").components_
+    assert found == pytest.approx(np.array(STORED["runs"][name]["components"]), abs=1e-4)
+
+
+def test_a_stored_model_is_scored_on_a_corpus_that_is_read_with_todays_defaults():
+    model = load(FIXTURES / "checkpoints" / "plsa.safetensors")
+    corpus = read_corpus(FIXTURES / "docs.csv")
+    assert corpus.vocabulary != model.vocabulary_
+    assert (Clustering(corpus).clusters(model) == model.doc_topic_.argmax(axis=1)).all()

@@ -27,6 +27,10 @@ FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 RELEASED = json.loads((FIXTURES / "interface.json").read_text())
 LABELS = ["space", "space", "hockey", "hockey"] * 10
 D, K = len(TEXTS), 2
+# Each has its entry in CHANGELOG.md.
+NEW_DEFAULTS = dict.fromkeys(
+    [("LDA", "alpha"), ("LDA", "beta"), ("read_corpus", "min_df"), ("Corpus.from_texts", "min_df")], "auto"
+)
 
 
 def test_every_released_name_takes_its_released_arguments():
@@ -39,7 +43,8 @@ def test_every_released_name_takes_its_released_arguments():
         now = inspect.signature(found).parameters
         for place, old in enumerate(then.values()):
             new = now[old.name]
-            assert new.default == old.default, f"{name}: {old.name}"
+            changed = NEW_DEFAULTS.get((name.partition(":")[2], old.name), old.default)
+            assert new.default == changed, f"{name}: {old.name}"
             if old.kind is old.POSITIONAL_OR_KEYWORD:
                 assert (list(now)[place], new.kind) == (old.name, old.kind), f"{name}: {old.name}"
         added = [each for each in now.values() if each.name not in then]

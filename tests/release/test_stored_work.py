@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from torchtopics import LDA, PLSA, SAM, Corpus, InputError, MovMF, load, read_corpus
+from torchtopics.tasks import TopicQuality
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 MODELS = [
@@ -62,6 +63,18 @@ def test_a_checkpoint_of_format_2_continues_to_its_result(method):
     assert load(path).fit(corpus, resume=path).components_ == pytest.approx(
         np.array(expected[method]), abs=1e-4
     )
+
+
+def test_a_released_checkpoint_has_its_texts_read_again_by_its_own_tokenizer():
+    folder = FIXTURES / "stopped"
+    path, corpus = (
+        folder / "french" / "checkpoint.safetensors",
+        read_corpus(folder / "avis.csv", language="fr", stem=True),
+    )
+    model = load(path).fit(TopicQuality(corpus).train, resume=path)
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))["french"]
+    assert model.vocabulary_ == expected["vocabulary"] != corpus.vocabulary
+    assert model.components_ == pytest.approx(np.array(expected["components"]), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["covariates", "embeddings"])

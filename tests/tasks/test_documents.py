@@ -96,7 +96,7 @@ def test_run_fits_the_model_on_every_document_and_says_how_it_was_scored():
     assert (model.components_ == clone(model).fit(SPARSE).components_).all()
     truth = clone(model).fit(task.train).perplexity(SPARSE[task.scored])
     assert metrics["perplexity"] == pytest.approx(truth, rel=0.05)
-    assert "a separate, quicker fit" in model.report(SPARSE, metrics=metrics).html
+    assert "a separate fit with its" in model.report(SPARSE, metrics=metrics).html
 
 
 def test_another_librarys_estimator_gets_a_separate_fit_too():

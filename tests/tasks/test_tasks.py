@@ -41,7 +41,10 @@ QRELS = {query: {str(doc): 1 for doc in np.flatnonzero(CORPUS.labels == int(quer
 
 
 def test_retrieval_follows_equation_8_and_averages_chains(tmp_path):
-    task, model = Retrieval(CORPUS, QUERIES, QRELS, mu=20, lambdas=0.4), LDA(4, n_chains=2, random_state=0)
+    task, model = (
+        Retrieval(CORPUS, QUERIES, QRELS, mu=20, lambdas=0.4, bm25=0, feedback=0),
+        LDA(4, n_chains=2, random_state=0),
+    )
     metrics, counts = task.run(model), CORPUS.counts.toarray()
     lexical = (counts + 20 * counts.sum(0) / counts.sum()) / (counts.sum(1, keepdims=True) + 20)
     topical = np.mean([chain.doc_topic_ @ chain.components_ for chain in model.chains_], axis=0)

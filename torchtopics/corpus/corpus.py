@@ -20,7 +20,7 @@ from torchtopics.corpus.metadata.frames import FileColumns, Metadata, to_frame
 from torchtopics.corpus.text.counting import count_chunks, final_settings
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.markup import warn_of_markup
-from torchtopics.corpus.text.settings import LATEST_RULES, TextSettings, Tokenizer
+from torchtopics.corpus.text.settings import TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
 
@@ -61,6 +61,7 @@ class Origin:
     table: FileColumns | None = None  # from which the metadata is made
     rows: np.ndarray | None = None  # this corpus's rows of the table or file, unless it has all
     whole_lengths: np.ndarray | None = None  # each document's tokens before any word was pruned
+    encoder: str | None = None  # of its embeddings, if a model chose it
     folder: Path | None = None  # where the arrays are mapped from, if they are on disk
     read_again: Callable[[TextSettings, Pruning], "Corpus"] | None = None  # the file of a corpus on disk
 
@@ -132,14 +133,14 @@ class Corpus:
         language: str | None = "english",
         stop_words: bool | str | Iterable[str] | None = True,
         stem: bool = False,
-        min_df: float | str = 1,
+        min_df: float | str = "auto",
         max_df: float = 1.0,
         max_features: int | None = None,
         tokenizer: str | Tokenizer | None = None,
         extra_stop_words: Iterable[str] | None = None,
         phrases: bool | Iterable[str] = False,
         clean: bool = False,
-        text_rules: int = LATEST_RULES,
+        text_settings: TextSettings | None = None,
     ) -> "Corpus":
         """Tokenise and count. Empty and missing texts keep their rows.
 
@@ -150,10 +151,11 @@ class Corpus:
         language : name or ISO 639-1 code, or None
             Chooses the stop list and the stemmer.
         stop_words : bool or list of words
-            True is the language's list. For English, "function_words" is a shorter one.
+            True is the language's list: for English, its function words.
+            "english" is scikit-learn's longer one.
         min_df, max_df : int or float
             Keep words in at least, and at most, this number (int) or share (float) of documents.
-            ``min_df="auto"`` is 1, then 2 from 500 documents, and 5 from 10,000.
+            "auto" is 1, then 2 from 500 documents, and 5 from 10,000.
         max_features : int, optional
             Keep the words that are in most documents.
         tokenizer : "words", "ascii", "whitespace", or a function from a text to its tokens
@@ -163,11 +165,11 @@ class Corpus:
             Count phrases such as ``health_care`` as words. True learns them from the texts.
         clean : bool
             Remove markup, entities, URLs and @mentions.
-        text_rules : 1 or 2
-            1 is the first release's tokenizer and stop lists.
+        text_settings : a model's ``text_settings_``, optional
+            Read the texts as that model does. It replaces all the settings above but the three that prune.
         """
-        settings = TextSettings.create(
-            language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases, text_rules
+        settings = text_settings or TextSettings.create(
+            language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases
         )
         about = {"ids": ids, "labels": labels, "metadata": metadata}
         return _count_given(cls, as_documents(texts), settings, Pruning(min_df, max_df, max_features), about)
@@ -206,11 +208,10 @@ class Corpus:
         max_features: int | None = None,
         extra_stop_words: Iterable[str] | None = None,
         phrases: bool | Iterable[str] = False,
-        text_rules: int = LATEST_RULES,
     ) -> "Corpus":
         """Count lists of tokens. By default every token is kept as it is."""
         settings = TextSettings.create(
-            language, stop_words, stem, "whitespace", extra_stop_words, False, phrases, text_rules
+            language, stop_words, stem, "whitespace", extra_stop_words, False, phrases
         )
         given = (
             Documents(list(documents.values()), {"ids": list(documents)})
@@ -268,12 +269,12 @@ class Corpus:
     def embeddings(self, embeddings: Any) -> None:
         self._embeddings = None if embeddings is None else to_embeddings(embeddings, len(self))
 
-    def with_embeddings(self, embeddings: Any) -> "Corpus":
+    def with_embeddings(self, embeddings: Any, encoder: str | None = None) -> "Corpus":
         """A copy that has them, unless they are None."""
         if embeddings is None:
             return self
         other = copy(self)
-        other.embeddings = embeddings
+        other.embeddings, other.origin = embeddings, replace(self.origin, encoder=encoder)
         return other
 
     @property
@@ -400,7 +401,7 @@ def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:
     """Count ``origin.texts`` by its settings, and keep the words that its pruning allows."""
     assert origin.settings and origin.pruning and origin.texts is not None
     lexicon, frequency = Lexicon(origin.settings), np.zeros(0, np.int64)
-    chunks = list(count_chunks(lexicon, origin.texts))
+    chunks = list(count_chunks(lexicon, origin.texts, origin.pruning))
     for chunk in chunks:
         frequency = add_frequencies(frequency, chunk)
     vocabulary = origin.pruning.choose(lexicon, frequency, len(origin.texts))
@@ -443,7 +444,7 @@ def recounted(corpus: Corpus, settings: TextSettings, pruning: Pruning) -> Corpu
     else:
         again = count(Corpus, replace(origin, settings=settings, pruning=pruning))
     other = with_columns(corpus, again.counts, again.vocabulary)
-    other.origin = replace(again.origin, table=origin.table)
+    other.origin = replace(again.origin, table=origin.table, encoder=origin.encoder)
     return other
 
 

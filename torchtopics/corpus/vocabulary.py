@@ -9,26 +9,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from torchtopics.corpus.text.lexicon import Lexicon
-from torchtopics.corpus.text.stop_lists import function_words
 from torchtopics.errors import InputError
 
 logger = logging.getLogger(__name__)
-
-
-def _examples(stopped: list[str], language: str | None) -> str:
-    """The commonest, and the commonest that a user might want back."""
-    examples = ", ".join(stopped[:3])
-    harmless = set(function_words(language)) if language == "english" else set(stopped)
-    if others := [word for word in stopped if word not in harmless]:
-        examples += f"; also {', '.join(others[:8])}, which stop_words=function_words would keep"
-    return examples
 
 
 @dataclass(frozen=True)
 class Pruning:
     """Whole numbers count documents; fractions are shares of all documents."""
 
-    min_df: float | str = 1
+    min_df: float | str = "auto"
     max_df: float = 1.0
     max_features: int | None = None
 
@@ -43,7 +33,9 @@ class Pruning:
         ):
             raise InputError(f"max_features must be a positive whole number, not {self.max_features!r}.")
 
-    def choose(self, lexicon: Lexicon, frequency: np.ndarray, n_docs: int) -> list[str]:
+    def choose(
+        self, lexicon: Lexicon, frequency: np.ndarray, n_docs: int, level: int = logging.INFO
+    ) -> list[str]:
         """The sorted vocabulary, given each term's number of documents."""
         if not n_docs:
             raise InputError("There are no documents.")
@@ -70,13 +62,13 @@ class Pruning:
         words = sorted(kept.tolist(), key=terms.__getitem__)
         chosen = np.sort(np.argsort(-frequency[words], kind="stable")[: self.max_features])
         dropped = {
-            f"stop words ({_examples(stopped, lexicon.settings.language)})": len(stopped),
+            f"stop words ({', '.join(stopped[:3])})": len(stopped),
             f"below min_df={min_df}": rare.sum(),
             f"above max_df={self.max_df}": common.sum(),
             f"beyond max_features={self.max_features}": len(words) - len(chosen),
         }
         reasons = ", ".join(f"{n:,} {reason}" for reason, n in dropped.items() if n)
-        logger.info(f"Kept {len(chosen):,} distinct words; dropped {reasons or 'none'}.")
+        logger.log(level, f"Kept {len(chosen):,} distinct words; dropped {reasons or 'none'}.")
         return [terms[words[i]] for i in chosen]
 
 

@@ -17,7 +17,7 @@ from torchtopics.datasets.dataset import Dataset, Texts
 from torchtopics.datasets.download import data_folder
 from torchtopics.datasets.principe import principe
 from torchtopics.datasets.scipy_docs import scipy_docs
-from torchtopics.errors import HoldsCounts, InputError
+from torchtopics.errors import InputError
 from torchtopics.io.collections.qrels import read_qrels
 from torchtopics.io.files import files_in
 from torchtopics.io.options import ReadOptions
@@ -63,14 +63,13 @@ def _from_files(path: Any = None, queries: Any = None, qrels: Any = None, **opti
     if queries is None:
         if unused := [option for option in QUERY_OPTIONS if option in options]:
             raise InputError(f"Without queries, {', '.join(unused)} would do nothing.")
-        return Dataset(name, read_corpus(path, **{"min_df": "auto", **options}))
+        return Dataset(name, read_corpus(path, **options))
     texts = read_queries(files_in(Path(queries).expanduser())[0], _query_options(options))
     if qrels is None:
         return Dataset(name, read_corpus(path, **options), texts)
     qrels_file = files_in(Path(qrels).expanduser())[0]
     judgments = read_qrels(qrels_file.lines(options.get("encoding")), qrels_file.name)
-    corpus = read_corpus(path, **options)  # rare words are kept, since they are the best search terms
-    return Dataset.judged(name, corpus, texts, judgments)
+    return Dataset.judged(name, read_corpus(path, **options), texts, judgments)
 
 
 def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> Dataset:
@@ -95,16 +94,18 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
         content: Texts | Corpus = retrieval.from_ir_datasets(name)
     else:
         content = _LOADERS[name](data_folder(data_dir))
+    fixed = options.pop("text_settings", None)
     if isinstance(content, Corpus):
-        options.pop("text_rules", None)
-        if options:
-            raise HoldsCounts(f"{name} holds counts, so {', '.join(options)} would do nothing.")
+        if options and not fixed:
+            raise InputError(f"{name} holds counts, so {', '.join(options)} would do nothing.")
         return Dataset(name, content)
-    options = content.settings | options
+    # Published results on these collections use every word, and the longer stop list.
+    published = {"min_df": 1} | ({} if "language" in options else {"stop_words": "english"})
+    options = published | content.settings | options
     pruning = Pruning(
         **{key: options.pop(key) for key in ("min_df", "max_df", "max_features") if key in options}
     )
-    corpus = corpus_from_records(content.records, TextSettings.create(**options), pruning)
+    corpus = corpus_from_records(content.records, fixed or TextSettings.create(**options), pruning)
     if content.drop_empty:
         corpus = corpus[np.diff(corpus.counts.indptr) > 0]
     name = f"{name} ({content.version})" if content.version else name

@@ -15,6 +15,8 @@ _SOURCE = Source(
 )
 _PARTS = {11: "states", 14: "armies", 23: "conduct", 26: "italy"}  # by last chapter
 _FURNITURE = re.compile(r"(?m)^(?:.*Letteratura italiana.*|N ?icco.*avelli.*Principe|[\dIl ]{1,4})$")
+# The paper drops words by their frequency alone. With a space after its apostrophe, an elided one stays.
+_ELISION = re.compile("['\u2019](?=\\w)")
 _PASSAGE_WORDS = 100
 
 
@@ -26,9 +28,6 @@ def principe(folder: Path) -> Texts:
         words = re.sub(r"-\n\s*", "", _FURNITURE.sub("", text)).split()
         label = next(name for last, name in _PARTS.items() if int(number) <= last)
         passages = np.array_split(np.array(words), max(round(len(words) / _PASSAGE_WORDS), 1))
-        records += [
-            Record(f"{number}.{i}", " ".join(passage), label) for i, passage in enumerate(passages, 1)
-        ]
-    # The study's protocol drops words by their frequency alone, so elided ones stay.
-    settings = {"language": "italian", "stop_words": False, "text_rules": 1, "min_df": 2, "max_df": 0.2}
-    return Texts(records, settings)
+        spaced = (_ELISION.sub(r"\g<0> ", " ".join(passage)) for passage in passages)
+        records += [Record(f"{number}.{i}", passage, label) for i, passage in enumerate(spaced, 1)]
+    return Texts(records, {"language": "italian", "stop_words": False, "min_df": 2, "max_df": 0.2})

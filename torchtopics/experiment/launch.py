@@ -11,13 +11,14 @@ from omegaconf import DictConfig
 
 from torchtopics.errors import InputError
 from torchtopics.experiment import sweeps
-from torchtopics.experiment.config.arguments import key_of, parse, read_overrides
+from torchtopics.experiment.config.arguments import as_typed, key_of, parse, quoted, read_overrides
 from torchtopics.experiment.config.composition import compose_run
 from torchtopics.experiment.config.settings import validate
 from torchtopics.experiment.jobs import dispatch
 from torchtopics.experiment.output.console import plain_messages
 
 _SWEEP_FLAGS = ("-m", "--multirun")
+_ONE_RUN = "resume continues one run, so it takes no -m."
 _MOST_JOBS, _MOST_CHECKED = 10_000, 100
 
 
@@ -37,13 +38,14 @@ def _jobs(overrides: list[str]) -> list[tuple[str, ...]]:
 
 def launch(arguments: list[str], hydra_main: Callable[[list[str]], None]) -> None:
     flags = [each for each in arguments if each.startswith("-")]
-    if set(flags) - set(_SWEEP_FLAGS):  # --help, --cfg and the like
-        return hydra_main(arguments)
+    sweeping = not set(flags).isdisjoint(_SWEEP_FLAGS)
+    if set(flags) - set(_SWEEP_FLAGS):  # --help, --config-dir and the like
+        return hydra_main([each if each in flags else as_typed(each, sweeping) for each in arguments])
     with plain_messages():
-        overrides = read_overrides([each for each in arguments if each not in flags], sweeping=bool(flags))
+        overrides = read_overrides([each for each in arguments if each not in flags], sweeping)
         resuming = any(key_of(each) == "resume" and each != "resume=null" for each in overrides)
-        if flags and resuming:
-            raise InputError("resume continues one run, so it takes no -m.")
+        if sweeping and resuming:
+            raise InputError(_ONE_RUN)
         if resuming or not (flags or any(key_of(each).startswith("hydra") for each in overrides)):
             config, overrides = compose_run(overrides)
             dispatch.run(validate(config), overrides)
@@ -59,11 +61,14 @@ def run_job(config: DictConfig) -> float | None:
     """One job of Hydra's. Returns the task's headline metric, which a sweeper can optimise."""
     hydra = HydraConfig.get()
     with plain_messages():
+        overrides = list(hydra.overrides.task)
+        if config.resume:  # Hydra has composed today's defaults, and the stored run's settings must hold
+            if hydra.mode == RunMode.MULTIRUN:
+                raise InputError(_ONE_RUN)
+            config, overrides = compose_run([*overrides, f"resume={quoted(config.resume)}"])
         settings = validate(config)
         if hydra.mode == RunMode.MULTIRUN:
             settings.output_dir = str(Path(settings.output_dir or hydra.sweep.dir) / str(hydra.job.num))
             print(f"\nJob {hydra.job.num}: {' '.join(hydra.overrides.task)}", file=sys.stderr)
-        metrics = dispatch.run(
-            settings, list(hydra.overrides.task), sweeps.job_name(list(hydra.overrides.task))
-        )
+        metrics = dispatch.run(settings, overrides, sweeps.job_name(overrides))
     return next((metrics[key] for key in sweeps.HEADLINES if key in metrics), None)

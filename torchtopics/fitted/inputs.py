@@ -57,19 +57,16 @@ def _from_matrix(data: Any) -> Corpus:
     return Corpus(data, columns if columns and all(isinstance(name, str) for name in columns) else None)
 
 
-def to_corpus(data: Any, settings: TextSettings | None = None) -> Corpus:
+def to_corpus(data: Any, settings: TextSettings | None = None, min_df: int | str = "auto") -> Corpus:
     """For training; texts are read with ``settings`` if there are any."""
     if isinstance(data, Corpus):
         return data
     documents, kind = _as_documents(data)
     if kind == "matrix":
         return _from_matrix(documents)
-    options = {} if settings is None else settings.arguments()
-    return (
-        Corpus.from_texts(documents, **options)
-        if options or kind == "texts"
-        else Corpus.from_tokens(documents)
-    )
+    if kind == "tokens" and settings is None:
+        return Corpus.from_tokens(documents)
+    return Corpus.from_texts(documents, text_settings=settings, min_df=min_df if kind == "texts" else 1)
 
 
 def aligned_corpus(data: Any, model: FittedModel) -> Corpus:

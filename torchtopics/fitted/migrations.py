@@ -58,3 +58,8 @@ _STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4, _f
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     for step in _STEPS[header["format_version"] - 1 :]:
         step(header, arrays)
+
+
+def former_defaults(model: str, format_version: int) -> dict[str, Any]:
+    """The default settings at the time of a version, where they differ from today's."""
+    return {"alpha": 0.1, "beta": 0.01} if model == "LDA" and format_version < 6 else {}

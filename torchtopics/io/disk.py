@@ -96,7 +96,7 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
                 out["labels"].write(labels.setdefault(record.label or "", len(labels)).to_bytes(4, "little"))
                 yield record.text
 
-        for chunk in count_chunks(lexicon, texts(), folder):
+        for chunk in count_chunks(lexicon, texts(), pruning, folder):
             sp.save_npz(folder / f"{n_chunks}.npz", chunk, compressed=False)
             out["whole_lengths"].write(np.asarray(chunk.sum(axis=1), np.int32).tobytes())
             frequency = add_frequencies(frequency, chunk)

@@ -17,15 +17,19 @@ def _key(text: str) -> bytes:
     return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
 
 
+def cache_folder() -> Path | None:
+    import pooch
+
+    folder = os.environ.get("TORCHTOPICS_CACHE") or pooch.os_cache("torchtopics")
+    return None if folder == "off" else Path(folder).expanduser()
+
+
 class EmbeddingCache:
     """One that cannot be read or written says so once, and then holds nothing."""
 
     def __init__(self, encoder_identity: str) -> None:
-        import pooch
-
-        folder = os.environ.get("TORCHTOPICS_CACHE") or pooch.os_cache("torchtopics")
-        name = f"{_key(encoder_identity).hex()[:24]}.sqlite"
-        self._path = None if folder == "off" else Path(folder).expanduser() / "embeddings" / name
+        folder = cache_folder()
+        self._path = folder and folder / "embeddings" / f"{_key(encoder_identity).hex()[:24]}.sqlite"
 
     def _connect(self, path: Path) -> sqlite3.Connection:
         path.parent.mkdir(parents=True, exist_ok=True)

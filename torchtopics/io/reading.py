@@ -13,10 +13,9 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, count, review_texts
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import FileColumns
-from torchtopics.corpus.text.settings import LATEST_RULES, TextSettings, Tokenizer
-from torchtopics.corpus.text.stop_lists import FUNCTION_WORDS
-from torchtopics.corpus.vocabulary import Pruning
-from torchtopics.errors import HoldsCounts, InputError
+from torchtopics.corpus.text.settings import TextSettings, Tokenizer
+from torchtopics.corpus.vocabulary import EVERY_WORD, Pruning
+from torchtopics.errors import InputError
 from torchtopics.io.counts import Counts, read_words
 from torchtopics.io.files import File, files_in
 from torchtopics.io.formats import read_files, read_texts
@@ -131,14 +130,14 @@ def read_corpus(
     language: str | None = "english",
     stop_words: bool | str | Iterable[str] | None = True,
     stem: bool = False,
-    min_df: float | str = 1,
+    min_df: float | str = "auto",
     max_df: float = 1.0,
     max_features: int | None = None,
     tokenizer: str | Tokenizer | None = None,
     extra_stop_words: Iterable[str] | None = None,
     phrases: bool | Iterable[str] = False,
     clean: bool = False,
-    text_rules: int = LATEST_RULES,
+    text_settings: TextSettings | None = None,
 ) -> Corpus:
     """Read a file, a folder or an archive of texts or counts. docs/data.md lists the formats.
 
@@ -167,8 +166,8 @@ def read_corpus(
     cache : folder, optional
         Stream the texts into a corpus there, and map it from disk. Later calls reuse it.
     """
-    settings = TextSettings.create(
-        language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases, text_rules
+    settings = text_settings or TextSettings.create(
+        language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases
     )
     pruning = Pruning(min_df, max_df, max_features)
     source, columns = Path(path).expanduser(), Columns(text_column, id_column, label_column)
@@ -183,11 +182,9 @@ def read_corpus(
         if table := corpus.origin.table:
             corpus.origin = replace(corpus.origin, table=replace(table, day_first=day_first))
     elif isinstance(content := _read_source(source, options, vocabulary), Corpus):
-        defaults = [
-            TextSettings.create(stop_words=each, text_rules=text_rules) for each in (True, FUNCTION_WORDS)
-        ]
-        if settings not in defaults or pruning not in (Pruning(), Pruning("auto")):
-            raise HoldsCounts(
+        usual = (text_settings, *(TextSettings.create(stop_words=each) for each in (True, "english")))
+        if settings not in usual or pruning not in (Pruning(), EVERY_WORD):
+            raise InputError(
                 f"{source.name} holds counts, so text settings such as min_df or stem would do nothing."
             )
         corpus = content

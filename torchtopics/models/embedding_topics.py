@@ -10,7 +10,6 @@ import torch
 
 from torchtopics import checks
 from torchtopics.corpus import Corpus
-from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.embedded import mixture
@@ -18,7 +17,7 @@ from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
 from torchtopics.models.callbacks import Callback
 from torchtopics.models.shared.embedded import EmbeddingModel
-from torchtopics.models.shared.encoders import Encoder
+from torchtopics.models.shared.encoders import USUAL_ENCODER, Encoder
 from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
@@ -34,8 +33,8 @@ class EmbeddingTopics(EmbeddingModel):
     Parameters
     ----------
     encoder : str, folder or function, optional
-        A sentence-transformers model, such as "sentence-transformers/all-MiniLM-L6-v2", or a function
-        from a list of texts to their vectors. Without one, pass ``embeddings=`` to ``fit`` and ``transform``.
+        A sentence-transformers model, or a function from a list of texts to their vectors. The default is
+        "sentence-transformers/all-MiniLM-L6-v2", unless ``fit`` gets ``embeddings``.
     kappa : float
         The weight of the embedding's cosine with a topic's direction.
     word_weight : float
@@ -66,6 +65,7 @@ class EmbeddingTopics(EmbeddingModel):
     [['cats'], ['rockets']]
     """
 
+    usual_encoder = USUAL_ENCODER
     kappa: float
     word_weight: float
     beta: float
@@ -111,11 +111,7 @@ class EmbeddingTopics(EmbeddingModel):
 
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
         embeddings = corpus.embeddings
-        if embeddings is None:
-            raise InputError(
-                "EmbeddingTopics needs embeddings. Pass embeddings= to fit, or name an encoder, such as "
-                'encoder="sentence-transformers/all-MiniLM-L6-v2".'
-            )
+        assert embeddings is not None
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = self._settings(self._centre(embeddings), seeds)
         recipe = mixture.recipe(corpus, embeddings, settings, self.n_chains, self.n_topics)

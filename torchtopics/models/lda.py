@@ -31,7 +31,9 @@ from torchtopics.ops.backends import Ops
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
 _CVB0_TOL = 1e-4
+_FIRST_ALPHA, _FIRST_BETA = 0.1, 0.01  # where learned priors start
 _FEWEST_STAND_IN_SWEEPS = 50
+_STAND_IN_WORK = 2e9  # tokens times topics times sweeps: about a second on a CPU
 # The settings that each method has no use for, with their defaults.
 UNUSED_BY: dict[str, dict[str, Any]] = {
     "gibbs": {"tol": None},
@@ -83,7 +85,7 @@ class LDA(OnlineModel):
         A formula over ``corpus.metadata``, such as ``"party + bs(date, df=5)"``. Each document's α is
         then exp of a linear function of its terms, which is learned, starting from ``alpha``.
     beta : float or "auto"
-        The prior on a topic's words.
+        The prior on a topic's words. "auto" learns it.
     burn_in : int, optional
         The number of first sweeps over which the priors are annealed; 0 is the textbook sampler.
         By default half of ``max_iter``, and 0 for a warm start.
@@ -141,8 +143,8 @@ class LDA(OnlineModel):
         n_topics: int = 10,
         *,
         method: str = "gibbs",
-        alpha: Any = 0.1,
-        beta: float | str = 0.01,
+        alpha: Any = "auto",
+        beta: float | str = "auto",
         covariates: str | None = None,
         max_iter: int = 200,
         tol: float | None = None,
@@ -196,8 +198,8 @@ class LDA(OnlineModel):
         return (_CVB0_TOL if self.method == "cvb0" else 0.0) if self.tol is None else self.tol
 
     def _priors(self, warm: bool) -> tuple[np.ndarray, float]:
-        alpha = (self.alpha_ if warm else 0.1) if _is_auto(self.alpha) else self.alpha
-        beta = (self.beta_ if warm else 0.01) if _is_auto(self.beta) else self.beta
+        alpha = (self.alpha_ if warm else _FIRST_ALPHA) if _is_auto(self.alpha) else self.alpha
+        beta = (self.beta_ if warm else _FIRST_BETA) if _is_auto(self.beta) else self.beta
         return checks.alpha_table(alpha, self.n_chains, self.n_topics), checks.number("beta", beta, 1e-6, 1e6)
 
     def _check_corpus(self, corpus: Corpus) -> None:
@@ -236,9 +238,13 @@ class LDA(OnlineModel):
         return replace(recipe, features=matrix, design=design)
 
     def stand_in(self) -> TopicModel:
+        """On a large corpus the sampler gets fewer sweeps, down to a quarter."""
         model = super().stand_in()
         if self.method == "gibbs" and self.burn_in is None and self.n_samples is None:
-            model.set_params(max_iter=max(self.max_iter // 4, min(self.max_iter, _FEWEST_STAND_IN_SWEEPS)))
+            affordable = int(_STAND_IN_WORK / (self.topic_word_counts_.sum(dtype=float) * self.n_topics))
+            model.set_params(
+                max_iter=min(self.max_iter, max(self.max_iter // 4, affordable, _FEWEST_STAND_IN_SWEEPS))
+            )
         return model
 
     def draw_proportions(self, corpus: Corpus, seed: int, use: Callable[[np.ndarray], None]) -> None:

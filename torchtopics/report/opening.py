@@ -77,7 +77,9 @@ def _prediction(metrics: Metrics) -> str:
     outcome = _outcome(without - ours, abs(ours / without - 1) >= _NOTABLE)
     separately = ""
     if "perplexity_from_separate_fit" in metrics:
-        separately = " This model has seen every text, so a separate, quicker fit was scored in its place."
+        separately = (
+            " This model has seen every text, so a separate fit with its settings was scored in its place."
+        )
     return (
         f"Topics {outcome} the prediction of unseen text. The number of words that a hidden word is in "
         f"effect guessed among {_change(f'{without:,.0f}', f'{ours:,.0f}')}.{separately}"

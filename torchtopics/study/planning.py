@@ -13,8 +13,9 @@ import numpy as np
 from torchtopics import checks
 from torchtopics.datasets import Dataset
 from torchtopics.errors import InputError
+from torchtopics.experiment.config.arguments import MODEL_KEYS
 from torchtopics.experiment.config.composition import compose_values, defaults_for, values_of
-from torchtopics.experiment.config.settings import MODEL_KEYS, Settings, validate
+from torchtopics.experiment.config.settings import Settings, validate
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.folder import protect_inputs
 from torchtopics.models.base import TopicModel

@@ -88,7 +88,9 @@ class Clustering(Task):
         """k-means gets as many clusters as the model has topics."""
         n_clusters = min(len(model.components_), len(self.corpus))
         metrics = {"kmeans_nmi": self._once(n_clusters, lambda: self._kmeans_nmi(self._tfidf(), n_clusters))}
-        if model.reads_embeddings and (self.corpus.embeddings is not None or getattr(model, "encoder", None)):
+        if model.reads_embeddings and (
+            self.corpus.embeddings is not None or getattr(model, "encoder_", None)
+        ):
             metrics["embedding_kmeans_nmi"] = self._kmeans_nmi(model.features_of(self.corpus), n_clusters)
         return metrics
 

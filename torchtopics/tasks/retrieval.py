@@ -81,9 +81,8 @@ class Retrieval(Task):
     qrels : dict from query id to a dict from document id to grade
     mu, lambdas : number or list of numbers
         The values of μ and λ to choose from.
-    bm25, feedback : number or list of numbers, optional
-        The same for those weights. By default 0, 0.3 and 0.6; or just 0, the paper's formula, if μ and
-        λ are both fixed.
+    bm25, feedback : number or list of numbers
+        The same for those weights. With both 0, the score is the paper's formula.
     runs : list of paths, optional
         TREC run files of your own, to score beside ours.
     sample : float or int, optional
@@ -115,9 +114,8 @@ class Retrieval(Task):
         trec_eval()  # before any training
         self._collection = collection = Collection(self.corpus)
         self.mu, self.lambdas = _values("mu", mu, 1e-3, 1e7), _values("lambdas", lambdas, 0, 1)
-        usual = _USUAL_WEIGHTS if len(self.mu) * len(self.lambdas) > 1 else 0
-        self.bm25 = _values("bm25", usual if bm25 is None else bm25, 0, 1)
-        self.feedback = _values("feedback", usual if feedback is None else feedback, 0, 1)
+        self.bm25 = _values("bm25", _USUAL_WEIGHTS if bm25 is None else bm25, 0, 1)
+        self.feedback = _values("feedback", _USUAL_WEIGHTS if feedback is None else feedback, 0, 1)
         self._grid = Grid(tuple(self.mu), tuple(self.lambdas), tuple(self.bm25), tuple(self.feedback))
         self.sample = sample
         if isinstance(sample, int):
@@ -179,8 +177,8 @@ class Retrieval(Task):
         return _System(tuned, rankings, self._measures(as_run(rankings, self._collection.ids)))
 
     def _with_topics(self, model: TopicModel) -> _System:
-        view = TopicView.of(Applied(model, self.corpus), self.corpus)
-        return self._system(Scorer(self.corpus, view, model.runtime()), [self._grid])
+        view = TopicView.of(Applied(model, self.corpus), self._collection.corpus)
+        return self._system(Scorer(self._collection.corpus, view, model.runtime()), [self._grid])
 
     def _baseline(self, name: str, model: TopicModel) -> _System:
         no_topics = replace(self._grid, lambdas=(0,))
@@ -190,7 +188,7 @@ class Retrieval(Task):
             "bm25": [_BM25],
             "bm25_feedback": _BM25_FEEDBACK,
         }[name]
-        scorer = Scorer(self.corpus, None, model.runtime())
+        scorer = Scorer(self._collection.corpus, None, model.runtime())
         return self._once(tuple(grids), lambda: self._system(scorer, grids, cautious=name == "no_topics"))
 
     def _map_under(self, system: _System, setting: Setting) -> float:

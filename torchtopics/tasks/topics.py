@@ -34,7 +34,7 @@ class TopicQuality(Task):
     """Perplexity by document completion, if the model has word probabilities; NPMI; diversity.
 
     Perplexity is never measured on a document that the model has seen. If it has seen most of the held-out
-    ones, as after ``run``, a quicker fit with its settings is made without them, and scored in its place.
+    ones, as after ``run``, a separate fit with its settings is made without them, and scored in its place.
     The metrics then hold ``perplexity_from_separate_fit``.
 
     Parameters
@@ -70,7 +70,9 @@ class TopicQuality(Task):
         return self.corpus
 
     def _stand_in(self, model: TopicModel, corpus: Corpus, others: Corpus) -> TopicModel:
-        logger.info(f"Making a quicker fit without {len(self._held_out):,} documents, to measure perplexity.")
+        logger.info(
+            f"Making a separate fit without {len(self._held_out):,} documents, to measure perplexity."
+        )
         if model.reads_embeddings and others.embeddings is None:
             others = self._without_held_out(corpus.with_embeddings(model.features_of(corpus)))
         return model.stand_in().fit(others)

@@ -4,6 +4,7 @@ The workers are forked, as a DataLoader's are: a fresh process would spend secon
 They run only the built-in tokenizers. A user's own may hold a GPU or other state that a fork breaks.
 """
 
+import logging
 import multiprocessing
 import os
 import pickle
@@ -26,6 +27,9 @@ from joblib import cpu_count
 from torchtopics.corpus.text.lexicon import Lexicon, Run
 from torchtopics.corpus.text.phrases import PhraseJoiner, PhraseLearner
 from torchtopics.corpus.text.settings import TOKENIZERS, TextSettings
+from torchtopics.corpus.vocabulary import EVERY_WORD, Pruning, add_frequencies
+
+logger = logging.getLogger(__name__)
 
 _BATCH = 2**21  # characters, or tokens of lists
 _FEWEST_BATCHES = 3  # that are worth starting workers for
@@ -107,21 +111,46 @@ def _tallied(lexicon: Lexicon, runs: Iterable[Run]) -> Iterator[Run]:
         yield words
 
 
-def _after_learning_phrases(lexicon: Lexicon, runs: Iterable[Run], folder: Path | None) -> Iterator[Run]:
-    """The same runs, which wait in a file if they are many, so that no text is tokenised twice."""
+def _surviving(
+    phrases: tuple[str, ...], lexicon: Lexicon, runs: Iterable[Run], pruning: Pruning
+) -> tuple[str, ...]:
+    """Those that the vocabulary would keep."""
+    joiner, frequency, n_docs = PhraseJoiner(lexicon, phrases), np.zeros(0, np.int64), 0
+    for chunk in (lexicon.counts(joiner.join(words)) for words in runs):
+        frequency, n_docs = add_frequencies(frequency, chunk), n_docs + chunk.shape[0]
+    kept = set(pruning.choose(lexicon, frequency, n_docs, logging.DEBUG))
+    lexicon.phrase_spellings.clear()
+    return tuple(phrase for phrase, term in joiner.term_of.items() if term in kept)
+
+
+def _after_learning_phrases(
+    lexicon: Lexicon, runs: Iterable[Run], pruning: Pruning, folder: Path | None
+) -> Iterator[Run]:
+    """The same runs, which wait in a file if they are many, so that no text is tokenised twice.
+
+    A phrase that pruning would drop is not learned. A model would store it, and it may be a person's name.
+    """
     learner, n_runs = PhraseLearner(lexicon), 0
     with SpooledTemporaryFile(_SPOOLED, dir=str(folder) if folder else None) as spool:
+
+        def again() -> Iterator[Run]:
+            spool.seek(0)
+            return (pickle.load(spool) for _ in range(n_runs))
+
         for words in runs:
             learner.add(words)
             pickle.dump(words, spool)
             n_runs += 1
-        lexicon.settings = replace(lexicon.settings, phrases=learner.phrases())
-        spool.seek(0)
-        yield from (pickle.load(spool) for _ in range(n_runs))
+        phrases = learner.phrases()
+        while phrases and (fewer := _surviving(phrases, lexicon, again(), pruning)) != phrases:
+            phrases = fewer
+        logger.info(f"Learned {len(phrases):,} phrases{': ' if phrases else ''}{', '.join(phrases[:5])}.")
+        lexicon.settings = replace(lexicon.settings, phrases=phrases)
+        yield from again()
 
 
 def count_chunks(
-    lexicon: Lexicon, documents: Iterable[Any], folder: Path | None = None
+    lexicon: Lexicon, documents: Iterable[Any], pruning: Pruning = EVERY_WORD, folder: Path | None = None
 ) -> Iterator[sp.csr_matrix]:
     """Counts for runs of documents, each as wide as the terms met so far.
 
@@ -129,7 +158,7 @@ def count_chunks(
     """
     runs, joiner = _tallied(lexicon, _read(lexicon, documents)), None
     if lexicon.settings.phrases is True:
-        runs = _after_learning_phrases(lexicon, runs, folder)
+        runs = _after_learning_phrases(lexicon, runs, pruning, folder)
     for words in runs:
         joiner = joiner or PhraseJoiner(lexicon, lexicon.settings.known_phrases)
         yield lexicon.counts(joiner.join(words))

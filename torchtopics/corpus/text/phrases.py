@@ -1,6 +1,5 @@
 """Phrases such as health_care: learning them from a stream of texts, and joining their words."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -8,8 +7,6 @@ import numpy as np
 
 from torchtopics.corpus.text.lexicon import FIRST_STOP_WORD, NO_WORD, Lexicon, Run
 from torchtopics.corpus.text.settings import CLAUSE_END
-
-logger = logging.getLogger(__name__)
 
 _LEAST_COUNT, _LEAST_NPMI = 10, 0.45
 _SMALL_CORPUS, _LEAST_COUNT_IF_SMALL = 100_000, 5  # in tokens
@@ -86,9 +83,7 @@ class PhraseLearner:
         for i in np.flatnonzero(strong):
             inner = [stop_words[n - 1] for n in divmod(int(between[i]), 2**_STOP_BITS) if n]
             found.append((-counts[i], " ".join([word_of[terms[first[i]]], *inner, word_of[terms[last[i]]]])))
-        phrases = tuple(phrase for _, phrase in sorted(found))
-        logger.info(f"Learned {len(phrases):,} phrases{': ' if phrases else ''}{', '.join(phrases[:5])}.")
-        return phrases
+        return tuple(phrase for _, phrase in sorted(found))
 
 
 def _hashes(rows: np.ndarray) -> np.ndarray:
@@ -125,6 +120,7 @@ class PhraseJoiner:
     def __init__(self, lexicon: Lexicon, phrases: Iterable[str]) -> None:
         self._lexicon = lexicon
         self._terms: list[str] = []
+        self.term_of: dict[str, str] = {}  # by phrase
         by_length: dict[int, list[list[int]]] = defaultdict(list)  # each phrase's keys, and last its rank
         for phrase in phrases:
             words = [lexicon[token] for token in self._tokens(phrase)]
@@ -132,6 +128,7 @@ class PhraseJoiner:
                 continue
             by_length[len(words)].append([*self._keys(np.array(words)).tolist(), len(self._terms)])
             self._terms.append(_joined(lexicon.word_terms[word] or lexicon.words[word] for word in words))
+            self.term_of[phrase] = self._terms[-1]
         self._tables = {}
         for length, rows in by_length.items():
             table = np.array(rows)

@@ -8,14 +8,13 @@ from typing import Any
 
 from torchtopics.corpus.text.languages import language_name, stemmer
 from torchtopics.corpus.text.markup import cleaned
-from torchtopics.corpus.text.stop_lists import FUNCTION_WORDS, function_words, mended_list, released_list
+from torchtopics.corpus.text.stop_lists import function_words, published_list
 from torchtopics.corpus.text.tokenizer import fold, split_ascii, split_in_language, split_words
 from torchtopics.errors import InputError
 
 Tokenizer = Callable[[str], Iterable[str]]
 TOKENIZERS = ("words", "ascii", "whitespace")
 NOT_STORED = "custom"  # stands for a function in a model file, which holds no code
-LATEST_RULES = 2
 
 _PUNCTUATION = re.compile(r'[.,;:!?()\[\]"\u201c\u201d\u2013\u2014\u3001\u3002\uff0c]')
 CLAUSE_END = "00000"  # a token that is no word stands for punctuation, so that no phrase spans it
@@ -31,7 +30,7 @@ class TextSettings:
     tokenizer: str | Tokenizer = "words"
     clean: bool = False
     phrases: tuple[str, ...] | bool = ()  # True until they are learned
-    text_rules: int = LATEST_RULES
+    text_rules: int = 2  # 1 in a model of the first release, which keeps that tokenizer
     # The commonest word behind each stem that differs from it. It is only for showing.
     spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
@@ -45,7 +44,6 @@ class TextSettings:
         extra_stop_words: Iterable[str] | None = None,
         clean: bool = False,
         phrases: bool | Iterable[str] | None = False,
-        text_rules: int = LATEST_RULES,
     ) -> "TextSettings":
         language, tokenizer = language_name(language), tokenizer or "words"
         if not callable(tokenizer) and tokenizer not in TOKENIZERS:
@@ -55,32 +53,25 @@ class TextSettings:
         for name, flag in ("stem", stem), ("clean", clean):
             if not isinstance(flag, bool):
                 raise InputError(f"{name} must be true or false, not {flag!r}.")
-        if text_rules not in (1, LATEST_RULES):
-            raise InputError(f"text_rules must be 1 or {LATEST_RULES}, not {text_rules!r}.")
         if stem:
             stemmer(language)
         own_phrases = phrases is True or tuple(dict.fromkeys(_entries("phrases", phrases)))
-        settings = cls(language, (), stem, tokenizer, clean, own_phrases, text_rules)
+        settings = cls(language, (), stem, tokenizer, clean, own_phrases)
         entries = [*settings._stop_entries(stop_words), *_entries("extra_stop_words", extra_stop_words)]
         words = {word for entry in entries for word in settings._stop_words_in(entry)}
         return replace(settings, stop_words=tuple(sorted(words)))
 
     def _stop_entries(self, choice: bool | str | Iterable[str] | None) -> list[str]:
-        if isinstance(choice, str) and choice == FUNCTION_WORDS:
-            return function_words(self.language)
+        if isinstance(choice, str) and choice != "function_words":
+            return published_list(language_name(choice))
         if choice is True or isinstance(choice, str):
-            language = self.language if choice is True else language_name(str(choice))
-            return released_list(language) if self.text_rules == 1 else mended_list(language)
+            return function_words(self.language)
         return _entries("stop_words", choice)
 
     def _stop_words_in(self, entry: str) -> list[str]:
-        if self.text_rules == 1 or self.tokenizer not in ("words", "ascii"):
+        if self.tokenizer not in ("words", "ascii"):
             return [fold(entry, self.language)]
         return list(self.word_splitter()(entry))
-
-    def arguments(self) -> dict[str, Any]:
-        """Those of ``create`` that give these settings again."""
-        return {name: value for name, value in vars(self).items() if name != "spellings"}
 
     def after(self, earlier: "TextSettings | None") -> "TextSettings":
         """For a model that is trained further, and keeps the terms that it has."""

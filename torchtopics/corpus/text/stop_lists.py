@@ -1,7 +1,5 @@
 """Each language's stop words: the published lists, mended, and a list of English function words."""
 
-FUNCTION_WORDS = "function_words"  # the value of `stop_words` that chooses that list
-
 # What is left of English contractions once the apostrophe has split them.
 _CONTRACTIONS = "ain aren couldn didn doesn don hadn hasn haven isn ll shouldn ve wasn weren wouldn"
 _ENGLISH_FUNCTION_WORDS = """
@@ -53,28 +51,24 @@ _MISSING = {
 }
 
 
-def released_list(language: str | None) -> list[str]:
-    """As published, which is what ``text_rules=1`` uses. Empty for a language that has no list."""
+def published_list(language: str | None) -> list[str]:
+    """Mended, and without entries of several words, whose parts alone can carry meaning. It may be empty."""
     if language == "english":
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
         return [*ENGLISH_STOP_WORDS, *_CONTRACTIONS.split()]
     import stop_words
 
-    return list(stop_words.safe_get_stop_words(language)) if language else []
-
-
-def mended_list(language: str | None) -> list[str]:
-    """Entries of several words are left out, since their parts alone can carry meaning."""
     name = language or ""
-    entries = [part for entry in released_list(language) for part in entry.split("\t") if " " not in part]
+    published = stop_words.safe_get_stop_words(name) if name else []
+    entries = [part for entry in published for part in entry.split("\t") if " " not in part]
     corrections, letters = _WRONG_ENTRIES.get(name, {}), _WRONG_LETTERS.get(name, {})
     mended = [corrections.get(entry, entry).translate(letters) for entry in entries]
     return mended + _MISSING.get(name, "").split()
 
 
 def function_words(language: str | None) -> list[str]:
-    """For a language other than English, its usual list."""
+    """For a language other than English, its published list."""
     if language != "english":
-        return mended_list(language)
+        return published_list(language)
     return f"{_ENGLISH_FUNCTION_WORDS} {_CONTRACTIONS}".split()

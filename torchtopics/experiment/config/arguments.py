@@ -23,6 +23,13 @@ PATH_KEYS = (
     "dataset.path", "dataset.queries", "dataset.qrels", "dataset.vocabulary", "dataset.cache",
     "dataset.embeddings",
 )  # fmt: skip
+# Root keys that reach a model only if its config refers to them.
+RUNTIME_KEYS = ("device", "backend", "n_jobs", "batch_size")
+MODEL_KEYS = ("n_topics", "max_iter", "alpha", "beta", "n_chains", "seed_words", "covariates", *RUNTIME_KEYS)
+TEXT_KEYS = (
+    "language", "stop_words", "extra_stop_words", "stem", "phrases", "clean",
+    "min_df", "max_df", "max_features",
+)  # fmt: skip
 _TEXT_LISTS = ("dataset.stop_words", "dataset.extra_stop_words", "dataset.phrases")
 _COLUMN_LISTS = ("dataset.text_column", "dataset.query_text_column")
 _NAME_KEYS = (
@@ -54,7 +61,7 @@ def quoted(text: object) -> str:
     return str(QuotedString(escaped(str(text)), Quote.single).with_quotes())
 
 
-def _as_typed(argument: str, sweeping: bool) -> str:
+def as_typed(argument: str, sweeping: bool) -> str:
     key, equals, value = argument.partition("=")
     name = key.lstrip("+")
     if name in _CHARACTER_KEYS and (len(value) == 1 or value == "\\t"):
@@ -89,7 +96,7 @@ def read_overrides(arguments: list[str], sweeping: bool = False) -> list[str]:
                 f"{argument!r} is not a setting such as model=lda. "
                 "Put quotes round a path with spaces; see --help."
             )
-    return [_as_typed(argument, sweeping) for argument in arguments]
+    return [as_typed(argument, sweeping) for argument in arguments]
 
 
 def parse(overrides: list[str]) -> list[Any]:

@@ -9,10 +9,19 @@ from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 
 from torchtopics.errors import InputError
-from torchtopics.experiment.config.arguments import CONF, GROUPS, escaped, key_of, options, parse
+from torchtopics.experiment.config.arguments import (
+    CONF,
+    GROUPS,
+    MODEL_KEYS,
+    TEXT_KEYS,
+    escaped,
+    key_of,
+    options,
+    parse,
+)
 from torchtopics.experiment.config.stored_run import read_run
 from torchtopics.models.shared.fitting import RUNTIME_SETTINGS
 
@@ -64,9 +73,9 @@ def _unknown(key: str, known: list[str], config: DictConfig) -> InputError:
     return InputError(f"There is no setting {key} with {chosen}. {advice}")
 
 
-def compose_values(values: dict[str, Any]) -> DictConfig:
+def compose_values(values: dict[str, Any], base: DictConfig | None = None) -> DictConfig:
     """Unknown keys are refused, where Hydra would add and then ignore them."""
-    config = deepcopy(defaults_for(values))
+    config = base or deepcopy(defaults_for(values))
     known = list(_leaves(config))
     for key, value in values.items():
         if key in known:
@@ -82,18 +91,28 @@ def _literal(value: Any) -> Any:
     return escaped(value) if isinstance(value, str) else value
 
 
-def _in_force(stored: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
-    """A stored run's values for the keys that were left to the defaults, which may have changed since."""
+def _groups_of(stored: dict[str, Any]) -> DictConfig:
+    """Today's config for a stored run's choices. One from the user's own folder is rebuilt from the run."""
+    ours = {group: stored[group]["name"] for group in GROUPS if stored[group]["name"] in options(group)}
+    config = deepcopy(defaults_for(ours))
     for group in GROUPS:
-        if typed.get(group, stored[group]["name"]) != stored[group]["name"]:
-            raise InputError(f"A resumed run keeps its {group}={stored[group]['name']}.")
-    values = {group: stored[group]["name"] for group in GROUPS}
-    then, today = _leaves(stored), _leaves(defaults_for(values))
-    then.setdefault("dataset.text_rules", 1)  # a run that does not say had only the first
-    for key in "task.bm25", "task.feedback":  # and ranked by the paper's formula alone
-        then.setdefault(key, 0)
+        then, today = stored[group], config[group]
+        if group not in ours or then.get("_target_") != today.get("_target_") or then.keys() - today.keys():
+            with open_dict(config):
+                config[group] = {
+                    key: f"${{{key}}}" if key in MODEL_KEYS else each for key, each in then.items()
+                }
+    with open_dict(config):
+        config.task.model_defaults = {"all": {}}
+    return config
+
+
+def _in_force(stored: dict[str, Any], config: DictConfig, typed: dict[str, Any]) -> dict[str, Any]:
+    """A stored run's values for the keys that were left to the defaults, which may have changed since."""
+    values, then, today = {}, _leaves(stored), _leaves(config)
     for key in today.keys() & then.keys():
-        follows_root = str(today[key]).startswith("${")
+        root = str(today[key])[2:-1] if str(today[key]).startswith("${") else None
+        follows_root = root in RUNTIME_SETTINGS or (root in then and then[root] == then[key])
         searched = then.get(f"search.{key}") is not None
         if not (follows_root or searched or key in _OF_ONE_COMMAND or f"model.{key}" in typed):
             is_none = then[key] is None and key.startswith("model.")
@@ -103,14 +122,21 @@ def _in_force(stored: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
 
 def compose_run(overrides: list[str]) -> tuple[DictConfig, list[str]]:
     """The config, and all the overrides behind it: a resumed run's own come first."""
-    typed = values_of(overrides)
-    if not typed.get("resume"):
-        return compose_values(typed), overrides
-    folder = str(OmegaConf.create({"folder": typed["resume"]}).folder)
+    now = values_of(overrides)
+    if not now.get("resume"):
+        return compose_values(now), overrides
+    folder = str(OmegaConf.create({"folder": now["resume"]}).folder)
     stored = read_run(Path(folder).expanduser())
-    typed, overrides = values_of(stored.overrides) | typed, stored.overrides + overrides
+    first, overrides = values_of(stored.overrides), stored.overrides + overrides
     if not stored.config:
-        return compose_values(typed), overrides
-    config = compose_values(_in_force(stored.config, typed) | typed)
-    config.task.model_defaults = {"all": {}}
-    return config, overrides
+        return compose_values(first | now), overrides
+    kept = {group: stored.config[group]["name"] for group in GROUPS}
+    kept |= {f"dataset.{key}": stored.config["dataset"].get(key) for key in TEXT_KEYS}
+    for key in kept.keys() & now.keys():
+        if now[key] not in (kept[key], first.get(key)):
+            raise InputError(f"A resumed run keeps its {key}={kept[key]}.")
+    config, typed = _groups_of(stored.config), first | now
+    return compose_values(
+        _in_force(stored.config, config, typed) | {key: typed[key] for key in typed if key not in kept},
+        config,
+    ), overrides

@@ -12,18 +12,11 @@ from omegaconf.errors import OmegaConfBaseException
 from torchtopics import checks
 from torchtopics.analysis.groups import PERIODS
 from torchtopics.errors import InputError
+from torchtopics.experiment.config.arguments import MODEL_KEYS, RUNTIME_KEYS, TEXT_KEYS, options
 from torchtopics.experiment.config.composition import defaults
 from torchtopics.models import TopicModel
 from torchtopics.tasks.selection import candidates
 
-# Root keys that reach a model only if its config refers to them.
-RUNTIME_KEYS = ("device", "backend", "n_jobs", "batch_size")
-MODEL_KEYS = ("n_topics", "max_iter", "alpha", "beta", "n_chains", "seed_words", "covariates", *RUNTIME_KEYS)
-_TEXT_KEYS = (
-    "language", "stop_words", "extra_stop_words", "stem", "phrases", "clean", "text_rules",
-    "min_df", "max_df", "max_features",
-)  # fmt: skip
-_USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _NEUTRAL = {"n_chains": (1,), "device": ("auto", "cpu"), "backend": ("auto",)}  # true of any model
 _KINDS = {
     "overwrite": "true or false",
@@ -119,11 +112,20 @@ class Settings:
     def model_arguments(self) -> dict[str, Any]:
         return {key: None if value == "none" else value for key, value in arguments(self.model).items()}
 
+    def model_class(self) -> type[TopicModel]:
+        try:
+            kind = get_class(self.model["_target_"])
+        except ImportError:
+            raise InputError(f"{self.model['_target_']} cannot be imported. Is it on PYTHONPATH?") from None
+        if not issubclass(kind, TopicModel):
+            raise InputError(f"{self.model['_target_']} is not a subclass of TopicModel.")
+        return kind
+
     def new_model(self, n_classes: int | None = None) -> TopicModel:
         given = self.model_arguments()
         if given.get("n_topics") == "classes" and n_classes:
             given["n_topics"] = n_classes
-        model: TopicModel = get_class(self.model["_target_"])(**given)
+        model = self.model_class()(**given)
         model.check()
         return model
 
@@ -143,7 +145,8 @@ def _typed(config: DictConfig) -> Settings:
 def _check_transform(settings: Settings) -> None:
     if not settings.model_path:
         raise InputError(f"task={settings.task['name']} needs model_path=<a model.safetensors>.")
-    own = defaults((("model", settings.model["name"]),)).model
+    is_ours = settings.model["name"] in options("model")
+    own = defaults((("model", settings.model["name"]),)).model if is_ours else {}
     unused = [
         key
         for key in (*MODEL_KEYS, "warm_start", "resume")
@@ -154,7 +157,7 @@ def _check_transform(settings: Settings) -> None:
         for key in own
         if not OmegaConf.is_interpolation(own, key) and own[key] != settings.model[key] and key != "encoder"
     ]
-    unused += [f"dataset.{key}" for key in _TEXT_KEYS if settings.dataset[key] is not None]
+    unused += [f"dataset.{key}" for key in TEXT_KEYS if settings.dataset[key] is not None]
     unused += [f"search.{key}" for key in arguments(asdict(settings.search))]
     if settings.task["name"] == "rank":
         checks.whole("task.k", settings.task["k"], 1)
@@ -219,11 +222,9 @@ def _fill_model(settings: Settings) -> None:
     model, for_models = settings.model, settings.task["model_defaults"]
     if any(model.get(key) is not None for key in ("n_chains", "max_iter", "burn_in", "n_samples")):
         for_models.pop("short_chains", None)
-    for key, value in (for_models["all"] | for_models.get(model["name"], {})).items():
+    for key, value in for_models["all"].items():
         if key in model and model[key] is None:
             model[key] = value
-    if model["name"] == "embedding" and not model["encoder"] and not settings.dataset["embeddings"]:
-        model["encoder"] = _USUAL_ENCODER
     if settings.task.get("consensus") and (model.get("n_chains") or 1) == 1:
         raise InputError("task.consensus needs several chains. Set n_chains, for example to 8.")
     # The number of classes is known once the data is read. Until then, any that suits α will do.

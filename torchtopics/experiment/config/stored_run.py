@@ -9,7 +9,7 @@ import yaml
 
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import GROUPS, PATH_KEYS, key_of, quoted
-from torchtopics.io.model_file import replacing
+from torchtopics.io.model_file import FORMAT_VERSION, replacing
 
 CONFIG, OVERRIDES = "config.yaml", "overrides.json"
 
@@ -33,15 +33,32 @@ def is_run(folder: Path) -> bool:
     return (folder / OVERRIDES).is_file() or bool(_read_config(folder))
 
 
+def _upgrade(config: dict[str, Any]) -> None:
+    """Before format 6, a run left some of the defaults of its time unsaid."""
+    dataset, model, task = config["dataset"], config["model"], config["task"]
+    had_long_list = dataset.pop("text_rules", 1) == 1 and dataset["name"] == "file"
+    if dataset["stop_words"] is True or (dataset["stop_words"] is None and had_long_list):
+        dataset["stop_words"] = dataset["language"] or "english"
+    if dataset.get("queries") and dataset["min_df"] is None:
+        dataset["min_df"] = 1
+    if model["name"] == "lda" and model["_target_"] == "torchtopics.LDA":
+        model.setdefault("method", "gibbs")
+    if task["name"] == "retrieval":  # the first release ranked by the paper's formula alone
+        config["task"] = {"bm25": 0, "feedback": 0} | task
+
+
 def read_run(folder: Path) -> StoredRun:
     """Either file is enough, since a run can be killed between writing the two."""
     config = _read_config(folder)
+    if config and "format_version" not in config:
+        _upgrade(config)
     try:
-        return StoredRun(config, json.loads((folder / OVERRIDES).read_bytes()))
+        overrides = json.loads((folder / OVERRIDES).read_bytes())
     except (OSError, ValueError):
         if not config:
             raise InputError(f"resume={folder} is not the output_dir of a run.") from None
-        return StoredRun(config, [f"{group}={config[group]['name']}" for group in GROUPS])
+        overrides = []
+    return StoredRun(config, [each for each in overrides if key_of(each) != "dataset.text_rules"])
 
 
 def write_run(folder: Path, config: dict[str, Any], overrides: list[str]) -> None:
@@ -61,5 +78,6 @@ def write_run(folder: Path, config: dict[str, Any], overrides: list[str]) -> Non
     (folder / CONFIG).unlink(missing_ok=True)  # an earlier run's must never stand beside these overrides
     with replacing(folder / OVERRIDES) as temporary:
         temporary.write_text(json.dumps(kept))
+    config = config | {"format_version": FORMAT_VERSION}
     with replacing(folder / CONFIG) as temporary:
         temporary.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")

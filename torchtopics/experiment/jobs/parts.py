@@ -11,10 +11,10 @@ from hydra.utils import get_class, get_method
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import TOKENIZERS, TextSettings, Tokenizer
-from torchtopics.corpus.text.stop_lists import FUNCTION_WORDS
 from torchtopics.datasets import Dataset, load_dataset
-from torchtopics.errors import HoldsCounts, InputError
-from torchtopics.experiment.config.settings import MODEL_KEYS, Settings, arguments
+from torchtopics.errors import InputError
+from torchtopics.experiment.config.arguments import MODEL_KEYS
+from torchtopics.experiment.config.settings import Settings, arguments
 from torchtopics.experiment.output.folder import model_file
 from torchtopics.io.files import files_in
 from torchtopics.models import TopicModel, load
@@ -57,27 +57,17 @@ def _with_word_lists(options: dict[str, Any]) -> dict[str, Any]:
     return options | lists
 
 
-def build_dataset(
-    settings: Settings, fixed: TextSettings | None = None, usual: TextSettings | None = None
-) -> Dataset:
-    """``fixed`` text settings, a saved model's, overrule the command's; ``usual`` ones fill its gaps."""
-    typed = _with_word_lists(
+def build_dataset(settings: Settings, fixed: TextSettings | None = None) -> Dataset:
+    """``fixed`` text settings, a saved model's or a checkpoint's, overrule the command's."""
+    options = _with_word_lists(
         arguments(settings.dataset | {"tokenizer": _tokenizer(settings), "embeddings": None})
     )
-    options = (usual.arguments() if usual else {}) | typed
     if fixed is not None:
         fixed.splitter()  # a missing tokenizer is reported before any reading
-        options |= fixed.arguments()
+        options["text_settings"] = fixed
         if settings.transforming:  # the model's vocabulary does the pruning
             options |= {"min_df": 1, "max_df": 1.0}
-    if settings.dataset["name"] == "file" and options.get("text_rules") != 1:
-        options.setdefault("stop_words", FUNCTION_WORDS)
-    try:
-        return load_dataset(settings.dataset["name"], settings.data_dir, **options)
-    except HoldsCounts:
-        if options == typed:
-            raise
-        return load_dataset(settings.dataset["name"], settings.data_dir, **typed)
+    return load_dataset(settings.dataset["name"], settings.data_dir, **options)
 
 
 def _read_vectors(path: str) -> np.ndarray:
@@ -90,7 +80,7 @@ def _read_vectors(path: str) -> np.ndarray:
 
 
 def with_embeddings(settings: Settings, corpus: Corpus, model: TopicModel) -> Corpus:
-    """The corpus, or a copy with the embeddings of the user's file or of the model's encoder."""
+    """The corpus, or a copy with the embeddings of the user's file or, for training, of the encoder."""
     path = settings.dataset["embeddings"]
     if not isinstance(model, EmbeddingModel) or (settings.transforming and not model.reads_embeddings):
         if path:
@@ -98,7 +88,8 @@ def with_embeddings(settings: Settings, corpus: Corpus, model: TopicModel) -> Co
                 f"This {type(model).__name__} reads words alone, so dataset.embeddings would do nothing."
             )
         return corpus
-    return model.embedded(corpus.with_embeddings(_read_vectors(path) if path else None))
+    corpus = corpus.with_embeddings(_read_vectors(path) if path else None)
+    return corpus if settings.transforming else model.embedded(corpus)
 
 
 def build_task(settings: Settings, dataset: Dataset) -> Task:
@@ -146,6 +137,4 @@ def in_force(settings: Settings, model: TopicModel, task: Task) -> dict[str, Any
     }
     if pruning := task.corpus.origin.pruning:
         config["dataset"] |= asdict(pruning)
-    if text := task.corpus.origin.settings:
-        config["dataset"]["text_rules"] = text.text_rules
     return config

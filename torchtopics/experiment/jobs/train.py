@@ -7,12 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hydra.utils import get_class
-
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import learn_design
 from torchtopics.errors import InputError
-from torchtopics.experiment.config.arguments import key_of
 from torchtopics.experiment.config.names import NamesFile
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import write_run
@@ -22,7 +19,6 @@ from torchtopics.experiment.output.board import Board
 from torchtopics.experiment.output.findings import survey_of, write_findings
 from torchtopics.experiment.output.folder import CHECKPOINT, MODEL, own_folder, wanted_folder
 from torchtopics.experiment.output.results import write_metrics, write_results
-from torchtopics.fitted import file
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.inputs import extend_vocabulary
 from torchtopics.io.sheets import write_sheet
@@ -49,15 +45,13 @@ class TrainingRun:
         """TensorBoard's files go into the subfolder ``board_name``, by which it then calls the run."""
         self.settings, self.overrides, self.board_name = settings, overrides, board_name
         self.resume = _checkpoint_to_resume(settings)
-        self.stopped = file.read(self.resume) if self.resume else None
+        settings.model_class()  # a file opens only once its class is imported
+        self.stopped = parts.open_model(settings, str(self.resume)) if self.resume else None
         earlier = parts.open_model(settings, settings.warm_start) if settings.warm_start else None
         if earlier and settings.names:
             NamesFile(settings.names).apply(earlier)
-        self.dataset = parts.build_dataset(
-            settings,
-            fixed=earlier.text_settings_ if earlier else None,
-            usual=self.stopped.fit.text if self.stopped else None,
-        )
+        continued = earlier or self.stopped
+        self.dataset = parts.build_dataset(settings, continued.text_settings_ if continued else None)
         if earlier:
             self.dataset = replace(self.dataset, corpus=extend_vocabulary(self.dataset.corpus, earlier))
         self.task = parts.build_task(settings, self.dataset)
@@ -80,7 +74,7 @@ class TrainingRun:
 
     def _documents(self) -> Corpus:
         """Those to train on. A run that was stopped before format 6 may have left the held-out ones out."""
-        if self.stopped and self.stopped.fit.trained.fingerprint == self.task.train.fingerprint:
+        if self.stopped and self.stopped.fit_.trained.fingerprint == self.task.train.fingerprint:
             return self.task.train
         return self.task.final_train
 
@@ -115,17 +109,13 @@ class TrainingRun:
 
     def _continued(self, model: TopicModel) -> TopicModel:
         """The saved model, with the settings that this command gives."""
-        if not isinstance(model, get_class(self.settings.model["_target_"])):
+        if not isinstance(model, self.settings.model_class()):
             raise InputError(
                 f"warm_start holds a {type(model).__name__} model, but model={self.settings.model['name']}."
             )
-        typed = {key_of(override).removeprefix("model.") for override in self.overrides}
-        wanted = {*typed, "device", "backend", "random_state"}
-        given = {key: value for key, value in self.settings.model_arguments().items() if key in wanted}
-        afresh: dict[str, Any] = {}
-        if isinstance(model, LDA):  # the command chooses the method, and the earlier fit's schedule is over
-            method = self.settings.model.get("method", "gibbs")
-            afresh = {"method": method, "burn_in": None, "n_samples": None} | UNUSED_BY[method]
+        given, afresh = self.settings.model_arguments(), dict[str, Any]()
+        if isinstance(model, LDA):  # the earlier fit's burn-in is over
+            afresh = {"burn_in": None} | UNUSED_BY.get(given.get("method", model.method), {})
         model.set_params(warm_start=True, **afresh | given)
         return model
 
@@ -164,7 +154,7 @@ class TrainingRun:
             self.model, validation, candidates(self.model, wanted.n_topics, wanted.alpha), wanted.metric
         )
         if self.stopped:  # the checkpoint's choice stands, even if a later release would make another
-            stored = self.stopped.settings
+            stored = self.stopped.get_params()
             choice = replace(choice, best={name: stored[name] for name in choice.best})
         logger.info(f"Chose {', '.join(f'{name}={value}' for name, value in choice.best.items())}.")
         self.model.set_params(**choice.best)

@@ -4,8 +4,9 @@ import logging
 from dataclasses import asdict
 
 from torchtopics.errors import InputError
+from torchtopics.experiment.config.arguments import RUNTIME_KEYS
 from torchtopics.experiment.config.names import NamesFile
-from torchtopics.experiment.config.settings import RUNTIME_KEYS, Settings
+from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import write_run
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.findings import survey_of, write_findings

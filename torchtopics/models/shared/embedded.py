@@ -1,7 +1,7 @@
 """What the models share that can read embeddings: where those come from, and what is kept of them."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class EmbeddingModel(TopicModel):
     """Embeddings come from the argument ``embeddings``, else from the corpus, else from ``encoder``."""
 
     encoder: Encoder | None = None
+    usual_encoder: ClassVar[str | None] = None  # for training without an encoder or embeddings
     directions_ = Array("KF", merge=mean_direction, optional=True)
     embedding_mean_ = Array("F", optional=True)
     doc_fit_ = Array("D", optional=True)
@@ -33,11 +34,18 @@ class EmbeddingModel(TopicModel):
         super()._check_settings()
         check_encoder(self.encoder)
 
+    @property
+    def encoder_(self) -> Encoder | None:
+        return self.encoder or self.fit_.encoder
+
     def embedded(self, corpus: Corpus) -> Corpus:
-        """The corpus, or a copy with the encoder's embeddings if it has none."""
-        if corpus.embeddings is not None or self.encoder is None:
+        """For training: the corpus, or a copy with the encoder's embeddings if it has none."""
+        usual = self.fit_.encoder if self._is_warm() else self.usual_encoder
+        if corpus.embeddings is not None or (encoder := self.encoder or usual) is None:
             return corpus
-        return corpus.with_embeddings(encode_texts(self.encoder, corpus, self.runtime()))
+        return corpus.with_embeddings(
+            encode_texts(encoder, corpus, self.runtime()), None if self.encoder else usual
+        )
 
     def fit(self, X: Any, y: Any = None, *, embeddings: Any = None, resume: PathLike | None = None) -> Self:
         """Learn topics from the documents ``X``.
@@ -64,7 +72,9 @@ class EmbeddingModel(TopicModel):
     def features_of(self, corpus: Corpus) -> np.ndarray | None:
         if not self.reads_embeddings:
             return None
-        embeddings = self.embedded(corpus).embeddings
+        if corpus.embeddings is None and self.encoder_:
+            corpus = corpus.with_embeddings(encode_texts(self.encoder_, corpus, self.runtime()))
+        embeddings = corpus.embeddings
         if embeddings is None:
             raise InputError(
                 f"This {type(self).__name__} needs the documents' embeddings, made as for training. "

@@ -1,8 +1,10 @@
 """From texts to embeddings, by a sentence-transformers model or by the user's function."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,8 @@ from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.text.markup import cleaned
 from torchtopics.corpus.text.settings import is_missing
 from torchtopics.errors import InputError
-from torchtopics.io.embedding_cache import EmbeddingCache
+from torchtopics.io.embedding_cache import EmbeddingCache, cache_folder
+from torchtopics.io.model_file import replacing
 from torchtopics.training.runtime import Runtime
 
 logger = logging.getLogger(__name__)
@@ -22,6 +25,7 @@ logger = logging.getLogger(__name__)
 # A model's name on the Hugging Face Hub, its folder, or a function from a list of texts to their vectors.
 Encoder = str | os.PathLike[str] | Callable[[list[str]], Any]
 
+USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _RUN = 1024  # texts between writes to the cache, and between steps of the progress bar
 
 
@@ -35,22 +39,61 @@ def check_encoder(encoder: Any) -> None:
         )
 
 
-def stored_encoder(encoder: Encoder | None) -> str | None:
-    """What a model file keeps: a name, or a folder's whole path. It holds no function."""
-    if encoder is None or callable(encoder):
-        return None
-    folder = Path(encoder).expanduser()
-    return str(folder.resolve() if folder.is_dir() else encoder)
+def _files(folder: Path) -> list[Path]:
+    """Without hidden ones, such as those of git."""
+    found = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in found if "/." not in f"/{path.relative_to(folder).as_posix()}")
 
 
 def _identity(name: str) -> str:
     """A folder's changes when its files do."""
-    files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else []
-    return repr(
-        [
-            name,
-            *((str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()),
-        ]
+    files = _files(Path(name)) if Path(name).is_dir() else []
+    return repr([name, *((str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files)])
+
+
+@lru_cache
+def _checksum(folder: Path, identity: str) -> str:
+    whole = hashlib.sha256()
+    for path in _files(folder):
+        with path.open("rb") as content:
+            hashlib.file_digest(content, lambda: whole)
+    return whole.hexdigest()[:16]
+
+
+def _whereabouts(checksum: str) -> Path | None:
+    """The file in the user's cache that says where the encoder with this checksum is."""
+    return (cache := cache_folder()) and cache / "encoders" / checksum
+
+
+def stored_encoder(encoder: Encoder | None) -> str | None:
+    """What a model file keeps: a name, or a folder's ``name#checksum``. It holds no path and no function."""
+    if encoder is None or callable(encoder):
+        return None
+    folder = Path(encoder).expanduser()
+    if not folder.is_dir():
+        return f"{folder.name}#" if folder.is_absolute() else str(encoder)
+    checksum = _checksum(folder := folder.resolve(), _identity(str(folder)))
+    if note := _whereabouts(checksum):
+        with suppress(OSError), replacing(note) as temporary:
+            temporary.write_bytes(os.fsencode(folder))
+    return f"{folder.name}#{checksum}"
+
+
+def _located(encoder: str | os.PathLike[str]) -> str:
+    """A name on the hub, or a whole path. A stored folder is where it last was, or in the working folder."""
+    if (folder := Path(encoder).expanduser()).is_dir():
+        return str(folder.resolve())
+    name, is_stored, checksum = str(encoder).rpartition("#")
+    if not is_stored:
+        return str(encoder)
+    note = _whereabouts(Path(checksum).name)
+    last = [Path(os.fsdecode(note.read_bytes()))] if note and note.is_file() else []
+    for folder in filter(Path.is_dir, [*last, Path(Path(name).name or "#").resolve()]):
+        if _checksum(folder, _identity(str(folder))) == checksum:
+            return str(folder)
+    raise InputError(
+        f"This model's encoder was the folder {name}, which is not here or has changed. Say where it is with "
+        "set_params(encoder=...), or model.encoder=... on the command line."
     )
 
 
@@ -94,7 +137,7 @@ def _with_bar(starts: range) -> Iterable[int]:
 
 def encode_texts(encoder: Encoder, corpus: Corpus, runtime: Runtime) -> np.ndarray:
     """(D, F). A named encoder is loaded only if the cache lacks a text."""
-    texts, name = _texts(corpus), stored_encoder(encoder)
+    texts, name = _texts(corpus), None if callable(encoder) else _located(encoder)
     identity = _identity(name) if name else ""
     cache = EmbeddingCache(identity) if name else None
 

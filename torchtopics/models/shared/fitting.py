@@ -1,23 +1,29 @@
 """One call of ``fit``: from the settings and any checkpoint, through the loop, to a new ``Fit``."""
 
 import contextlib
+import inspect
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.corpus import over_words, recounted
+from torchtopics.corpus.vocabulary import EVERY_WORD
 from torchtopics.errors import InputError
 from torchtopics.fitted import file
 from torchtopics.fitted.file import PathLike, Stored, Unfinished
 from torchtopics.fitted.fit import Fit
+from torchtopics.fitted.migrations import former_defaults
 from torchtopics.fitted.trained import Trained
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.start import Start
+from torchtopics.io.model_file import FORMAT_VERSION
 from torchtopics.models.callbacks import Progress, ProgressBar
 from torchtopics.models.shared import registry
 from torchtopics.models.shared.seeds import seed_columns
@@ -44,8 +50,19 @@ def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in json.loads(plain).items() if name not in RUNTIME_SETTINGS}
 
 
-def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> Stored:
-    """Refused unless it is of this model, with these settings, on this corpus."""
+def _as_then(corpus: Corpus, fit: Fit) -> Iterator[Corpus]:
+    """The texts as a fit may have counted them, when the default stop list and pruning were others."""
+    now, then, pruning = corpus.origin.settings, fit.text, corpus.origin.pruning
+    if now and then and pruning and fit.vocabulary and (now.language, now.stem) == (then.language, then.stem):
+        for each in dict.fromkeys([EVERY_WORD, pruning]):
+            yield over_words(recounted(corpus, replace(then, tokenizer=now.tokenizer), each), fit.vocabulary)
+
+
+def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> tuple[Stored, Corpus]:
+    """Refused unless it is of this model, with these settings, on this corpus.
+
+    Where a default has changed since the fit began, the model and the returned corpus get the earlier one.
+    """
     stored, name = file.read(path), registry.stored_name(type(model))
     if not stored.unfinished:
         raise InputError(
@@ -53,13 +70,24 @@ def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> Sto
         )
     if stored.name != name:
         raise InputError(f"{path} is a checkpoint of {stored.name}, not of {name}.")
-    if stored.fit.trained.fingerprint != corpus.fingerprint:
-        raise InputError(f"{path} was trained on another corpus, or with other text settings.")
+
+    began_in, usual = stored.unfinished.began_in, inspect.signature(type(model)).parameters
     then, now = _comparable(stored.settings), _comparable(model.get_params(False))
-    changed = [f"{key}={then[key]!r}, not {now.get(key)!r}" for key in then if then[key] != now.get(key)]
-    if changed:
+    former = {
+        key: value
+        for key, value in former_defaults(name, began_in).items()
+        if key in usual and then.get(key) == value and now[key] == usual[key].default
+    }
+    now |= former
+    if changed := [f"{key}={then[key]!r}, not {now.get(key)!r}" for key in then if then[key] != now.get(key)]:
         raise InputError(f"{path} was trained with {'; '.join(changed)}.")
-    return stored
+
+    readings = chain([corpus], _as_then(corpus, stored.fit) if began_in < FORMAT_VERSION else ())
+    found = next((each for each in readings if each.fingerprint == stored.fit.trained.fingerprint), None)
+    if found is None:
+        raise InputError(f"{path} was trained on another corpus, or with other text settings.")
+    model.set_params(**former)
+    return stored, found
 
 
 class Fitting:
@@ -73,7 +101,9 @@ class Fitting:
         earlier_topics: np.ndarray | None,
         resume: PathLike | None,
     ) -> None:
-        saved = None if resume is None else _read_checkpoint(resume, model, corpus)
+        saved = None
+        if resume is not None:
+            (saved, corpus), earlier_topics = _read_checkpoint(resume, model, corpus), None
         self._model, self._corpus = model, corpus
         self._unfinished = (saved and saved.unfinished) or Unfinished(warm=earlier_topics is not None)
         recipe = replace(recipe_for(corpus, self._unfinished.warm), keep_documents=model.keep_documents)
@@ -97,10 +127,8 @@ class Fitting:
         self._training = Training(recipe, corpus, start, model.runtime())
 
     def _fit_of(self, result: Result) -> Fit:
-        corpus = self._corpus
-        return Fit(
-            result, corpus.vocabulary, corpus.origin.settings, self._trained, self._names, self._design
-        )
+        words, origin = self._corpus.vocabulary, self._corpus.origin
+        return Fit(result, words, origin.settings, self._trained, self._names, self._design, origin.encoder)
 
     def _progress(self, step: Step) -> Progress:
         def model_now(resumable: bool = False) -> "TopicModel":

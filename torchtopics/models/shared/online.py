@@ -107,7 +107,8 @@ class OnlineModel(TopicModel):
             if not self.__sklearn_is_fitted__():
                 self.fit(documents)
                 continue
-            corpus = extend_vocabulary(to_corpus(documents, self.text_settings_), self)
+            # A word that is rare in one batch need not be rare in the stream.
+            corpus = extend_vocabulary(to_corpus(documents, self.text_settings_, min_df=1), self)
             if corpus.counts.nnz:
                 self._check_corpus(corpus)
                 self._learn_batch(_over_own_words(corpus))

@@ -2,23 +2,39 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import encode
+from torchtopics.corpus.corpus import encode, recounted
 from torchtopics.corpus.matrices import rows
+from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.errors import InputError
 from torchtopics.tasks.ranker.scoring import Queries
 
 logger = logging.getLogger(__name__)
 
 
+def _searchable(corpus: Corpus, settings: TextSettings | None) -> Corpus:
+    """Read with these settings, and with the rare words that the default pruning drops: they search best."""
+    own, pruning = corpus.origin.settings, corpus.origin.pruning
+    if own is None or pruning is None:
+        return corpus
+    lacks_words = pruning.min_df == "auto" and not np.array_equal(corpus.lengths, corpus.whole_lengths)
+    if not lacks_words and settings in (None, own):
+        return corpus
+    return recounted(
+        corpus, settings or own, replace(pruning, min_df=1) if pruning.min_df == "auto" else pruning
+    )
+
+
 class Collection:
     """A corpus that can be searched: it has words, and its ids are distinct."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, settings: TextSettings | None = None) -> None:
+        corpus = _searchable(corpus, settings)
         if corpus.vocabulary is None:
             raise InputError("Retrieval needs words, and this data set has no vocabulary.")
         self.corpus, self._vocabulary, self.ids = corpus, corpus.vocabulary, list(corpus.ids)

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from torchtopics import checks
-from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import is_missing, spelled
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied, require_model
@@ -25,23 +24,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _USUAL = Setting()
-
-
-def _read_as_the_model_reads(documents: Any, model: TopicModel) -> Corpus:
-    """But with all the words, since those that the model lacks are good search terms."""
-    settings = model.text_settings_
-    corpus = to_corpus(documents, settings)
-    own = corpus.origin.settings
-    if settings is None or own is None or own.arguments() == settings.arguments():
-        return corpus
-    if corpus.origin.texts is None or corpus.origin.folder:
-        raise InputError(
-            "The corpus was counted with other text settings than the model's. Read it with those."
-        )
-    about: dict[str, Any] = {"ids": corpus.ids, "labels": corpus.labels, "metadata": corpus.metadata}
-    again = Corpus.from_texts(corpus.origin.texts, **about, **settings.arguments())
-    again.embeddings = corpus.embeddings
-    return again
 
 
 def _by_id(queries: Any) -> dict[str, Any]:
@@ -97,7 +79,10 @@ class Ranker:
         weights = {"lam": lam, "bm25": bm25, "feedback": feedback}
         lam, bm25, feedback = (checks.number(name, value, 0, 1) for name, value in weights.items())
         self._setting = Setting(checks.number("mu", mu, 1e-3, 1e7), lam, bm25, feedback)
-        self._model, self._collection = model, Collection(_read_as_the_model_reads(corpus, model))
+        self._model, self._collection = (
+            model,
+            Collection(to_corpus(corpus, model.text_settings_, min_df=1), model.text_settings_),
+        )
         whole = self._collection.corpus
         applied = Applied(model, whole)
         self._has_topics, self._view = applied.has_topics, TopicView.of(applied, whole)
@@ -185,7 +170,7 @@ class Ranker:
             raise InputError(
                 f"{texts[sizes.argmin()]!r:.60} is no document's id, and has no word of the collection."
             )
-        if self._model.reads_embeddings and not getattr(self._model, "encoder", None):
+        if self._model.reads_embeddings and not getattr(self._model, "encoder_", None):
             raise InputError(
                 f"{texts[0]!r:.60} is no document's id, and the model has no encoder for a text."
             )
