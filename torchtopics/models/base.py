@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
 
 import numpy as np
 import torch
@@ -40,6 +40,7 @@ MAX_TOPICS = 2**15 - 1  # assignments are 16-bit integers
 with_probabilities = available_if(lambda model: model.has_probabilities)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel):
     """The settings, methods and fitted attributes of every model.
 
@@ -95,9 +96,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     _has_kernels: ClassVar[bool] = False  # or else it runs on tensor ops only
 
     # A model that lacks one of these arguments behaves as if it had this value.
-    n_topics: int
-    tol: Any = 0.0
-    seed_words: Any = None
+    n_topics: int = field(default=10, kw_only=False)
+    max_iter: int = 200
     n_chains: int = 1
     random_state: Any = None
     device: str = "auto"
@@ -109,6 +109,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     warm_start: bool = False
     callbacks: Sequence[Callback] | None = None
     verbose: bool = False
+    tol, seed_words = cast(Any, 0.0), cast(Any, None)  # these two are arguments only where a model adds them
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -117,7 +118,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
             if not hasattr(cls, name):
                 setattr(cls, name, array := Array())
                 array.name = name
-        cls.__doc__ = with_shared_entries(cls, TopicModel)
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep the ``locals()`` of ``__init__`` untouched, as scikit-learn requires."""
@@ -348,3 +348,14 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
 
     def _html_repr(self) -> str:  # what scikit-learn shows in a notebook
         return notebook_table(self) if self.__sklearn_is_fitted__() else str(BaseEstimator._html_repr(self))
+
+
+Kind = TypeVar("Kind", bound=type[TopicModel])
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+def estimator(kind: Kind) -> Kind:
+    """Its annotated attributes become arguments beside the shared ones, and ``help`` describes them all."""
+    dataclass(kw_only=True, eq=False, repr=False)(kind)
+    kind.__doc__ = with_shared_entries(kind, TopicModel)
+    return kind

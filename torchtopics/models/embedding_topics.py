@@ -1,8 +1,7 @@
 """Topics from words and sentence embeddings together."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import field, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,7 +14,7 @@ from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.embedded import mixture
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
-from torchtopics.models.callbacks import Callback
+from torchtopics.models.base import estimator
 from torchtopics.models.shared.embedded import EmbeddingModel
 from torchtopics.models.shared.encoders import USUAL_ENCODER, Encoder
 from torchtopics.models.shared.seeds import seed_count
@@ -23,6 +22,7 @@ from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
 
 
+@estimator
 class EmbeddingTopics(EmbeddingModel):
     """For short texts: each has one topic, which is both a direction among embeddings and a set of words.
 
@@ -65,39 +65,17 @@ class EmbeddingTopics(EmbeddingModel):
     [['cats'], ['rockets']]
     """
 
+    encoder: Encoder | None = field(default=None, kw_only=False)
+    kappa: float = 10.0
+    word_weight: float = 0.7
+    beta: float = 0.1
+    seed_words: Sequence[Sequence[str]] | None = None
+    seed_weight: float = 0.01
+    max_iter: int = 40
+    tol: float = 5e-5
+
     usual_encoder = USUAL_ENCODER
-    kappa: float
-    word_weight: float
-    beta: float
-    seed_weight: float
-
     weights_ = Array("K", merge=add, gives_sizes=True)
-
-    def __init__(
-        self,
-        n_topics: int = 10,
-        encoder: Encoder | None = None,
-        *,
-        kappa: float = 10.0,
-        word_weight: float = 0.7,
-        beta: float = 0.1,
-        seed_words: Sequence[Sequence[str]] | None = None,
-        seed_weight: float = 0.01,
-        max_iter: int = 40,
-        tol: float = 5e-5,
-        n_chains: int = 1,
-        random_state: Any = None,
-        device: str = "auto",
-        backend: str = "auto",
-        n_jobs: int | None = None,
-        batch_size: int | None = None,
-        distributed: bool = False,
-        keep_documents: bool = True,
-        warm_start: bool = False,
-        callbacks: Sequence[Callback] | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._store(locals())
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -22,8 +22,7 @@ from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.prior import DocumentPrior
-from torchtopics.models.base import TopicModel
-from torchtopics.models.callbacks import Callback
+from torchtopics.models.base import TopicModel, estimator
 from torchtopics.models.shared import draws
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
 from torchtopics.models.shared.seeds import seed_count
@@ -63,6 +62,7 @@ def _sum_of_priors(weights: np.ndarray, group: Group) -> np.ndarray:
     return np.asarray(mixed)
 
 
+@estimator
 class LDA(OnlineModel):
     """Latent Dirichlet allocation by exact Gibbs sampling or by collapsed variational inference.
 
@@ -120,52 +120,24 @@ class LDA(OnlineModel):
     (1, 2)
     """
 
-    has_posterior = _has_kernels = True
     method: str = "gibbs"
+    alpha: Any = "auto"
+    beta: float | str = "auto"
     covariates: str | None = None
-    tol: Any = None
-    alpha: Any
-    beta: Any
-    burn_in: int | None
+    tol: float | None = None
+    burn_in: int | None = None
     n_samples: int | None = None
-    sampler: str
-    seed_weight: float
+    sampler: str = "partial"
+    seed_words: Sequence[Sequence[str]] | None = None
+    seed_weight: float = 0.01
 
+    has_posterior = _has_kernels = True
     topic_word_counts_ = Array("KV", merge=add, gives_sizes=True)
     doc_topic_counts_ = Array("DK", merge=add)
     alpha_ = Array("K", merge=add)
     beta_ = Array("")
     covariate_weights_ = Array("PK", merge=_sum_of_priors, optional=True)
-    design_: Design | None = from_fit("design")
-
-    def __init__(
-        self,
-        n_topics: int = 10,
-        *,
-        method: str = "gibbs",
-        alpha: Any = "auto",
-        beta: float | str = "auto",
-        covariates: str | None = None,
-        max_iter: int = 200,
-        tol: float | None = None,
-        burn_in: int | None = None,
-        n_samples: int | None = None,
-        sampler: str = "partial",
-        seed_words: Sequence[Sequence[str]] | None = None,
-        seed_weight: float = 0.01,
-        n_chains: int = 1,
-        random_state: Any = None,
-        device: str = "auto",
-        backend: str = "auto",
-        n_jobs: int | None = None,
-        batch_size: int | None = None,
-        distributed: bool = False,
-        keep_documents: bool = True,
-        warm_start: bool = False,
-        callbacks: Sequence[Callback] | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._store(locals())
+    design_ = from_fit("design")
 
     def _check_settings(self) -> None:
         checks.one_of("method", self.method, ("gibbs", "cvb0"))

@@ -1,6 +1,6 @@
 """A mixture of von Mises-Fisher distributions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from torchtopics.inference.modules import MixturePosterior
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical import movmf, vmf
 from torchtopics.inference.start import Start
-from torchtopics.models.callbacks import Callback
+from torchtopics.models.base import estimator
 from torchtopics.models.shared import spherical
 from torchtopics.models.shared.encoders import Encoder
 from torchtopics.ops.backends import Ops
@@ -37,6 +37,7 @@ def _merged_concentration(values: np.ndarray, group: Group) -> Any:
     return vmf.concentration(directions.shape[1], float(np.linalg.norm(group.weights @ directions)))
 
 
+@estimator
 class MovMF(spherical.SphericalModel):
     """The mixture of Banerjee et al. (2005), in which a document has one topic. SAM's baseline.
 
@@ -66,32 +67,14 @@ class MovMF(spherical.SphericalModel):
     [0.5, 0.5]
     """
 
+    weighting: str | None = "tfidf"
+    encoder: Encoder | None = None
+    tol: float = 1e-5
+
     components_ = Array("KV", merge=_merged_direction)
     directions_ = Array("KF", merge=_merged_direction, optional=True)
     kappa_ = Array("K", merge=_merged_concentration)
     weights_ = Array("K", merge=add, gives_sizes=True)
-
-    def __init__(
-        self,
-        n_topics: int = 10,
-        *,
-        weighting: str | None = "tfidf",
-        encoder: Encoder | None = None,
-        max_iter: int = 200,
-        tol: float = 1e-5,
-        n_chains: int = 1,
-        random_state: Any = None,
-        device: str = "auto",
-        backend: str = "auto",
-        n_jobs: int | None = None,
-        batch_size: int | None = None,
-        distributed: bool = False,
-        keep_documents: bool = True,
-        warm_start: bool = False,
-        callbacks: Sequence[Callback] | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._store(locals())
 
     def _algorithm(
         self, rows: Corpus, weights: np.ndarray, embedded: bool

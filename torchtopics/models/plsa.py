@@ -1,7 +1,6 @@
 """Probabilistic latent semantic analysis."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,13 +11,14 @@ from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.plsa import em
-from torchtopics.models.callbacks import Callback
+from torchtopics.models.base import estimator
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
 from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.em import FLOOR
 
 
+@estimator
 class PLSA(OnlineModel):
     """Probabilistic latent semantic analysis by EM. Counts may be fractional.
 
@@ -52,37 +52,15 @@ class PLSA(OnlineModel):
     [['cats'], ['rockets']]
     """
 
-    _has_kernels = True
-    background: float
-    tempering: float
-    seed_weight: float
+    tol: float = 1e-5
+    background: float = 0.0
+    tempering: float = 1.0
+    seed_words: Sequence[Sequence[str]] | None = None
+    seed_weight: float = 0.01
 
+    _has_kernels = True
     background_ = Array("V")
     topic_sizes_ = Array("K", merge=add, gives_sizes=True)
-
-    def __init__(
-        self,
-        n_topics: int = 10,
-        *,
-        max_iter: int = 200,
-        tol: float = 1e-5,
-        background: float = 0.0,
-        tempering: float = 1.0,
-        seed_words: Sequence[Sequence[str]] | None = None,
-        seed_weight: float = 0.01,
-        n_chains: int = 1,
-        random_state: Any = None,
-        device: str = "auto",
-        backend: str = "auto",
-        n_jobs: int | None = None,
-        batch_size: int | None = None,
-        distributed: bool = False,
-        keep_documents: bool = True,
-        warm_start: bool = False,
-        callbacks: Sequence[Callback] | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._store(locals())
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -19,7 +19,7 @@ from torchtopics.inference.spherical.sam_bound import Hyper, topic_products
 from torchtopics.inference.spherical.sam_documents import infer
 from torchtopics.inference.spherical.sphere import present
 from torchtopics.inference.start import Start
-from torchtopics.models.callbacks import Callback
+from torchtopics.models.base import estimator
 from torchtopics.models.shared import spherical
 from torchtopics.models.shared.encoders import Encoder
 from torchtopics.ops.backends import Ops
@@ -29,6 +29,7 @@ _LEARNABLE = ("alpha", "xi", "kappa", "mean")
 _MERGED = 0.7  # mean cosine between topics; healthy fits of text are below 0.2
 
 
+@estimator
 class SAM(spherical.SphericalModel):
     """The Spherical Admixture Model of Reisinger et al. (2010), by variational EM.
 
@@ -76,46 +77,21 @@ class SAM(spherical.SphericalModel):
     [['cats'], ['rockets']]
     """
 
-    alpha: Any
-    kappa: float
-    topic_certainty: float
-    kappa0: float
-    positive: bool
-    learn: Sequence[str]
+    alpha: Any = 1.0
+    kappa: float = 1500.0
+    topic_certainty: float = 0.95
+    kappa0: float = 10.0
+    positive: bool = False
+    weighting: str | None = "tfidf"
+    encoder: Encoder | None = None
+    learn: Sequence[str] = ()
+    seed_words: Sequence[Sequence[str]] | None = None
+    tol: float = 1e-4
 
     alpha_ = Array("K", merge=add)
     kappa_ = Array("")
     topic_certainty_ = Array("")
     mean_cosine_ = Array("")
-
-    def __init__(
-        self,
-        n_topics: int = 10,
-        *,
-        alpha: Any = 1.0,
-        kappa: float = 1500.0,
-        topic_certainty: float = 0.95,
-        kappa0: float = 10.0,
-        positive: bool = False,
-        weighting: str | None = "tfidf",
-        encoder: Encoder | None = None,
-        learn: Sequence[str] = (),
-        seed_words: Sequence[Sequence[str]] | None = None,
-        max_iter: int = 200,
-        tol: float = 1e-4,
-        n_chains: int = 1,
-        random_state: Any = None,
-        device: str = "auto",
-        backend: str = "auto",
-        n_jobs: int | None = None,
-        batch_size: int | None = None,
-        distributed: bool = False,
-        keep_documents: bool = True,
-        warm_start: bool = False,
-        callbacks: Sequence[Callback] | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._store(locals())
 
     @property
     def objective_label(self) -> str:

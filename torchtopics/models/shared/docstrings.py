@@ -16,12 +16,11 @@ def _sections(kind: type) -> tuple[str, dict[str, str]]:
 
 
 def with_shared_entries(kind: type, base: type) -> str | None:
-    """The class's docstring, with the base's attributes and those of its parameters that the class takes."""
-    if not kind.__doc__ or not base.__doc__ or "__init__" not in vars(kind):
-        return kind.__doc__
+    """The class's docstring, with the base's parameters and attributes."""
+    if not kind.__doc__:  # as under python -OO
+        return None
     (introduction, own), (_, shared) = _sections(kind), _sections(base)
-    taken = inspect.signature(kind).parameters
-    parameters = [entry for entry in _ENTRY.findall(shared["Parameters"]) if entry.split()[0] in taken]
+    parameters = _ENTRY.findall(shared["Parameters"])
     sections = {
         "Parameters": "".join([*parameters[:1], own.pop("Parameters", ""), *parameters[1:]]),
         "Attributes": shared["Attributes"] + own.pop("Attributes", ""),
