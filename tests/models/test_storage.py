@@ -192,5 +192,5 @@ def test_neither_a_file_nor_a_checkpoint_holds_a_documents_vector(kind, tmp_path
 def test_a_files_hashes_fit_many_more_short_texts_than_it_was_trained_on(tmp_path):
     pairs = Corpus(np.array([np.eye(300)[list(each)].sum(axis=0) for each in combinations(range(300), 2)]))
     PLSA(2, max_iter=1).fit(pairs[:10]).save(tmp_path / "model")
-    suspects = load(tmp_path / "model").fit_.trained.may_have_seen(pairs)
+    suspects = load(tmp_path / "model").fit_.trained.has_seen(pairs)
     assert suspects[:10].all() and 10 < suspects[10:].sum() < len(pairs) / 500

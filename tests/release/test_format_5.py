@@ -13,8 +13,8 @@ from types import ModuleType
 import numpy as np
 import pytest
 
-from torchtopics import LDA, PLSA, SAM, Checkpoint, EmbeddingTopics, InputError, load, read_corpus
-from torchtopics.tasks import Clustering
+from torchtopics import LDA, PLSA, SAM, Checkpoint, Corpus, EmbeddingTopics, InputError, load, read_corpus
+from torchtopics.tasks import Clustering, TopicQuality
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures" / "format-5"
@@ -32,7 +32,7 @@ CHECKPOINTED = {
 }
 MOVED_INPUTS = {
     "retrieval": ["dataset.queries=queries.tsv", "dataset.qrels=qrels.txt"],
-    "embedding": ["dataset.embeddings=vectors.npy"],
+    "embedding": ["dataset.embeddings=vectors.npy", "dataset.text_rules=1"],
     "warm": ["warm_start=models/cvb0.safetensors"],
 }
 
@@ -104,7 +104,8 @@ def test_only_a_default_gives_way_to_a_checkpoints_setting():
     corpus, path = read_corpus(FIXTURES / "docs.csv"), FIXTURES / "checkpoints" / "gibbs.safetensors"
     with pytest.raises(InputError, match=r"alpha=0\.1, not 0\.5"):
         LDA(3, alpha=0.5, max_iter=20, random_state=0).fit(corpus, resume=path)
-    for other in corpus[::-1], read_corpus(FIXTURES / "docs.csv", stem=True):
+    others = (read_corpus(FIXTURES / "docs.csv", **each) for each in ({"stem": True}, {"stop_words": False}))
+    for other in corpus[::-1], *others:
         with pytest.raises(InputError, match="another corpus, or with other text settings"):
             LDA(3, max_iter=20, random_state=0).fit(other, resume=path)
 
@@ -124,3 +125,12 @@ def test_a_stored_model_is_scored_on_a_corpus_that_is_read_with_todays_defaults(
     corpus = read_corpus(FIXTURES / "docs.csv")
     assert corpus.vocabulary != model.vocabulary_
     assert (Clustering(corpus).clusters(model) == model.doc_topic_.argmax(axis=1)).all()
+
+
+def test_a_checkpoint_on_a_tasks_training_part_resumes_though_other_documents_are_now_held_out():
+    path, corpus = (
+        FIXTURES / "checkpoints" / "held_out.safetensors",
+        Corpus.from_texts([*TEXTS[:60], *["top bill"] * 20]),
+    )
+    model = LDA(3, max_iter=20, random_state=0).fit(TopicQuality(corpus).train, resume=path)
+    assert model.components_ == pytest.approx(np.load(path.with_suffix(".npy")), abs=2e-3)

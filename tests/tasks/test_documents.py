@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.decomposition import NMF
+from sklearn.feature_extraction.text import CountVectorizer
 
-from tests.support import embedded, planted
+from tests.support import embedded, planted, two_groups
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, InputError, Ranker, analysis, load
 from torchtopics.tasks import Classification, Clustering, Retrieval, TopicQuality
 
@@ -99,7 +100,39 @@ def test_run_fits_the_model_on_every_document_and_says_how_it_was_scored():
     assert "a separate fit with its" in model.report(SPARSE, metrics=metrics).html
 
 
+@pytest.mark.filterwarnings("ignore:It is not known which documents")
 def test_another_librarys_estimator_gets_a_separate_fit_too():
     task, model = TopicQuality(SPARSE, held_out=0.3), NMF(4, random_state=0, max_iter=500)
     seen, unseen = (task.evaluate(clone(model).fit(each.counts)) for each in (SPARSE, task.train))
     assert seen["perplexity"] == unseen["perplexity"] == pytest.approx(task.run(model)["perplexity"])
+
+
+@pytest.mark.parametrize("how", ["online", "warm", "another tokenizer"])
+@pytest.mark.filterwarnings("ignore:It is not known which documents")
+def test_texts_are_recognised_though_their_counts_have_changed(how):
+    counts = planted(1200, 3000, length=30).corpus.counts
+    texts = [" ".join(f"w{word}" for word in row.indices) for row in counts]
+    model = LDA(4, method="cvb0", max_iter=10, random_state=0)
+    if how == "another tokenizer":
+        words = CountVectorizer(max_df=0.05)
+        model.fit(Corpus(words.fit_transform(texts[:600]), words.vocabulary_))
+    else:  # the second part brings back words that the first one's pruning dropped
+        model.fit(Corpus.from_texts(texts[:600], min_df=8)).set_params(warm_start=True)
+        (model.partial_fit if how == "online" else model.fit)(texts[600:])
+    assert "perplexity_from_separate_fit" in TopicQuality(texts[:600]).evaluate(model)
+
+
+def test_a_model_without_its_documents_knows_them_until_it_is_saved(tmp_path):
+    model, task = LDA(4, keep_documents=False, random_state=0).fit(SPARSE[:100]), TopicQuality(SPARSE[100:])
+    assert task.evaluate(model)["perplexity"] == model.perplexity(task.corpus[task.scored])
+    model.save(tmp_path / "model")
+    with pytest.warns(UserWarning, match=r"not known which documents .* use model\.perplexity"):
+        assert "perplexity_from_separate_fit" in task.evaluate(load(tmp_path / "model"))
+
+
+def test_the_same_texts_with_other_covariates_are_folded_in():
+    corpus = two_groups(length=4).corpus
+    model, swapped = LDA(4, covariates="group", max_iter=40, random_state=0).fit(corpus), corpus[:]
+    swapped.metadata = {"group": ["b", "a"] * 200}
+    for documents, expected in (corpus, model.doc_topic_), (swapped, model.transform(swapped)):
+        assert np.array_equal(analysis.document_table(model, documents).filter(like="topic_"), expected)

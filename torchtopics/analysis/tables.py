@@ -45,8 +45,10 @@ def _scores(model: FittedModel, rank_by: str) -> np.ndarray:
 def _training_shares(model: FittedModel) -> np.ndarray:
     """As ``DocumentSummary`` has them for the training corpus; by tokens if the model kept no documents."""
     rows = model.doc_topic_
+    if not len(rows):
+        return model.fit_.sizes()
     totals = rows.sum(axis=0, dtype=float) - rows[model.fit_.trained.empty_rows].sum(axis=0, dtype=float)
-    return np.asarray(totals / totals.sum()) if len(rows) else model.fit_.sizes()
+    return np.asarray(totals / totals.sum())
 
 
 def topic_rows(

@@ -64,6 +64,8 @@ class Origin:
     encoder: str | None = None  # of its embeddings, if a model chose it
     folder: Path | None = None  # where the arrays are mapped from, if they are on disk
     read_again: Callable[[TextSettings, Pruning], "Corpus"] | None = None  # the file of a corpus on disk
+    # A whole corpus and the cut that gave this one, if the cut depends on how the texts were counted.
+    cut_from: tuple["Corpus", Callable[["Corpus"], "Corpus"]] | None = None
 
 
 class Corpus:
@@ -344,7 +346,9 @@ class Corpus:
 
         texts = None if origin.texts is None else take(origin.texts)
         in_source = rows if origin.rows is None else origin.rows[rows]
-        origin = replace(origin, texts=texts, rows=in_source, whole_lengths=self.whole_lengths[rows])
+        origin = replace(
+            origin, texts=texts, rows=in_source, whole_lengths=self.whole_lengths[rows], cut_from=None
+        )
         counts = take_rows(self.counts, rows, origin.folder)
         part = unchecked(counts, self.vocabulary, origin)
         part.ids, part.labels = take(self.ids), None if self.labels is None else self.labels[rows]

@@ -49,9 +49,8 @@ class Applied:
         model, corpus, trained = self.model, self.corpus, self.model.fit_.trained
         if len(model.doc_topic_) != len(corpus) or trained.fingerprint != corpus.fingerprint:
             return False
-        if model.reads_embeddings and corpus.embeddings is not None:
-            return digest(corpus.embeddings) == trained.features
-        return True
+        has_features = corpus.embeddings is not None if model.reads_embeddings else corpus.has_metadata
+        return not has_features or self.features is None or digest(self.features) == trained.features
 
     @property
     def has_topics(self) -> np.ndarray:

@@ -37,7 +37,8 @@ class Stored:
 
 
 def write(stored: Stored, path: PathLike) -> None:
-    fit, result, trained = stored.fit, stored.fit.result, stored.fit.trained.shortened()
+    fit, result = stored.fit, stored.fit.result
+    trained = fit.trained.shortened(keep_documents=bool(fit.arrays["doc_topic_"].size))
     text = replace(fit.text, tokenizer=NOT_STORED) if fit.text and callable(fit.text.tokenizer) else fit.text
     by_document = {name: each for name, each in vars(trained).items() if isinstance(each, np.ndarray)}
     header = {

@@ -1,6 +1,7 @@
 """What a fit knows of its training documents: enough to recognise them, and too little to recover one."""
 
 import hashlib
+import zlib
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,7 +10,9 @@ import numpy as np
 from torchtopics.corpus import Corpus
 
 _CODE_BITS = 32
-_SPARE_BITS = 10  # in a file, so that one other document in a thousand shares a code with a training one
+_SPARE_BITS = (
+    10  # in a file, so that about one other document in a thousand shares a code with a training one
+)
 _DIGEST_ROWS = 2**12
 
 
@@ -21,8 +24,18 @@ def digest(features: np.ndarray) -> str:
     return whole.hexdigest()
 
 
+def _hashes(corpus: Corpus) -> np.ndarray:
+    """32 bits for each document: of its counts and, since those change with the words, of its text."""
+    rows = [corpus.row_hashes]
+    if corpus.origin.texts is not None and not corpus.origin.folder:
+        rows.append(
+            np.array([zlib.crc32(str(text).encode(errors="replace")) for text in corpus.origin.texts])
+        )
+    return np.array(rows).astype(np.uint32)
+
+
 def _codes(hashes: np.ndarray, n_bits: int) -> np.ndarray:
-    return hashes.astype(np.uint32) & np.uint32(2**n_bits - 1)
+    return hashes & np.uint32(2**n_bits - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +45,16 @@ class Trained:
     fingerprint: str | None = None
     features: str | None = None  # the digest of its covariates or embeddings
     empty_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
-    codes: np.ndarray | None = None  # a short hash of each document that the topics learned from, if known
+    codes: np.ndarray | None = None  # short hashes of each document that the topics learned from, if known
     n_bits: int = _CODE_BITS
     continued: bool = False  # they learned from other corpora before that one
 
     @classmethod
-    def on(cls, corpus: Corpus, features: np.ndarray | None, keep_documents: bool = True) -> Self:
-        whole = cls(corpus.fingerprint, None if features is None else digest(features))
-        if not keep_documents:
-            return whole
-        codes = _codes(corpus.row_hashes, _CODE_BITS)
-        return replace(whole, empty_rows=np.flatnonzero(~corpus.has_words), codes=codes)
+    def on(cls, corpus: Corpus, features: np.ndarray | None) -> Self:
+        features_digest = None if features is None else digest(features)
+        return cls(
+            corpus.fingerprint, features_digest, np.flatnonzero(~corpus.has_words), _hashes(corpus).ravel()
+        )
 
     def after(self, earlier: "Trained") -> Self:
         """For topics that had learned from other documents before."""
@@ -51,15 +63,15 @@ class Trained:
         codes = np.concatenate([earlier.codes, _codes(self.codes, earlier.n_bits)])
         return replace(self, codes=codes, n_bits=earlier.n_bits, continued=True)
 
-    def shortened(self) -> Self:
+    def shortened(self, keep_documents: bool) -> Self:
         """For a file. With longer codes, trying every few words in turn would recover a short text."""
-        if self.codes is None:
-            return self
+        if self.codes is None or not keep_documents:
+            return replace(self, codes=None, empty_rows=self.empty_rows[: None if keep_documents else 0])
         n_bits = min(len(self.codes).bit_length() + _SPARE_BITS, self.n_bits)
         return replace(self, codes=np.unique(_codes(self.codes, n_bits)), n_bits=n_bits)
 
-    def may_have_seen(self, corpus: Corpus) -> np.ndarray:
-        """False for each document, over the model's words, that the topics surely did not learn from."""
+    def has_seen(self, corpus: Corpus) -> np.ndarray | None:
+        """For each document, over the model's words, whether the topics learned from it; if that is known."""
         if self.codes is None:
-            return np.ones(len(corpus), bool)
-        return np.isin(_codes(corpus.row_hashes, self.n_bits), self.codes)
+            return None
+        return np.asarray(np.isin(_codes(_hashes(corpus), self.n_bits), self.codes).any(axis=0))

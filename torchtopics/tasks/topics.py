@@ -1,7 +1,9 @@
 """The quality of the topics themselves: held-out perplexity, coherence and diversity."""
 
 import logging
-from functools import cached_property
+import warnings
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +22,10 @@ from torchtopics.tasks.base import Metrics, Result, Task
 logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 5000
+_UNKNOWN_HISTORY = (
+    "It is not known which documents this model has seen, so the perplexity is that of a separate fit on the "
+    "task's own documents. If all of them are new to the model, use model.perplexity(documents)."
+)
 
 
 class _Trial(NamedTuple):
@@ -28,6 +34,10 @@ class _Trial(NamedTuple):
     model: TopicModel
     held_out: Corpus
     others: Corpus
+
+
+def _train_of(held_out: float, seed: int, corpus: Corpus) -> Corpus:
+    return TopicQuality(corpus, held_out=held_out, seed=seed).train
 
 
 class TopicQuality(Task):
@@ -49,8 +59,9 @@ class TopicQuality(Task):
 
     def __init__(self, corpus: Any, *, held_out: float = 0.1, n_top: int = 10, seed: int = 0) -> None:
         super().__init__(corpus, seed)
+        self.held_out = checks.number("held_out", held_out, 0, 0.9)
         self.n_top = checks.whole("n_top", n_top, 2, 100)
-        size = min(int(checks.number("held_out", held_out, 0, 0.9) * len(self.corpus)), _MOST_HELD_OUT)
+        size = min(int(self.held_out * len(self.corpus)), _MOST_HELD_OUT)
         signed = any(block.data.min(initial=0) < 0 for block in row_blocks(self.corpus.counts))
         usable = np.flatnonzero((self.corpus.lengths >= 2) & (not signed))
         size = min(size, max(len(usable) - 1, 0))
@@ -63,7 +74,12 @@ class TopicQuality(Task):
 
     @cached_property
     def train(self) -> Corpus:
-        return self._without_held_out(self.corpus)
+        train = self._without_held_out(self.corpus)
+        if train is not self.corpus:
+            train.origin = replace(
+                train.origin, cut_from=(self.corpus, partial(_train_of, self.held_out, self.seed))
+            )
+        return train
 
     @property
     def final_train(self) -> Corpus:
@@ -85,10 +101,15 @@ class TopicQuality(Task):
         others = self.train if corpus is self.corpus else self._without_held_out(corpus)
         if trained.fingerprint == others.fingerprint and not trained.continued:
             return _Trial(model, held_out, others)
-        if (unseen := ~trained.may_have_seen(held_out)).mean() > 0.5:
-            return _Trial(model, held_out[unseen], others)
+        # Another tokenizer's counts do not show which of these texts they came from.
+        is_comparable = model.text_settings_ or model.vocabulary_ in (None, self.corpus.vocabulary)
+        seen = trained.has_seen(held_out) if is_comparable else None
+        if seen is not None and seen.mean() < 0.5:
+            return _Trial(model, held_out[~seen], others)
         if not may_fit:
             return None
+        if seen is None and trained.fingerprint != corpus.fingerprint:
+            warnings.warn(_UNKNOWN_HISTORY, stacklevel=1)
         return _Trial(self._once(model.fit_, lambda: self._stand_in(model, corpus, others)), held_out, others)
 
     def prepare(self, model: TopicModel) -> None:

@@ -222,7 +222,7 @@ def _fill_model(settings: Settings) -> None:
     model, for_models = settings.model, settings.task["model_defaults"]
     if any(model.get(key) is not None for key in ("n_chains", "max_iter", "burn_in", "n_samples")):
         for_models.pop("short_chains", None)
-    for key, value in for_models["all"].items():
+    for key, value in (for_models["all"] | for_models.get(model["name"], {})).items():
         if key in model and model[key] is None:
             model[key] = value
     if settings.task.get("consensus") and (model.get("n_chains") or 1) == 1:

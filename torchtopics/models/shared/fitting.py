@@ -14,6 +14,7 @@ import numpy as np
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import over_words, recounted
+from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.corpus.vocabulary import EVERY_WORD
 from torchtopics.errors import InputError
 from torchtopics.fitted import file
@@ -50,12 +51,21 @@ def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in json.loads(plain).items() if name not in RUNTIME_SETTINGS}
 
 
+def _chosen(settings: TextSettings) -> tuple[object, ...]:
+    """What only the user can have changed."""
+    return settings.language, settings.stem, settings.clean, bool(settings.stop_words)
+
+
 def _as_then(corpus: Corpus, fit: Fit) -> Iterator[Corpus]:
     """The texts as a fit may have counted them, when the default stop list and pruning were others."""
     now, then, pruning = corpus.origin.settings, fit.text, corpus.origin.pruning
-    if now and then and pruning and fit.vocabulary and (now.language, now.stem) == (then.language, then.stem):
-        for each in dict.fromkeys([EVERY_WORD, pruning]):
-            yield over_words(recounted(corpus, replace(then, tokenizer=now.tokenizer), each), fit.vocabulary)
+    if not (now and then and pruning and fit.vocabulary) or _chosen(now) != _chosen(then):
+        return
+    if corpus.origin.cut_from:
+        whole, cut = corpus.origin.cut_from
+        yield from map(cut, _as_then(whole, fit))
+    for each in dict.fromkeys([EVERY_WORD, pruning]):
+        yield over_words(recounted(corpus, replace(then, tokenizer=now.tokenizer), each), fit.vocabulary)
 
 
 def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> tuple[Stored, Corpus]:
@@ -107,7 +117,7 @@ class Fitting:
         self._model, self._corpus = model, corpus
         self._unfinished = (saved and saved.unfinished) or Unfinished(warm=earlier_topics is not None)
         recipe = replace(recipe_for(corpus, self._unfinished.warm), keep_documents=model.keep_documents)
-        self._design, self._trained = recipe.design, Trained.on(corpus, recipe.features, model.keep_documents)
+        self._design, self._trained = recipe.design, Trained.on(corpus, recipe.features)
         if saved and saved.fit.trained.features != self._trained.features:
             raise InputError(f"{resume} was trained with other covariates or embeddings.")
 

@@ -145,5 +145,5 @@ class OnlineModel(TopicModel):
         steps = np.append(result.history_iter, result.n_iter + 1)
         result = replace(learned, fitted=fitted, history_iter=steps, n_iter=result.n_iter + 1)
         whole, fit = batch.whole, self.fit_
-        trained = Trained.on(whole, None, self.keep_documents).after(fit.trained)
+        trained = Trained.on(whole, None).after(fit.trained)
         self.adopt(Fit(result, whole.vocabulary, whole.origin.settings or fit.text, trained, fit.names))
