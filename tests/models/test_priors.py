@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from tests.support import CPU, GPU, matched_cosines, planted
+from tests.support import CPU, GPU, TEXTS, matched_cosines, planted
 from torchtopics import LDA, Corpus
 from torchtopics.inference.lda import gibbs
 from torchtopics.inference.lda.schedule import Schedule
@@ -32,3 +32,9 @@ def test_two_groups_learn_their_own_priors_in_any_batches(where):
     assert model.doc_topic_[-2:, order] == pytest.approx(ALPHAS / 1.5, abs=0.04)
     whole = model.doc_topic_
     assert (model.set_params(batch_size=9000).fit(corpus).doc_topic_ == whole).all()
+
+
+@pytest.mark.parametrize("method", ["gibbs", "cvb0"])
+def test_four_sentences_still_get_distinct_topics(method):
+    model = LDA(2, method=method, random_state=0).fit(TEXTS[:4])
+    assert model.doc_topic_.max(axis=1).mean() > 0.8 and model.components_[0] @ model.components_[1] < 0.02

@@ -31,6 +31,7 @@ from torchtopics.ops.backends import Ops
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
 _CVB0_TOL = 1e-4
 _FIRST_ALPHA, _FIRST_BETA = 0.1, 0.01  # where learned priors start
+_FEWEST_TOKENS = 200  # to learn them from; in a few sentences they grow until the topics are all alike
 _FEWEST_STAND_IN_SWEEPS = 50
 _STAND_IN_WORK = 2e9  # tokens times topics times sweeps: about a second on a CPU
 # The settings that each method has no use for, with their defaults.
@@ -194,7 +195,8 @@ class LDA(OnlineModel):
         return "numba" if self.sampler == "collapsed" else self.backend
 
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
-        learn_alpha, learn_beta = _is_auto(self.alpha), _is_auto(self.beta)
+        can_learn = corpus.lengths.sum() >= _FEWEST_TOKENS
+        learn_alpha, learn_beta = (bool(can_learn and _is_auto(each)) for each in (self.alpha, self.beta))
         alpha, beta = self._priors(self._is_warm())
         prior, design, matrix = DocumentPrior.shared(alpha, len(corpus), learn_alpha), None, None
         if self.covariates is not None:
