@@ -10,7 +10,7 @@ TRITON ?= triton==3.6.*
 # The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run reference test test-slow test-lowest test-triton lint study bench bench-kernels bench-targets bench-defaults bench-pipeline bench-scale bench-covariates bench-embeddings bench-retrieval test-gpu bench-gpu
+.PHONY: run reference test test-slow test-lowest test-triton lint study bench bench-kernels bench-targets bench-defaults bench-stability bench-pipeline bench-scale bench-covariates bench-embeddings bench-retrieval test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
@@ -59,6 +59,9 @@ bench-targets: $(VENV)/.installed
 
 bench-defaults: $(VENV)/.installed
 	$(BIN)/python -m bench.defaults
+
+bench-stability: $(VENV)/.embeddings
+	$(BIN)/python -m bench.stability
 
 bench-pipeline: $(VENV)/.installed
 	$(BIN)/python -m bench.pipeline

@@ -7,6 +7,7 @@ beta: ${beta}
 seed_words: ${seed_words}
 covariates: ${covariates}
 n_chains: ${n_chains}
+n_starts: ${n_starts}
 device: ${device}
 backend: ${backend}
 n_jobs: ${n_jobs}

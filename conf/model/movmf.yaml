@@ -3,6 +3,7 @@ _target_: torchtopics.MovMF
 n_topics: ${n_topics}
 max_iter: ${max_iter}
 n_chains: ${n_chains}
+n_starts: ${n_starts}
 device: ${device}
 backend: ${backend}
 n_jobs: ${n_jobs}

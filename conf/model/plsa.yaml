@@ -4,6 +4,7 @@ n_topics: ${n_topics}
 max_iter: ${max_iter}
 seed_words: ${seed_words}
 n_chains: ${n_chains}
+n_starts: ${n_starts}
 device: ${device}
 backend: ${backend}
 n_jobs: ${n_jobs}

@@ -5,6 +5,7 @@ max_iter: ${max_iter}
 alpha: ${alpha}
 seed_words: ${seed_words}
 n_chains: ${n_chains}
+n_starts: ${n_starts}
 device: ${device}
 backend: ${backend}
 n_jobs: ${n_jobs}

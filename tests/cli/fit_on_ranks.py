@@ -34,6 +34,7 @@ def fit_all(distributed, device="cpu"):
         4, method="cvb0", alpha="auto", beta="auto", seed_words=seeds, **common | {"max_iter": 12}
     )
     named = {type(model).__name__: model for model in models} | {"CVB0": variational}
+    named["Voted"] = LDA(4, n_starts=3, seed_words=seeds, **common)
     if find_spec("formulaic"):  # `make test-gpu` does without it
         corpus.metadata = {"place": range(len(corpus))}
         named["DMR"] = LDA(4, covariates="place", **common)

@@ -25,11 +25,13 @@ LEARNED = {"alpha": "auto", "beta": "auto", "seed_words": SEEDS}
 CASES = {
     "Gibbs": (gibbs.Gibbs, LDA(2, max_iter=5, **LEARNED)),
     "CVB0": (cvb0.CVB0, LDA(2, method="cvb0", max_iter=3, tol=0, **LEARNED)),
+    "Vote": (gibbs.Gibbs, LDA(2, max_iter=2, n_starts=2, seed_words=SEEDS)),
     "DMR": (gibbs.Gibbs, LDA(2, max_iter=9, burn_in=0, covariates="group")),
     "PLSA": (em.EM, PLSA(2, max_iter=3, tol=0, background=0.2, tempering=0.9, seed_words=SEEDS)),
     "SAM": (sam.VariationalEM, SAM(2, max_iter=3, learn=["alpha", "xi", "kappa", "mean"], seed_words=SEEDS)),
     "SAM+": (sam.VariationalEM, SAM(2, max_iter=3, positive=True)),
     "Embedding": (mixture.MixtureEM, EmbeddingTopics(2, max_iter=3, tol=0, seed_words=SEEDS)),
+    "movMF vote": (movmf.MixtureEM, MovMF(2, max_iter=3, n_starts=2)),
     "movMF": (movmf.MixtureEM, MovMF(2, max_iter=3)),
 }
 RUNS = [(name, "torch") for name in CASES] + [(name, "triton") for name in ("Gibbs", "CVB0", "PLSA")]

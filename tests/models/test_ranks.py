@@ -45,7 +45,10 @@ def test_every_rank_gets_the_single_process_result(device, ranks_by_node, tmp_pa
             node.terminate()
     for name, single in fit_all(False, device).items():
         for rank in range(sum(ranks_by_node)):
-            shared, tolerance = load(tmp_path / f"{name}-{rank}.safetensors"), 0 if name == "LDA" else 5e-3
+            shared, tolerance = (
+                load(tmp_path / f"{name}-{rank}.safetensors"),
+                0 if name in ("LDA", "Voted") else 5e-3,
+            )
             assert np.abs(shared.doc_topic_ - single.doc_topic_).max() <= tolerance
             assert np.abs(shared.components_ - single.components_).max() <= tolerance
             assert shared.history_ == pytest.approx(single.history_, rel=1e-5 if tolerance else 0, abs=0)

@@ -42,12 +42,16 @@ def _from_version_4(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
 
 
 def _from_version_5(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    """A fit's other facts were loose notes. It kept no trace of a merge, or of single documents."""
+    """A fit's other facts were loose notes. It kept no trace of a merge, or of single documents,
+    and had one start.
+    """
     notes, checkpoint = header.pop("notes"), header["checkpoint"]
     fingerprint = checkpoint["corpus"] if checkpoint else notes.get("corpus")
     header["trained"] = {"fingerprint": fingerprint, "features": notes.get("features")}
     header["design"] = notes["design"] | {"means": notes["mean_terms"]} if "design" in notes else None
     header |= {"names": notes.get("names", ()), "encoder": None, "merge": None}
+    if header["model"] in ("LDA", "PLSA", "SAM", "MovMF", "EmbeddingTopics") and "class" not in header:
+        header["settings"] = {"n_starts": 1} | header["settings"]
     if checkpoint:
         checkpoint["began_in"] = header["format_version"]
 

@@ -79,5 +79,6 @@ class Recipe:
     keep_documents: bool = True  # whether the results have their rows by document
     window: int = 1  # the changes of the objective that `tol` judges together; more for one that wavers
     corpus: Corpus | None = None  # what it runs on, if that is not the documents' counts
+    vote: Callable[[Ops, Start], np.ndarray] | None = None  # the first topics, if there are members
     features: np.ndarray | None = None  # the covariates or embeddings that it reads besides
     design: Design | None = None  # what made those covariates

@@ -28,6 +28,7 @@ class Start:
     seed_words: list[list[int]] = field(default_factory=list)  # for each of the first topics
     topics: np.ndarray | None = None  # (C, K, V), from an earlier fit
     earlier_counts: np.ndarray | None = None  # (C, V, K), of other documents, which the topics also explain
+    n_members: int = 1  # that vote on each chain's first topics
 
     def generator(self, chain: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, chain])

@@ -36,6 +36,7 @@ from torchtopics.report.page import Report, report_on
 from torchtopics.training.runtime import Runtime
 
 MAX_TOPICS = 2**15 - 1  # assignments are 16-bit integers
+MAX_STARTS = 256
 
 with_probabilities = available_if(lambda model: model.has_probabilities)
 
@@ -53,7 +54,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     max_iter : int
         The most iterations that training may take.
     n_chains : int
-        Independent starts, run as one batch. The one with the highest objective is reported.
+        Independent fits, run as one batch. The one with the highest objective is reported.
+    n_starts : int
+        With more than 1, so many quick fits vote on the topics that training starts from. Different seeds
+        then give far more of the same topics.
     random_state : int, optional
         The seed. The same one gives the same fit.
     device : "auto", "cpu", "cuda" or "cuda:N"
@@ -99,6 +103,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     n_topics: int = field(default=10, kw_only=False)
     max_iter: int = 200
     n_chains: int = 1
+    n_starts: int = 1
     random_state: Any = None
     device: str = "auto"
     backend: str = "auto"
@@ -138,6 +143,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         checks.whole("n_topics", self.n_topics, 1, MAX_TOPICS)
         checks.whole("max_iter", self.max_iter, 1, 10**7)
         checks.whole("n_chains", self.n_chains, 1, 2**20)
+        checks.whole("n_starts", self.n_starts, 1, MAX_STARTS)
         checks.one_of("backend", self.backend, BACKENDS)
         if self.backend in ("numba", "triton") and not self._has_kernels:
             raise InputError(
@@ -245,7 +251,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
             "callbacks": None,
             "verbose": False,
         }
-        quicker |= {"random_state": self.fit_.result.seed}
+        quicker |= {"n_starts": 1, "random_state": self.fit_.result.seed}
         model = copy(self.chains_[self.fit_.best])
         return model.set_params(**{name: quicker[name] for name in quicker.keys() & model.get_params()})
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import field, replace
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +12,7 @@ from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.consensus.directions import voted_directions
 from torchtopics.inference.embedded import mixture
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
@@ -93,7 +95,13 @@ class EmbeddingTopics(EmbeddingModel):
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = self._settings(self._centre(embeddings), seeds)
         recipe = mixture.recipe(corpus, embeddings, settings, self.n_chains, self.n_topics)
-        return replace(recipe, features=embeddings)
+        vote = partial(
+            voted_directions,
+            corpus,
+            np.arange(len(corpus)),
+            lambda rows: centred(embeddings[rows], settings.mean),
+        )
+        return replace(recipe, features=embeddings, vote=vote)
 
     def _state(self, ops: Ops) -> mixture.State:
         arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), self.weights_

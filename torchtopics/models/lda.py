@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, Group, add
 from torchtopics.fitted.model import from_fit
 from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.consensus.words import voted_topics
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, FeatureFunction, folder, folder_with_priors
 from torchtopics.inference.lda import cvb0, gibbs
 from torchtopics.inference.lda.covariates import covariate_prior, priors_of
@@ -89,7 +91,7 @@ class LDA(OnlineModel):
         The prior on a topic's words. "auto" learns it.
     burn_in : int, optional
         The number of first sweeps over which the priors are annealed; 0 is the textbook sampler.
-        By default half of ``max_iter``, and 0 for a warm start.
+        By default half of ``max_iter``, and 0 after a vote or for a warm start.
     n_samples : int, optional
         ``components_`` and ``doc_topic_`` are means over this many sweeps, evenly spaced after
         burn-in; by default up to 20. With 1 they come from the last sweep alone.
@@ -207,9 +209,9 @@ class LDA(OnlineModel):
         if self.method == "cvb0":
             recipe = cvb0.recipe(corpus, settings)
         else:
-            schedule = Schedule.of(self.max_iter, self.burn_in, self.n_samples, warm)
+            schedule = Schedule.of(self.max_iter, self.burn_in, self.n_samples, warm or self.n_starts > 1)
             recipe = gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed")
-        return replace(recipe, features=matrix, design=design)
+        return replace(recipe, features=matrix, design=design, vote=partial(voted_topics, corpus, seeds))
 
     def stand_in(self) -> TopicModel:
         """On a large corpus the sampler gets fewer sweeps, down to a quarter."""

@@ -1,6 +1,8 @@
 """Probabilistic latent semantic analysis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.consensus.words import voted_topics
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.plsa import em
@@ -71,7 +74,8 @@ class PLSA(OnlineModel):
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = em.Settings(self.background, self.tempering, seeds)
-        return em.recipe(corpus, settings, self.n_chains, self.n_topics)
+        recipe = em.recipe(corpus, settings, self.n_chains, self.n_topics)
+        return replace(recipe, vote=partial(voted_topics, corpus, seeds))
 
     def _remembered(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
         sizes = fitted["topic_sizes_"]

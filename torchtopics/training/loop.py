@@ -94,6 +94,9 @@ class Training:
             return self._result(False)
 
     def _begin(self, saved: Result | None) -> None:
+        start, vote = self._start, self._recipe.vote
+        if vote and start.n_members > 1 and start.topics is None and saved is None:
+            self._start = replace(start, topics=vote(self._ops, start))
         self._algorithm = self._recipe.build(self._layout.shard(self._ops), self._ops, self._start)
         self._history = _History(saved)
         if saved is None:

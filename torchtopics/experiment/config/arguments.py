@@ -25,7 +25,17 @@ PATH_KEYS = (
 )  # fmt: skip
 # Root keys that reach a model only if its config refers to them.
 RUNTIME_KEYS = ("device", "backend", "n_jobs", "batch_size")
-MODEL_KEYS = ("n_topics", "max_iter", "alpha", "beta", "n_chains", "seed_words", "covariates", *RUNTIME_KEYS)
+MODEL_KEYS = (
+    "n_topics",
+    "max_iter",
+    "alpha",
+    "beta",
+    "n_chains",
+    "n_starts",
+    "seed_words",
+    "covariates",
+    *RUNTIME_KEYS,
+)
 TEXT_KEYS = (
     "language", "stop_words", "extra_stop_words", "stem", "phrases", "clean",
     "min_df", "max_df", "max_features",

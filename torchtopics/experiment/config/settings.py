@@ -17,7 +17,12 @@ from torchtopics.experiment.config.composition import defaults
 from torchtopics.models import TopicModel
 from torchtopics.tasks.selection import candidates
 
-_NEUTRAL = {"n_chains": (1,), "device": ("auto", "cpu"), "backend": ("auto",)}  # true of any model
+_NEUTRAL = {
+    "n_chains": (1,),
+    "n_starts": (1,),
+    "device": ("auto", "cpu"),
+    "backend": ("auto",),
+}  # true of any model
 _KINDS = {
     "overwrite": "true or false",
     "checkpoint_seconds": "a number",
@@ -60,6 +65,7 @@ class Settings:
     alpha: Any
     beta: Any
     n_chains: Any
+    n_starts: Any
     seed_words: Any
     covariates: str | None
     seed: int

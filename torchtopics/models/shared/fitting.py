@@ -133,7 +133,7 @@ class Fitting:
         )
         seed = self._saved.seed if self._saved else _draw_seed(model.random_state)
         seeds = seed_columns(model.seed_words, corpus, model.n_topics)
-        start = Start(seed, model.n_chains, model.n_topics, seeds, earlier_topics)
+        start = Start(seed, model.n_chains, model.n_topics, seeds, earlier_topics, n_members=model.n_starts)
         self._training = Training(recipe, corpus, start, model.runtime())
 
     def _fit_of(self, result: Result) -> Fit:

@@ -20,6 +20,7 @@ from torchtopics.fitted.arrays import Array
 from torchtopics.fitted.document_fit import mixture_cosines
 from torchtopics.fitted.inputs import like
 from torchtopics.inference.algorithm import Algorithm, Footprint, Recipe, table_bytes
+from torchtopics.inference.consensus.directions import voted_directions
 from torchtopics.inference.embedded import described
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
@@ -45,6 +46,7 @@ def word_weights(counts: sp.csr_matrix, weighting: str | None) -> np.ndarray:
 
 def recipe(
     build: Callable[[Shard[Entries], Ops, Start], Algorithm],
+    rows: Corpus,
     weights: np.ndarray,
     n_chains: int,
     n_topics: int,
@@ -58,7 +60,15 @@ def recipe(
         result_per_document=row,
     )
     return Recipe(
-        build, footprint, lambda ops, part, first: Entries.from_matrix(unit_rows(part, weights), first)
+        build,
+        footprint,
+        lambda ops, part, first: Entries.from_matrix(unit_rows(part, weights), first),
+        vote=partial(
+            voted_directions,
+            rows,
+            np.flatnonzero(rows.has_words),
+            lambda chosen: unit_rows(rows.counts[chosen], weights),
+        ),
     )
 
 
@@ -105,12 +115,14 @@ class SphericalModel(EmbeddingModel):
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
         weights, embeddings = word_weights(corpus.counts, self.weighting), corpus.embeddings
         if embeddings is None:
-            return recipe(self._algorithm(corpus, weights, False), weights, self.n_chains, self.n_topics)
+            return recipe(
+                self._algorithm(corpus, weights, False), corpus, weights, self.n_chains, self.n_topics
+            )
         if self.seed_words:
             raise InputError("SAM takes seed_words or embeddings, not both. EmbeddingTopics takes both.")
         mean, ones = self._centre(embeddings), np.ones(embeddings.shape[1])
         vectors = Corpus(centred(embeddings, mean))
-        inner = recipe(self._algorithm(vectors, ones, True), ones, self.n_chains, self.n_topics)
+        inner = recipe(self._algorithm(vectors, ones, True), vectors, ones, self.n_chains, self.n_topics)
         return replace(described.recipe(inner, vectors, corpus, weights, mean), features=embeddings)
 
     @property

@@ -1,0 +1,53 @@
+"""Electing K topics from the pool of all members' topics.
+
+A topic is its counts, of words or of documents, and two are as similar as the cosine of their square roots.
+An elected topic represents each pooled topic by as much as their similarity exceeds a floor. The vote
+seeks the K topics that together represent the pool best: it picks them greedily, and then lets each
+give way to a better one. So a second copy of an elected topic gains nothing, however many members have it.
+"""
+
+import torch
+from torch import Tensor
+
+_REVIEWS = 2
+_COUNT_STEPS, _ROOT_STEPS = 256.0, 2.0**15  # the fractions to which counts and unit roots are rounded
+_MOST_VALUES = 2**22  # similarities at a time
+
+
+def _neighbours(counts: Tensor, floor: float, n: int) -> tuple[Tensor, Tensor]:
+    """How well each pooled topic would represent its ``n`` nearest, and which those are; both (P, n)."""
+    roots = (counts / counts.sum(1, keepdim=True).clamp(min=1)).sqrt_().mul_(_ROOT_STEPS).round_()
+    blocks = roots.split(max(_MOST_VALUES // len(roots), 1))
+    values, places = zip(*((block @ roots.T).topk(n) for block in blocks), strict=True)
+    return (torch.cat(values) - round(floor * _ROOT_STEPS**2)).clamp_(min=0), torch.cat(places)
+
+
+def elect(members: Tensor, floor: float, n_seeded: int = 0) -> Tensor:
+    """Counts (K, N) from the members' (M, K, N). A seeded topic is elected from its own copies."""
+    n_members, n_topics, _ = members.shape
+    pool = (members.flatten(0, 1) * _COUNT_STEPS).round_().double()
+    merits, neighbours = _neighbours(pool, floor, min(2 * n_members, len(pool)))
+    own_number = torch.arange(len(pool), device=pool.device) % n_topics
+    elected = torch.zeros(n_topics, dtype=torch.int64, device=pool.device)
+    is_filled = torch.zeros(n_topics, dtype=torch.bool, device=pool.device)
+
+    def represented() -> Tensor:
+        """How well each pooled topic is, by the seats that are filled."""
+        offers = merits[elected] * is_filled[:, None]
+        return pool.new_zeros(len(pool)).scatter_reduce_(
+            0, neighbours[elected].flatten(), offers.flatten(), "amax"
+        )
+
+    for seat in [*range(n_topics)] * (1 + _REVIEWS):
+        is_filled[seat] = False
+        gains = (merits - represented()[neighbours]).clamp_(min=0).sum(1)
+        is_taken = torch.zeros_like(own_number).scatter_add_(0, elected, is_filled.long()) > 0
+        may_stand = own_number == seat if seat < n_seeded else own_number >= n_seeded
+        elected[seat] = gains.masked_fill_(is_taken | ~may_stand, -1).argmax()
+        is_filled[seat] = True
+
+    # Each elected topic is the sum of those that it represents best, and of itself.
+    offers = merits[elected]
+    is_best = (offers > 0) & (offers == represented()[neighbours[elected]])
+    voters = pool.new_zeros((n_topics, len(pool))).scatter_(1, neighbours[elected], is_best.double())
+    return voters.scatter_(1, elected[:, None], 1.0) @ pool / _COUNT_STEPS
