@@ -71,3 +71,10 @@ def test_the_delivered_model_is_trained_on_every_document(command, extra):
 def test_a_model_of_a_sample_says_so(command):
     outcome = command(*FILE, *JUDGED, "task=retrieval", "task.sample=50", "n_topics=4", "output_dir=out")
     assert metrics("out")["n_trained"] == 50 and "in 50 of the 120 documents" in outcome.out
+
+
+def test_the_users_own_numbers_keep_every_digit(command):
+    doses = np.arange(1, 121) * 1.2345678e-9
+    pd.read_csv("texts.csv").assign(dose=doses).to_csv("texts.csv", index=False)
+    assert command(*RUN).code == 0
+    assert pd.read_csv("out/doc_topics.csv")["dose"].tolist() == pytest.approx(doses, rel=1e-7, abs=0)

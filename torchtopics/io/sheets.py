@@ -51,13 +51,13 @@ def cells_of(column: "Series") -> list[Any]:
 
 
 def sheet_rows(frame: "DataFrame") -> Iterator[list[Any]]:
-    rounded = frame.round({name: 6 for name, column in frame.items() if column.dtype.kind == "f"})
-    columns = [cells_of(column) for _, column in rounded.items()]
+    columns = [cells_of(column) for _, column in frame.items()]
     return (list(map(as_text, row)) for row in zip(*columns, strict=True))
 
 
 def write_frame(path: Path, frame: "DataFrame") -> None:
-    write_sheet(path, list(map(as_text, frame.columns)), sheet_rows(frame))
+    rounded = frame.round({name: 6 for name, column in frame.items() if column.dtype.kind == "f"})
+    write_sheet(path, list(map(as_text, frame.columns)), sheet_rows(rounded))
 
 
 def read_sheet(file: File, columns: Sequence[str]) -> list[dict[str, str]]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _FORMATTED_TOGETHER = 2**15  # numbers; they then stay in the cache
+_DECIMALS = {"fit": 6, "unknown_share": 6}  # the user's own numbers keep every digit
 
 Blocks = Iterator[tuple["DataFrame", "DataFrame"]]  # as `document_rows` gives them
 
@@ -27,7 +28,7 @@ def write_csv(path: Path, blocks: Blocks) -> None:
         csv.writer(out).writerow(as_text(name) for part in first for name in part.columns)
         for about, frame in chain([first], blocks):
             starts, shares = list[str](), frame.to_numpy()
-            csv.writer(SimpleNamespace(write=starts.append)).writerows(sheet_rows(about))
+            csv.writer(SimpleNamespace(write=starts.append)).writerows(sheet_rows(about.round(_DECIMALS)))
             numbers = (row for i in range(0, len(shares), step) for row in decimal_rows(shares[i : i + step]))
             out.writelines(f"{start[:-2]}{row}\r\n" for start, row in zip(starts, numbers, strict=True))
 
