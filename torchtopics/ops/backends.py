@@ -15,6 +15,7 @@ from torchtopics.ops.dirichlet import Topics
 from torchtopics.ops.dirichlet import reference as dirichlet
 from torchtopics.ops.em import reference as em
 from torchtopics.ops.graphs import Replayed
+from torchtopics.ops.members import reference as members
 from torchtopics.ops.resample import reference as resample
 
 
@@ -46,6 +47,8 @@ class Ops:
     normalize_topics: Callable[..., None] = em.normalize_topics
     relax_words: Callable[..., Tensor] = cvb0.relax_words
     cvb0_pass: Callable[..., Tensor] = cvb0.cvb0_pass
+    member_passes: Callable[..., None] = members.member_passes
+    overlaps: Callable[[Tensor], Tensor] = members.overlaps
 
     def width(self, n_topics: int) -> int:
         return -(-n_topics // self.lanes) * self.lanes
@@ -94,6 +97,7 @@ def numba_ops(n_threads: int) -> Ops:
     from torchtopics.ops.cvb0 import numba_kernel as fused_cvb0
     from torchtopics.ops.dirichlet import numba_kernel as fused_dirichlet
     from torchtopics.ops.em import numba_kernel as fused_em
+    from torchtopics.ops.members import numba_kernel as fused_members
     from torchtopics.ops.resample import numba_collapsed, numba_sparse
     from torchtopics.ops.resample import numba_kernel as fused_resample
 
@@ -125,6 +129,8 @@ def numba_ops(n_threads: int) -> Ops:
         normalize_topics=partial(fused_em.normalize_topics, workers),
         relax_words=partial(fused_cvb0.relax_words, workers),
         cvb0_pass=partial(fused_cvb0.cvb0_pass, workers),
+        member_passes=partial(fused_members.member_passes, workers),
+        overlaps=partial(fused_members.overlaps, workers),
     )
 
 
@@ -149,4 +155,5 @@ def triton_ops(device: torch.device) -> Ops:
         update_documents=fused_em.update_documents,
         accumulate_words=fused_em.accumulate_words,
         cvb0_pass=fused_cvb0.cvb0_pass,
+        member_passes=partial(members.member_passes, cvb0_pass=fused_cvb0.cvb0_pass),
     )

@@ -64,8 +64,9 @@ class Entries(Batch):
         return torch.segment_reduce(parts, "sum", offsets=self.word_chunks, unsafe=True)
 
     @classmethod
-    def from_matrix(cls, matrix: sp.csr_matrix, first_doc: int = 0) -> Self:
-        word_indptr, by_word, docs = _group_by_word(matrix.indices, matrix.indptr, matrix.shape[1])
+    def from_matrix(cls, matrix: sp.csr_matrix, first_doc: int = 0, index_words: bool = True) -> Self:
+        indexed = matrix if index_words else matrix[:0]
+        word_indptr, by_word, docs = _group_by_word(indexed.indices, indexed.indptr, matrix.shape[1])
         indptr, words = _tensor(matrix.indptr, np.int64), _tensor(matrix.indices)
         values = _tensor(matrix.data, np.float32)
         chunks = _cut_into_chunks(word_indptr.numpy())

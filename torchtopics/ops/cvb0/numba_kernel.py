@@ -65,7 +65,7 @@ class _Lists(NamedTuple):
 
 
 @inline
-def _clear_dead(counts: Any, width: int) -> None:
+def clear_dead(counts: Any, width: int) -> None:
     largest = floats(0.0)
     for k in range(0, width, LANES):
         largest = where(load(counts, k) > largest, load(counts, k), largest)
@@ -154,7 +154,7 @@ def _update_entries(
 
 
 @inline
-def _over_relax(new: Any, old: Any, prior: Any, omega: float, width: int, relaxed: Any) -> float:
+def over_relax(new: Any, old: Any, prior: Any, omega: float, width: int, relaxed: Any) -> float:
     """Fill ``relaxed``, and return the factor that scales it back to the total of ``new``."""
     before = after = floats(0.0)
     for k in range(0, width, LANES):
@@ -201,7 +201,7 @@ def _by_document(
         for doc in range(part * _ROWS_PER_ITEM, min((part + 1) * _ROWS_PER_ITEM, n_docs)):
             place, start = (chain * n_docs + doc) * width, indptr[doc]
             counts = pointer(doc_topic, place)
-            _clear_dead(counts, width)
+            clear_dead(counts, width)
             alpha = pointer(priors, (chain * priors.shape[1] + prior_rows[doc]) * width)
             for k in range(0, width, LANES):
                 store(factor, k, (load(counts, k) + load(alpha, k)) * load(scale, k))
@@ -223,7 +223,7 @@ def _by_document(
             objective[item] += _update_entries(
                 entries, words_side, (counts, alpha, factor), mask, width, scratch
             )
-            restore = _over_relax(sums, counts, alpha, omega, width, counts)
+            restore = over_relax(sums, counts, alpha, omega, width, counts)
             for k in range(0, width, LANES):
                 store(counts, k, load(counts, k) * restore)
 
@@ -319,7 +319,7 @@ def _relax_words(
         for word in range(part * _WORDS_PER_SUM, min((part + 1) * _WORDS_PER_SUM, n_words)):
             place = (chain * n_words + word) * width
             row = pointer(new, place)
-            restore = _over_relax(row, pointer(old, place), prior, omega, width, relaxed)
+            restore = over_relax(row, pointer(old, place), prior, omega, width, relaxed)
             for k in range(0, width, LANES):
                 store(row, k, load(relaxed, k) * restore)
                 store(total, k, load(total, k) + load(row, k))
