@@ -12,7 +12,7 @@ max_iter: null
 alpha: null
 beta: null
 n_chains: null
-n_starts: null # quick fits that vote on the first topics
+n_starts: null # quick fits that vote on the first topics: a number, or auto
 seed_words: null
 covariates: null # a formula, such as "party + bs(date, df=5)"
 seed: 0

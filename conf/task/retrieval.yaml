@@ -10,7 +10,7 @@ seed: ${seed}
 
 # For the model keys that are not set; docs/findings.md gives the reasons.
 model_defaults:
-  all: {n_topics: 100}
+  all: {n_topics: 100, n_starts: 1}
   # These apply together, and only if you set no n_chains, max_iter, burn_in or n_samples.
   short_chains:
     lda: {n_chains: 8, max_iter: 25}

@@ -106,6 +106,6 @@ def test_the_treatment_of_a_survey_experiment_raises_one_topic(data_dir):
     corpus = read_corpus(data_dir / "gadarian" / "gadarian.csv", stem=True, min_df=2)
     models = (LDA(3, covariates="treatment", random_state=seed).fit(corpus) for seed in range(5))
     tables = (effects(model, corpus, "treatment").query("term == 'treatment'") for model in models)
-    assert (
-        0.18 < np.median([each["estimate"].max() for each in tables]) < 0.32
-    )  # a structural topic model's interval
+    largest = [each.loc[each["estimate"].idxmax()] for each in tables]
+    # A structural topic model's interval is 0.18 to 0.32. Each of ours must overlap it, and be as narrow.
+    assert all(0.18 < each["low"] < 0.32 and each["high"] - each["low"] < 0.25 for each in largest)

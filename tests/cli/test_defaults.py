@@ -54,7 +54,7 @@ def test_a_tasks_config_repeats_its_own_defaults(task):
     own = inspect.signature(get_class(config["_target_"])).parameters
     for key in config.keys() & own.keys() - {"seed"}:
         assert np.array_equal(config[key], own[key].default), key
-    assert config["model_defaults"]["all"].keys() == {"n_topics"}
+    assert config["model_defaults"]["all"].keys() == {"n_topics", *["n_starts"] * (task == "retrieval")}
 
 
 @pytest.mark.parametrize("cached", [False, True], ids=["in memory", "on disk"])

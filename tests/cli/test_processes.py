@@ -12,13 +12,14 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from safetensors.numpy import load_file
 
 from tests.cli.test_run import FILE, metrics, rows
 from torchtopics import load
 
 ROOT = Path(__file__).parents[2]
 RUN = sys.executable, "-m", "torchtopics.run"
-LONG = *FILE, "n_topics=4", "max_iter=1500", "eval_every=0", "n_jobs=1"
+LONG = *FILE, "n_topics=4", "max_iter=1500", "n_starts=1", "eval_every=0", "n_jobs=1"
 QUIET = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 
 
@@ -64,6 +65,18 @@ def test_a_stopped_run_resumes_to_the_same_result(command, number):
     Path("other.csv").write_text(Path("texts.csv").read_text() + "999,w1 w2,0\n")
     assert "another corpus" in command("resume=cut", "dataset.path=other.csv").err
     assert_resumes_exactly(command)
+
+
+def test_a_run_that_is_stopped_during_the_vote_resumes_to_the_same_result(command):
+    keys = *FILE, "n_topics=4", "n_starts=256", "n_chains=4", "max_iter=5", "n_jobs=1"
+    with subprocess.Popen([*RUN, *keys, "checkpoint_seconds=0", "output_dir=cut"], **QUIET) as process:
+        wait_for_checkpoint(process)
+        process.send_signal(signal.SIGINT)
+        assert "resume=cut" in process.communicate(timeout=60)[0]
+    assert "shared/vote_pool" in load_file("cut/checkpoint.safetensors")
+    assert command("resume=cut", "checkpoint_seconds=60").code == command(*keys, "output_dir=whole").code == 0
+    resumed, whole = load("cut/model.safetensors"), load("whole/model.safetensors")
+    assert (resumed.doc_topic_counts_ == whole.doc_topic_counts_).all()
 
 
 def test_a_killed_rank_fails_the_job_which_resumes_with_another_number_of_ranks(command):

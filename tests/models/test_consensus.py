@@ -1,5 +1,6 @@
 """The vote: its merges, its election, and the fits that start from it."""
 
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -14,8 +15,24 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 
 from tests.support import CPU, CUDA, GPU, TEXTS, matched_cosines, planted, two_groups
-from torchtopics import LDA, PLSA, SAM, Checkpoint, Corpus, EmbeddingTopics, InputError, MovMF
-from torchtopics.inference.consensus import merging, voting, words
+from torchtopics import (
+    LDA,
+    PLSA,
+    SAM,
+    Checkpoint,
+    Corpus,
+    EmbeddingTopics,
+    InputError,
+    MovMF,
+    load,
+    read_corpus,
+)
+from torchtopics.analysis import topic_table
+from torchtopics.fitted.matching import match_chains, recurrence
+from torchtopics.inference.consensus import directions, election, merging, words
+from torchtopics.ops.backends import tensor_ops
+from torchtopics.ops.members import Members
+from torchtopics.tasks import search
 
 KINDS = pytest.mark.parametrize("model", [LDA(), LDA(method="cvb0"), PLSA()], ids=repr)
 MANY = planted(
@@ -59,9 +76,8 @@ def test_a_merges_cost_ranks_pairs_as_the_loss_of_likelihood_does():
         adding = np.delete(np.eye(12), high, axis=1)
         adding[high, low] = 1
         losses.append(log_likelihood(by_word, docs) - log_likelihood(by_word @ adding, docs @ adding))
-    costs = merging.merge_costs(*(torch.tensor(each)[None] for each in (by_word, docs, by_word.sum(axis=0))))[
-        0
-    ]
+    members = Members(*(torch.tensor(each)[None] for each in (by_word, docs, by_word.sum(axis=0))), 12)
+    costs = merging.merge_costs(tensor_ops(torch.device("cpu")), members)[0]
     assert spearmanr(losses, [costs[pair] for pair in pairs]).statistic > 0.95
 
 
@@ -71,7 +87,7 @@ def test_the_vote_finds_every_topic_though_each_member_misses_one_and_doubles_an
     for missing in range(6):
         own = rng.permutation([0 if topic == missing else topic for topic in range(6)])
         pool.append(rng.multinomial(2000, truth[own]))
-    elected = voting.elect(torch.tensor(np.array(pool), dtype=torch.float32), floor=0.7).numpy()
+    elected = election.elect(torch.tensor(np.array(pool), dtype=torch.float32), floor=0.7).counts.numpy()
     assert matched_cosines(truth, elected)[0].min() > 0.99
     assert elected.sum() == 6 * 6 * 2000  # each pooled topic went to one elected topic
 
@@ -85,7 +101,7 @@ def test_a_vote_recovers_the_planted_topics_that_single_starts_miss(model, where
             for seed in range(3)
         )
         return sum(
-            (matched_cosines(MANY.topics, each.fit(MANY.corpus).components_)[0] < 0.9).sum() for each in fits
+            (matched_cosines(MANY.topics, each.fit(MANY.corpus).components_)[0] < 0.8).sum() for each in fits
         )
 
     assert n_missed(6) == 0 < n_missed(1)
@@ -102,7 +118,7 @@ def test_the_sampler_has_one_result_for_any_threads_and_batches_and_resumes(tmp_
     clone(model).set_params(callbacks=[Checkpoint(path, 0), lambda step: step.iteration == 3]).fit(
         MANY.corpus
     )
-    monkeypatch.delattr(voting, "elect")  # a resumed fit does not vote again
+    monkeypatch.delattr(words.WordVoters, "fit")  # a resumed fit does not vote again
     assert np.array_equal(model.fit(MANY.corpus, resume=path).doc_topic_counts_, expected)
 
 
@@ -144,9 +160,9 @@ def test_plsa_votes_on_fractional_counts_of_any_scale():
     assert matched_cosines(MANY.topics, model.components_)[0].min() > 0.9
 
 
-@pytest.mark.parametrize("n_starts", [0, 2.5, 10**6])
+@pytest.mark.parametrize("n_starts", [0, 2.5, 10**6, "many"])
 def test_a_wrong_number_of_starts_is_refused(n_starts):
-    with pytest.raises(InputError, match="n_starts must be a whole number from 1 to 256"):
+    with pytest.raises(InputError, match='n_starts, if not "auto", must be a whole number from 1 to 256'):
         LDA(n_starts=n_starts).fit(TEXTS)
 
 
@@ -202,3 +218,129 @@ def test_a_vote_on_directions_takes_more_topics_than_documents(kind):
     model = kind(7, n_starts=3, n_chains=2, random_state=0).fit(TEXTS[:4], embeddings=vectors)
     assert np.linalg.norm(model.directions_, axis=1) == pytest.approx(1, abs=1e-4)
     assert len(set(model.doc_topic_.argmax(axis=1)[1:])) == 3
+
+
+class Listener:
+    """It stops the fit, with a checkpoint, once so many starts are fitted."""
+
+    def __init__(self, stop_at=None, path=None):
+        self.stop_at, self.path, self.heard = stop_at, path, []
+
+    def __call__(self, progress):
+        pass
+
+    def during_vote(self, progress):
+        self.heard.append((progress.n_fitted, progress.n_starts))
+        if progress.n_fitted == self.stop_at:
+            progress.save_checkpoint(self.path)
+            raise KeyboardInterrupt
+
+
+def n_starts_of(model, corpus):
+    listener = Listener()
+    model.set_params(callbacks=[listener]).fit(corpus)
+    return listener.heard[-1][1] if listener.heard else 1
+
+
+@pytest.mark.parametrize("stop_at", [0, 2, 4, 6])  # the second chain's vote begins at 4
+@pytest.mark.parametrize("model", [LDA(), EmbeddingTopics()], ids=repr)
+def test_a_fit_that_is_stopped_during_the_vote_resumes_from_there(model, stop_at, tmp_path, monkeypatch):
+    monkeypatch.setitem(words._BATCH_BYTES, "cpu", 1)
+    monkeypatch.setattr(directions.DirectionVoters, "at_once", 2)
+    corpus, path, listener = clustered(6), tmp_path / "stopped", Listener()
+    model = clone(model).set_params(n_topics=6, n_starts=4, n_chains=2, max_iter=4, device="cpu")
+    with pytest.raises(KeyboardInterrupt):
+        clone(model).set_params(callbacks=[Listener(stop_at, path)]).fit(corpus)
+    stopped = load(path)
+    assert stopped.n_iter_ == 1 and stopped.components_.shape == (6, 7)
+
+    resumed = clone(model).set_params(callbacks=[listener]).fit(corpus, resume=path)
+    whole = model.set_params(random_state=stopped.fit_.result.seed).fit(corpus)
+    assert listener.heard[0] == (stop_at, 8) and listener.heard[-1] == (8, 8)
+    for name, expected in whole.fit_.arrays.items():
+        assert np.array_equal(resumed.fit_.arrays[name], expected), name
+
+
+@pytest.mark.parametrize("kind", [LDA, PLSA, SAM, MovMF, EmbeddingTopics])
+def test_by_default_a_fit_votes_unless_it_is_short_or_warm_or_has_no_choice(kind):
+    corpus = clustered(6) if kind is EmbeddingTopics else planted(200, 100, 6).corpus
+    model = kind(6, random_state=0, warm_start=True)
+    assert n_starts_of(model, corpus) > 1 and model.topic_stability_.shape == (6,)
+    assert n_starts_of(model, corpus) == 1 and model.topic_stability_ is None
+    assert n_starts_of(kind(6, max_iter=kind().iteration_limit // 8), corpus) == 1
+    assert n_starts_of(kind(1), corpus) == 1
+    with warnings.catch_warnings(action="ignore"):
+        assert n_starts_of(kind(6), corpus[:6]) == 1
+
+
+def test_cvb0_the_textbook_sampler_and_a_searchs_candidates_have_one_start():
+    corpus, listener = planted().corpus, Listener()
+    assert n_starts_of(LDA(4, method="cvb0"), corpus) == n_starts_of(LDA(4, burn_in=0), corpus) == 1
+    model = LDA(random_state=0, callbacks=[lambda progress: listener.heard.append(progress.max_iter)])
+    with warnings.catch_warnings(action="ignore"):
+        search(model, corpus, n_topics=[1, 4, 9])
+    assert listener.heard == [200] * 600 + [60] * 60  # only the winner's refit has a vote
+
+
+def test_the_number_of_starts_follows_from_the_sizes_alone():
+    numbers = {n_starts_of(LDA(24, n_jobs=n, batch_size=999 * n, max_iter=50), MANY.corpus) for n in (1, 3)}
+    assert len(numbers) == 1 and numbers.pop() > 8
+
+
+@pytest.mark.parametrize(
+    ("settings", "n_sweeps"),
+    [
+        ({}, 60),
+        ({"max_iter": 70}, 70),
+        ({"burn_in": 100}, 200),
+        ({"n_samples": 1}, 60),
+        ({"n_starts": 1}, 200),
+    ],
+)
+def test_after_a_vote_the_sampler_is_short_unless_the_settings_say_otherwise(settings, n_sweeps):
+    assert LDA(4, **settings).fit(planted().corpus).n_iter_ == n_sweeps
+
+
+def test_a_burn_in_after_a_vote_does_not_melt_its_topics():
+    first_sweeps = [
+        LDA(24, n_starts=4, max_iter=9, burn_in=burn_in, random_state=0).fit(MANY.corpus).history_[0]
+        for burn_in in (0, 8)
+    ]
+    assert first_sweeps[0] == first_sweeps[1]
+
+
+def test_a_corpus_on_disk_gets_the_vote_of_one_in_memory(tmp_path):
+    (tmp_path / "texts.txt").write_text("\n".join(TEXTS))
+    on_disk, in_memory = (
+        LDA(3, n_starts=4, random_state=0).fit(read_corpus(tmp_path / "texts.txt", cache=cache))
+        for cache in (tmp_path / "cache", None)
+    )
+    assert np.array_equal(on_disk.components_, in_memory.components_)
+
+
+def test_stability_tells_the_topics_that_recur_from_those_that_do_not(tmp_path):
+    """With 32 topics for 24 planted ones, the others are accidents."""
+    first, second = (LDA(32, random_state=seed).fit(MANY.corpus) for seed in range(2))
+    partners = matched_cosines(first.components_, second.components_)[1]
+    others = second.top_words(10)
+    recurs = np.array(
+        [len({*own} & {*others[k]}) >= 7 for own, k in zip(first.top_words(10), partners, strict=True)]
+    )
+    rated = first.topic_stability_
+    assert rated[recurs].mean() > 0.85 and rated[~recurs].mean() < 0.5
+    assert rated.mean() == pytest.approx(recurs.mean(), abs=0.15)
+
+    first.save(tmp_path / "model")
+    assert np.array_equal(load(tmp_path / "model").topic_stability_, rated)
+    assert first.merge_topics([0, 1]).topic_stability_[:2].tolist() == [rated[:2].min(), rated[2]]
+    assert topic_table(first).sort_values("topic").stability.tolist() == pytest.approx(rated)
+
+
+def test_other_chains_count_towards_stability_by_their_top_words():
+    topics = np.zeros((4, 2, 40))
+    topics[:, 0, :10] = topics[0, 1, 20:30] = 0.1
+    topics[1, 1, 23:33] = topics[2, 1, 24:34] = topics[3, 1, 25:35] = 0.1  # seven words are shared, six, five
+    topics[2] = topics[2, ::-1]
+    partners = match_chains(topics, 0, probabilities=True)
+    assert recurrence(topics, 0, partners, None) == pytest.approx([3.5 / 4, 1.5 / 4])
+    assert recurrence(topics, 0, partners, np.array([1, 0])) == pytest.approx([1, 1 / 6])

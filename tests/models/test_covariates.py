@@ -45,7 +45,7 @@ def test_updates_reach_the_posterior_mode_that_scipy_finds():
 @pytest.mark.parametrize("where", [*CPU, *GPU])
 def test_it_learns_each_groups_prior_and_transform_uses_it(method, where):
     data = two_groups(800)
-    model = LDA(4, method=method, covariates="group + noise", n_chains=2, random_state=0, **where)
+    model = LDA(4, method=method, covariates="group + noise", n_chains=2, n_starts=2, random_state=0, **where)
     cosines, order = matched_cosines(data.topics, model.fit(data.corpus).components_)
     assert cosines.min() > 0.98 and model.design_.terms == ["Intercept", "group[T.b]", "noise"]
     assert np.abs(model.covariate_weights_[2]).max() < 0.15

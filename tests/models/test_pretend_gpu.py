@@ -34,7 +34,7 @@ CASES = {
     "movMF vote": (movmf.MixtureEM, MovMF(2, max_iter=3, n_starts=2)),
     "movMF": (movmf.MixtureEM, MovMF(2, max_iter=3)),
 }
-RUNS = [(name, "torch") for name in CASES] + [(name, "triton") for name in ("Gibbs", "CVB0", "PLSA")]
+RUNS = [(name, "torch") for name in CASES] + [(name, "triton") for name in ("Gibbs", "CVB0", "Vote", "PLSA")]
 
 
 @pytest.fixture

@@ -12,9 +12,7 @@ from torchtopics import LDA, PLSA, SAM, Corpus, InputError
 def test_a_learned_alpha_recovers_the_planted_one(where):
     alpha = np.array([0.05, 0.1, 0.2, 0.4, 0.8])
     truth = planted(1000, 150, 5, 40, alpha)
-    model = LDA(5, alpha="auto", beta="auto", max_iter=100, n_chains=3, random_state=0, **where).fit(
-        truth.corpus
-    )
+    model = LDA(5, max_iter=100, n_chains=3, n_starts=1, random_state=0, **where).fit(truth.corpus)
     _, order = matched_cosines(truth.topics, model.components_)
     assert np.abs(np.log(model.alpha_[order] / alpha)).mean() < 0.25
     assert 0.05 < model.beta_ < 0.13  # the planted topics have 0.08

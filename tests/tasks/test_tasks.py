@@ -251,7 +251,9 @@ def test_an_intrusion_sheet_is_scored_as_a_spreadsheet_returns_it(tmp_path):
 )
 def test_retrieval_agrees_with_other_libraries_on_real_collections(data_dir, name, baseline, bm25, least):
     data = load_dataset(name, data_dir)
-    metrics = Retrieval(data.corpus, data.queries, data.qrels).run(LDA(100, alpha=0.5, random_state=0))
+    metrics = Retrieval(data.corpus, data.queries, data.qrels).run(
+        LDA(100, alpha=0.5, n_starts=1, random_state=0)
+    )
     assert (metrics["baseline_map_oracle"], metrics["bm25_map"]) == pytest.approx((baseline, bm25), abs=0.015)
     assert metrics["map"] > max(metrics["baseline_map"], least)
 

@@ -68,7 +68,7 @@ def topic_rows(
         "topic": range(len(topics)),
         "name": model.topic_names_,
         "share": summary.shares if summary else _training_shares(model),
-        "stability": np.nan if model.topic_stability_ is None else model.topic_stability_,
+        "stability": np.nan if model.topic_stability_ is None else model.topic_stability_.astype(float),
         "coherence": coherence,
         "absent_words": n_absent,
         "words": model.fit_.words_at(columns),
@@ -95,8 +95,8 @@ def topic_table(
     Returns
     -------
     DataFrame
-        ``topic``, ``name``, ``share``, ``stability`` (NaN with one chain), ``coherence`` (the NPMI of the
-        ten most probable words), ``absent_words`` (those of the ten that the corpus lacks), and the
+        ``topic``, ``name``, ``share``, ``stability`` (``topic_stability_``, or NaN), ``coherence`` (the NPMI
+        of the ten most probable words), ``absent_words`` (those of the ten that the corpus lacks), and the
         lists ``words`` and ``weights``, the words' values in ``components_``. Signed topics also
         have ``negative_words``.
     """

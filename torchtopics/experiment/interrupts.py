@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 from typing import Any, Self
 
-from torchtopics.models.callbacks import Progress
+from torchtopics.models.callbacks import Progress, VoteProgress
 
 
 class Interrupted(BaseException):
@@ -44,7 +44,7 @@ class SaveOnSignal:
         command = f"python -m torchtopics.run {shlex.quote(f'resume={self._checkpoint.parent}')}"
         return Interrupted(self._received or signal.SIGTERM, f"Stopped and saved. To continue: {command}")
 
-    def __call__(self, progress: Progress) -> None:
+    def __call__(self, progress: Progress | VoteProgress) -> None:
         if progress.on_any_rank(bool(self._received)):
             progress.save_checkpoint(self._checkpoint)
             progress.on_any_rank(False)  # no rank leaves before the file is written

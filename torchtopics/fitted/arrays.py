@@ -26,6 +26,10 @@ def add(values: np.ndarray, group: Group) -> Any:
     return values.sum(axis=0)
 
 
+def least(values: np.ndarray, group: Group) -> Any:
+    return values.min(axis=0)
+
+
 def mean_direction(values: np.ndarray, group: Group) -> Any:
     mean = group.weights @ values
     return mean / max(np.linalg.norm(mean), 1e-30)

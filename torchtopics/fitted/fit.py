@@ -11,10 +11,10 @@ from torchtopics.corpus.metadata.design import Design
 from torchtopics.corpus.text.settings import TextSettings, spelled
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, Group
-from torchtopics.fitted.matching import match_chains
+from torchtopics.fitted.matching import match_chains, recurrence
 from torchtopics.fitted.trained import Trained
 from torchtopics.fitted.words import relevance, top_columns
-from torchtopics.training.result import Result
+from torchtopics.training.result import VOTE_CHANCES, Result
 
 Arrays = dict[str, np.ndarray]  # by attribute
 Groups = Sequence[Sequence[int]]  # for each new topic, the old ones that it is made of
@@ -74,12 +74,15 @@ class Fit:
         return np.asarray(self.arrays["components_"][self.best])
 
     @cached_property
-    def _matches(self) -> tuple[np.ndarray, np.ndarray]:
+    def _partners(self) -> np.ndarray:
         return match_chains(self.arrays["components_"], self.best, self.has_probabilities)
 
-    @property
+    @cached_property
     def stability(self) -> np.ndarray | None:
-        return self._matches[1] if self.n_chains > 1 else None
+        by_vote = self._own_order(self.best).get(VOTE_CHANCES)
+        if self.n_chains == 1:
+            return by_vote
+        return recurrence(self.arrays["components_"], self.best, self._partners, by_vote)
 
     def _own_order(self, chain: int) -> Arrays:
         return {name: array[chain] for name, array in self.arrays.items()}
@@ -129,7 +132,7 @@ class Fit:
         """One chain's arrays, with its topics in the reported chain's order if all arrays can follow."""
         if chain == self.best or self.merge or self._undeclared():
             return self._own_order(chain)
-        return self._regroup(self._own_order(chain), self._matches[0][chain, :, None].tolist())
+        return self._regroup(self._own_order(chain), self._partners[chain, :, None].tolist())
 
     def of_chain(self, chain: int) -> Self:
         merge = self.merge and self.merge._replace(

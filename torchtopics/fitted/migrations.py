@@ -66,4 +66,6 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
 
 def former_defaults(model: str, format_version: int) -> dict[str, Any]:
     """The default settings at the time of a version, where they differ from today's."""
-    return {"alpha": 0.1, "beta": 0.01} if model == "LDA" and format_version < 6 else {}
+    if format_version >= 6:
+        return {}
+    return {"n_starts": 1} | ({"alpha": 0.1, "beta": 0.01, "max_iter": 200} if model == "LDA" else {})

@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.fitted import blocks
-from torchtopics.fitted.arrays import Array, add, mean_topic
+from torchtopics.fitted.arrays import Array, add, least, mean_topic
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.words import top_columns
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
@@ -29,7 +29,7 @@ def from_fit(path: str) -> Any:
 class FittedModel(BaseEstimator):
     has_probabilities = True  # topics are word distributions, rather than directions
     has_posterior: ClassVar[bool] = False  # or else it has no `draw_proportions`
-    max_iter: int
+    max_iter: Any
 
     components_ = Array("KV", merge=mean_topic)
     doc_topic_ = Array("DK", merge=add)
@@ -40,9 +40,15 @@ class FittedModel(BaseEstimator):
     vocabulary_: list[str] | None = from_fit("vocabulary")
     text_settings_: Any = from_fit("text")
     topic_stability_: np.ndarray | None = from_fit("stability")
+    vote_chances_ = Array("K", merge=least, optional=True)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self)
+
+    @property
+    def iteration_limit(self) -> Any:
+        """``max_iter``, or the most that it can stand for if it is None."""
+        return self.max_iter
 
     @property
     def fit_(self) -> Fit:

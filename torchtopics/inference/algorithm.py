@@ -10,6 +10,7 @@ from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import Design
+from torchtopics.inference.consensus.vote import Voters
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
@@ -79,6 +80,8 @@ class Recipe:
     keep_documents: bool = True  # whether the results have their rows by document
     window: int = 1  # the changes of the objective that `tol` judges together; more for one that wavers
     corpus: Corpus | None = None  # what it runs on, if that is not the documents' counts
-    vote: Callable[[Ops, Start], np.ndarray] | None = None  # the first topics, if there are members
+    n_starts: int = 1  # that vote on each chain's first topics
+    voters: Callable[[Ops, Start], Voters] | None = None  # needed for more than one
+    max_iter: int | None = None  # where the model's setting leaves it open
     features: np.ndarray | None = None  # the covariates or embeddings that it reads besides
     design: Design | None = None  # what made those covariates

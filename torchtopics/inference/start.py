@@ -26,9 +26,9 @@ class Start:
     n_chains: int
     n_topics: int
     seed_words: list[list[int]] = field(default_factory=list)  # for each of the first topics
-    topics: np.ndarray | None = None  # (C, K, V), from an earlier fit
+    topics: np.ndarray | None = None  # (C, K, V) to start from
     earlier_counts: np.ndarray | None = None  # (C, V, K), of other documents, which the topics also explain
-    n_members: int = 1  # that vote on each chain's first topics
+    elected: bool = False  # `topics` come from a vote, and not from an earlier fit
 
     def generator(self, chain: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, chain])
@@ -36,7 +36,7 @@ class Start:
     def seed_places(self, device: torch.device) -> tuple[Tensor, Tensor]:
         """The word and the topic of every seed."""
         pairs = [(word, k) for k, words in enumerate(self.seed_words) for word in words]
-        words, topics = torch.tensor(pairs, dtype=torch.int64, device=device).view(-1, 2).unbind(1)
+        words, topics = torch.tensor(pairs, dtype=torch.int64, device=device).view(-1, 2).T.contiguous()
         return words, topics
 
 

@@ -55,9 +55,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         The most iterations that training may take.
     n_chains : int
         Independent fits, run as one batch. The one with the highest objective is reported.
-    n_starts : int
-        With more than 1, so many quick fits vote on the topics that training starts from. Different seeds
-        then give far more of the same topics.
+    n_starts : int or "auto"
+        So many quick fits vote on the topics that training starts from, and different seeds then give
+        mostly the same topics. "auto" chooses by the corpus's size and ``n_topics``; 1 is a single start.
     random_state : int, optional
         The seed. The same one gives the same fit.
     device : "auto", "cpu", "cuda" or "cuda:N"
@@ -92,18 +92,19 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     chains_ : list of fitted models
         Each has its topics in the order of their partners in the reported chain.
     topic_names_ : K strings
-    topic_stability_ : (K,) array, or None with one chain
-        From 0 to 1: how closely each topic recurs in the other chains.
+    topic_stability_ : (K,) array, or None with one start and one chain
+        The estimated chance that a fit with another seed finds each topic again.
     """
 
     _fitted_names: ClassVar[tuple[str, ...]] = ()  # fitted arrays that are not declared as an `Array`
     _has_kernels: ClassVar[bool] = False  # or else it runs on tensor ops only
+    _shortest_voted: ClassVar[int] = 50  # the smallest `max_iter` with which "auto" votes
 
     # A model that lacks one of these arguments behaves as if it had this value.
     n_topics: int = field(default=10, kw_only=False)
-    max_iter: int = 200
+    max_iter: Any = 200
     n_chains: int = 1
-    n_starts: int = 1
+    n_starts: int | str = "auto"
     random_state: Any = None
     device: str = "auto"
     backend: str = "auto"
@@ -136,14 +137,19 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         """The algorithm that fits this corpus; ``warm`` if it starts from fitted topics."""
         raise NotImplementedError
 
+    def _usual_starts(self, corpus: Corpus) -> int:
+        """For "auto": as many as take about twice the time of a fit from a single start."""
+        return 1
+
     def _module(self) -> torch.nn.Module:
         raise InputError(f"{type(self).__name__} has no form as a torch.nn.Module.")
 
     def _check_settings(self) -> None:
         checks.whole("n_topics", self.n_topics, 1, MAX_TOPICS)
-        checks.whole("max_iter", self.max_iter, 1, 10**7)
+        checks.whole("max_iter", self.iteration_limit, 1, 10**7)
         checks.whole("n_chains", self.n_chains, 1, 2**20)
-        checks.whole("n_starts", self.n_starts, 1, MAX_STARTS)
+        if self.n_starts != "auto":
+            checks.whole('n_starts, if not "auto",', self.n_starts, 1, MAX_STARTS)
         checks.one_of("backend", self.backend, BACKENDS)
         if self.backend in ("numba", "triton") and not self._has_kernels:
             raise InputError(
@@ -170,6 +176,14 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
             require_counts(corpus.counts, type(self).__name__)
         if not corpus.counts.nnz:
             raise InputError("Every document is empty, so there is nothing to learn from.")
+
+    def _n_starts(self, corpus: Corpus, warm: bool) -> int:
+        """How many starts vote in this fit. A short fit is meant to be quick, so "auto" gives it one."""
+        if warm or self.n_starts != "auto":
+            return 1 if warm else int(self.n_starts)
+        is_short = self.iteration_limit < self._shortest_voted
+        has_choice = 1 < self.n_topics < np.count_nonzero(corpus.has_words)
+        return self._usual_starts(corpus) if has_choice and not is_short else 1
 
     def _backend(self) -> str:
         return self.backend if self._has_kernels else "torch"

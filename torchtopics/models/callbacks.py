@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 from torchtopics.errors import InputError
 
@@ -45,7 +45,24 @@ class Progress:
     on_any_rank: Callable[[bool], bool]
 
 
+@dataclass(frozen=True)
+class VoteProgress:
+    """What is known while the starts vote. The functions are those of ``Progress``."""
+
+    n_fitted: int  # starts, of all chains
+    n_starts: int
+    save_checkpoint: Callable[[str | os.PathLike[str]], None]
+    on_any_rank: Callable[[bool], bool]
+
+
 Callback = Callable[[Progress], bool | None]
+
+
+@runtime_checkable
+class FollowsVote(Protocol):
+    """A callback that also hears of the vote, which comes before the first iteration."""
+
+    def during_vote(self, progress: VoteProgress) -> None: ...
 
 
 class Checkpoint:
@@ -69,7 +86,10 @@ class Checkpoint:
         self.path, self.every_seconds = path, every_seconds
         self._saved_at: float | None = None
 
-    def __call__(self, progress: Progress) -> None:
+    def during_vote(self, progress: VoteProgress) -> None:
+        self(progress)
+
+    def __call__(self, progress: Progress | VoteProgress) -> None:
         if self._saved_at is None:
             self._saved_at = time.monotonic()
         if progress.on_any_rank(time.monotonic() - self._saved_at >= self.every_seconds):
@@ -104,10 +124,16 @@ class ProgressBar:
     def __exit__(self, *error: Any) -> None:
         self._bar.stop()
 
-    def __call__(self, progress: Progress) -> None:
+    def during_vote(self, progress: VoteProgress) -> None:
         self._bar.update(
-            self._task, completed=progress.iteration, total=progress.iteration if progress.last else None
+            self._task, completed=progress.n_fitted, total=progress.n_starts, status="starts vote"
         )
+
+    def __call__(self, progress: Progress) -> None:
+        if self._bar.finished:  # the vote's count reached its total, which stopped the clock
+            self._bar.tasks[0].finished_time = None
+        total = progress.iteration if progress.last else progress.max_iter
+        self._bar.update(self._task, completed=progress.iteration, total=total)
         if progress.objective is not None:
             rate = f"{progress.tokens_per_second / 1e6:,.1f}M tokens/s"
             self._bar.update(self._task, status=f"{rate}  {progress.objective_name} {progress.objective:.5g}")

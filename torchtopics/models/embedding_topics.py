@@ -12,7 +12,7 @@ from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus.directions import voted_directions
+from torchtopics.inference.consensus import directions
 from torchtopics.inference.embedded import mixture
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
@@ -76,7 +76,7 @@ class EmbeddingTopics(EmbeddingModel):
     max_iter: int = 40
     tol: float = 5e-5
 
-    usual_encoder = USUAL_ENCODER
+    usual_encoder, _shortest_voted = USUAL_ENCODER, 10
     weights_ = Array("K", merge=add, gives_sizes=True)
 
     def _check_settings(self) -> None:
@@ -95,13 +95,18 @@ class EmbeddingTopics(EmbeddingModel):
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = self._settings(self._centre(embeddings), seeds)
         recipe = mixture.recipe(corpus, embeddings, settings, self.n_chains, self.n_topics)
-        vote = partial(
-            voted_directions,
+        voters = partial(
+            directions.DirectionVoters,
             corpus,
             np.arange(len(corpus)),
             lambda rows: centred(embeddings[rows], settings.mean),
         )
-        return replace(recipe, features=embeddings, vote=vote)
+        n_starts = self._n_starts(corpus, warm)
+        return replace(recipe, features=embeddings, n_starts=n_starts, voters=voters)
+
+    def _usual_starts(self, corpus: Corpus) -> int:
+        """With few topics a single start is so quick that it pays for few."""
+        return directions.affordable(corpus, self.n_topics, np.clip(self.n_topics / 2, 4, 12))
 
     def _state(self, ops: Ops) -> mixture.State:
         arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), self.weights_

@@ -16,7 +16,7 @@ from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, Group, add
 from torchtopics.fitted.model import from_fit
 from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus.words import voted_topics
+from torchtopics.inference.consensus import words
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, FeatureFunction, folder, folder_with_priors
 from torchtopics.inference.lda import cvb0, gibbs
 from torchtopics.inference.lda.covariates import covariate_prior, priors_of
@@ -31,6 +31,8 @@ from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
+_USUAL_ITERATIONS, _SWEEPS_AFTER_VOTE = 200, 60
+_VOTE_WORK, _TOKEN_WORK = 720, 80  # a single start's time goes with the tokens times (80 + K)
 _CVB0_TOL = 1e-4
 _FIRST_ALPHA, _FIRST_BETA = 0.1, 0.01  # where learned priors start
 _FEWEST_TOKENS = 200  # to learn them from; in a few sentences they grow until the topics are all alike
@@ -69,9 +71,10 @@ def _sum_of_priors(weights: np.ndarray, group: Group) -> np.ndarray:
 class LDA(OnlineModel):
     """Latent Dirichlet allocation by exact Gibbs sampling or by collapsed variational inference.
 
-    For the sampler, an iteration
-    is one sweep over all tokens, and ``history_`` is log p(w, z) after the first, every tenth and the
-    last. For CVB0 it is one pass, and ``history_`` is the leave-one-out log-likelihood at its start.
+    For the sampler, an iteration is one sweep over all tokens, and ``history_`` is log p(w, z) after the
+    first, every tenth and the last. For CVB0 it is one pass, and ``history_`` is the leave-one-out
+    log-likelihood at its start. ``max_iter=None`` means 200, or 60 for the sampler after a vote, unless
+    it has covariates or ``burn_in`` and ``n_samples`` need more.
 
     Parameters
     ----------
@@ -90,11 +93,12 @@ class LDA(OnlineModel):
     beta : float or "auto"
         The prior on a topic's words. "auto" learns it.
     burn_in : int, optional
-        The number of first sweeps over which the priors are annealed; 0 is the textbook sampler.
-        By default half of ``max_iter``, and 0 after a vote or for a warm start.
+        The number of first sweeps, which give no samples. After a single start the priors are annealed over
+        them, and 0 is the textbook sampler. By default half of ``max_iter``, a quarter after a vote,
+        and 0 for a warm start.
     n_samples : int, optional
         ``components_`` and ``doc_topic_`` are means over this many sweeps, evenly spaced after
-        burn-in; by default up to 20. With 1 they come from the last sweep alone.
+        burn-in; by default up to 20, or 45 after a vote. With 1 they come from the last sweep alone.
     sampler : "partial" or "collapsed"
         "collapsed" is the classic sequential sampler, and runs on the CPU, a thread a chain.
     seed_words : list of lists of words, optional
@@ -123,6 +127,7 @@ class LDA(OnlineModel):
     (1, 2)
     """
 
+    max_iter: int | None = None
     method: str = "gibbs"
     alpha: Any = "auto"
     beta: float | str = "auto"
@@ -154,9 +159,9 @@ class LDA(OnlineModel):
         checks.number("seed_weight", self.seed_weight, 1e-6, 1)
         checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
         if self.burn_in is not None:
-            checks.whole("burn_in", self.burn_in, 0, self.max_iter - 1)
+            checks.whole("burn_in", self.burn_in, 0, self.iteration_limit - 1)
         if self.n_samples is not None:
-            checks.whole("n_samples", self.n_samples, 1, self.max_iter - (self.burn_in or 0))
+            checks.whole("n_samples", self.n_samples, 1, self.iteration_limit - (self.burn_in or 0))
         elsewhere = (
             self.distributed or self.backend in ("torch", "triton") or str(self.device).startswith("cuda")
         )
@@ -164,6 +169,10 @@ class LDA(OnlineModel):
             raise InputError(
                 "sampler=collapsed is sequential: it runs in one process, on the CPU, with backend=numba."
             )
+
+    @property
+    def iteration_limit(self) -> int:
+        return _USUAL_ITERATIONS if self.max_iter is None else self.max_iter
 
     @property
     def objective_label(self) -> str:
@@ -206,21 +215,37 @@ class LDA(OnlineModel):
             prior = _regression(design, matrix, alpha)
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = Settings(prior, beta, learn_beta, seeds, self.keep_documents)
+        n_starts = self._n_starts(corpus, warm)
         if self.method == "cvb0":
             recipe = cvb0.recipe(corpus, settings)
         else:
-            schedule = Schedule.of(self.max_iter, self.burn_in, self.n_samples, warm or self.n_starts > 1)
+            schedule = self._schedule(warm, voted=n_starts > 1)
             recipe = gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed")
-        return replace(recipe, features=matrix, design=design, vote=partial(voted_topics, corpus, seeds))
+        voters = partial(words.WordVoters, corpus, seeds)
+        return replace(recipe, features=matrix, design=design, n_starts=n_starts, voters=voters)
+
+    def _usual_starts(self, corpus: Corpus) -> int:
+        if self.method == "cvb0" or self.burn_in == 0:  # the quick look, and the textbook sampler
+            return 1
+        work = _VOTE_WORK * corpus.lengths.sum() * (_TOKEN_WORK + min(self.n_topics, gibbs.SPARSE_FROM))
+        return words.affordable(corpus, self.n_topics, work)
+
+    def _schedule(self, warm: bool, voted: bool) -> Schedule:
+        if not voted:
+            return Schedule.of(self.iteration_limit, self.burn_in, self.n_samples, warm)
+        usual = Schedule.after_vote(_SWEEPS_AFTER_VOTE, None, None)
+        needed = (self.burn_in or usual.burn_in) + (self.n_samples or usual.n_samples)
+        is_short = self.max_iter is None and self.covariates is None and needed <= usual.n_sweeps
+        n_sweeps = usual.n_sweeps if is_short else self.iteration_limit
+        return Schedule.after_vote(n_sweeps, self.burn_in, self.n_samples)
 
     def stand_in(self) -> TopicModel:
         """On a large corpus the sampler gets fewer sweeps, down to a quarter."""
         model = super().stand_in()
         if self.method == "gibbs" and self.burn_in is None and self.n_samples is None:
             affordable = int(_STAND_IN_WORK / (self.topic_word_counts_.sum(dtype=float) * self.n_topics))
-            model.set_params(
-                max_iter=min(self.max_iter, max(self.max_iter // 4, affordable, _FEWEST_STAND_IN_SWEEPS))
-            )
+            most = self.iteration_limit
+            model.set_params(max_iter=min(most, max(most // 4, affordable, _FEWEST_STAND_IN_SWEEPS)))
         return model
 
     def draw_proportions(self, corpus: Corpus, seed: int, use: Callable[[np.ndarray], None]) -> None:

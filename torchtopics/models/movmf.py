@@ -9,6 +9,7 @@ import torch
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, Group, add, mean_direction
 from torchtopics.inference.algorithm import Algorithm
+from torchtopics.inference.consensus import directions
 from torchtopics.inference.modules import MixturePosterior
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical import movmf, vmf
@@ -18,6 +19,8 @@ from torchtopics.models.shared import spherical
 from torchtopics.models.shared.encoders import Encoder
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
+
+_USUAL_STARTS = 12
 
 
 def _expected(group: Group) -> tuple[np.ndarray, Group]:
@@ -85,6 +88,10 @@ class MovMF(spherical.SphericalModel):
         return MixturePosterior(
             self.components_, word_weights=self.word_weights_, kappa=self.kappa_, weights=self.weights_
         )
+
+    def _usual_starts(self, corpus: Corpus) -> int:
+        """Beyond 100 topics, a member's time grows faster than a single start's."""
+        return directions.affordable(corpus, self.n_topics, _USUAL_STARTS * min(100 / self.n_topics, 1))
 
     def _finish(self, ops: Ops) -> spherical.Finish:
         state = movmf.State(

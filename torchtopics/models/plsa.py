@@ -10,7 +10,7 @@ from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus.words import voted_topics
+from torchtopics.inference.consensus import words
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.plsa import em
@@ -19,6 +19,8 @@ from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
 from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.em import FLOOR
+
+_VOTE_WORK, _ENTRY_WORK = 400, 40  # a single start's time goes with the entries times (40 + K)
 
 
 @estimator
@@ -75,7 +77,12 @@ class PLSA(OnlineModel):
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = em.Settings(self.background, self.tempering, seeds)
         recipe = em.recipe(corpus, settings, self.n_chains, self.n_topics)
-        return replace(recipe, vote=partial(voted_topics, corpus, seeds))
+        n_starts = self._n_starts(corpus, warm)
+        return replace(recipe, n_starts=n_starts, voters=partial(words.WordVoters, corpus, seeds))
+
+    def _usual_starts(self, corpus: Corpus) -> int:
+        work = _VOTE_WORK * corpus.counts.nnz * (_ENTRY_WORK + self.n_topics)
+        return words.affordable(corpus, self.n_topics, work)
 
     def _remembered(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
         sizes = fitted["topic_sizes_"]

@@ -11,6 +11,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Algorithm
+from torchtopics.inference.consensus import directions
 from torchtopics.inference.modules import SphericalProportions
 from torchtopics.inference.products import gram
 from torchtopics.inference.shard import Shard
@@ -27,6 +28,7 @@ from torchtopics.ops.batch import Entries
 
 _LEARNABLE = ("alpha", "xi", "kappa", "mean")
 _MERGED = 0.7  # mean cosine between topics; healthy fits of text are below 0.2
+_USUAL_STARTS = 32
 
 
 @estimator
@@ -128,6 +130,9 @@ class SAM(spherical.SphericalModel):
             kappa=self.kappa_,
             certainty=self.topic_certainty_,
         )
+
+    def _usual_starts(self, corpus: Corpus) -> int:
+        return directions.affordable(corpus, self.n_topics, _USUAL_STARTS)
 
     def _finish(self, ops: Ops) -> spherical.Finish:
         topics, *rest = (

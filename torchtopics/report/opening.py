@@ -102,7 +102,7 @@ def _training(model: FittedModel, metrics: Metrics) -> str:
     history, n_iter = model.history_, model.n_iter_
     levelled, stopped_early = (
         f"Training had levelled off after {n_iter:,} iterations.",
-        n_iter < model.max_iter,
+        n_iter < model.iteration_limit,
     )
     if len(history) < 3:  # as with scikit-learn's models, which keep no curve
         return levelled if stopped_early else "Training has too few measurements to say if it levelled off."

@@ -43,7 +43,7 @@ function drawDetail() {
   const words = rankedWords(chosen);
   const longest = Math.max(...[...words, ...chosen.negative].flatMap(([, ...values]) => values.map(Math.abs)), 1e-30);
   const stability = chosen.stability === null ? ""
-    : ` Its stability is ${chosen.stability.toFixed(2)}, where 1 means that separate fits all find it alike.`;
+    : ` Its stability is ${chosen.stability.toFixed(2)}: the estimated chance that training again finds it.`;
   byId("name").textContent = `Topic ${chosen.number}`;
   byId("rename").value = chosen.name;
   byId("about").textContent = `It makes up ${percent(chosen.share)} of the average document.${stability}`;

@@ -73,6 +73,8 @@ class Planner:
                 self._used.add(key)
         if groups.task.name == "retrieval":  # the paper's protocol, unless the study asks for more
             values = {"task.bm25": 0, "task.feedback": 0} | values
+        if "n_starts" in groups.model:  # the papers make single starts
+            values = {"n_starts": 1} | values
         config = validate(compose_values(values))
         if config.transforming or config.searching or config.warm_start:
             raise InputError(

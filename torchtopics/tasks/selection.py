@@ -58,7 +58,9 @@ def candidates(
 
 
 def _fit_row(model: Estimator, row: list[dict[str, Any]], task: Task) -> Sequence[TopicModel]:
-    """Candidates that differ only in α run as the chains of one fit."""
+    """Candidates that differ only in α run as the chains of one fit. "auto" gives them no vote."""
+    if isinstance(model, TopicModel) and model.get_params().get("n_starts") == "auto":
+        model = clone(model).set_params(n_starts=1)
     if (
         len(row) > 1
         and isinstance(model, LDA | SAM)

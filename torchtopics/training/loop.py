@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import torch
@@ -12,9 +13,10 @@ from torch import Tensor
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Arrays, Recipe
+from torchtopics.inference.consensus.vote import Vote
 from torchtopics.inference.start import Start
 from torchtopics.training.ranks import Ranks
-from torchtopics.training.result import Result
+from torchtopics.training.result import VOTE_CHANCES, Result
 from torchtopics.training.runtime import Runtime
 from torchtopics.training.sharding import Layout
 
@@ -33,6 +35,16 @@ class Step:
     last: bool
     ranks: Ranks
     result: Callable[[bool], Result]  # the argument asks for one that training can continue from
+
+
+@dataclass(frozen=True)
+class VoteStep:
+    """A pause in the vote that comes before the iterations."""
+
+    n_fitted: int  # members, of all chains
+    n_members: int
+    ranks: Ranks
+    result: Callable[[], Result]  # from which the vote can continue
 
 
 def _without_rows(parts: Iterable[Tensor]) -> np.ndarray:
@@ -85,20 +97,50 @@ class Training:
         self._tokens_per_iteration = start.n_chains * float(n_tokens)
 
     def run(
-        self, max_iter: int, tol: float, observe: Callable[[Step], bool], saved: Result | None = None
+        self,
+        max_iter: int,
+        tol: float,
+        observe: Callable[[Step], bool],
+        saved: Result | None = None,
+        observe_vote: Callable[[VoteStep], None] = lambda step: None,
     ) -> Result:
         """Until ``max_iter``, the convergence of every chain, or ``observe`` returning True."""
         with self._runtime.computing():
-            self._begin(saved)
+            if saved and not Vote.is_in(saved.shared_state):
+                self._begin(self._start, saved)
+            elif self._recipe.n_starts > 1:
+                self._begin_by_vote(saved.shared_state if saved else {}, observe_vote)
+            else:
+                self._begin(self._start)
             self._iterate(max_iter, tol, observe)
             return self._result(False)
 
-    def _begin(self, saved: Result | None) -> None:
-        start, vote = self._start, self._recipe.vote
-        if vote and start.n_members > 1 and start.topics is None and saved is None:
-            self._start = replace(start, topics=vote(self._ops, start))
-        self._algorithm = self._recipe.build(self._layout.shard(self._ops), self._ops, self._start)
+    def _begin_by_vote(self, saved: dict[str, np.ndarray], observe: Callable[[VoteStep], None]) -> None:
+        assert self._recipe.voters
+        voters = self._recipe.voters(self._ops, self._start)
+        vote = Vote(voters, self._start, self._recipe.n_starts, self._ops.device, saved)
+
+        @cache
+        def placeholder() -> Result:
+            """A checkpoint is also a model. Until the vote ends, that is a single start's first iteration."""
+            self._begin(self._start)
+            self._iterate(1, 0, lambda step: False)
+            return self._result(False)
+
+        def result() -> Result:
+            return replace(placeholder(), shared_state=vote.export())
+
+        topics, chances = vote.hold(lambda: observe(VoteStep(*vote.progress, self.ranks, result)))
+        self._ops.forget()
+        self._begin(replace(self._start, topics=topics, elected=True))
+        self._from_vote = {VOTE_CHANCES: chances}
+
+    def _begin(self, start: Start, saved: Result | None = None) -> None:
+        self._algorithm = self._recipe.build(self._layout.shard(self._ops), self._ops, start)
         self._history = _History(saved)
+        self._from_vote = (
+            {VOTE_CHANCES: saved.fitted[VOTE_CHANCES]} if saved and VOTE_CHANCES in saved.fitted else {}
+        )
         if saved is None:
             self._state, self._iteration, self._converged = self._algorithm.init(), 0, False
             return
@@ -149,7 +191,7 @@ class Training:
         shared, local = self._collect(self._algorithm.results(self._state), self._recipe.keep_documents)
         history = np.array(self._history.read()).T.reshape(self._start.n_chains, -1)
         result = Result(
-            fitted=shared | local | {"history_": history},
+            fitted=shared | local | self._from_vote | {"history_": history},
             history_iter=np.array(self._history.iterations, np.int64),
             n_iter=self._iteration,
             seed=self._start.seed,

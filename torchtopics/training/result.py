@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+VOTE_CHANCES = "vote_chances_"  # among the fitted arrays: that another vote elects each topic
+
 
 @dataclass(frozen=True)
 class Result:

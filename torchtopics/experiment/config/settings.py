@@ -19,7 +19,7 @@ from torchtopics.tasks.selection import candidates
 
 _NEUTRAL = {
     "n_chains": (1,),
-    "n_starts": (1,),
+    "n_starts": (1, "auto"),
     "device": ("auto", "cpu"),
     "backend": ("auto",),
 }  # true of any model

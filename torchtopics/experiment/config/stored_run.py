@@ -43,6 +43,8 @@ def _upgrade(config: dict[str, Any]) -> None:
         dataset["min_df"] = 1
     if model["name"] == "lda" and model["_target_"] == "torchtopics.LDA":
         model.setdefault("method", "gibbs")
+    if model["name"] in ("lda", "lda_cvb0", "plsa", "sam", "movmf", "embedding"):
+        model["n_starts"] = 1
     if task["name"] == "retrieval":  # the first release ranked by the paper's formula alone
         config["task"] = {"bm25": 0, "feedback": 0} | task
 

@@ -23,7 +23,7 @@ from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.inputs import extend_vocabulary
 from torchtopics.io.sheets import write_sheet
 from torchtopics.models import LDA, TopicModel
-from torchtopics.models.callbacks import Checkpoint, Progress
+from torchtopics.models.callbacks import Checkpoint, Progress, VoteProgress
 from torchtopics.models.lda import UNUSED_BY
 from torchtopics.tasks import Retrieval, TopicQuality
 from torchtopics.tasks.retrieval import BASELINES
@@ -36,6 +36,33 @@ logger = logging.getLogger(__name__)
 def _checkpoint_to_resume(settings: Settings) -> Path | None:
     folder = wanted_folder(settings)
     return folder / CHECKPOINT if settings.resume and folder and (folder / CHECKPOINT).exists() else None
+
+
+class _Monitor:
+    """A run's one callback, which counts the seconds that it takes from training."""
+
+    def __init__(self, on_signal: SaveOnSignal, periodic: Checkpoint, board: Board) -> None:
+        self._on_signal, self._periodic, self._board = on_signal, periodic, board
+        self._began, self.seconds = time.perf_counter(), 0.0
+
+    def during_vote(self, progress: VoteProgress) -> None:
+        self._save_if_due(progress)
+
+    def _save_if_due(self, progress: Progress | VoteProgress) -> None:
+        entered = time.perf_counter()
+        self._on_signal(progress)
+        self._periodic(progress)
+        self.seconds += time.perf_counter() - entered
+
+    def __call__(self, progress: Progress) -> None:
+        self._save_if_due(progress)
+        entered = time.perf_counter()
+        if progress.last and progress.on_any_rank(entered - self._began > self._periodic.every_seconds):
+            progress.save_checkpoint(
+                self._periodic.path
+            )  # so that a failed evaluation resumes without training
+        self._board(progress)
+        self.seconds += time.perf_counter() - entered
 
 
 class TrainingRun:
@@ -181,24 +208,13 @@ class TrainingRun:
             logger.info(f"Training {type(model).__name__}, which reports no progress.")
             model.fit(self.documents).save(folder / MODEL)
             return time.perf_counter() - began
-        periodic, overhead = Checkpoint(checkpoint, self.settings.checkpoint_seconds), 0.0
-
-        def monitor(progress: Progress) -> None:
-            nonlocal overhead
-            entered = time.perf_counter()
-            on_signal(progress)
-            periodic(progress)
-            if progress.last and progress.on_any_rank(entered - began > periodic.every_seconds):
-                progress.save_checkpoint(checkpoint)  # so that a failed evaluation resumes without training
-            board(progress)
-            overhead += time.perf_counter() - entered
-
         if self.settings.resume and not self.resume:
             logger.info("The run has no checkpoint yet, so it starts again.")
         with SaveOnSignal(checkpoint) as on_signal:
+            monitor = _Monitor(on_signal, Checkpoint(checkpoint, self.settings.checkpoint_seconds), board)
             self._set(callbacks=[monitor], verbose=True)
             model.fit(self.documents, resume=self.resume)
-            seconds = time.perf_counter() - began - overhead
+            seconds = time.perf_counter() - began - monitor.seconds
             self._set(callbacks=None, verbose=False, warm_start=False)
             distributed = model.distributed
             self._set(distributed=False)

@@ -3,7 +3,7 @@
 A member's topic is the set of its documents. Every rank makes the same members, from the same sample.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,15 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from torchtopics.corpus import Corpus
-from torchtopics.inference.consensus import merging, voting
-from torchtopics.inference.spherical.kmeans import sample_rows
+from torchtopics.inference.consensus import merging, stability
+from torchtopics.inference.consensus.vote import Pause, members_within
+from torchtopics.inference.spherical.kmeans import sample_rows, sample_size
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
 
 _FEWEST_AXES, _FOR_AXES = 64, 5000  # principal axes, and the documents that they are found from
 _FIRST_STEPS, _LAST_STEPS = 4, 3
-_FLOOR = 0.55  # of the similarity at which one set of documents begins to represent another
+_AT_ONCE = 16  # members
 _SEEDED_DOCUMENTS = 100  # whose mean is a seeded topic's direction
 
 UnitRows = Callable[[np.ndarray], Any]  # from documents' numbers to their unit vectors, dense or sparse
@@ -45,23 +46,6 @@ def _step(points: Tensor, sums: Tensor, seeded: Tensor) -> Tensor:
     return sums
 
 
-def _members(points: Tensor, seeded: Tensor, start: Start, rng: np.random.Generator) -> Tensor:
-    """Which documents each member's clusters have, (M, K, D)."""
-    n_topics, n_first = start.n_topics, merging.first_size(start.n_topics)
-    firsts = [rng.choice(len(points), n_first, replace=n_first > len(points)) for _ in range(start.n_members)]
-    sums = points[torch.from_numpy(np.array(firsts)).to(points.device)]
-    for _ in range(_FIRST_STEPS):
-        sums = _step(points, sums, seeded)
-    while sums.shape[1] > n_topics:
-        n_pairs = merging.pairs_a_round(sums.shape[1], n_topics)
-        numbers, n_left = merging.cheapest_pairs(merging.cluster_costs(sums), n_pairs, len(seeded))
-        sums = _step(points, merging.merged(sums.mT, numbers, n_left).mT, seeded)
-    for _ in range(_LAST_STEPS):
-        sums = _step(points, sums, seeded)
-    nearest = _nearest(points, normalize(sums, dim=2))
-    return points.new_zeros((len(sums), n_topics, len(points))).scatter_(1, nearest[:, None], 1.0)
-
-
 def _seeded(corpus: Corpus, unit_rows: UnitRows, words: list[int]) -> np.ndarray:
     """The sum of the documents that hold the most of these seed words."""
     hits = np.diff(corpus.counts[:, words].indptr)
@@ -69,27 +53,51 @@ def _seeded(corpus: Corpus, unit_rows: UnitRows, words: list[int]) -> np.ndarray
     return np.asarray(np.maximum(hits[rows], 1) ** 2 @ unit_rows(rows))
 
 
-def voted_directions(
-    corpus: Corpus, usable: np.ndarray, unit_rows: UnitRows, ops: Ops, start: Start
-) -> np.ndarray:
-    """Unit vectors (C, K, F) to start from. Each chain has its own vote, among the ``usable`` documents."""
-    vectors = unit_rows(sample_rows(usable, start.n_topics, start.seed))
-    some = vectors[:: -(-vectors.shape[0] // _FOR_AXES)]
-    axes = randomized_svd(some, max(_FEWEST_AXES, start.n_topics), n_iter=2, random_state=start.seed % 2**32)[
-        2
-    ]
-    seeds = np.array([_seeded(corpus, unit_rows, words) for words in start.seed_words]).reshape(
-        -1, axes.shape[1]
-    )
-    points, seeded = (
-        normalize(torch.tensor(each @ axes.T).float()).to(ops.device) for each in (vectors, seeds)
-    )
+class DirectionVoters:
+    """They see a sample of the ``usable`` documents."""
 
-    chains = []
-    for chain in range(start.n_chains):
-        members = _members(points, seeded, start, start.generator(chain))
-        votes = voting.elect(members, _FLOOR, len(seeded)).cpu().numpy()
-        # A topic without votes, as when there are more topics than documents, takes one document.
-        votes[np.arange(start.n_topics), np.arange(start.n_topics) % len(points)] += 1e-3
-        chains.append(np.asarray(votes @ vectors))
-    return normalize(torch.tensor(np.array(chains)), dim=2).float().numpy()
+    floor, at_once, calibration = 0.55, _AT_ONCE, stability.OF_DIRECTIONS
+
+    def __init__(
+        self, corpus: Corpus, usable: np.ndarray, unit_rows: UnitRows, ops: Ops, start: Start
+    ) -> None:
+        self._n_topics, self._vectors = (
+            start.n_topics,
+            unit_rows(sample_rows(usable, start.n_topics, start.seed)),
+        )
+        some = self._vectors[:: -(-self._vectors.shape[0] // _FOR_AXES)]
+        n_axes = max(_FEWEST_AXES, start.n_topics)
+        axes = randomized_svd(some, n_axes, n_iter=2, random_state=start.seed % 2**32)[2]
+        seeds = np.array([_seeded(corpus, unit_rows, words) for words in start.seed_words])
+        self._points, self._seeded = (
+            normalize(torch.tensor(each @ axes.T).float()).to(ops.device)
+            for each in (self._vectors, seeds.reshape(-1, axes.shape[1]))
+        )
+
+    def fit(self, rngs: Sequence[np.random.Generator], pause: Pause) -> Tensor:
+        points, seeded, n_first = self._points, self._seeded, merging.first_size(self._n_topics)
+        firsts = [rng.choice(len(points), n_first, replace=n_first > len(points)) for rng in rngs]
+        sums = points[torch.from_numpy(np.array(firsts)).to(points.device)]
+        for _ in range(_FIRST_STEPS):
+            sums = _step(points, sums, seeded)
+        while sums.shape[1] > self._n_topics:
+            pause()
+            n_pairs = merging.pairs_a_round(sums.shape[1], self._n_topics)
+            numbers, n_left = merging.cheapest_pairs(merging.cluster_costs(sums), n_pairs, len(seeded))
+            fewer = sums.new_zeros((len(rngs), n_left, points.shape[1]))
+            sums = _step(points, merging.merged(sums.mT, numbers, fewer.mT).mT, seeded)
+        for _ in range(_LAST_STEPS):
+            sums = _step(points, sums, seeded)
+        nearest = _nearest(points, normalize(sums, dim=2))
+        return points.new_zeros((len(rngs), self._n_topics, len(points))).scatter_(1, nearest[:, None], 1.0)
+
+    def first_topics(self, elected: np.ndarray) -> np.ndarray:
+        """Unit vectors. A topic without votes, as with more topics than documents, takes one document."""
+        votes, topics = elected.copy(), np.arange(self._n_topics)
+        votes[topics, topics % len(self._points)] += 1e-3
+        return normalize(torch.tensor(np.asarray(votes @ self._vectors))).float().numpy()
+
+
+def affordable(corpus: Corpus, n_topics: int, wanted: float) -> int:
+    """So many members, if there is memory for them."""
+    return members_within(wanted, n_topics * min(len(corpus), sample_size(n_topics)))

@@ -5,39 +5,42 @@ import math
 import torch
 from torch import Tensor
 
-_GROWTH, _MOST_TOPICS = 3, 8192  # a member starts with this many times the topics, within Triton's limit
-_MERGED_SHARE = 0.2  # of its topics, in one round
-_ROOT_STEPS = 256.0  # a count's square root is rounded to this fraction
-_MOST_VALUES = 2**22  # of a table, that are in float64 at a time
+from torchtopics.ops.backends import Ops
+from torchtopics.ops.members import Members
+
+_MERGED_SHARE, _FEWEST_MERGED = 0.2, 0.05  # in one round: of a member's topics, and of those that are wanted
+_LANES, _MOST_TOPICS = 16, 8192  # the second is Triton's limit
 
 
 def first_size(n_wanted: int) -> int:
-    return max(min(_GROWTH * n_wanted, _MOST_TOPICS), n_wanted)
+    """The topics that a member starts with: four times as many for few, and half as many again for many.
+
+    They fill the kernels' vectors, which costs nothing.
+    """
+    size = max(min(4 * n_wanted, 80), min(3 * n_wanted, n_wanted + 200), 1.5 * n_wanted)
+    return max(min(_LANES * math.ceil(size / _LANES), _MOST_TOPICS), n_wanted)
 
 
 def pairs_a_round(n_topics: int, n_wanted: int) -> int:
-    """At most half of those that remain, since a topic that is split in three needs two rounds."""
-    return math.ceil(min(_MERGED_SHARE * n_topics, (n_topics - n_wanted) / 2))
+    """Half of those that remain, since a topic that is split in three needs two rounds."""
+    excess = n_topics - n_wanted
+    return math.ceil(min(_MERGED_SHARE * n_topics, max(excess / 2, _FEWEST_MERGED * n_wanted), excess))
 
 
-def _overlaps(counts: Tensor) -> Tensor:
-    """Σ √(n_i n_j) over the rows of (C, rows, K), for each pair of topics: (C, K, K)."""
-    n_members, _, n_topics = counts.shape
-    total = counts.new_zeros((n_members, n_topics, n_topics), dtype=torch.float64)
-    for block in counts.split(max(_MOST_VALUES // (n_members * n_topics), 1), dim=1):
-        roots = block.sqrt().mul_(_ROOT_STEPS).round_().double()
-        total.baddbmm_(roots.mT, roots)
-    return total / _ROOT_STEPS**2
-
-
-def merge_costs(word_topic: Tensor, doc_topic: Tensor, sizes: Tensor) -> Tensor:
+def merge_costs(ops: Ops, members: Members) -> Tensor:
     """What the likelihood loses if two topics are merged, (C, K, K), up to a constant factor.
 
     With J(a, b) = (a + b) ln(a + b) - a ln a - b ln b, the loss is J of their sizes, less the sum of J over
     their counts by word and by document. J(a, b) is close to 2 ln 2 √(ab), which makes those sums
     matrix products. Members did no worse with it than with a closer approximation.
     """
-    return (sizes[:, :, None] * sizes[:, None]).sqrt() - _overlaps(word_topic) - _overlaps(doc_topic)
+    roots = members.sizes.double().sqrt()
+    costs = (
+        roots[:, :, None] * roots[:, None]
+        - ops.overlaps(members.word_topic)
+        - ops.overlaps(members.doc_topic)
+    )
+    return costs[:, : members.n_topics, : members.n_topics]
 
 
 def cluster_costs(sums: Tensor) -> Tensor:
@@ -76,7 +79,7 @@ def cheapest_pairs(costs: Tensor, n_pairs: int, n_seeded: int = 0) -> tuple[Tens
     return places.gather(1, torch.where(leaves, partners, topics)), n_topics - n_pairs
 
 
-def merged(table: Tensor, numbers: Tensor, n_left: int) -> Tensor:
-    """(C, rows, K) with the columns added up that have the same new number."""
-    out = table.new_zeros((*table.shape[:2], n_left))
+def merged(table: Tensor, numbers: Tensor, out: Tensor) -> Tensor:
+    """Add the columns of (C, rows, K) to those of ``out`` that have their new numbers."""
+    table = table[..., : numbers.shape[1]]
     return out.scatter_add_(2, numbers[:, None].expand_as(table), table)

@@ -1,11 +1,13 @@
-"""The members of a vote on word distributions: short fits of CVB0, whatever the model.
+"""The members of a vote on word distributions: quick fits of LDA, whatever the model.
 
 They see the commonest words only and, in a large corpus, each its own sample of the documents. Every rank
-makes the same members, on one batch of documents, so the vote does not depend on batches or ranks.
+makes the same members, so the vote does not depend on batches or ranks.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,121 +15,160 @@ import torch
 from torch import Tensor
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks
-from torchtopics.inference.algorithm import Arrays, table_bytes
-from torchtopics.inference.consensus import merging, voting
-from torchtopics.inference.lda import cvb0
-from torchtopics.inference.lda.settings import Settings
-from torchtopics.inference.prior import DocumentPrior
+from torchtopics.inference.consensus import merging, stability
+from torchtopics.inference.consensus.vote import Pause, members_within
 from torchtopics.inference.shard import Shard
-from torchtopics.inference.start import Start
+from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
+from torchtopics.ops.members import BETA, Members, Seeds
 
-_FIRST_PASSES, _PASSES_A_ROUND, _LAST_PASSES = 16, 2, 5
-_FLOOR = 0.7  # of the similarity at which one topic begins to represent another
-_ALPHA, _BETA = 0.1, 0.01
+_FIRST_PASSES, _PASSES_A_ROUND, _LAST_PASSES = 12, 3, 2
+_COMMON = 10.0  # the collection's weight in a first topic, beside its document's 1
+_NOISE = 0.1  # topics that start equal would stay so
 _FEWEST_WORDS, _WORDS_A_TOPIC, _ENTRIES_A_WORD = 4000, 40, 128
 _MOST_WORDS = 16_000  # that a corpus's size alone calls for
-_FEWEST_ENTRIES, _ENTRIES_A_TOPIC = 2**19, 2**12  # of a sample
-_BATCH_BYTES = 2**28
+_FEWEST_ENTRIES, _ENTRIES_A_TOPIC = 2**19, 2**12  # of a member's sample
+_MOST_COUNTS, _FEWEST_ROWS_A_TOPIC = 2**24, 10  # in a member's table of words, and in that of its documents
+_SAMPLES_KEPT = 8  # the members draw from so many samples' worth of the corpus
+# A member's costs, as measured on a CPU: a row's in entries, an entry's own in topics, and a large table's.
+_ROW_WORK, _ENTRY_WORK, _UNCACHED_WORK, _CACHED_COUNTS = 3, 24, 1.7, 2**21
+# A large corpus already makes its user wait, so past some seconds the work is limited by the token.
+_BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 45_000, 300
+_BATCH_BYTES = {"cpu": 2**28, "cuda": 2**30}
 
 
-class _Members:
-    """A batch of them, on the chain axis."""
+def _sizes(corpus: Corpus, n_topics: int) -> tuple[int, int]:
+    """A member's documents and words."""
+    n_entries = corpus.counts.nnz
+    most_rows = max(_MOST_COUNTS // merging.first_size(n_topics), _FEWEST_ROWS_A_TOPIC * n_topics)
+    share = min(max(_FEWEST_ENTRIES, _ENTRIES_A_TOPIC * n_topics) / n_entries, 1)
+    n_words = max(_FEWEST_WORDS, _WORDS_A_TOPIC * n_topics, min(n_entries // _ENTRIES_A_WORD, _MOST_WORDS))
+    n_docs = math.ceil(share * np.count_nonzero(corpus.has_words))
+    return min(n_docs, most_rows), min(n_words, most_rows, corpus.shape[1])
 
-    def __init__(self, sample: Corpus, ops: Ops, start: Start, seed_count: int) -> None:
-        batch = Entries.from_matrix(sample.counts).to(ops.device)
-        self._docs = Shard(
-            [batch], sample.counts, 0, np.flatnonzero(sample.has_words), ops.device, lambda tensor: tensor
+
+def _block_diagonal(counts: sp.csr_matrix, samples: np.ndarray) -> sp.csr_matrix:
+    """Of each member's rows, (M, D)."""
+    rows, (n_members, n_docs), n_words = counts[samples.ravel()], samples.shape, counts.shape[1]
+    for member, (first, end) in enumerate(pairwise(rows.indptr[::n_docs])):
+        rows.indices[first:end] += member * n_words
+    return sp.csr_matrix((rows.data, rows.indices, rows.indptr), (rows.shape[0], n_members * n_words))
+
+
+class WordVoters:
+    floor, calibration = 0.7, stability.OF_WORDS
+
+    def __init__(self, corpus: Corpus, seed_count: int, ops: Ops, start: Start) -> None:
+        self._ops, self._n_topics, self._n_columns = ops, start.n_topics, corpus.shape[1]
+        n_docs, n_words = _sizes(corpus, start.n_topics)
+        usable = np.random.default_rng(start.seed).permutation(np.flatnonzero(corpus.has_words))
+        kept = corpus.counts[np.sort(usable[: _SAMPLES_KEPT * n_docs])]
+        frequency = np.bincount(kept.indices, minlength=corpus.shape[1])
+        self._words = np.unique(
+            np.concatenate([np.argsort(-frequency, kind="stable")[:n_words], *start.seed_words])
         )
-        self._sample, self._ops, self._start, self._seed_count = sample, ops, start, seed_count
+        counts = kept[:, self._words].astype(np.float32)
+        self._counts = counts[np.diff(counts.indptr) > 0]
+        self._n_docs = min(n_docs, self._counts.shape[0])
+        share = self._n_docs / self._counts.shape[0]
 
-    def _algorithm(self, n_topics: int) -> cvb0.CVB0:
-        prior = DocumentPrior.shared(np.full((self._start.n_chains, n_topics), _ALPHA), len(self._sample))
-        settings, start = (
-            Settings(prior, _BETA, seed_count=self._seed_count),
-            replace(self._start, n_topics=n_topics),
+        # The priors are made for whole counts, so fractional ones are scaled to a mean of 1.
+        unit = float(counts.data.mean()) if corpus.counts.dtype.kind == "f" else 1.0
+        self._counts.data /= unit
+        totals = np.bincount(self._counts.indices, self._counts.data, len(self._words))
+        self._n_tokens, self._shares = share * totals.sum(), totals / totals.sum()
+        own = replace(
+            start, seed_words=[np.searchsorted(self._words, each).tolist() for each in start.seed_words]
         )
-        return cvb0.CVB0(self._docs, self._ops, settings, start, self._sample)
+        self._seeds = Seeds(*own.seed_places(ops.device), seed_count * self._n_tokens / corpus.lengths.sum())
+        self._seeded = self._seeded_topics(own)
 
-    def _merge(self, saved: Arrays, n_wanted: int) -> Arrays:
-        """One round of merges, from one exported state to another."""
-        word_topic, sizes = saved.shared["word_topic"], saved.shared["sizes"]
-        (doc_topic,), (remembered,), n_topics = saved.local["doc_topic"], saved.local["topic"], sizes.shape[1]
-        numbers, n_left = merging.cheapest_pairs(
-            merging.merge_costs(word_topic, doc_topic, sizes),
-            merging.pairs_a_round(n_topics, n_wanted),
-            len(self._start.seed_words),
+        n_counts = (len(self._words) + self._n_docs) * ops.width(merging.first_size(start.n_topics))
+        affordable = _BATCH_BYTES[ops.device.type] / (8 * n_counts + 16 * share * counts.nnz)
+        self.at_once = max(2 ** math.floor(math.log2(affordable)), 2)
+
+    def _seeded_topics(self, start: Start) -> Tensor:
+        """The word distributions of the documents that hold their seeds, (V, S)."""
+        n_seeded, ops = len(start.seed_words), self._ops
+        out = ops.zeros((1, len(self._words), n_seeded))
+        if n_seeded:
+            docs = Shard[Entries](
+                [], self._counts, 0, np.arange(self._counts.shape[0]), ops.device, lambda total: total
+            )
+            first_topics(
+                docs, ops, replace(start, n_chains=1, n_topics=n_seeded), self._shares, out, common=0
+            )
+        return out[0]
+
+    def _first_members(self, samples: np.ndarray, rngs: Sequence[np.random.Generator]) -> Members:
+        """Each topic is a document plus the collection, and all have one size. Documents start empty."""
+        ops, n_topics, n_words = self._ops, merging.first_size(self._n_topics), len(self._words)
+        table, real = ops.zeros((len(rngs), n_words, ops.width(n_topics))), ops.pad(torch.ones(n_topics))
+        size, n_seeded = self._n_tokens / n_topics, self._seeded.shape[1]
+        first = torch.from_numpy(_COMMON * self._shares).to(real)[:, None] * real
+        first[:, :n_seeded] += self._seeded
+        table.copy_(first * (size / (1 + _COMMON)))
+
+        places, values = [], []
+        for member, (sample, rng) in enumerate(zip(samples, rngs, strict=True)):
+            docs = self._counts[
+                rng.choice(sample, n_topics - n_seeded, replace=n_topics > len(sample))
+            ].tocoo()
+            noisy = docs.data * rng.uniform(1 - _NOISE, 1 + _NOISE, docs.nnz)
+            values.append(noisy / np.bincount(docs.row, docs.data)[docs.row] * size / (1 + _COMMON))
+            places.append((member * n_words + docs.col.astype(np.int64)) * len(real) + n_seeded + docs.row)
+        where, added = (torch.from_numpy(np.concatenate(each)).to(ops.device) for each in (places, values))
+        table.view(-1)[where] += added.float()
+        doc_topic = ops.zeros((*samples.shape, len(real)))
+        return Members(table, doc_topic, (size * real).repeat(len(rngs), 1), n_topics)
+
+    def _merged(self, members: Members) -> Members:
+        """After one round of merges."""
+        n_pairs = merging.pairs_a_round(members.n_topics, self._n_topics)
+        costs = merging.merge_costs(self._ops, members)
+        numbers, n_left = merging.cheapest_pairs(costs, n_pairs, self._seeded.shape[1])
+        word_topic, doc_topic, sizes = (
+            merging.merged(table, numbers, self._ops.zeros((*table.shape[:2], self._ops.width(n_left))))
+            for table in (members.word_topic, members.doc_topic, members.sizes[:, None])
         )
-        shared = {
-            "word_topic": merging.merged(word_topic, numbers, n_left),
-            "sizes": merging.merged(sizes[:, None], numbers, n_left)[:, 0],
-            "alpha": saved.shared["alpha"][..., :n_left],
-        }
-        local = saved.local | {
-            "doc_topic": [merging.merged(doc_topic, numbers, n_left)],
-            "topic": [numbers.to(remembered.dtype).gather(1, remembered.long())],
-        }
-        return Arrays(saved.shared | shared, local)
+        return Members(word_topic, doc_topic, sizes[:, 0], n_left)
 
-    def fit(self) -> Tensor:
-        """Their word counts, (M, K, V)."""
-        n_wanted = self._start.n_topics
-        algorithm = self._algorithm(merging.first_size(n_wanted))
-        state = algorithm.init()
-        for iteration in range(1, _FIRST_PASSES + 1):
-            state, _ = algorithm.step(state, iteration)
-        while algorithm.start.n_topics > n_wanted:
-            smaller = self._merge(algorithm.export(state), n_wanted)
-            algorithm = self._algorithm(smaller.shared["sizes"].shape[1])
-            state = algorithm.restore(smaller)
-            for _ in range(_PASSES_A_ROUND + _LAST_PASSES * (algorithm.start.n_topics == n_wanted)):
-                state, _ = algorithm.step(state, _FIRST_PASSES)
-        return state.word_topic[..., :n_wanted].mT
+    def fit(self, rngs: Sequence[np.random.Generator], pause: Pause) -> Tensor:
+        ops = self._ops
+        samples = np.sort([rng.choice(self._counts.shape[0], self._n_docs, replace=False) for rng in rngs])
+        matrix = _block_diagonal(self._counts, samples)
+        batch = Entries.from_matrix(matrix, index_words=ops.name != "numba").to(ops.device)
+        members = self._first_members(samples, rngs)
+        ops.member_passes(batch, members, self._seeds, _FIRST_PASSES, True)
+        while members.n_topics > self._n_topics:
+            pause()
+            members = self._merged(members)
+            ops.member_passes(batch, members, self._seeds, _PASSES_A_ROUND, False)
+        ops.member_passes(batch, members, self._seeds, _LAST_PASSES, False)
+        return members.word_topic[..., : self._n_topics].mT.contiguous()
+
+    def first_topics(self, elected: np.ndarray) -> np.ndarray:
+        topics = np.zeros((len(elected), self._n_columns), np.float32)
+        topics[:, self._words] = (elected + BETA) / (elected + BETA).sum(axis=1, keepdims=True)
+        return topics
 
 
-def _common_words(corpus: Corpus, start: Start) -> np.ndarray:
-    """The columns of the words that are in most documents, and of the seeds."""
-    frequency = sum(
-        np.bincount(block.indices, minlength=corpus.shape[1]) for block in row_blocks(corpus.counts)
-    )
-    n_words = max(
-        _FEWEST_WORDS, _WORDS_A_TOPIC * start.n_topics, min(corpus.counts.nnz // _ENTRIES_A_WORD, _MOST_WORDS)
-    )
-    common = np.argsort(-frequency, kind="stable")[:n_words]
-    return np.unique(np.concatenate([common, *start.seed_words]))
+def _member_work(corpus: Corpus, n_topics: int) -> float:
+    """In the unit of ``affordable``: entries times topics, summed over a member's passes."""
+    n_docs, n_words = _sizes(corpus, n_topics)
+    size = merging.first_size(n_topics)
+    entries = corpus.counts.nnz * n_docs / np.count_nonzero(corpus.has_words) + _ROW_WORK * (n_docs + n_words)
+    slowdown = _UNCACHED_WORK if n_words * size > _CACHED_COUNTS else 1
+    topics = _FIRST_PASSES * (size + _ENTRY_WORK) + _LAST_PASSES * (n_topics + _ENTRY_WORK)
+    while size > n_topics:
+        size -= merging.pairs_a_round(size, n_topics)
+        topics += _PASSES_A_ROUND * (size + _ENTRY_WORK)
+    return float(entries * topics * slowdown)
 
 
-def _sample(corpus: Corpus, words: np.ndarray, n_docs: int, rng: np.random.Generator) -> Corpus:
-    """Over these words. Fractional counts are scaled to a mean of 1, for which CVB0's settings are made."""
-    usable = np.flatnonzero(corpus.has_words)
-    counts: sp.csr_matrix = corpus.counts[np.sort(rng.permutation(usable)[:n_docs])][:, words]
-    if not counts.nnz:  # by rare chance, none of these documents has a common word
-        return _sample(corpus, words, 2 * n_docs, rng)
-    return Corpus(counts / counts.data.mean() if counts.dtype.kind == "f" else counts)
-
-
-def voted_topics(corpus: Corpus, seed_count: int, ops: Ops, start: Start) -> np.ndarray:
-    """Word distributions (C, K, V) to start from. Each chain has a vote of its own."""
-    words, n_topics, n_members = _common_words(corpus, start), start.n_topics, start.n_members
-    seed_words = [np.searchsorted(words, each).tolist() for each in start.seed_words]
-    n_entries = min(max(_FEWEST_ENTRIES, _ENTRIES_A_TOPIC * n_topics), corpus.counts.nnz)
-    n_docs = math.ceil(corpus.has_words.sum() * n_entries / corpus.counts.nnz)
-    member_bytes = 3 * table_bytes(1, merging.first_size(n_topics)) * (len(words) + n_docs) + 32 * n_entries
-    n_batches = min(math.ceil(n_members * member_bytes / _BATCH_BYTES), n_members)
-    if n_entries < corpus.counts.nnz:  # members that share a sample would all vote for its accidents
-        n_batches = n_members
-
-    topics = np.zeros((start.n_chains, n_topics, corpus.shape[1]), np.float32)
-    for chain in range(start.n_chains):
-        rng, pool = start.generator(chain), []
-        for batch in np.array_split(range(n_members), n_batches):
-            sample = _sample(corpus, words, n_docs, rng)
-            own = Start(int(rng.integers(2**62)), len(batch), n_topics, seed_words)
-            own_seed_count = round(seed_count * sample.lengths.sum() / corpus.lengths.sum())
-            pool.append(_Members(sample, ops, own, own_seed_count).fit())
-        counts = voting.elect(torch.cat(pool), _FLOOR, len(seed_words)).cpu().numpy() + _BETA
-        topics[chain][:, words] = counts / counts.sum(axis=1, keepdims=True)
-    ops.forget()
-    return topics
+def affordable(corpus: Corpus, n_topics: int, work: float) -> int:
+    """How many members this much work pays for. Its unit is one topic of one entry in a member's pass."""
+    a_token = max(_WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC * n_topics)
+    work = min(work, max(_BRIEF_WORK, a_token * corpus.lengths.sum()))
+    return members_within(work / _member_work(corpus, n_topics), n_topics * _sizes(corpus, n_topics)[1])

@@ -29,7 +29,8 @@ from torchtopics.ops.batch import Tokens
 from torchtopics.ops.random.reference import make_keys
 
 REPORT_EVERY = 10  # sweeps between evaluations of log p(w, z), which cost a fifth of a sweep
-_SPARSE_FROM = 576  # topics; the measured crossover is 520 for posts and 590 for single lines
+_SETTLING = 4  # sweeps with the voted Φ held, so that the first counts do not blur it
+SPARSE_FROM = 576  # topics; the measured crossover is 520 for posts and 590 for single lines
 
 
 class Sums(NamedTuple):
@@ -74,14 +75,13 @@ class Gibbs:
         self.starts_even = bool((settings.prior.first == settings.prior.first[:, :1]).all())
         self.resample_short = ops.resample_short
         one_prior = settings.prior.first.shape[1] == 1  # the sparse path pays for each change of prior
-        if ops.resample_sparse and start.n_topics >= _SPARSE_FROM and one_prior:
+        if ops.resample_sparse and start.n_topics >= SPARSE_FROM and one_prior:
             self.resample_short = ops.resample_sparse
 
     def init(self) -> State:
         """Each token takes a topic with probability proportional to its first Φ."""
         n_chains = self.start.n_chains
-        n_passes = head_start.n_passes(self.schedule.n_sweeps)
-        if n_passes and self.schedule.burn_in and self.start.topics is None:
+        if n_passes := head_start.n_passes(self.schedule, self.start):
             head_start.first_topics(
                 self.corpus, self.ops, self.start, self.settings, n_passes, self.topics.weights
             )
@@ -94,15 +94,21 @@ class Gibbs:
         ]
         alpha = torch.tensor(self.settings.prior.first)
         flat = self.ops.pad(torch.full(alpha.shape, 1e6))  # a prior that drowns the documents' counts
+        settling = make_keys(self.start.seed + 1, n_chains, _SETTLING * self.start.elected).to(
+            self.ops.device
+        )
         for batch, assigned in self.docs.stream(z):
             self._resample(batch, assigned, flat, self.keys[0])
+            for keys in settling:
+                self._resample(batch, assigned, self.ops.pad(alpha), keys)
         beta = torch.full((n_chains,), self.settings.beta, device=self.ops.device)
         return State(z, self._count_words(z), self.ops.pad(alpha), beta, self._no_sums())
 
     def step(self, state: State, iteration: int) -> tuple[State, Tensor | None]:
         schedule, keys, alpha, beta = self.schedule, self.keys[iteration], state.alpha, state.beta
-        if iteration <= schedule.burn_in:
-            distinct = alpha[:, :1] if self.starts_even else alpha  # nothing is learned during burn-in
+        is_annealing = schedule.anneals and iteration <= schedule.burn_in
+        if is_annealing:
+            distinct = alpha[:, :1] if self.starts_even else alpha  # nothing is learned meanwhile
             with self.ops.between_kernels(alpha.numel()):
                 distinct, beta = schedule.annealed(iteration, distinct, beta, self.mean_count)
                 alpha = (distinct * self.real).expand_as(alpha).contiguous()
@@ -119,7 +125,7 @@ class Gibbs:
                 self.ops.count_words(batch, z, state.word_topic, index == 0)
             self._finish_counts(state.word_topic)
 
-        if iteration > schedule.burn_in and iteration % self.settings.prior.learn_every == 0:
+        if not is_annealing and iteration % self.settings.prior.learn_every == 0:
             state = state._replace(alpha=self.evidence.better_alpha(state.z, state.alpha))
             if self.settings.learn_beta:
                 state = state._replace(beta=self.evidence.better_beta(state.word_topic, state.beta))
@@ -238,4 +244,5 @@ def recipe(corpus: Corpus, settings: Settings, schedule: Schedule, collapsed: bo
         sizes=corpus.lengths.astype(np.int64),
         prior_rows=settings.prior.rows,
         graphs=True,
+        max_iter=schedule.n_sweeps,
     )

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.inference.lda import cvb0
+from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.shard import Shard
@@ -19,13 +20,18 @@ from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
 
 _MOST_PASSES, _SWEEPS_A_PASS = 20, 5
+_PASSES_AFTER_VOTE = 4  # which place the rare words
 _MOST_ENTRIES = 2**22
 _MOST_COUNTS = 2**25  # documents times topics
 _SMALLEST_ALPHA, _SMALLEST_BETA = 0.1, 0.01  # smaller priors would fix the topics too soon
 
 
-def n_passes(n_sweeps: int) -> int:
-    return min(_MOST_PASSES, n_sweeps // _SWEEPS_A_PASS)
+def n_passes(schedule: Schedule, start: Start) -> int:
+    """None for a warm start, or for the textbook sampler."""
+    if start.elected:
+        return _PASSES_AFTER_VOTE
+    is_plain = start.topics is not None or not schedule.burn_in
+    return 0 if is_plain else min(_MOST_PASSES, schedule.n_sweeps // _SWEEPS_A_PASS)
 
 
 def _sample(corpus: Corpus, start: Start) -> Corpus:

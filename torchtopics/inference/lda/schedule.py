@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 _USUAL_SAMPLES = 20  # neighbouring sweeps are so alike that more gain almost nothing
+_SAMPLES_AFTER_VOTE = 45
 _FIRST_ALPHA = 0.4
 _FIRST_BETA = 0.6  # times the mean count of a word in a topic
 
@@ -15,6 +16,7 @@ class Schedule:
     n_sweeps: int
     burn_in: int
     n_samples: int = 1
+    anneals: bool = True  # during burn-in; that would melt the topics of a vote
 
     @classmethod
     def of(cls, n_sweeps: int, burn_in: int | None, n_samples: int | None, warm: bool) -> "Schedule":
@@ -23,6 +25,15 @@ class Schedule:
             burn_in = 0 if warm else min(n_sweeps // 2, n_sweeps - (n_samples or 1))
         usual = min(_USUAL_SAMPLES, n_sweeps - (burn_in or n_sweeps // 2))
         return cls(n_sweeps, burn_in, n_samples or usual)
+
+    @classmethod
+    def after_vote(cls, n_sweeps: int, burn_in: int | None, n_samples: int | None) -> "Schedule":
+        """The chain starts near its end. It is short, and so most of its sweeps are worth averaging."""
+        if burn_in is None:
+            burn_in = min(n_sweeps // 4, n_sweeps - (n_samples or 1))
+        return cls(
+            n_sweeps, burn_in, n_samples or min(_SAMPLES_AFTER_VOTE, n_sweeps - burn_in), anneals=False
+        )
 
     @property
     def samples(self) -> range:
@@ -43,4 +54,4 @@ class Schedule:
 
     def as_array(self, n_chains: int) -> Tensor:
         """For a checkpoint, which must continue as it began even if the defaults change."""
-        return torch.tensor([self.n_sweeps, self.burn_in, self.n_samples]).repeat(n_chains, 1)
+        return torch.tensor([self.n_sweeps, self.burn_in, self.n_samples, self.anneals]).repeat(n_chains, 1)

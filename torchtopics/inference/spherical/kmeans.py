@@ -15,8 +15,12 @@ _AXES, _FOR_AXES = 64, 5000  # principal axes, and the documents that they are f
 _ROUNDS = 12
 
 
+def sample_size(n_topics: int) -> int:
+    return max(_SAMPLE, _SAMPLE_A_TOPIC * n_topics)
+
+
 def sample_rows(pool: np.ndarray, n_topics: int, seed: int) -> np.ndarray:
-    size = max(_SAMPLE, _SAMPLE_A_TOPIC * n_topics)
+    size = sample_size(n_topics)
     return (
         pool if len(pool) <= size else np.sort(np.random.default_rng(seed).choice(pool, size, replace=False))
     )

@@ -25,11 +25,11 @@ from torchtopics.fitted.trained import Trained
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.start import Start
 from torchtopics.io.model_file import FORMAT_VERSION
-from torchtopics.models.callbacks import Progress, ProgressBar
+from torchtopics.models.callbacks import FollowsVote, Progress, ProgressBar, VoteProgress
 from torchtopics.models.shared import registry
 from torchtopics.models.shared.seeds import seed_columns
-from torchtopics.training.loop import Step, Training
-from torchtopics.training.result import Result
+from torchtopics.training.loop import Step, Training, VoteStep
+from torchtopics.training.result import VOTE_CHANCES, Result
 
 if TYPE_CHECKING:
     from torchtopics.models.base import TopicModel
@@ -125,39 +125,39 @@ class Fitting:
         if self._unfinished.warm:  # the topics keep their numbers, and what they have learned from
             earlier = saved.fit if saved else model.fit_
             self._names, self._trained = earlier.names, self._trained.after(earlier.trained)
-        # Of a checkpoint's estimates only the history goes on.
-        self._saved = (
-            None
-            if saved is None
-            else replace(saved.fit.result, fitted={"history_": saved.fit.arrays["history_"]})
-        )
+        self._saved = None
+        if saved:  # of its estimates, only these go on
+            kept = {
+                name: each for name, each in saved.fit.arrays.items() if name in ("history_", VOTE_CHANCES)
+            }
+            self._saved = replace(saved.fit.result, fitted=kept)
+        self._max_iter = recipe.max_iter or model.iteration_limit
         seed = self._saved.seed if self._saved else _draw_seed(model.random_state)
         seeds = seed_columns(model.seed_words, corpus, model.n_topics)
-        start = Start(seed, model.n_chains, model.n_topics, seeds, earlier_topics, n_members=model.n_starts)
+        start = Start(seed, model.n_chains, model.n_topics, seeds, earlier_topics)
         self._training = Training(recipe, corpus, start, model.runtime())
 
     def _fit_of(self, result: Result) -> Fit:
         words, origin = self._corpus.vocabulary, self._corpus.origin
         return Fit(result, words, origin.settings, self._trained, self._names, self._design, origin.encoder)
 
+    def _model_of(self, result: Result) -> "TopicModel":
+        return copy(self._model).adopt(self._fit_of(result))
+
+    def _save(self, result: Result, path: PathLike) -> None:
+        if self._training.ranks.rank == 0:
+            file.write(registry.stored(self._model_of(result), self._unfinished), path)
+
     def _progress(self, step: Step) -> Progress:
-        def model_now(resumable: bool = False) -> "TopicModel":
-            return copy(self._model).adopt(self._fit_of(step.result(resumable)))
-
-        def save_checkpoint(path: PathLike) -> None:
-            stored = registry.stored(model_now(resumable=True), self._unfinished)
-            if step.ranks.rank == 0:
-                file.write(stored, path)
-
         return Progress(
             iteration=step.iteration,
-            max_iter=self._model.max_iter,
+            max_iter=self._max_iter,
             objective=step.objective,
             objective_name=step.objective_name,
             tokens_per_second=step.tokens_per_second,
             last=step.last,
-            model=model_now,
-            save_checkpoint=save_checkpoint,
+            model=lambda: self._model_of(step.result(False)),
+            save_checkpoint=lambda path: self._save(step.result(True), path),
             on_any_rank=step.ranks.any,
         )
 
@@ -169,7 +169,15 @@ class Fitting:
             requests = [callback(progress) is True for callback in callbacks]
             return any(requests)
 
+        def observe_vote(step: VoteStep) -> None:
+            progress = VoteProgress(
+                step.n_fitted, step.n_members, lambda path: self._save(step.result(), path), step.ranks.any
+            )
+            for callback in callbacks:
+                if isinstance(callback, FollowsVote):
+                    callback.during_vote(progress)
+
         with contextlib.ExitStack() as stack:
             if model.verbose and self._training.ranks.rank == 0:
-                callbacks.append(stack.enter_context(ProgressBar(type(model).__name__, model.max_iter)))
-            return self._fit_of(self._training.run(model.max_iter, tol, observe, self._saved))
+                callbacks.append(stack.enter_context(ProgressBar(type(model).__name__, self._max_iter)))
+            return self._fit_of(self._training.run(self._max_iter, tol, observe, self._saved, observe_vote))

@@ -20,7 +20,7 @@ from torchtopics.fitted.arrays import Array
 from torchtopics.fitted.document_fit import mixture_cosines
 from torchtopics.fitted.inputs import like
 from torchtopics.inference.algorithm import Algorithm, Footprint, Recipe, table_bytes
-from torchtopics.inference.consensus.directions import voted_directions
+from torchtopics.inference.consensus import directions
 from torchtopics.inference.embedded import described
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
@@ -63,8 +63,8 @@ def recipe(
         build,
         footprint,
         lambda ops, part, first: Entries.from_matrix(unit_rows(part, weights), first),
-        vote=partial(
-            voted_directions,
+        voters=partial(
+            directions.DirectionVoters,
             rows,
             np.flatnonzero(rows.has_words),
             lambda chosen: unit_rows(rows.counts[chosen], weights),
@@ -113,6 +113,9 @@ class SphericalModel(EmbeddingModel):
             )
 
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
+        return replace(self._recipe_on(corpus), n_starts=self._n_starts(corpus, warm))
+
+    def _recipe_on(self, corpus: Corpus) -> Recipe:
         weights, embeddings = word_weights(corpus.counts, self.weighting), corpus.embeddings
         if embeddings is None:
             return recipe(

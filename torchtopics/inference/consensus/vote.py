@@ -1,0 +1,81 @@
+"""One vote for each chain, held a batch of members at a time so that it can be stopped and resumed."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchtopics.inference.consensus.election import elect
+from torchtopics.inference.consensus.stability import Calibration
+from torchtopics.inference.start import Start
+
+_MOST_USUAL = 64  # more members hardly agree more
+_MOST_POOLED = 2**25  # counts, of which the election holds three copies
+
+Pause = Callable[[], None]  # called often, at the same points on every rank
+
+
+def members_within(affordable: float, member_counts: int) -> int:
+    """The default number of members, if each gives the pool so many counts.
+
+    It is even, to share among threads; or else 1, which is no vote.
+    """
+    return max(int(min(affordable, _MOST_USUAL, _MOST_POOLED / member_counts)) // 2 * 2, 1)
+
+
+class Voters(Protocol):
+    """A kind of member. Its topics are counts of N things, which are words or documents."""
+
+    floor: float  # of the similarity at which one topic begins to represent another
+    at_once: int  # members in a batch
+    calibration: Calibration
+
+    def fit(self, rngs: Sequence[np.random.Generator], pause: Pause) -> Tensor:
+        """The topics of a member for each generator, (M, K, N)."""
+
+    def first_topics(self, elected: np.ndarray) -> np.ndarray:
+        """The model's own kind of topics, from the elected counts (K, N)."""
+
+
+class Vote:
+    """``saved`` is what ``export`` gave, or empty."""
+
+    def __init__(
+        self, voters: Voters, start: Start, n_members: int, device: torch.device, saved: dict[str, np.ndarray]
+    ) -> None:
+        self._voters, self._start, self._n_members = voters, start, n_members
+        self._elected = list(saved.get("vote_elected", ()))  # these two are of the chains that have voted
+        self._chances = list(saved.get("vote_chances", ()))
+        self._pool = [torch.tensor(each, device=device) for each in saved.get("vote_pool", ())]
+
+    @staticmethod
+    def is_in(state: dict[str, np.ndarray]) -> bool:
+        return "vote_pool" in state
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """How many members are fitted, and how many there will be."""
+        return len(self._elected) * self._n_members + len(self._pool), self._start.n_chains * self._n_members
+
+    def export(self) -> dict[str, np.ndarray]:
+        return {
+            "vote_elected": np.array(self._elected, np.float32),
+            "vote_chances": np.array(self._chances, np.float32),
+            "vote_pool": np.array([member.cpu().numpy() for member in self._pool], np.float32),
+        }
+
+    def hold(self, pause: Pause) -> tuple[np.ndarray, np.ndarray]:
+        """Each chain's first topics, and for each of those the chance that another vote elects it."""
+        voters, start = self._voters, self._start
+        for chain in range(len(self._elected), start.n_chains):
+            rngs = start.generator(chain).spawn(self._n_members)
+            for first in range(len(self._pool), self._n_members, voters.at_once):
+                self._pool += voters.fit(rngs[first : first + voters.at_once], pause)
+                pause()
+            members, self._pool = torch.stack(self._pool), []
+            counts, matches = elect(members, voters.floor, len(start.seed_words))
+            self._elected.append(counts.cpu().numpy())
+            self._chances.append(voters.calibration.chances(matches.cpu().numpy()))
+        return np.array([voters.first_topics(each) for each in self._elected]), np.array(self._chances)
