@@ -60,7 +60,7 @@ bench-targets: $(VENV)/.installed
 bench-defaults: $(VENV)/.installed
 	$(BIN)/python -m bench.defaults
 
-bench-stability: $(VENV)/.embeddings
+bench-stability: $(VENV)/.bench $(VENV)/.embeddings
 	$(BIN)/python -m bench.stability
 
 bench-pipeline: $(VENV)/.installed

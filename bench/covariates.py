@@ -46,7 +46,13 @@ def honesty(length, method, covariates, alpha=0.1):
     for seed in range(N_SETS):
         corpus, topics = planted(length, seed)
         model = LDA(
-            len(TRUTH), method=method, covariates=covariates, alpha=alpha, beta=0.01, random_state=seed
+            len(TRUTH),
+            method=method,
+            covariates=covariates,
+            alpha=alpha,
+            beta=0.01,
+            n_starts=1,
+            random_state=seed,
         ).fit(corpus)
         with warnings.catch_warnings(record=True, action="always") as caught:
             found = effects(model, corpus, "group", random_state=seed).query("term == 'group'")
@@ -70,7 +76,7 @@ def gadarian():
     )
     rows = []
     for seed in range(10):
-        model = LDA(3, beta=0.01, covariates="treatment + pid_rep", random_state=seed).fit(corpus)
+        model = LDA(3, beta=0.01, covariates="treatment + pid_rep", n_starts=1, random_state=seed).fit(corpus)
         found = effects(model, corpus, "treatment + pid_rep").query("term == 'treatment'")
         rows.append(found.nlargest(1, "estimate")[["estimate", "low", "high"]].to_numpy()[0])
     return {
@@ -110,6 +116,7 @@ def cost(name, n_topics, method):
             beta=0.01,
             method=method,
             covariates=each,
+            n_starts=1,
             random_state=0,
             device="cpu",
             n_jobs=THREADS,
@@ -159,6 +166,7 @@ def time_to(name, n_topics, method, perplexity):
             method=method,
             covariates=formula,
             max_iter=max_iter,
+            n_starts=1,
             random_state=0,
             n_jobs=THREADS,
         )

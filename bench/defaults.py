@@ -34,7 +34,13 @@ def fits(name, n_topics, priors=("auto", "auto"), reading=None):
     LDA(n_topics, max_iter=10).fit(corpus[:50])  # loads the kernels
     for seed in range(3):
         model = LDA(
-            n_topics, alpha=priors[0], beta=priors[1], random_state=seed, device="cpu", n_jobs=THREADS
+            n_topics,
+            alpha=priors[0],
+            beta=priors[1],
+            n_starts=1,
+            random_state=seed,
+            device="cpu",
+            n_jobs=THREADS,
         )
         began = time.perf_counter()
         model.fit(task.train)

@@ -51,7 +51,7 @@ def _words_of_clusters(corpus, clusters):
     return top_columns(sums.astype(np.float32), 10)
 
 
-def _bertopic(corpus, n_topics, seed):
+def bertopic(corpus, n_topics, seed):
     """Its defaults, over our vocabulary. Outliers go to the nearest topic, which raises its NMI."""
     from bertopic import BERTopic
     from sklearn.feature_extraction.text import CountVectorizer
@@ -70,13 +70,13 @@ def _bertopic(corpus, n_topics, seed):
 def _one_fit(method, corpus, n_topics, seed):
     """Each document's cluster, each topic's top words, and the seconds."""
     if method == "BERTopic":
-        return _bertopic(corpus, n_topics, seed)
+        return bertopic(corpus, n_topics, seed)
     began = time.perf_counter()
     if method.startswith("k-means"):
         n_init = 10 if "ten" in method else 1
         clusters = KMeans(n_topics, n_init=n_init, random_state=seed).fit_predict(corpus.embeddings)
         return clusters, _words_of_clusters(corpus, clusters), time.perf_counter() - began
-    model = OURS.get(method, LDA)(n_topics, random_state=seed).fit(corpus)
+    model = OURS.get(method, LDA)(n_topics, n_starts=1, random_state=seed).fit(corpus)
     return model.doc_topic_.argmax(axis=1), top_columns(model.components_, 10), time.perf_counter() - began
 
 
@@ -103,16 +103,16 @@ def classification(name):
     def scaled(features):
         return StandardScaler().fit_transform(features.astype(float)) / np.sqrt(features.shape[1])
 
-    movmf = MovMF(50, random_state=0).fit(corpus)
+    movmf = MovMF(50, n_starts=1, random_state=0).fit(corpus)
     reduced = {
-        "SAM on embeddings": SAM(50, random_state=0).fit(corpus).doc_topic_,
+        "SAM on embeddings": SAM(50, n_starts=1, random_state=0).fit(corpus).doc_topic_,
         "movMF on embeddings, its posteriors": movmf.doc_topic_,
         "movMF on embeddings, its cosines": movmf.cosines(corpus),
-        "EmbeddingTopics": EmbeddingTopics(50, random_state=0).fit(corpus).doc_topic_,
+        "EmbeddingTopics": EmbeddingTopics(50, n_starts=1, random_state=0).fit(corpus).doc_topic_,
         "50 principal components of the embeddings": PCA(50, random_state=0).fit_transform(corpus.embeddings),
         "The whole embeddings": corpus.embeddings,
-        "SAM on words": SAM(50, random_state=0).fit(words).doc_topic_,
-        "LDA": LDA(50, alpha=0.1, beta=0.01, random_state=0).fit(words).doc_topic_,
+        "SAM on words": SAM(50, n_starts=1, random_state=0).fit(words).doc_topic_,
+        "LDA": LDA(50, alpha=0.1, beta=0.01, n_starts=1, random_state=0).fit(words).doc_topic_,
     }
     errors = {label: error(scaled(features)) for label, features in reduced.items()}
     return {"errors": errors | {"tf-idf": error(TfidfTransformer().fit_transform(corpus.counts))}}
@@ -126,7 +126,9 @@ def million():
             block.shape, np.float32
         )
     corpus, began = Corpus(zipfian(10**6, 30_000, 10)), time.perf_counter()
-    model = EmbeddingTopics(100, tol=0, random_state=0, device="cpu").fit(corpus, embeddings=embeddings)
+    model = EmbeddingTopics(100, tol=0, n_starts=1, random_state=0, device="cpu").fit(
+        corpus, embeddings=embeddings
+    )
     return {"seconds": time.perf_counter() - began, "n_iter": model.n_iter_}
 
 

@@ -94,14 +94,14 @@ def iteration_seconds(model, corpus, n_timed):
         if progress.iteration in (2, n_timed + 2):
             ticks.append(now())
 
-    model.set_params(max_iter=n_timed + 2, random_state=0, callbacks=[tick]).fit(corpus)
+    model.set_params(max_iter=n_timed + 2, n_starts=1, random_state=0, callbacks=[tick]).fit(corpus)
     return (ticks[1] - ticks[0]) / n_timed
 
 
 def whole_fit(model, corpus):
     """As a user waits for it: from a matrix on the host to results on the host."""
     began = now()
-    model.set_params(max_iter=2 if SMOKE else 200, random_state=0).fit(corpus)
+    model.set_params(max_iter=2 if SMOKE else 200, n_starts=1, random_state=0).fit(corpus)
     fitted = now()
     model.transform(corpus)
     times = f"{fitted - began:.1f} s, transform {now() - fitted:.1f} s"
@@ -172,6 +172,12 @@ def main():
             f"{len(small):,} documents, {n_chains} chain(s): "
             f"{n_chains * small.counts.sum() / sweep / 1e6:,.0f} million tokens a second"
         )
+    for n_starts in 1, 2, 2 if SMOKE else 16:
+        began = now()
+        LDA(n_topics, n_starts=n_starts, max_iter=2, random_state=0, backend="triton", device=DEVICE).fit(
+            small
+        )
+        print(f"{n_starts} start(s) and two sweeps: {now() - began:.2f} s")
     posts = tenth if SMOKE else Corpus(zipfian(18_800, 41_000, 125))  # the size of 20 Newsgroups
     steps = [
         iteration_seconds(SAM(2 if SMOKE else 50, tol=0, device=device, n_jobs=2), posts, 5)

@@ -13,7 +13,7 @@ _EPOCHS = 3
 
 
 def _model(name, n_topics, n_docs, batch_size):
-    ours = {"random_state": 0, "device": "cpu", "n_jobs": THREADS}
+    ours = {"n_starts": 1, "random_state": 0, "device": "cpu", "n_jobs": THREADS}
     if name == "CVB0":
         return LDA(n_topics, method="cvb0", alpha=ALPHA, beta=BETA, **ours)
     if name == "PLSA":

@@ -25,7 +25,8 @@ def _timed(model, counts):
 def _lda(n_topics, **settings):
     return LDA(
         n_topics,
-        **{"alpha": ALPHA, "beta": BETA, "random_state": 0, "device": "cpu", "n_jobs": THREADS} | settings,
+        **{"alpha": ALPHA, "beta": BETA, "n_starts": 1, "random_state": 0, "device": "cpu", "n_jobs": THREADS}
+        | settings,
     )
 
 
@@ -73,7 +74,7 @@ def cvb0(corpus, n_topics, targets, **settings):
 def sweeps(corpus, n_topics, n_sweeps=10, path=None, **settings):
     """A few sweeps from the start, where topics are least sparse; set-up is not counted."""
     if path:
-        gibbs._SPARSE_FROM = 0 if path == "sparse" else n_topics + 1
+        gibbs.SPARSE_FROM = 0 if path == "sparse" else n_topics + 1
     ticks = []
     model = _lda(
         n_topics,
@@ -90,7 +91,14 @@ def sweeps(corpus, n_topics, n_sweeps=10, path=None, **settings):
 def plsa(corpus, n_topics, n_iter=40, backend="auto"):
     ticks = []
     model = PLSA(
-        n_topics, max_iter=n_iter + 1, tol=0, random_state=0, device="cpu", backend=backend, n_jobs=THREADS
+        n_topics,
+        max_iter=n_iter + 1,
+        n_starts=1,
+        tol=0,
+        random_state=0,
+        device="cpu",
+        backend=backend,
+        n_jobs=THREADS,
     )
     _timed(model.set_params(callbacks=[lambda progress: ticks.append(time.perf_counter())]), split(corpus)[0])
     return {"iteration_seconds": (ticks[-1] - ticks[0]) / n_iter}

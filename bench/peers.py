@@ -19,6 +19,8 @@ import scipy.sparse as sp
 from bench.jobs import THREADS, WORK, fresh_folder, peak_gb
 from bench.quality import ALPHA, BETA, log_joint, split
 
+ENSEMBLE = 8  # fits in a peer's ensemble
+
 
 def _token_lists(counts):
     names = np.array([f"w{word}" for word in range(counts.shape[1])], object)
@@ -59,12 +61,12 @@ def _read_state(path):
     return docs, np.strings.lstrip(words, "w").astype(np.int32), topics
 
 
-def tomotopy(corpus, n_topics, sweeps=200, learn=False):
+def tomotopy(corpus, n_topics, sweeps=200, learn=False, seed=1):
     import tomotopy
 
     warnings.simplefilter("ignore")  # that results vary with several workers
     train = split(corpus)[0]
-    model = tomotopy.LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=1)
+    model = tomotopy.LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=seed)
     if not learn:
         model.optim_interval = 0
     for tokens in _token_lists(train):
@@ -92,12 +94,12 @@ def tomotopy(corpus, n_topics, sweeps=200, learn=False):
     return _gibbs_result(curve, assignments if sweeps >= 200 else None, train, n_topics, **priors)
 
 
-def _topica_model(train, n_topics, **options):
+def _topica_model(train, n_topics, seed=1, **options):
     import topica
 
     documents = topica.Corpus.from_documents(list(_token_lists(train)))
     priors = {"alpha_sum": ALPHA * n_topics, "beta": BETA, "optimize_interval": 0}
-    return topica.LDA(n_topics, seed=1, num_threads=THREADS, **priors, **options), documents
+    return topica.LDA(n_topics, seed=seed, num_threads=THREADS, **priors, **options), documents
 
 
 def _topica_estimate(corpus, n_topics, options, **fit_options):
@@ -121,9 +123,26 @@ def topica_cvb0(corpus, n_topics, passes):
     return _topica_estimate(corpus, n_topics, {"sampler": "cvb0"}, iters=passes) | {"passes": passes}
 
 
-def topica(corpus, n_topics, sweeps=200):
+def topica_ensemble(corpus, n_topics, seed):
+    import topica
+
+    train, runs = split(corpus)[0], []
+    members = [_topica_model(train, n_topics, seed * ENSEMBLE + member) for member in range(ENSEMBLE)]
+    began = time.perf_counter()
+    for model, documents in members:
+        model.fit(
+            documents, iters=200, num_samples=1, sample_interval=0, keep_theta_draws=False, progress=False
+        )
+        runs.append(model)
+    result = topica.ensemble(runs)
+    seconds, topics = time.perf_counter() - began, np.zeros((n_topics, train.shape[1]))
+    topics[:, [int(word[1:]) for word in result.vocabulary]] = result.topic_word
+    return {"seconds": seconds, "topics": _kept(topics, beta=1e-9)}
+
+
+def topica(corpus, n_topics, sweeps=200, seed=1):
     train = split(corpus)[0]
-    model, documents = _topica_model(train, n_topics)
+    model, documents = _topica_model(train, n_topics, seed)
     curve, began = [], time.perf_counter()
     model.fit(
         documents,
@@ -144,7 +163,7 @@ def topica(corpus, n_topics, sweeps=200):
     return _gibbs_result(curve, assignments if sweeps >= 200 else None, train, n_topics)
 
 
-def mallet(corpus, n_topics, sweeps=200):
+def mallet(corpus, n_topics, sweeps=200, seed=1):
     program = os.environ.get("MALLET") or shutil.which("mallet")
     if not program or not os.path.exists(program):
         return {"missing": "mallet"}
@@ -166,7 +185,7 @@ def mallet(corpus, n_topics, sweeps=200):
     subprocess.run([*java, *load.split()], cwd=folder, check=True)
     options = f"""cc.mallet.topics.tui.TopicTrainer --input docs.bin --num-topics {n_topics}
         --alpha {ALPHA * n_topics} --beta {BETA} --num-iterations {sweeps} --optimize-interval 0
-        --num-threads {THREADS} --random-seed 1 --show-topics-interval 0"""
+        --num-threads {THREADS} --random-seed {seed} --show-topics-interval 0"""
     curve, command = [], [*java, *options.split(), *(["--output-state", "state.gz"] if sweeps >= 200 else [])]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
         for line in process.stderr:
@@ -203,6 +222,30 @@ def gensim(corpus, n_topics, passes=5):
         random_state=0,
     )
     return _variational_result(began, model.state.get_lambda())
+
+
+def gensim_ensemble(corpus, n_topics, seed, passes=5):
+    """It keeps only the topics that it finds stable, which may be none."""
+    from gensim.matutils import Sparse2Corpus
+    from gensim.models import EnsembleLda
+
+    train = split(corpus)[0]
+    documents = list(Sparse2Corpus(train, documents_columns=False))
+    began = time.perf_counter()
+    model = EnsembleLda(
+        topic_model_class="lda",
+        num_models=ENSEMBLE,
+        ensemble_workers=THREADS,
+        corpus=documents,
+        id2word={word: str(word) for word in range(train.shape[1])},
+        num_topics=n_topics,
+        passes=passes,
+        alpha=ALPHA,
+        eta=BETA,
+        eval_every=None,
+        random_state=seed,
+    )
+    return _variational_result(began, np.reshape(model.get_topics(), (-1, train.shape[1])))
 
 
 def sklearn_lda(corpus, n_topics, passes=5):

@@ -19,7 +19,7 @@ from torchtopics.training.sharding import Layout
 
 def clustering(name):
     task = Clustering(load_dataset(name).corpus, consensus=True)
-    return task.run(LDA(10, alpha=0.1, beta=0.01, n_chains=8, random_state=0))
+    return task.run(LDA(10, alpha=0.1, beta=0.01, n_chains=8, n_starts=1, random_state=0))
 
 
 def sam(name, positive):
@@ -27,7 +27,7 @@ def sam(name, positive):
     task, runs = Classification(corpus, protocol="logistic", features=["topics"]), []
     for seed in range(3):
         began = time.perf_counter()
-        model = SAM(50, positive=positive, random_state=seed, device="cpu").fit(corpus)
+        model = SAM(50, positive=positive, n_starts=1, random_state=seed, device="cpu").fit(corpus)
         seconds = time.perf_counter() - began
         cosines = (model.components_ @ model.components_.T)[np.triu_indices(50, 1)]
         runs.append(
@@ -38,7 +38,7 @@ def sam(name, positive):
 
 def sam_on_all_groups():
     corpus, began = load_dataset("20newsgroups", min_df=3).corpus, time.perf_counter()
-    model = SAM(50, random_state=0, device="cpu").fit(corpus)
+    model = SAM(50, n_starts=1, random_state=0, device="cpu").fit(corpus)
     return {"seconds": time.perf_counter() - began, "n_iter": model.n_iter_, "words": corpus.shape[1]}
 
 
@@ -99,7 +99,7 @@ def sam_against_adam(limit=8.0):
     adam = {rates: [] for rates in ((0.1, 0.001), (0.1, 0.003), (0.3, 0.003), (0.3, 0.01))}
     for _ in range(5):
         ticks = []
-        model = SAM(50, random_state=0, device="cpu")
+        model = SAM(50, n_starts=1, random_state=0, device="cpu")
         model.set_params(callbacks=[lambda progress, ticks=ticks: ticks.append(time.perf_counter())]).fit(
             corpus
         )
@@ -123,7 +123,14 @@ def seeding():
     corpus = load_dataset("20newsgroups").corpus
     groups = np.unique(corpus.labels)
     model = LDA(
-        20, alpha=0.1, beta=0.01, max_iter=100, seed_words=list(SEEDS.values()), n_chains=10, random_state=0
+        20,
+        alpha=0.1,
+        beta=0.01,
+        max_iter=100,
+        seed_words=list(SEEDS.values()),
+        n_chains=10,
+        n_starts=1,
+        random_state=0,
     ).fit(corpus)
     landed = [
         groups[((corpus.labels == groups[:, None]) @ chain.doc_topic_[:, : len(SEEDS)]).argmax(0)]

@@ -140,7 +140,7 @@ def retrieval(n_docs=500_000, n_words=100_000):
     }
     began = time.perf_counter()
     metrics = Retrieval(corpus, queries, {doc: {doc: 1} for doc in queries}, sample=10_000).run(
-        LDA(100, alpha=0.1, beta=0.01, random_state=0, device="cpu")
+        LDA(100, alpha=0.1, beta=0.01, n_starts=1, random_state=0, device="cpu")
     )
     return {
         "seconds": time.perf_counter() - began,
