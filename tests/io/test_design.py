@@ -35,7 +35,7 @@ def test_the_matrix_is_the_one_written_by_hand():
         np.ones(40),
         FRAME.party == "D",
         FRAME.party == "I",
-        [2001.5, 2004] * 20,
+        [-1.25, 1.25] * 20,
         np.log(FRAME.iloc[:, 1]),
     ]
     assert matrix == pytest.approx(np.column_stack(columns)) and design.terms[3] == "date"
@@ -141,3 +141,42 @@ def test_logic_means_what_it_says_or_is_refused():
         learn_design("I((wave > 1) + (wave > 3))", corpus)
     with pytest.raises(InputError, match="cannot tell"):
         learn_design("I(`age in years` + age_in_years)", corpus)
+
+
+@pytest.mark.parametrize("time", ["date", "year"])
+def test_a_groups_term_beside_its_interaction_with_time_is_the_gap_at_the_mean_time(time):
+    years, is_late = np.arange(1950, 1990), np.arange(40) % 2
+    metadata = {"late": is_late, "year": years, "date": [f"{year}-01-01" for year in years]}
+    corpus = Corpus(np.ones((40, 1)), metadata=metadata)
+    design, matrix = learn_design(f"late * {time} + I({time} > 1980)", corpus)
+    gap = 0.01 * (years - 1950)
+    weights = dict(zip(design.terms, np.linalg.lstsq(matrix, is_late * gap)[0], strict=True))
+    assert (weights["late"], weights[f"late:{time}"]) == pytest.approx((gap.mean(), 0.01))
+    assert matrix[:, design.terms.index(f"I({time} > 1980)")].sum() == 9
+    assert design.matrix(corpus[:3]) == pytest.approx(matrix[:3])
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["I(center(x) * center(x))", "I(center(`a b`) + `a b` * scale(`a b`))", "I(scale(x) * scale(x))"],
+)
+def test_a_formula_that_new_documents_could_not_repeat_is_refused(formula):
+    corpus = Corpus(np.ones((20, 1)), metadata={"x": np.arange(20.0), "a b": np.arange(20.0)})
+    with pytest.raises(InputError, match="wrong covariates"):
+        learn_design(formula, corpus)
+    design, matrix = learn_design("I(center(x) ** 2)", corpus)
+    assert design.matrix(corpus[:2]) == pytest.approx(matrix[:2])
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        ("party + s(date)", r"bs\(date, df=5\)"),
+        ("~ s(`age in years`, 4)", r"bs\(`age in years`, df=5\)"),
+        ("party + (1|president)", 'cluster="president"'),
+        ("(1 + date | the speaker) + party", 'cluster="the speaker"'),
+    ],
+)
+def test_the_forms_of_r_get_advice(formula, advice):
+    with pytest.raises(InputError, match=advice):
+        learn_design(formula, corpus_with())

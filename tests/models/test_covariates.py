@@ -97,3 +97,29 @@ def test_a_strangers_formula_is_not_run(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="not allowed"):
             use(corpus)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"method": "cvb0", "max_iter": 8}, {"method": "cvb0", "max_iter": 11}, {"method": "cvb0", "tol": 0.1}],
+    ids=str,
+)
+def test_a_fit_that_ends_early_still_learns_the_weights(settings):
+    data = two_groups()
+    model = LDA(4, covariates="group", n_starts=4, random_state=0, **settings).fit(data.corpus)
+    order = matched_cosines(data.topics, model.components_)[1]
+    planted = np.log(GROUP_PRIORS[1] / GROUP_PRIORS[0])
+    assert model.covariate_weights_[1, order] == pytest.approx(planted, abs=0.5)
+    assert LDA(4, covariates="group", max_iter=3).fit(data.corpus).covariate_weights_[1].all()
+
+
+def test_a_checkpoint_resumes_with_the_design_that_it_began_with(tmp_path, monkeypatch):
+    """Earlier releases counted from the year 0."""
+    corpus, path = two_groups(60).corpus, tmp_path / "stopped"
+    corpus.metadata = {"year": np.arange(1950, 2010)}
+    model = LDA(4, covariates="year", max_iter=12, random_state=0)
+    with monkeypatch.context() as then:
+        then.setattr("torchtopics.corpus.metadata.design._YEARS", (0, 0))
+        expected = clone(model).fit(corpus).covariate_weights_
+        clone(model).set_params(callbacks=[Checkpoint(path, 0), lambda step: step.iteration == 9]).fit(corpus)
+    assert np.array_equal(model.fit(corpus, resume=path).covariate_weights_, expected)

@@ -49,7 +49,7 @@ def _from_version_5(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
     fingerprint = checkpoint["corpus"] if checkpoint else notes.get("corpus")
     header["trained"] = {"fingerprint": fingerprint, "features": notes.get("features")}
     header["design"] = notes["design"] | {"means": notes["mean_terms"]} if "design" in notes else None
-    header |= {"names": notes.get("names", ()), "encoder": None, "merge": None}
+    header |= {"names": notes.get("names", ()), "encoder": None, "merge": None, "n_starts": 1}
     if header["model"] in ("LDA", "PLSA", "SAM", "MovMF", "EmbeddingTopics") and "class" not in header:
         header["settings"] = {"n_starts": 1} | header["settings"]
     if checkpoint:

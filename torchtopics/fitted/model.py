@@ -36,6 +36,7 @@ class FittedModel(BaseEstimator):
     history_ = Array("I")
     history_iter_: np.ndarray = from_fit("result.history_iter")
     n_iter_: int = from_fit("result.n_iter")
+    n_starts_: int = from_fit("result.n_starts")
     backend_: str = from_fit("result.backend")
     vocabulary_: list[str] | None = from_fit("vocabulary")
     text_settings_: Any = from_fit("text")

@@ -79,6 +79,7 @@ class Recipe:
     graphs: bool = False  # whether a step is so many launches that CUDA graphs pay
     keep_documents: bool = True  # whether the results have their rows by document
     window: int = 1  # the changes of the objective that `tol` judges together; more for one that wavers
+    fewest_iterations: int = 0  # before `tol` may stop it
     corpus: Corpus | None = None  # what it runs on, if that is not the documents' counts
     n_starts: int = 1  # that vote on each chain's first topics
     voters: Callable[[Ops, Start], Voters] | None = None  # needed for more than one

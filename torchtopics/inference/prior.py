@@ -78,6 +78,15 @@ class DocumentPrior:
         """One α for all documents, given for each chain as (C, K)."""
         return cls(alpha[:, None], np.zeros(n_docs, np.int32), fixed_point if learned else None)
 
+    def is_due(self, iteration: int, first: int, last: int) -> bool:
+        """Whether to learn at this iteration, of a fit that ends at ``last`` and should wait for ``first``.
+
+        A regression's weights start at zero, which would read as a result. So a short fit hurries for them.
+        """
+        if self.weights and last < first + -first % self.learn_every:
+            return iteration > last // 2
+        return iteration >= first and iteration % self.learn_every == 0
+
     @property
     def work_bytes(self) -> int:
         """Of the table, with the copies and sums that an update makes."""

@@ -88,7 +88,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         The topic proportions of the training documents.
     history_, history_iter_ : arrays
         The objective, and the iterations at which it was evaluated.
-    n_iter_, backend_, vocabulary_
+    n_iter_, n_starts_, backend_, vocabulary_
     chains_ : list of fitted models
         Each has its topics in the order of their partners in the reported chain.
     topic_names_ : K strings
@@ -136,6 +136,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
         """The algorithm that fits this corpus; ``warm`` if it starts from fitted topics."""
         raise NotImplementedError
+
+    def _resumed_recipe(self, corpus: Corpus, warm: bool, stopped: Fit) -> Recipe:
+        return self._recipe(corpus, warm)
 
     def _usual_starts(self, corpus: Corpus) -> int:
         """For "auto": as many as take about twice the time of a fit from a single start."""
@@ -217,7 +220,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
 
     def _fitting(self, corpus: Corpus, resume: PathLike | None) -> Fitting:
         earlier_topics = self._earlier_topics(corpus) if self._is_warm() else None
-        return Fitting(self, corpus, self._recipe, earlier_topics, resume)
+        return Fitting(self, corpus, self._recipe, self._resumed_recipe, earlier_topics, resume)
 
     def runtime(self) -> Runtime:
         device, n_threads = select_device(self.device, self._backend()), select_threads(self.n_jobs)

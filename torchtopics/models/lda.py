@@ -14,6 +14,7 @@ from torchtopics.corpus.metadata.design import INTERCEPT, Design, learn_design
 from torchtopics.corpus.metadata.formulas import Formula
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, Group, add
+from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.model import from_fit
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.consensus import words
@@ -205,19 +206,24 @@ class LDA(OnlineModel):
     def _backend(self) -> str:
         return "numba" if self.sampler == "collapsed" else self.backend
 
-    def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
+    def _resumed_recipe(self, corpus: Corpus, warm: bool, stopped: Fit) -> Recipe:
+        return self._recipe(corpus, warm, stopped.design)
+
+    def _recipe(self, corpus: Corpus, warm: bool, design: Design | None = None) -> Recipe:
         can_learn = corpus.lengths.sum() >= _FEWEST_TOKENS
         learn_alpha, learn_beta = (bool(can_learn and _is_auto(each)) for each in (self.alpha, self.beta))
         alpha, beta = self._priors(self._is_warm())
-        prior, design, matrix = DocumentPrior.shared(alpha, len(corpus), learn_alpha), None, None
+        prior, matrix = DocumentPrior.shared(alpha, len(corpus), learn_alpha), None
         if self.covariates is not None:
-            design, matrix = learn_design(self.covariates, corpus)
+            design, matrix = (
+                (design, design.matrix(corpus)) if design else learn_design(self.covariates, corpus)
+            )
             prior = _regression(design, matrix, alpha)
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = Settings(prior, beta, learn_beta, seeds, self.keep_documents)
         n_starts = self._n_starts(corpus, warm)
         if self.method == "cvb0":
-            recipe = cvb0.recipe(corpus, settings)
+            recipe = cvb0.recipe(corpus, settings, self.iteration_limit)
         else:
             schedule = self._schedule(warm, voted=n_starts > 1)
             recipe = gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed")

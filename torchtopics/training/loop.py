@@ -169,7 +169,8 @@ class Training:
                 self._history.add(iteration, objective)
                 if iteration % report_every == 0 or iteration == max_iter:
                     best = float(self._history.read()[-1].max())
-                    self._converged = self._history.has_converged(tol, self._recipe.window)
+                    may_stop = iteration >= self._recipe.fewest_iterations
+                    self._converged = may_stop and self._history.has_converged(tol, self._recipe.window)
             seconds += time.perf_counter() - began
             if best is not None:
                 rate = self._tokens_per_iteration * (iteration - reported) / seconds
@@ -196,6 +197,7 @@ class Training:
             n_iter=self._iteration,
             seed=self._start.seed,
             backend=self._ops.name,
+            n_starts=self._recipe.n_starts,
         )
         if not resumable:
             return result

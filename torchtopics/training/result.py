@@ -16,6 +16,7 @@ class Result:
     n_iter: int
     seed: int
     backend: str
+    n_starts: int = 1
     # Only in a result that training can continue from:
     converged: bool = False
     shared_state: dict[str, np.ndarray] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,11 +14,14 @@ from torchtopics.corpus.metadata.variables import as_groups, in_years, kind_of, 
 from torchtopics.errors import InputError
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 INTERCEPT = "Intercept"
 MOST_TERMS = 300
 _COLLINEAR = 1e-8  # the part of a column's length that the earlier columns must leave unexplained
+_YEARS = (1000, 2200)  # whole numbers in this range are centred, like dates
+_CENTRED = "\0"  # ends the name of a column's centred copy, which no other column's can
+_N_REBUILT = 5  # rows
 
 
 @dataclass(frozen=True)
@@ -31,24 +34,49 @@ class Design:
     levels: dict[str, list[Any]]  # of each categorical factor
     transforms: dict[str, dict[str, Any]]  # the knots, means and so on that formulaic learned
     means: list[float]  # of each term over the training documents
+    # The year that counts as 0 where a date is a term or a factor of one. A function gets the true year.
+    origins: dict[str, float] = field(default_factory=dict)
 
     def matrix(self, corpus: Corpus) -> np.ndarray:
         """(D, P) for any documents. Beyond its training range, a spline keeps its last value."""
-        from formulaic import ModelSpec
+        frame = self.frame(corpus)
+        self._require_known_levels(frame)
+        matrix = self.matrix_of(frame)
+        if not np.allclose(matrix.mean(axis=0), self.means):  # these are not the training documents
+            self.require_repeatable(frame, matrix)
+        return matrix
+
+    def frame(self, corpus: Corpus) -> "DataFrame":
+        """The columns that the formula reads, with dates in years."""
+        return _frame(Formula(self.formula), corpus, self.kinds)
+
+    def matrix_of(self, frame: "DataFrame") -> np.ndarray:
         from formulaic.errors import DataMismatchWarning
         from formulaic.parser.types import Factor
 
-        formula = Formula(self.formula)
-        frame = _frame(formula, corpus, self.kinds)
         levels = {name: (Factor.Kind.CATEGORICAL, {"categories": each}) for name, each in self.levels.items()}
         transforms = json.loads(json.dumps(self.transforms), object_hook=_with_whole_keys)
-        spec = ModelSpec(formula.terms, transform_state=transforms, encoder_state=levels)
-        self._require_known_levels(frame)
         with warnings.catch_warnings(action="error", category=DataMismatchWarning):
-            matrix, spec = _evaluate(spec, frame, formula.text)
-        if list(spec.column_names) != self.terms:
+            matrix, terms, _ = _evaluate(
+                Formula(self.formula), frame, self.origins, transform_state=transforms, encoder_state=levels
+            )
+        if terms != self.terms:
             raise InputError(f"The formula {self.formula!r} gives other terms than it gave in training.")
         return matrix
+
+    def require_repeatable(self, frame: "DataFrame", matrix: np.ndarray) -> None:
+        """A document's row must not depend on the documents that come with it."""
+        rows = np.unique(np.linspace(0, len(frame) - 1, _N_REBUILT).astype(int))
+        try:
+            rebuilt = np.vstack([self.matrix_of(frame.iloc[part]) for part in (rows[:1], rows)])
+        except InputError:
+            rebuilt = np.array(np.nan)
+        if not np.allclose(rebuilt, matrix[[rows[0], *rows]], atol=1e-8 * abs(matrix).max()):
+            raise InputError(
+                f"The formula {self.formula!r} would give new documents wrong covariates, since what it "
+                "learns from the training documents is not all kept. Within one term, write each call and "
+                "each name in backticks once, as in I(center(x) ** 2), or add the term as a column."
+            )
 
     def _require_known_levels(self, frame: "DataFrame") -> None:
         for name, values in frame.items():
@@ -110,10 +138,19 @@ def _functions() -> dict[str, Any]:
     return {"bs": stateful_transform(spline), "C": categorical}
 
 
-def _evaluate(spec: Any, frame: "DataFrame", text: str) -> tuple[np.ndarray, Any]:
-    """The matrix, and formulaic's record of how it was made."""
+def _evaluate(
+    formula: Formula, frame: "DataFrame", origins: dict[str, float], **state: Any
+) -> tuple[np.ndarray, list[str], Any]:
+    """The matrix, its columns' names, and formulaic's record of how it was made."""
+    from formulaic import ModelSpec
     from formulaic.errors import DataMismatchWarning, FormulaicError
 
+    text, spec = (
+        formula.text,
+        ModelSpec(formula.renamed({name: name + _CENTRED for name in origins}), **state),
+    )
+    frame = frame.reset_index(drop=True)
+    frame = frame.assign(**{name + _CENTRED: frame[name] - origin for name, origin in origins.items()})
     try:
         with np.errstate(all="ignore"):
             made = spec.get_model_matrix(frame, context=_functions(), na_action="ignore", output="sparse")
@@ -124,10 +161,11 @@ def _evaluate(spec: Any, frame: "DataFrame", text: str) -> tuple[np.ndarray, Any
     if not 0 < made.shape[1] <= MOST_TERMS:
         raise InputError(f"The formula {text!r} has {made.shape[1]:,} terms; it may have 1 to {MOST_TERMS}.")
     matrix = np.asarray(made.toarray(), np.float64)
-    for name, column in zip(made.model_spec.column_names, matrix.T, strict=True):
+    terms = [name.replace(_CENTRED, "") for name in made.model_spec.column_names]
+    for name, column in zip(terms, matrix.T, strict=True):
         if n_bad := int((~np.isfinite(column)).sum()):
             raise InputError(f"The term {name} is not a finite number for {n_bad:,} documents.")
-    return matrix, made.model_spec
+    return matrix, terms, made.model_spec
 
 
 def require_independent(matrix: np.ndarray, terms: list[str]) -> None:
@@ -150,20 +188,28 @@ def require_independent(matrix: np.ndarray, terms: list[str]) -> None:
             )
 
 
+def _holds_years(values: "Series") -> bool:
+    return values.dtype.kind in "iuf" and bool((values.between(*_YEARS) & (values % 1 == 0)).all())
+
+
 def learn_design(text: str, corpus: Corpus) -> tuple[Design, np.ndarray]:
     """The design, and its matrix (D, P) for these documents."""
-    from formulaic import ModelSpec
-
     formula = Formula(text)
     kinds: dict[str, str] = {}
     frame = _frame(formula, corpus, kinds)
     for name, values in frame.items():
         if values.nunique() < 2:
             raise InputError(f"The column {name!r} is the same for every document. Leave it out.")
-    matrix, spec = _evaluate(ModelSpec(formula.terms), frame, text)
-    terms = list(spec.column_names)
+    origins = {
+        name: float(frame[name].mean())
+        for name in formula.columns
+        if name in formula.bare and (kinds[name] == "dates" or _holds_years(frame[name]))
+    }
+    matrix, terms, spec = _evaluate(formula, frame, origins)
     require_independent(matrix, terms)
     levels = {name: state["categories"] for name, (_, state) in spec.encoder_state.items() if state}
     learned = json.dumps([levels, spec.transform_state], default=lambda value: np.asarray(value).tolist())
     levels, transforms = json.loads(learned)
-    return Design(text, terms, kinds, levels, transforms, matrix.mean(axis=0).tolist()), matrix
+    design = Design(text, terms, kinds, levels, transforms, matrix.mean(axis=0).tolist(), origins)
+    design.require_repeatable(frame, matrix)
+    return design, matrix

@@ -68,6 +68,18 @@ def _require_distinct(names: set[str]) -> None:
             raise InputError(f"A formula cannot tell {other!r} from {name!r}. Rename one of them.")
 
 
+def _refuse_forms_of_r(text: str) -> None:
+    if spline := re.search(r"(?<![\w`])(?:s|ns)\(\s*(`[^`]*`|[\w.]+)", text):
+        raise InputError(
+            f"The formula {text!r} has R's name for a smooth curve. Write bs({spline[1]}, df=5)."
+        )
+    if varying := re.search(r"(?:^|[+~])\s*\([^()|]*\|\s*`?([^()|`]+?)`?\s*\)", text):
+        raise InputError(
+            f"The formula {text!r} has a random effect. Leave it out: the intervals of effects allow for "
+            f'such groups with cluster="{varying[1]}", and find them unasked where they matter.'
+        )
+
+
 class Formula:
     """The right-hand side of a regression formula, checked.
 
@@ -75,6 +87,8 @@ class Formula:
     ----------
     columns : the columns of the metadata that it reads
     numeric : those of them that it computes with
+    bare : those of them that are a term, or a factor of one, outside any function
+    factors : for each factor as formulaic writes it, the columns that it reads
     """
 
     def __init__(self, text: Any) -> None:
@@ -86,6 +100,7 @@ class Formula:
                 f"not {text!r:.60}."
             )
         self.text = text
+        _refuse_forms_of_r(text)
         unquoted = re.sub(r"`[^`]*`", "x", text)
         powers = re.findall(r"\*\*|\^", unquoted)
         if (
@@ -98,23 +113,37 @@ class Formula:
             self.terms = formulaic.Formula(text.strip().removeprefix("~"))
             if not isinstance(self.terms, formulaic.SimpleFormula):
                 raise InputError("it must be one sum of terms, with no ~ or |. The topics are the outcome")
-            self.columns: list[str] = []
+            self.factors: dict[str, list[str]] = {}
             self.numeric: set[str] = set()
+            self.bare: set[str] = set()
             for factor in (factor for term in self.terms for factor in term.factors):
                 if factor.eval_method.value == "lookup":
-                    self.columns.append(factor.expr)
+                    self.factors[factor.expr] = [factor.expr]
+                    self.bare.add(factor.expr)
                 elif factor.eval_method.value == "python":
-                    self._check_code(factor.expr)
+                    self.factors[factor.expr] = self._check_code(factor.expr)
         except (formulaic.errors.FormulaicError, SyntaxError, ValueError, RecursionError) as error:
             raise InputError(
                 f"Could not read the formula {text!r}: {str(error).splitlines()[0].rstrip('.')}. "
                 "Put `backticks` round a column's name if it has spaces or signs, and rename one "
                 "that is a word of Python, such as class."
             ) from None
-        self.columns = list(dict.fromkeys(self.columns))
+        self.columns = list(dict.fromkeys(name for names in self.factors.values() for name in names))
         _require_distinct({*self.columns, *re.findall(r"`([^`]*)`", text), *re.findall(r"\w+", unquoted)})
 
-    def _check_code(self, code: str) -> None:
+    def renamed(self, names: dict[str, str]) -> Any:
+        """The terms, with other columns in place of some bare ones."""
+        from formulaic import SimpleFormula
+        from formulaic.parser.types import Factor, Term
+
+        def factor_for(factor: Any) -> Any:
+            is_renamed = factor.eval_method.value == "lookup" and factor.expr in names
+            return Factor(names[factor.expr], eval_method="lookup") if is_renamed else factor
+
+        return SimpleFormula([Term(map(factor_for, term.factors)) for term in self.terms])
+
+    def _check_code(self, code: str) -> list[str]:
+        """Returns the columns that it reads."""
         from formulaic.utils.code import sanitize_variable_names
 
         quoted: dict[str, str] = {}
@@ -125,7 +154,6 @@ class Formula:
                 f"without quotation marks, and {', '.join(FUNCTIONS)}, with df up to {_LARGEST_SIZE}. "
                 "To add comparisons, write 1 * (a > b) + 1 * (a > c)"
             )
-        self.columns += [quoted.get(name, name) for name in _names(tree)]
         for node in ast.walk(tree):
             operands: list[ast.expr] = []
             if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.BitAnd | ast.BitOr):
@@ -135,3 +163,4 @@ class Formula:
             for operand in operands:
                 if not isinstance(operand, ast.Compare):
                     self.numeric.update(quoted.get(name, name) for name in _names(operand))
+        return [quoted.get(name, name) for name in _names(tree)]

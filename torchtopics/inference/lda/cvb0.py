@@ -29,6 +29,7 @@ _NOISE, _NOISY_WORDS = 0.1, 1024  # topics that start equal would stay so
 _WARM_STEPS, _BATCH_STEPS = 10, 4  # of folding in, before a warm fit and before a batch of a stream
 _WINDOW = 5  # passes; the objective does not rise at every one
 _LEARN_FROM = 10
+_FEWEST_UPDATES = 2  # of covariates' weights, before `tol` may stop a fit
 
 
 class State(NamedTuple):
@@ -48,8 +49,9 @@ class CVB0:
     objective: ClassVar[str] = "log_likelihood"
 
     def __init__(
-        self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start, corpus: Corpus
+        self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start, corpus: Corpus, n_passes: int
     ) -> None:
+        self.n_passes = n_passes
         self.docs, self.ops, self.settings, self.start, self.corpus = docs, ops, settings, start, corpus
         self.real, self.seeds = ops.pad(torch.ones(start.n_topics)), start.seed_places(ops.device)
         self.shape = start.n_chains, docs.n_words, len(self.real)
@@ -134,7 +136,7 @@ class CVB0:
         sizes = self.ops.relax_words(new, frozen, omega)
         state = state._replace(word_topic=new, spare=state.word_topic, sizes=sizes)
 
-        if iteration >= _LEARN_FROM and iteration % self.settings.prior.learn_every == 0:
+        if self.settings.prior.is_due(iteration, _LEARN_FROM, self.n_passes):
             state = state._replace(alpha=self.evidence.better_alpha(state.doc_topic, state.alpha))
             if self.settings.learn_beta:
                 state = state._replace(beta=self.evidence.better_beta(new, sizes, state.beta))
@@ -181,8 +183,10 @@ class CVB0:
         )
 
 
-def recipe(corpus: Corpus, settings: Settings) -> Recipe:
-    n_chains, _, n_topics = settings.prior.first.shape
+def recipe(corpus: Corpus, settings: Settings, n_passes: int = _LEARN_FROM) -> Recipe:
+    """``n_passes`` is the most that will be made. It matters only with covariates."""
+    prior = settings.prior
+    n_chains, _, n_topics = prior.first.shape
     row = table_bytes(n_chains, n_topics)
     footprint = Footprint(
         # The counts, the next ones, and two tables of results.
@@ -192,8 +196,9 @@ def recipe(corpus: Corpus, settings: Settings) -> Recipe:
         result_per_document=2 * row,
     )
     return Recipe(
-        lambda docs, ops, start: CVB0(docs, ops, settings, start, corpus),
+        lambda docs, ops, start: CVB0(docs, ops, settings, start, corpus, n_passes),
         footprint,
         prior_rows=settings.prior.rows,
         window=_WINDOW,
+        fewest_iterations=_LEARN_FROM + _FEWEST_UPDATES * prior.learn_every if prior.weights else 0,
     )

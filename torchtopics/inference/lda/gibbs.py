@@ -125,7 +125,8 @@ class Gibbs:
                 self.ops.count_words(batch, z, state.word_topic, index == 0)
             self._finish_counts(state.word_topic)
 
-        if not is_annealing and iteration % self.settings.prior.learn_every == 0:
+        first_learned = schedule.burn_in + 1 if schedule.anneals else 1
+        if not is_annealing and self.settings.prior.is_due(iteration, first_learned, schedule.n_sweeps):
             state = state._replace(alpha=self.evidence.better_alpha(state.z, state.alpha))
             if self.settings.learn_beta:
                 state = state._replace(beta=self.evidence.better_beta(state.word_topic, state.beta))

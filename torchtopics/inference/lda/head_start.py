@@ -58,7 +58,7 @@ def first_topics(
         learn_beta=False,
         seed_count=round(settings.seed_count * sample.lengths.sum() / corpus.lengths.sum()),
     )
-    algorithm = cvb0.CVB0(docs, ops, settings, start, sample)
+    algorithm = cvb0.CVB0(docs, ops, settings, start, sample, passes)
     state = algorithm.init()
     for iteration in range(1, passes + 1):
         state, _ = algorithm.step(state, iteration)

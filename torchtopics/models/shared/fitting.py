@@ -108,6 +108,7 @@ class Fitting:
         model: "TopicModel",
         corpus: Corpus,
         recipe_for: Callable[[Corpus, bool], Recipe],
+        resumed_recipe_for: Callable[[Corpus, bool, Fit], Recipe],
         earlier_topics: np.ndarray | None,
         resume: PathLike | None,
     ) -> None:
@@ -116,13 +117,15 @@ class Fitting:
             (saved, corpus), earlier_topics = _read_checkpoint(resume, model, corpus), None
         self._model, self._corpus = model, corpus
         self._unfinished = (saved and saved.unfinished) or Unfinished(warm=earlier_topics is not None)
-        recipe = replace(recipe_for(corpus, self._unfinished.warm), keep_documents=model.keep_documents)
+        warm = self._unfinished.warm
+        recipe = resumed_recipe_for(corpus, warm, saved.fit) if saved else recipe_for(corpus, warm)
+        recipe = replace(recipe, keep_documents=model.keep_documents)
         self._design, self._trained = recipe.design, Trained.on(corpus, recipe.features)
         if saved and saved.fit.trained.features != self._trained.features:
             raise InputError(f"{resume} was trained with other covariates or embeddings.")
 
         self._names: Any = ()
-        if self._unfinished.warm:  # the topics keep their numbers, and what they have learned from
+        if warm:  # the topics keep their numbers, and what they have learned from
             earlier = saved.fit if saved else model.fit_
             self._names, self._trained = earlier.names, self._trained.after(earlier.trained)
         self._saved = None
