@@ -106,7 +106,7 @@ class EmbeddingTopics(EmbeddingModel):
 
     def _usual_starts(self, corpus: Corpus) -> int:
         """With few topics a single start is so quick that it pays for few."""
-        return directions.affordable(corpus, self.n_topics, np.clip(self.n_topics / 2, 4, 12))
+        return directions.affordable(corpus, self.n_topics, np.clip(self.n_topics / 2, 4, 8))
 
     def _state(self, ops: Ops) -> mixture.State:
         arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), self.weights_

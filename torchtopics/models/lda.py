@@ -33,7 +33,7 @@ from torchtopics.ops.backends import Ops
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
 _USUAL_ITERATIONS, _SWEEPS_AFTER_VOTE = 200, 60
-_VOTE_WORK, _TOKEN_WORK = 720, 80  # a single start's time goes with the tokens times (80 + K)
+_VOTE_WORK, _TOKEN_WORK = 660, 80  # a single start's time goes with the tokens times (80 + K)
 _CVB0_TOL = 1e-4
 _FIRST_ALPHA, _FIRST_BETA = 0.1, 0.01  # where learned priors start
 _FEWEST_TOKENS = 200  # to learn them from; in a few sentences they grow until the topics are all alike

@@ -34,7 +34,7 @@ _SAMPLES_KEPT = 8  # the members draw from so many samples' worth of the corpus
 # A member's costs, as measured on a CPU: a row's in entries, an entry's own in topics, and a large table's.
 _ROW_WORK, _ENTRY_WORK, _UNCACHED_WORK, _CACHED_COUNTS = 3, 24, 1.7, 2**21
 # A large corpus already makes its user wait, so past some seconds the work is limited by the token.
-_BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 45_000, 300
+_BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 40_000, 300
 _BATCH_BYTES = {"cpu": 2**28, "cuda": 2**30}
 
 
@@ -57,7 +57,7 @@ def _block_diagonal(counts: sp.csr_matrix, samples: np.ndarray) -> sp.csr_matrix
 
 
 class WordVoters:
-    floor, calibration = 0.7, stability.OF_WORDS
+    floor, calibration = 0.6, stability.OF_WORDS
 
     def __init__(self, corpus: Corpus, seed_count: int, ops: Ops, start: Start) -> None:
         self._ops, self._n_topics, self._n_columns = ops, start.n_topics, corpus.shape[1]
