@@ -63,7 +63,8 @@ def test_it_runs_on_the_command_line(example):
 
 
 def test_a_file_whose_class_is_not_imported_says_so(example, monkeypatch):
-    monkeypatch.delitem(registry._CLASSES, "my_mixture.WordMixture")
+    for name in [each for each in registry._CLASSES if each.endswith(".WordMixture")]:  # other tests' too
+        monkeypatch.delitem(registry._CLASSES, name)
     with pytest.raises(InputError, match=r"WordMixture, a class that was defined in my_mixture\. Import"):
         load("mixture.safetensors")
 
