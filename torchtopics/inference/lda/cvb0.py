@@ -29,7 +29,7 @@ _NOISE, _NOISY_WORDS = 0.1, 1024  # topics that start equal would stay so
 _WARM_STEPS, _BATCH_STEPS = 10, 4  # of folding in, before a warm fit and before a batch of a stream
 _WINDOW = 5  # passes; the objective does not rise at every one
 _LEARN_FROM = 10
-_FEWEST_UPDATES = 2  # of covariates' weights, before `tol` may stop a fit
+_FEWEST_UPDATES = 5  # of covariates' weights, before `tol` may stop a fit
 
 
 class State(NamedTuple):
