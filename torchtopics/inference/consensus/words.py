@@ -24,6 +24,8 @@ from torchtopics.ops.batch import Entries
 from torchtopics.ops.members import BETA, Members, Seeds
 
 _FIRST_PASSES, _PASSES_A_ROUND, _LAST_PASSES = 12, 3, 2
+# With many topics of a large corpus, each member has little of each, and their versions of it are less alike.
+_FLOOR, _FLOOR_IF_THIN, _FEW_TOPICS = 0.7, 0.6, 32
 _COMMON = 10.0  # the collection's weight in a first topic, beside its document's 1
 _NOISE = 0.1  # topics that start equal would stay so
 _FEWEST_WORDS, _WORDS_A_TOPIC, _ENTRIES_A_WORD = 4000, 40, 128
@@ -57,10 +59,12 @@ def _block_diagonal(counts: sp.csr_matrix, samples: np.ndarray) -> sp.csr_matrix
 
 
 class WordVoters:
-    floor, calibration = 0.6, stability.OF_WORDS
+    calibration = stability.OF_WORDS
 
     def __init__(self, corpus: Corpus, seed_count: int, ops: Ops, start: Start) -> None:
         self._ops, self._n_topics, self._n_columns = ops, start.n_topics, corpus.shape[1]
+        is_thin = corpus.counts.nnz > _FEWEST_ENTRIES and start.n_topics > _FEW_TOPICS
+        self.floor = _FLOOR_IF_THIN if is_thin else _FLOOR
         n_docs, n_words = _sizes(corpus, start.n_topics)
         usable = np.random.default_rng(start.seed).permutation(np.flatnonzero(corpus.has_words))
         kept = corpus.counts[np.sort(usable[: _SAMPLES_KEPT * n_docs])]
