@@ -117,7 +117,7 @@ def write(results):
             [*problem, "Peer", "Perplexity", "Peer (s)", "Ours, s (passes)", "Ratio"],
             _rows(lda, _perplexity_rows),
         ),
-        "## Default fits, beside the fastest and the best of the other samplers",
+        "## Whole fits from a single start, beside the fastest and the best of the other samplers",
         table([*problem, "Fit", "Perplexity", "Seconds", "Peak GB"], _rows(lda, _default_rows)),
         "## Time to each peer's log p(w, z), with the sampler",
         table(
