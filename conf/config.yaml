@@ -19,7 +19,9 @@ seed: 0
 
 by: null # columns to give each topic's share by, such as [party,date]
 period: null # for dates: day, week, month, quarter, year or decade
-cluster: null # a column whose documents are not independent, such as speech
+cluster: auto # a column whose documents are not independent, such as speech; or none
+weights: null # a column of survey weights
+correlations: false
 names: null # a topics.csv whose name column you have edited
 
 device: auto
@@ -31,6 +33,7 @@ data_dir: null
 output_dir: null
 overwrite: false
 resume: null
+repeat: null # the folder of a run to make again
 warm_start: null
 model_path: null
 eval_every: null # 50, or less often if that would take over a tenth of the time

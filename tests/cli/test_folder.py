@@ -147,7 +147,7 @@ def test_a_run_from_ones_own_config_resumes_as_itself(command, monkeypatch, flag
 
 def test_a_resumed_run_refuses_other_text_settings_and_what_is_no_model(command, monkeypatch):
     stop_before_training(command, monkeypatch, *FILE)
-    assert "keeps its dataset.stem=None" in command("resume=out", "dataset.stem=true").err
+    assert "keeps its dataset.stem=False" in command("resume=out", "dataset.stem=true").err
     config = Path("out/config.yaml")
     config.write_text(config.read_text().replace("torchtopics.LDA", "pathlib.Path"))
     assert "not a subclass of TopicModel" in command("resume=out").err

@@ -42,7 +42,8 @@ def test_a_released_run_that_starts_again_keeps_its_stop_list(command):
     assert command(*QUICK, "dataset.path=a.txt", "output_dir=out").code == 0
     assert load("out/model.safetensors").vocabulary_ == ["interest", "owls"]
     config = yaml.safe_load(Path("out/config.yaml").read_text())
-    del config["format_version"]
+    del config["format_version"], config["record"]
+    config["dataset"]["stop_words"] = None  # as the releases wrote it
     Path("old").mkdir()
     Path("old/config.yaml").write_text(yaml.safe_dump(config))
     assert command("resume=old").code == 0 and load("old/model.safetensors").vocabulary_ == ["owls"]

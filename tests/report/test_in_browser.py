@@ -146,7 +146,7 @@ def test_shares_and_effects_are_those_of_the_tables(visit):
     )
     model = LDA(4, covariates="group + date", max_iter=40, random_state=0).fit(corpus)
     page = visit(model.report(corpus, by=["group", "date"]), "#2")
-    hints = page.locator("#findings title").all_text_contents()
+    hints = page.locator(".shares title, .effects title").all_text_contents()
     found = [
         [float(each) for each in re.search(r": (\S+?)(?:%| points), from (\S+) to (\S+)", hint).groups()]
         for hint in hints
@@ -158,6 +158,13 @@ def test_shares_and_effects_are_those_of_the_tables(visit):
     tables.append(analysis.effects(model, corpus, "group + date").query("term != 'Intercept'"))
     expected = pd.concat(tables).query("topic == 2")[["estimate", "low", "high"]].to_numpy()
     assert np.array(found) == pytest.approx(100 * expected, abs=0.006) and hints[2].startswith("2001:")
+    assert hints[-2].startswith("b, against a:") and "200 documents as independent" in page.inner_text(
+        ".effects"
+    )
+    assert page.locator(".predictions polyline").count() == 3  # two groups and their gap
+    words = analysis.top_words(model, corpus, "group").query("topic == 2")["words"].iloc[0]
+    assert page.locator(".wording summary").first.inner_text() == f"a {', '.join(words)}"
+    assert "regressions of each topic's share on group + date" in page.inner_text("#methods")
 
 
 def test_it_works_in_a_notebooks_frame(visit, many):

@@ -1,15 +1,28 @@
-"""From topics to findings: tables, shares by group and over time, and effects with intervals."""
+"""From topics to findings: tables, shares by group and over time, effects, wording and correlations."""
 
-from torchtopics.analysis.estimates import effects, prevalence
-from torchtopics.analysis.plots import plot_effects, plot_prevalence
+from torchtopics.analysis.estimates import correlations, effects, predictions, prevalence, top_words, wording
+from torchtopics.analysis.paragraph import methods
+from torchtopics.analysis.plots.correlations import plot_correlations
+from torchtopics.analysis.plots.effects import plot_effects
+from torchtopics.analysis.plots.shares import plot_predictions, plot_prevalence
+from torchtopics.analysis.plots.words import plot_top_words, plot_wording
 from torchtopics.analysis.tables import document_table, topic_table, typical_documents
 
 __all__ = [
+    "correlations",
     "document_table",
     "effects",
+    "methods",
+    "plot_correlations",
     "plot_effects",
+    "plot_predictions",
     "plot_prevalence",
+    "plot_top_words",
+    "plot_wording",
+    "predictions",
     "prevalence",
+    "top_words",
     "topic_table",
     "typical_documents",
+    "wording",
 ]

@@ -1,84 +1,132 @@
 """Least squares of each topic's proportion on a design matrix, pooled over draws of the proportions.
 
-Within a draw the variance is the sandwich with the correction for leverage (CR2, which is HC2 where
-each document is its own cluster), with Bell and McCaffrey's (2002) degrees of freedom. These stay
-honest with few clusters. Rubin's (1987) rules add the variance between the draws.
+Within a draw the variance is a sandwich. Rubin's (1987) rules add the variance between the draws, and
+between the chains.
 """
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.stats import t as student
+from scipy import stats
 
-LEVEL = 0.95
-_FULL_LEVERAGE = 1 - 1e-9
+from torchtopics.analysis.sandwich import Sandwich
+
+LEVEL, DISCOVERY = 0.95, 0.05  # of an interval, and the false discovery rate that plots go by
+_TINY = 1e-100
 
 
 class Intervals(NamedTuple):
-    """Each is (terms, topics). Where the data cannot show a term's variance, all but the first are NaN."""
+    """Each is (contrasts, topics). Where the data cannot show a variance, all but the first are NaN."""
 
     estimate: np.ndarray
     se: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    df: np.ndarray
+    p: np.ndarray
+
+    @classmethod
+    def of(cls, estimate: np.ndarray, variance: np.ndarray, df: np.ndarray) -> "Intervals":
+        """By Student's t."""
+        se = np.where(np.isnan(df), np.nan, np.sqrt(variance + _TINY))
+        margin, p = se * stats.t.ppf((1 + LEVEL) / 2, df), 2 * stats.t.sf(abs(estimate) / se, df)
+        return cls(estimate, se, estimate - margin, estimate + margin, np.broadcast_to(df, se.shape), p)
 
 
-def _inflation(leverage: np.ndarray) -> np.ndarray:
-    return np.asarray((leverage < _FULL_LEVERAGE) / np.sqrt(np.maximum(1 - leverage, 1e-12)))
+def q_values(p: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's, for all these tests together. NaN stays."""
+    q, is_known = np.full(p.shape, np.nan), ~np.isnan(p)
+    q[is_known] = stats.false_discovery_control(p[is_known])
+    return q
 
 
-def _corrected(basis: np.ndarray, weights: np.ndarray, members: sp.csr_matrix) -> np.ndarray:
-    """``weights`` (D, P) times (I - H)^(-1/2), for each cluster's block H of the hat matrix."""
-    out = weights * _inflation((basis**2).sum(axis=1))[:, None]
-    for cluster in np.flatnonzero(np.diff(members.indptr) > 1):
-        rows = members.indices[members.indptr[cluster] : members.indptr[cluster + 1]]
-        axes, lengths, _ = np.linalg.svd(basis[rows], full_matrices=False)
-        out[rows] = weights[rows] + axes * (_inflation(lengths**2) - 1) @ (axes.T @ weights[rows])
-    return out
+def satterthwaite(*parts: tuple[np.ndarray, np.ndarray | float]) -> tuple[np.ndarray, np.ndarray]:
+    """A sum of variances and its degrees of freedom, from each one's."""
+    total = np.sum([variance for variance, _ in parts], axis=0) + _TINY
+    return total, 1 / (np.sum([(variance / total) ** 2 / df for variance, df in parts], axis=0) + _TINY)
 
 
 class PooledRegression:
-    """``clusters`` numbers each document's cluster; by default each is its own."""
+    """A contrast is a row of weights for the design's terms. ``weights`` are the documents'."""
 
-    def __init__(self, design: np.ndarray, clusters: np.ndarray | None = None) -> None:
-        n_docs = len(design)
-        numbers = np.arange(n_docs) if clusters is None else np.unique(clusters, return_inverse=True)[1]
-        self._members = sp.csr_matrix((np.ones(n_docs), (numbers, np.arange(n_docs))))
-        self._basis, triangle = np.linalg.qr(design)
+    def __init__(self, design: np.ndarray, weights: np.ndarray | None = None) -> None:
+        self._scale = np.ones((len(design), 1)) if weights is None else np.sqrt(weights)[:, None]
+        self._basis, triangle = np.linalg.qr(design * self._scale)
         self._to_terms = np.linalg.inv(triangle)
-        self._weights = self._basis @ self._to_terms.T  # of each document in each term's estimate
-        self._corrected = _corrected(self._basis, self._weights, self._members)
-        self._estimates: list[np.ndarray] = []
-        self._variances: list[np.ndarray] = []
+        self.independent = Sandwich(self._basis, np.arange(len(design)))
+        self._sandwiches = [self.independent]
+        self._estimates: dict[int, list[np.ndarray]] = defaultdict(list)  # by chain
 
-    def add(self, proportions: np.ndarray) -> None:
+    def clustered(self, clusters: np.ndarray) -> Sandwich:
+        """Ask before the first draw."""
+        numbers = np.unique(clusters, return_inverse=True)[1]
+        if numbers.max() + 1 == len(numbers):
+            return self.independent
+        self._sandwiches.append(Sandwich(self._basis, numbers))
+        return self._sandwiches[-1]
+
+    def can_measure(self, contrasts: np.ndarray, sandwich: Sandwich) -> bool:
+        return not np.isnan(sandwich.freedom(contrasts @ self._to_terms)).any()
+
+    def add(self, proportions: np.ndarray, chain: int = 0) -> None:
         """One draw, (D, K)."""
-        coordinates = self._basis.T @ proportions
-        residuals = proportions - self._basis @ coordinates
-        self._estimates.append(self._to_terms @ coordinates)
-        if self._members.shape[0] == len(residuals):
-            self._variances.append((self._corrected**2).T @ residuals**2)
-        else:
-            scores = (self._members.multiply(weights).tocsr() @ residuals for weights in self._corrected.T)
-            self._variances.append(np.array([(each**2).sum(axis=0) for each in scores]))
+        scaled = proportions * self._scale
+        coordinates = self._basis.T @ scaled
+        self._estimates[chain].append(self._to_terms @ coordinates)
+        residuals = scaled - self._basis @ coordinates
+        for sandwich in self._sandwiches:
+            sandwich.add(residuals)
 
-    def _degrees_of_freedom(self, term: int) -> float:
-        """Satterthwaite's, for errors of equal variance. NaN if the residuals miss part of the variance."""
-        weights = self._corrected[:, term]
-        own, fitted = self._members @ weights**2, self._members @ (weights[:, None] * self._basis)
-        explained = (fitted**2).sum(axis=1)
-        trace = own.sum() - explained.sum()
-        if trace < 0.99 * (self._weights[:, term] ** 2).sum():
-            return np.nan
-        return float(trace**2 / (own @ own - 2 * own @ explained + ((fitted.T @ fitted) ** 2).sum()))
+    def _draws(self, contrasts: np.ndarray) -> np.ndarray:
+        """(chains, draws, contrasts, K)."""
+        return np.asarray(contrasts @ np.array(list(self._estimates.values())))
 
-    def intervals(self) -> Intervals:
-        n_draws = len(self._estimates)
-        estimate, within = np.mean(self._estimates, axis=0), np.mean(self._variances, axis=0) + 1e-100
-        between = (1 + 1 / n_draws) * np.var(self._estimates, axis=0, ddof=min(n_draws - 1, 1))
-        of_sample = np.array([self._degrees_of_freedom(term) for term in range(len(estimate))])[:, None]
-        freedom = (within + between) ** 2 / (within**2 / of_sample + between**2 / max(n_draws - 1, 1))
-        se = np.where(np.isnan(freedom), np.nan, np.sqrt(within + between))
-        margin = se * student.ppf((1 + LEVEL) / 2, freedom)
-        return Intervals(estimate, se, estimate - margin, estimate + margin)
+    def _variances(
+        self, contrasts: np.ndarray, sandwich: Sandwich, reliability: np.ndarray
+    ) -> list[tuple[np.ndarray, float]]:
+        """Those beyond the sandwich's own, with their degrees of freedom; the first has the sandwich's.
+
+        The prior knows nothing of the clusters, so it shrinks their differences by the reliability.
+        """
+        directions, draws = contrasts @ self._to_terms, self._draws(contrasts)
+        n_chains, n_draws = draws.shape[:2]
+        of_clusters = (sandwich.variances(directions) - self.independent.variances(directions)).clip(min=0)
+        parts = [(of_clusters * (reliability**-2 - 1), np.nan)]
+        if n_draws > 1:
+            between = (1 + 1 / (n_chains * n_draws)) * draws.var(axis=1, ddof=1).mean(axis=0)
+            parts.append((between, n_chains * (n_draws - 1)))
+        if n_chains > 1:
+            parts.append(((1 + 1 / n_chains) * draws.mean(axis=1).var(axis=0, ddof=1), n_chains - 1))
+        return parts
+
+    def intervals(self, contrasts: np.ndarray, sandwich: Sandwich, reliability: np.ndarray) -> Intervals:
+        """``reliability`` (K,) is the part of the differences between documents that their words show."""
+        directions = contrasts @ self._to_terms
+        (shrunk, _), *between = self._variances(contrasts, sandwich, reliability)
+        within = sandwich.variances(directions) + shrunk + _TINY, sandwich.freedom(directions)[:, None]
+        return Intervals.of(self._draws(contrasts).mean(axis=(0, 1)), *satterthwaite(within, *between))
+
+    def joint_p(self, contrasts: np.ndarray, sandwich: Sandwich, reliability: np.ndarray) -> np.ndarray:
+        """For each topic, of the test that all these contrasts are zero.
+
+        It is Hotelling's, with the sandwich enlarged by the other variances' mean ratio to it.
+        """
+        n_tested = len(contrasts)
+        directions = np.linalg.qr((contrasts @ self._to_terms).T)[0].T
+        contrasts, covariances = directions @ np.linalg.inv(self._to_terms), sandwich.covariances(directions)
+        (shrunk, _), *between = self._variances(contrasts, sandwich, reliability)
+        own = np.trace(covariances, axis1=1, axis2=2) + _TINY
+        total, df = satterthwaite(
+            (own + shrunk.sum(axis=0), sandwich.joint_freedom(directions)),
+            *((variance.sum(axis=0), n_tested * df) for variance, df in between),
+        )
+        estimates = self._draws(contrasts).mean(axis=(0, 1)).T
+        wald = np.einsum("ki,kij,kj->k", estimates, np.linalg.pinv(covariances), estimates) * own / total
+        left = np.where(df > n_tested - 1, df - n_tested + 1, np.nan)
+        return np.asarray(stats.f.sf(wald * left / (df * n_tested), n_tested, left))
+
+    def n_agreeing(self, contrasts: np.ndarray) -> np.ndarray:
+        """How many chains give each estimate the sign that all give it together."""
+        by_chain = self._draws(contrasts).mean(axis=1)
+        return np.asarray((np.sign(by_chain) == np.sign(by_chain.mean(axis=0))).sum(axis=0))

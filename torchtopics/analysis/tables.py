@@ -10,7 +10,8 @@ from scipy.stats import rankdata
 
 from torchtopics import checks
 from torchtopics.analysis.coherence import absent, npmi
-from torchtopics.analysis.typical import DocumentSummary, text_of
+from torchtopics.analysis.groups import FEW_PERIODS, Groups, group_names
+from torchtopics.analysis.typical import DocumentSummary, text_of, typical_in_groups
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied, require_model
@@ -171,11 +172,20 @@ def document_table(model: FittedModel, corpus: Any) -> "DataFrame":
     return pd.concat(pd.concat(parts, axis=1) for parts in document_rows(Applied(model, corpus)))
 
 
-def typical_documents(model: FittedModel, corpus: Any, topic: int | str, n: int = 10) -> "DataFrame":
+def typical_documents(
+    model: FittedModel,
+    corpus: Any,
+    topic: int | str,
+    n: int = 10,
+    *,
+    by: str | None = None,
+    period: str | None = None,
+) -> "DataFrame":
     """The documents that show a topic best: much of it, and not too short. Copies appear once.
 
     ``topic`` is a number or a name. The index is the documents' positions, and the columns are ``topic``,
-    ``topic_name``, ``share``, ``id``, ``label``, the metadata and ``text``.
+    ``topic_name``, ``share``, ``id``, ``label``, the metadata and ``text``. With ``by``, there are ``n``
+    for each of its groups or periods, divided as by ``wording``, and the first column is their ``group``.
     """
     applied, names = Applied(model, corpus), model.topic_names_
     if isinstance(topic, str):
@@ -183,9 +193,20 @@ def typical_documents(model: FittedModel, corpus: Any, topic: int | str, n: int 
             raise InputError(f"{names.count(topic)} topics have the name {topic!r}. Give a number.")
         topic = names.index(topic)
     topic, corpus = checks.whole("topic", topic, 0, len(names) - 1), applied.corpus
-    rows, shares = DocumentSummary(applied, checks.whole("n", n, 1)).gather().typical(topic)
+    checks.whole("n", n, 1)
+    if by is None and period is None:
+        rows, shares = DocumentSummary(applied, n).gather().typical(topic)
+    else:
+        groups = Groups(corpus, np.arange(len(corpus)), by or (), period, FEW_PERIODS)
+        rows, shares = typical_in_groups(applied, topic, groups.members(), n)
     about = _about(corpus, rows)
     table = about.assign(
         topic=topic, topic_name=names[topic], share=shares, text=[text_of(corpus, row) for row in rows]
     )
-    return table[["topic", "topic_name", "share", *about.columns, "text"]]
+    table = table[["topic", "topic_name", "share", *about.columns, "text"]]
+    if by is not None:
+        table = table.rename(columns={"group": "group_"})
+        table.insert(
+            0, "group", np.array(group_names(groups.table.iloc[:, 0], groups.period))[groups.numbers[rows]]
+        )
+    return table

@@ -12,16 +12,31 @@ _SHORT = 10.0  # a document of this many different words counts half as typical 
 _STAND_IN_WORDS = 25
 
 
+def typicality(corpus: Corpus, reads_embeddings: bool) -> np.ndarray:
+    """What each document's share of a topic is multiplied by. A copy gets 0."""
+    is_first_copy, sizes = np.zeros(len(corpus), bool), np.diff(corpus.counts.indptr)
+    is_first_copy[np.unique(corpus.row_hashes, return_index=True)[1]] = True
+    return np.asarray(is_first_copy * (corpus.has_words if reads_embeddings else sizes / (sizes + _SHORT)))
+
+
+def typical_in_groups(
+    applied: Applied, topic: int, groups: list[np.ndarray], n: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Up to ``n`` of each group's rows, and their shares of the topic."""
+    shares = np.concatenate([proportions[:, topic] for _, proportions in applied.blocks()])
+    merit = shares * typicality(applied.corpus, applied.model.reads_embeddings)
+    best = [rows[np.argsort(-merit[rows], kind="stable")[:n]] for rows in groups]
+    rows = np.concatenate([each[np.argsort(-shares[each], kind="stable")] for each in best])
+    return rows[merit[rows] > 0], shares[rows[merit[rows] > 0]]
+
+
 class DocumentSummary:
     """A typical document has much of the topic and is not short; with embeddings, it also fits well."""
 
     def __init__(self, applied: Applied, n_typical: int = 6) -> None:
         corpus, n_topics = applied.corpus, len(applied.model.components_)
-        self.applied, self._has_words, sizes = applied, corpus.has_words, np.diff(corpus.counts.indptr)
-        is_first_copy = np.zeros(len(corpus), bool)
-        is_first_copy[np.unique(corpus.row_hashes, return_index=True)[1]] = True
-        by_length = self._has_words if applied.model.reads_embeddings else sizes / (sizes + _SHORT)
-        self._weights = is_first_copy * by_length
+        self.applied, self._has_words = applied, corpus.has_words
+        self._weights = typicality(corpus, applied.model.reads_embeddings)
         self._totals, self._n_typical = np.zeros(n_topics), n_typical
         self._merit, self._shares = np.zeros((2, 0, n_topics))
         self._docs = np.zeros((0, n_topics), np.int64)

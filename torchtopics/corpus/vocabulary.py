@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 import numpy as np
@@ -33,6 +33,16 @@ class Pruning:
         ):
             raise InputError(f"max_features must be a positive whole number, not {self.max_features!r}.")
 
+    def resolved(self, n_docs: int) -> "Pruning":
+        """With a number for "auto"."""
+        usual = next(value for size, value in ((10_000, 5), (500, 2), (0, 1)) if n_docs >= size)
+        return replace(self, min_df=usual) if self.min_df == "auto" else self
+
+    def fewest(self, n_docs: int) -> float:
+        """Documents that a word must be in."""
+        min_df = self.resolved(n_docs).min_df
+        return float(min_df) * (1 if isinstance(min_df, Integral) else n_docs)
+
     def choose(
         self, lexicon: Lexicon, frequency: np.ndarray, n_docs: int, level: int = logging.INFO
     ) -> list[str]:
@@ -46,10 +56,8 @@ class Pruning:
             raise InputError(
                 "The documents hold no words. The default tokenizer drops numbers and single letters."
             )
-        min_df = self.min_df
-        if isinstance(min_df, str):  # "auto"
-            min_df = next(value for size, value in ((10_000, 5), (500, 2), (0, 1)) if n_docs >= size)
-        least, most = (df if isinstance(df, Integral) else df * n_docs for df in (min_df, self.max_df))
+        min_df, least = self.resolved(n_docs).min_df, self.fewest(n_docs)
+        most = self.max_df if isinstance(self.max_df, Integral) else self.max_df * n_docs
         rare, common = met & (frequency < least), frequency > most
         kept = np.flatnonzero(met & ~rare & ~common)
         if not len(kept):

@@ -18,7 +18,8 @@ from torchtopics.experiment.jobs import dispatch
 from torchtopics.experiment.output.console import plain_messages
 
 _SWEEP_FLAGS = ("-m", "--multirun")
-_ONE_RUN = "resume continues one run, so it takes no -m."
+_OF_A_RUN = ("resume", "repeat")
+_ONE_RUN = "resume or repeat is of one run, so it takes no -m."
 _MOST_JOBS, _MOST_CHECKED = 10_000, 100
 
 
@@ -43,7 +44,7 @@ def launch(arguments: list[str], hydra_main: Callable[[list[str]], None]) -> Non
         return hydra_main([each if each in flags else as_typed(each, sweeping) for each in arguments])
     with plain_messages():
         overrides = read_overrides([each for each in arguments if each not in flags], sweeping)
-        resuming = any(key_of(each) == "resume" and each != "resume=null" for each in overrides)
+        resuming = any(key_of(each) in _OF_A_RUN and not each.endswith("=null") for each in overrides)
         if sweeping and resuming:
             raise InputError(_ONE_RUN)
         if resuming or not (flags or any(key_of(each).startswith("hydra") for each in overrides)):
@@ -62,10 +63,11 @@ def run_job(config: DictConfig) -> float | None:
     hydra = HydraConfig.get()
     with plain_messages():
         overrides = list(hydra.overrides.task)
-        if config.resume:  # Hydra has composed today's defaults, and the stored run's settings must hold
+        # Hydra has composed today's defaults, and a stored run's settings must hold.
+        if earlier := [f"{key}={quoted(config[key])}" for key in _OF_A_RUN if config[key]]:
             if hydra.mode == RunMode.MULTIRUN:
                 raise InputError(_ONE_RUN)
-            config, overrides = compose_run([*overrides, f"resume={quoted(config.resume)}"])
+            config, overrides = compose_run([*overrides, *earlier])
         settings = validate(config)
         if hydra.mode == RunMode.MULTIRUN:
             settings.output_dir = str(Path(settings.output_dir or hydra.sweep.dir) / str(hydra.job.num))

@@ -1,7 +1,6 @@
 """One model on one corpus. Whatever needs the documents' topics gets them here."""
 
-import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
 from typing import Any, Self
@@ -10,11 +9,10 @@ import numpy as np
 
 from torchtopics.errors import InputError
 from torchtopics.fitted import blocks
+from torchtopics.fitted.draws import Differences, Draw, UseDraw
 from torchtopics.fitted.inputs import aligned_corpus
 from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.trained import digest
-
-logger = logging.getLogger(__name__)
 
 
 def require_model(model: Any) -> FittedModel:
@@ -84,15 +82,32 @@ class Applied:
             applied.model, applied.features = chain, features
             yield applied
 
-    def for_each_draw(self, seed: int, use: Callable[[np.ndarray], None]) -> None:
-        """``use`` gets plausible values of the proportions, (D, K): posterior draws, or the one estimate."""
-        if not self.model.has_posterior:
-            logger.warning(
-                f"{type(self.model).__name__} has no posterior to draw from, so the intervals show sampling "
-                "error alone. LDA's also show the uncertainty of the topics and proportions."
-            )
-            return use(self.proportions())
+    @property
+    def was_trained_on(self) -> bool:
+        """Whether these are the training documents, in any order."""
+        if self.model.fit_.trained.fingerprint == self.corpus.fingerprint:
+            return True
+        seen = self.model.fit_.trained.has_seen(self.corpus)
+        return seen is not None and bool(seen.all()) and len(self.corpus) == len(self.model.doc_topic_)
+
+    @property
+    def can_draw(self) -> bool:
+        return self.model.can_draw(self.corpus)
+
+    def for_each_draw(self, differences: Differences, seed: int, use: UseDraw) -> None:
+        """A model that cannot draw gives its one estimate."""
+        if not self.can_draw:
+            proportions = self.proportions()
+            return use(Draw(proportions, proportions, None))
         merge = self.model.fit_.merge
-        return self.model.unmerged().draw_proportions(
-            self.corpus, seed, lambda drawn: use(merge.summed(drawn) if merge else drawn)
-        )
+        corpus = self.corpus.with_embeddings(self.features) if self.model.reads_embeddings else self.corpus
+        if merge is None:
+            return self.model.draw_proportions(corpus, differences, seed, use)
+        places = {old: new for new, group in enumerate(merge.groups) for old in group}
+        renumbered = np.array([places[old] for old in range(len(places))])
+
+        def use_merged(draw: Draw) -> None:
+            topics = None if draw.token_topics is None else renumbered[draw.token_topics]
+            use(Draw(merge.summed(draw.proportions), merge.summed(draw.expected), topics))
+
+        return self.model.unmerged().draw_proportions(corpus, differences, seed, use_merged)

@@ -1,6 +1,6 @@
 """What a model can say once it has a fit. ``TopicModel`` adds the settings and the training."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from operator import attrgetter
@@ -15,6 +15,7 @@ from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.fitted import blocks
 from torchtopics.fitted.arrays import Array, add, least, mean_topic
+from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.words import top_columns
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
@@ -28,7 +29,7 @@ def from_fit(path: str) -> Any:
 
 class FittedModel(BaseEstimator):
     has_probabilities = True  # topics are word distributions, rather than directions
-    has_posterior: ClassVar[bool] = False  # or else it has no `draw_proportions`
+    has_posterior: ClassVar[bool] = False  # from which its draws come, with a topic for each token
     max_iter: Any
 
     components_ = Array("KV", merge=mean_topic)
@@ -162,13 +163,21 @@ class FittedModel(BaseEstimator):
         """For a model that reads embeddings: each document's cosine with its topics."""
         raise NotImplementedError
 
-    def draw_proportions(self, corpus: Corpus, seed: int, use: Callable[[np.ndarray], None]) -> None:
-        """``use`` gets one posterior draw of the documents' proportions after another."""
+    def can_draw(self, corpus: Corpus) -> bool:
+        return False
+
+    def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
+        """``use`` gets one plausible value of the documents' proportions after another."""
         raise NotImplementedError
 
     def word_distributions(self) -> np.ndarray:
         """(K, V) rows that θ mixes into P(w|d), for a model with word probabilities."""
         return np.asarray(self.components_)
+
+    @property
+    def method_in_words(self) -> str:
+        """For a methods section, after "fitted 20 topics by"."""
+        return type(self).__name__
 
     @property
     def objective_label(self) -> str:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 SMALLEST, LARGEST = 1e-4, 1e4  # of a learned prior
 INNER_STEPS = 4  # of a fixed-point iteration, for one evaluation of its costly numerator
+_PULL = 0.25  # tokens, by which a group's prior is drawn towards the common one
 
 
 class Lengths:
@@ -77,6 +78,19 @@ class DocumentPrior:
     def shared(cls, alpha: np.ndarray, n_docs: int, learned: bool = False) -> "DocumentPrior":
         """One α for all documents, given for each chain as (C, K)."""
         return cls(alpha[:, None], np.zeros(n_docs, np.int32), fixed_point if learned else None)
+
+    @classmethod
+    def by_group(cls, alpha: np.ndarray, groups: np.ndarray) -> "DocumentPrior":
+        """A learned α for each group. A weak pull towards ``alpha`` (C, K) keeps a small group's above 0."""
+        common = torch.tensor(alpha[:, None])
+
+        def update(table: Tensor, drawn: Tensor, cost: Cost) -> Tensor:
+            pull = _PULL / common.to(table)
+            for _ in range(INNER_STEPS):
+                table = ((drawn + _PULL) / (cost(table.sum(2))[..., None] + pull)).clamp(SMALLEST, LARGEST)
+            return table
+
+        return cls(np.repeat(alpha[:, None], groups.max() + 1, axis=1), groups.astype(np.int32), update)
 
     def is_due(self, iteration: int, first: int, last: int) -> bool:
         """Whether to learn at this iteration, of a fit that ends at ``last`` and should wait for ``first``.

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.metaestimators import available_if
 
 from torchtopics import checks
+from torchtopics.analysis.questions.survey import Asked
 from torchtopics.analysis.tables import notebook_table
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
@@ -19,6 +20,7 @@ from torchtopics.fitted import file
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.arrays import Array
 from torchtopics.fitted.completion import perplexity_of
+from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.file import PathLike
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import extend_vocabulary, like, require_counts, to_corpus
@@ -31,6 +33,7 @@ from torchtopics.models.callbacks import Callback
 from torchtopics.models.shared import registry
 from torchtopics.models.shared.docstrings import with_shared_entries
 from torchtopics.models.shared.fitting import Fitting
+from torchtopics.models.shared.resampling import resample
 from torchtopics.ops.selection import BACKENDS, select_device, select_threads
 from torchtopics.report.page import Report, report_on
 from torchtopics.training.runtime import Runtime
@@ -260,6 +263,12 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         n_new_words = corpus.shape[1] - self.n_features_in_
         return np.pad(self._earlier("components_"), [(0, 0), (0, 0), (0, n_new_words)])
 
+    def can_draw(self, corpus: Corpus) -> bool:
+        return "warm_start" in self.get_params()
+
+    def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
+        resample(self, corpus, seed, use)
+
     def stand_in(self) -> "TopicModel":
         """A model to fit without the held-out documents and score, in place of one that has seen them."""
         quicker: dict[str, Any] = {
@@ -335,8 +344,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         *,
         by: str | Sequence[str] = (),
         formula: str | None = None,
-        cluster: str | None = None,
+        cluster: str | None = "auto",
         period: str | None = None,
+        weights: str | None = None,
+        correlations: bool = False,
         metrics: dict[str, float] | None = None,
     ) -> Report:
         """The command's report on these documents. A notebook shows it, and ``.save(path)`` writes it.
@@ -344,15 +355,19 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         Parameters
         ----------
         by : a column of the metadata, or a list of them
-            Adds each topic's shares by each in turn.
+            Adds each topic's shares and wording by each in turn.
         formula : str, optional
-            Adds its effects. On the training documents it is the model's ``covariates`` by default.
-        cluster, period : str, optional
-            As for ``analysis.prevalence``.
+            Adds its effects and predictions. On the training documents the default is ``covariates``.
+        cluster, period, weights : as for ``analysis.prevalence``
+        correlations : bool
+            Adds the topics that come with each.
         metrics : dict, optional
             What a task's ``run`` or ``evaluate`` gave, so that the page can say whether the topics help.
         """
-        return report_on(Applied(self, X), by, formula, cluster, period, metrics or {})
+        asked = Asked(
+            [by] if isinstance(by, str) else list(by), formula, cluster, period, weights, correlations
+        )
+        return report_on(Applied(self, X), asked, metrics or {})
 
     @with_probabilities
     def to_pyldavis(self, X: Any) -> dict[str, Any]:

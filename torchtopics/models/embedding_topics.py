@@ -104,6 +104,10 @@ class EmbeddingTopics(EmbeddingModel):
         n_starts = self._n_starts(corpus, warm)
         return replace(recipe, features=embeddings, n_starts=n_starts, voters=voters)
 
+    @property
+    def method_in_words(self) -> str:
+        return "a mixture of the documents' embeddings and words, and EM"
+
     def _usual_starts(self, corpus: Corpus) -> int:
         """With few topics a single start is so quick that it pays for few."""
         return directions.affordable(corpus, self.n_topics, np.clip(self.n_topics / 2, 4, 8))

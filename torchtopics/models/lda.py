@@ -1,7 +1,7 @@
 """Latent Dirichlet allocation."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from torchtopics.corpus.metadata.design import INTERCEPT, Design, learn_design
 from torchtopics.corpus.metadata.formulas import Formula
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, Group, add
+from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.model import from_fit
 from torchtopics.inference.algorithm import Recipe
@@ -179,6 +180,16 @@ class LDA(OnlineModel):
     def objective_label(self) -> str:
         return "log p(w, z)" if self.method == "gibbs" else "leave-one-out log-likelihood"
 
+    @property
+    def method_in_words(self) -> str:
+        sampler = "partially collapsed" if self.sampler == "partial" else "collapsed"
+        method = f"{sampler} Gibbs sampling" if self.method == "gibbs" else "collapsed variational inference"
+        alpha = f"a mean α of {self.alpha_.mean():.3g}" + " (learned)" * _is_auto(self.alpha)
+        if self.design_:
+            alpha = f"α regressed on {self.design_.formula} (Mimno and McCallum, 2008)"
+        beta = f"β = {self.beta_:.3g}" + " (learned)" * _is_auto(self.beta)
+        return f"latent Dirichlet allocation (Blei et al., 2003) and {method}, with {alpha} and {beta}"
+
     def _tolerance(self) -> Any:
         return (_CVB0_TOL if self.method == "cvb0" else 0.0) if self.tol is None else self.tol
 
@@ -254,9 +265,18 @@ class LDA(OnlineModel):
             model.set_params(max_iter=min(most, max(most // 4, affordable, _FEWEST_STAND_IN_SWEEPS)))
         return model
 
-    def draw_proportions(self, corpus: Corpus, seed: int, use: Callable[[np.ndarray], None]) -> None:
+    def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
         self._check_corpus(corpus)
-        draws.sample(self, corpus, seed, use)
+        sizes = self.topic_word_counts_.sum(axis=1, keepdims=True) + self.beta_ * self.n_features_in_
+        may_move = draws.holds_training_documents(corpus, self.topic_word_counts_.sum(axis=0, dtype=float))
+        known = draws.Known(
+            self.components_ * sizes - self.beta_,
+            self.alpha_,
+            float(self.beta_),
+            learns_beta=False,
+            may_move=may_move,
+        )
+        draws.sample(self, known, corpus, differences, seed, use)
 
     def features_of(self, corpus: Corpus) -> np.ndarray | None:
         design = self.design_

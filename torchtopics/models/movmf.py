@@ -89,6 +89,10 @@ class MovMF(spherical.SphericalModel):
             self.components_, word_weights=self.word_weights_, kappa=self.kappa_, weights=self.weights_
         )
 
+    @property
+    def method_in_words(self) -> str:
+        return "a mixture of von Mises-Fisher distributions (Banerjee et al., 2005) and EM"
+
     def _usual_starts(self, corpus: Corpus) -> int:
         """Beyond 100 topics, a member's time grows faster than a single start's."""
         return directions.affordable(corpus, self.n_topics, _USUAL_STARTS * min(100 / self.n_topics, 1))

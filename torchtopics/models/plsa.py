@@ -9,17 +9,20 @@ import numpy as np
 from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, add
+from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.consensus import words
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.plsa import em
 from torchtopics.models.base import estimator
+from torchtopics.models.shared import draws
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
 from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.em import FLOOR
 
+_WEAK_ALPHA, _WEAK_BETA = 0.1, 0.01
 _VOTE_WORK, _ENTRY_WORK = 400, 40  # a single start's time goes with the entries times (40 + K)
 
 
@@ -63,7 +66,7 @@ class PLSA(OnlineModel):
     seed_words: Sequence[Sequence[str]] | None = None
     seed_weight: float = 0.01
 
-    _has_kernels = True
+    has_posterior = _has_kernels = True
     background_ = Array("V")
     topic_sizes_ = Array("K", merge=add, gives_sizes=True)
 
@@ -72,6 +75,10 @@ class PLSA(OnlineModel):
         checks.number("background", self.background, 0, 0.999)
         checks.number("tempering", self.tempering, 0.1, 1)
         checks.number("seed_weight", self.seed_weight, 1e-6, 1)
+
+    @property
+    def method_in_words(self) -> str:
+        return "probabilistic latent semantic analysis (Hofmann, 1999) and EM"
 
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
@@ -83,6 +90,22 @@ class PLSA(OnlineModel):
     def _usual_starts(self, corpus: Corpus) -> int:
         work = _VOTE_WORK * corpus.counts.nnz * (_ENTRY_WORK + self.n_topics)
         return words.affordable(corpus, self.n_topics, work)
+
+    def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
+        """PLSA is LDA without priors. With weak ones it has a posterior, if the counts are whole."""
+        if corpus.counts.dtype.kind != "i":
+            return super().draw_proportions(corpus, differences, seed, use)
+        counts = self.word_distributions() * self.topic_sizes_[:, None] / (1 - self.background)
+        may_move = not self.background and draws.holds_training_documents(corpus, counts.sum(axis=0))
+        alpha = np.full(len(counts), _WEAK_ALPHA, np.float32)
+        return draws.sample(
+            self,
+            draws.Known(counts, alpha, _WEAK_BETA, learns_beta=may_move, may_move=may_move),
+            corpus,
+            differences,
+            seed,
+            use,
+        )
 
     def _remembered(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
         sizes = fitted["topic_sizes_"]

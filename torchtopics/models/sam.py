@@ -131,6 +131,10 @@ class SAM(spherical.SphericalModel):
             certainty=self.topic_certainty_,
         )
 
+    @property
+    def method_in_words(self) -> str:
+        return "the spherical admixture model (Reisinger et al., 2010) and variational EM"
+
     def _usual_starts(self, corpus: Corpus) -> int:
         return directions.affordable(corpus, self.n_topics, _USUAL_STARTS)
 

@@ -1,4 +1,4 @@
-// The map's layout, the training curve, and shares and effects with their intervals.
+// The map's layout, the training curve, and estimates with their intervals.
 
 // Push overlapping circles apart, and keep them inside the square.
 function layOut(side) {
@@ -72,31 +72,40 @@ function trendChart({ x: places, labels, sizes }, values) {
   return chart;
 }
 
+// A long label stands above its row, and not beside it.
 function rowsChart({ labels, sizes }, values, unit) {
-  const [low, high] = extent(values), x = scale(1.05 * low, high, 180, 500), bottom = 22 * labels.length + 4;
+  const isTall = labels.some((label) => label.length > 21), step = isTall ? 36 : 22;
+  const [low, high] = extent(values), x = scale(1.05 * low, high, isTall ? 20 : 180, 500), bottom = step * labels.length + 4;
   const chart = shape("svg", { class: "chart", viewBox: `0 0 520 ${bottom + 20}`, role: "img" });
   for (const tick of ticks(low, high)) {
     chart.append(shape("line", { x1: x(tick), x2: x(tick), y1: 0, y2: bottom, class: tick ? "" : "zero" }),
       shape("text", { x: x(tick), y: bottom + 14, "text-anchor": "middle" }, `${tick}${unit === "%" ? unit : ""}`));
   }
   values.forEach((value, i) => {
-    const y = 22 * i + 13, label = labels[i].length > 21 ? `${labels[i].slice(0, 20)}…` : labels[i];
-    chart.append(shape("g", {}, hint(labels[i], value, unit, sizes?.[i]), shape("text", { x: 172, y: y + 4, "text-anchor": "end" }, label),
+    const y = step * (i + 1) - 9, label = labels[i].length > 68 ? `${labels[i].slice(0, 67)}…` : labels[i];
+    chart.append(shape("g", {}, hint(labels[i], value, unit, sizes?.[i]),
+      shape("text", isTall ? { x: 4, y: y - 10 } : { x: 172, y: y + 4, "text-anchor": "end" }, label),
       value[1] === null ? "" : shape("rect", { x: x(value[1]), width: x(value[2]) - x(value[1]), y: y - 4, height: 8 }),
       shape("circle", { cx: x(value[0]), cy: y, r: 4 })));
   });
   return chart;
 }
 
-function findingCards(topic) {
-  const card = (title, chart, note) => make("section", { class: "card" }, make("h2", {}, title), chart, make("p", { class: "quiet" }, note));
-  const cards = data.shares.map((shares) => card(`Its share by ${shares.by}`,
-    shares.x ? trendChart(shares, shares.values[topic]) : rowsChart(shares, shares.values[topic], "%"),
-    "A dot is the topic's mean share of a document, and the pale bar is the range in which that mean probably lies (a 95% interval)."
-    + (shares.omitted ? ` The ${shares.omitted} smallest groups are not shown.` : "")));
-  if (!data.effects) return cards;
-  const labels = data.effects.labels.map((term) => term.replace(/\[T\.(.*?)\]/g, ": $1"));
-  return [...cards, card("What goes with more or less of it", rowsChart({ labels }, data.effects.values[topic], " points"),
-    "The change in its share, in percentage points, with the rest held equal: for a group against the one that is not listed, or for "
-    + "one more unit of a number (of a date, a year). If the pale 95% interval crosses zero, there may be no difference.")];
+// Lines with their bands, and their legend.
+function curvesChart(curves, unit) {
+  const places = curves.flatMap((curve) => curve.x), [first, last] = [Math.min(...places), Math.max(...places)];
+  const [low, high] = extent(curves.flatMap((curve) => curve.values)), x = scale(first, last, 44, 496), y = scale(low, high, 176, 8);
+  const chart = shape("svg", { class: "chart", viewBox: "0 0 520 200", role: "img" });
+  for (const tick of ticks(low, high)) {
+    chart.append(shape("line", { x1: 44, x2: 496, y1: y(tick), y2: y(tick), class: tick ? "" : "zero" }),
+      shape("text", { x: 38, y: y(tick) + 4, "text-anchor": "end" }, `${tick}${unit}`));
+  }
+  chart.append(...ticks(first, last).map((tick) => shape("text", { x: x(tick), y: 194, "text-anchor": "middle" }, tick)));
+  for (const curve of curves) {
+    const points = (part) => curve.values.flatMap((value, i) => (value[part] === null ? [] : `${x(curve.x[i])},${y(value[part])}`));
+    chart.append(shape("g", { class: `series-${curve.style}` },
+      shape("polygon", { points: [...points(1), ...points(2).reverse()].join(" ") }), shape("polyline", { points: points(0).join(" ") })));
+  }
+  const names = curves.filter(({ name }) => name).map(({ name, style }) => make("span", { class: `key series-${style}` }, name));
+  return [chart, make("p", {}, ...names)];
 }

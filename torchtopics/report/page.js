@@ -136,7 +136,8 @@ byId("levelled").textContent = data.training;
 byId("legend").textContent = data.signed
   ? "Solid: the word's weight in this topic. Faint: its largest in any topic."
   : "Solid: the word's occurrences in this topic. Faint: in all topics.";
-byId("findings").hidden = !data.shares.length && !data.effects;
+byId("findings").hidden = !findingCards(0).length;
+byId("methods").textContent = data.methods;
 byId("results").hidden = !data.metrics.length;
 byId("metrics").append(...data.metrics.map(({ key, title, description, value, baselines, better }) => make("tr", {},
   make("td", {}, title, make("div", { class: "quiet" }, `${key}: ${description}`)),

@@ -6,17 +6,16 @@ Users' text reaches the page only inside that JSON and through text nodes, so it
 import html
 import json
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING
 
-from torchtopics.analysis.questions import Findings, Survey
+from torchtopics.analysis.paragraph import paragraph
+from torchtopics.analysis.questions.survey import Asked, Findings, Survey
 from torchtopics.analysis.tables import topic_rows
 from torchtopics.analysis.typical import DocumentSummary
-from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.io.model_file import replacing
 from torchtopics.report.findings import findings_data
@@ -27,7 +26,7 @@ from torchtopics.report.topics import topics_data
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_SCRIPTS = ("elements.js", "search.js", "charts.js", "names.js", "page.js")
+_SCRIPTS = ("elements.js", "search.js", "charts.js", "findings.js", "names.js", "page.js")
 _MOST_CURVES = 20
 
 
@@ -61,7 +60,7 @@ def make_report(
 ) -> Report:
     model, corpus = summary.applied.model, summary.applied.corpus
     with model.runtime().computing():
-        data = topics_data(summary, table) | findings_data(findings)
+        data = topics_data(summary, table) | findings_data(findings, len(table))
     data |= opening(model, corpus, name, metrics)._asdict() | {
         "metrics": [row._asdict() for row in metric_rows(metrics)],
         "objective": model.objective_label,
@@ -71,6 +70,7 @@ def make_report(
         ],
         "iterations": model.history_iter_.tolist(),
         "search": search_svg,
+        "methods": paragraph(summary.applied, findings.tables),
     }
     page = Template(_asset("page.html")).substitute(
         title=html.escape(f"Topics of {name}" if name else "Topics"),
@@ -81,20 +81,12 @@ def make_report(
     return Report(page)
 
 
-def report_on(
-    applied: Applied,
-    by: str | Sequence[str],
-    formula: str | None,
-    cluster: str | None,
-    period: str | None,
-    metrics: dict[str, float],
-) -> Report:
-    """``TopicModel.report`` describes the arguments."""
-    corpus, columns = applied.corpus, [by] if isinstance(by, str) else list(by)
-    if formula is None and (design := applied.model.fit_.design) and applied.is_training_corpus:
-        formula = design.formula if corpus.has_metadata or corpus.labels is not None else None
-    if (period and not columns) or (cluster and not (columns or formula)):
-        raise InputError("period and cluster are for shares and effects, so give by or formula too.")
-    findings = Survey(corpus, formula, columns, cluster, period).answer(applied, 0)
+def report_on(applied: Applied, asked: Asked, metrics: dict[str, float]) -> Report:
+    corpus, design = applied.corpus, applied.model.fit_.design
+    has_columns = corpus.has_metadata or corpus.labels is not None
+    if asked.formula is None and design and applied.is_training_corpus and has_columns:
+        asked = replace(asked, formula=design.formula)
+    asked.check()
+    findings = Survey(corpus, asked, 0).answer(applied)
     summary = DocumentSummary(applied).gather()
     return make_report(summary, topic_rows(applied.model, summary), findings, name=None, metrics=metrics)

@@ -21,14 +21,20 @@ def kind_of(values: "Series") -> Kind:
     return "dates" if values.dtype.kind == "M" else "numbers" if values.dtype.kind in "biuf" else "groups"
 
 
-def _column(corpus: Corpus, name: str) -> "Series":
+def columns_of(corpus: Corpus) -> dict[str, "Series"]:
+    """The metadata and the labels, as they were given."""
     import pandas as pd
 
+    columns = {str(key): values for key, values in corpus.metadata.items()}
+    return (
+        columns if corpus.labels is None else columns | {LABEL: columns.get(LABEL, pd.Series(corpus.labels))}
+    )
+
+
+def _column(corpus: Corpus, name: str) -> "Series":
     if not isinstance(name, str):
         raise InputError(f"Name one column of the metadata here, not {name!r:.60}.")
-    columns = {str(key): values for key, values in corpus.metadata.items()}
-    if corpus.labels is not None:
-        columns.setdefault(LABEL, pd.Series(corpus.labels))
+    columns = columns_of(corpus)
     if name in columns:
         return columns[name]
     if not columns:
@@ -94,3 +100,10 @@ def in_years(dates: "Series") -> "Series":
     """Noon of 2 July 2001 is 2001.5."""
     days = dates.dt.day_of_year - 1 + (dates - dates.dt.normalize()).dt.total_seconds() / 86_400
     return dates.dt.year + days / (365 + dates.dt.is_leap_year)
+
+
+def as_numbers(values: "Series") -> np.ndarray:
+    """Dates count in years."""
+    return np.asarray(
+        (in_years(values) if kind_of(values) == "dates" else values).to_numpy(float, na_value=np.nan)
+    )

@@ -25,7 +25,7 @@ from torchtopics.experiment.config.arguments import (
 from torchtopics.experiment.config.stored_run import read_run
 from torchtopics.models.shared.fitting import RUNTIME_SETTINGS
 
-_OF_ONE_COMMAND = ("output_dir", "overwrite", "resume", *RUNTIME_SETTINGS)
+_OF_ONE_COMMAND = ("output_dir", "overwrite", "resume", "repeat", *RUNTIME_SETTINGS)
 
 
 @cache
@@ -121,11 +121,13 @@ def _in_force(stored: dict[str, Any], config: DictConfig, typed: dict[str, Any])
 
 
 def compose_run(overrides: list[str]) -> tuple[DictConfig, list[str]]:
-    """The config, and all the overrides behind it: a resumed run's own come first."""
+    """The config, and all the overrides behind it: a resumed or repeated run's own come first."""
     now = values_of(overrides)
-    if not now.get("resume"):
+    if now.get("resume") and now.get("repeat"):
+        raise InputError("resume continues a run, and repeat makes it again. Set one.")
+    if not (earlier := now.get("resume") or now.get("repeat")):
         return compose_values(now), overrides
-    folder = str(OmegaConf.create({"folder": now["resume"]}).folder)
+    folder = str(OmegaConf.create({"folder": earlier}).folder)
     stored = read_run(Path(folder).expanduser())
     first, overrides = values_of(stored.overrides), stored.overrides + overrides
     now.pop("dataset.text_rules", None)  # as in the call that began a run before format 6
@@ -135,7 +137,7 @@ def compose_run(overrides: list[str]) -> tuple[DictConfig, list[str]]:
     kept |= {f"dataset.{key}": stored.config["dataset"].get(key) for key in TEXT_KEYS}
     for key in kept.keys() & now.keys():
         if now[key] not in (kept[key], first.get(key)):
-            raise InputError(f"A resumed run keeps its {key}={kept[key]}.")
+            raise InputError(f"A resumed or repeated run keeps its {key}={kept[key]}.")
     config, typed = _groups_of(stored.config), first | now
     return compose_values(
         _in_force(stored.config, config, typed) | {key: typed[key] for key in typed if key not in kept},

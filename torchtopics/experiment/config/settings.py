@@ -11,6 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from torchtopics import checks
 from torchtopics.analysis.groups import PERIODS
+from torchtopics.analysis.questions.survey import Asked
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import MODEL_KEYS, RUNTIME_KEYS, TEXT_KEYS, options
 from torchtopics.experiment.config.composition import defaults
@@ -19,12 +20,14 @@ from torchtopics.tasks.selection import candidates
 
 _NEUTRAL = {
     "n_chains": (1,),
+    "correlations": (False,),
     "n_starts": (1, "auto"),
     "device": ("auto", "cpu"),
     "backend": ("auto",),
 }  # true of any model
 _KINDS = {
     "overwrite": "true or false",
+    "correlations": "true or false",
     "checkpoint_seconds": "a number",
     "seed": "a whole number",
     "eval_every": "a whole number",
@@ -72,6 +75,8 @@ class Settings:
     by: Any
     period: str | None
     cluster: str | None
+    weights: str | None
+    correlations: bool
     names: str | None
     device: str
     backend: str
@@ -81,6 +86,7 @@ class Settings:
     output_dir: str | None
     overwrite: bool
     resume: str | None
+    repeat: str | None
     warm_start: str | None
     model_path: str | None
     eval_every: int | None
@@ -104,13 +110,9 @@ class Settings:
         """Whether a saved model is applied, and none is trained."""
         return self.task["name"] in ("transform", "rank")
 
-    @property
-    def formula(self) -> str | None:
-        return self.covariates or self.model.get("covariates")
-
-    @property
-    def by_columns(self) -> list[str]:
-        return [] if self.by is None else list(map(str, self.by if isinstance(self.by, list) else [self.by]))
+    def asked(self, formula: str | None) -> Asked:
+        by = [] if self.by is None else list(map(str, self.by if isinstance(self.by, list) else [self.by]))
+        return Asked(by, formula, self.cluster, self.period, self.weights, self.correlations)
 
     def is_set(self, key: str) -> bool:
         return getattr(self, key) not in (None, *_NEUTRAL.get(key, ()))
@@ -168,7 +170,7 @@ def _check_transform(settings: Settings) -> None:
     if settings.task["name"] == "rank":
         checks.whole("task.k", settings.task["k"], 1)
         checks.whole("task.shown", settings.task["shown"], 1)
-        if analyses := [key for key in ("covariates", "by", "names") if settings.is_set(key)]:
+        if analyses := [key for key in ("covariates", "by", "correlations", "names") if settings.is_set(key)]:
             raise InputError(f"With task=rank, {', '.join(analyses)} would do nothing. Use task=transform.")
     if unused:
         raise InputError(
@@ -217,10 +219,7 @@ def _check_doc_topics(form: DocTopics) -> None:
 
 def _check_analysis(settings: Settings) -> None:
     checks.one_of("period", settings.period, (None, *PERIODS))
-    if settings.period and not settings.by_columns:
-        raise InputError("period needs a column of dates to divide, as in by=date.")
-    if settings.cluster and not (settings.by_columns or settings.formula):
-        raise InputError("cluster is for the intervals of by=... or covariates=..., and neither is set.")
+    settings.asked(settings.covariates or settings.model.get("covariates")).check()
 
 
 def _fill_model(settings: Settings) -> None:

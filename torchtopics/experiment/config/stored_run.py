@@ -1,4 +1,4 @@
-"""The settings that a run leaves in its folder, from which ``resume`` continues it."""
+"""The settings that a run leaves in its folder, from which it is resumed or repeated."""
 
 import json
 from dataclasses import dataclass
@@ -20,13 +20,27 @@ class StoredRun:
     overrides: list[str]  # what was typed, with absolute paths
 
 
-def _read_config(folder: Path) -> dict[str, Any]:
-    """Empty if there is none, or if it is not a training run's."""
+def _read_yaml(folder: Path) -> dict[str, Any]:
     try:
         config = yaml.safe_load((folder / CONFIG).read_bytes())
     except (OSError, yaml.YAMLError):
         return {}
-    return config if isinstance(config, dict) and {*GROUPS, "data"} <= set(config) else {}
+    return config if isinstance(config, dict) else {}
+
+
+def _write_yaml(folder: Path, config: dict[str, Any]) -> None:
+    with replacing(folder / CONFIG) as temporary:
+        temporary.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")
+
+
+def _read_config(folder: Path) -> dict[str, Any]:
+    """Empty if there is none, or if it is not a training run's."""
+    config = _read_yaml(folder)
+    return config if {*GROUPS, "data"} <= set(config) else {}
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    return dict(_read_yaml(folder).get("record", {}))
 
 
 def is_run(folder: Path) -> bool:
@@ -36,6 +50,7 @@ def is_run(folder: Path) -> bool:
 def _upgrade(config: dict[str, Any]) -> None:
     """Before format 6, a run left some of the defaults of its time unsaid."""
     dataset, model, task = config["dataset"], config["model"], config["task"]
+    config["cluster"] = config.get("cluster") or "auto"
     had_long_list = dataset.pop("text_rules", 1) == 1 and dataset["name"] == "file"
     if dataset["stop_words"] is True or (dataset["stop_words"] is None and had_long_list):
         dataset["stop_words"] = dataset["language"] or "english"
@@ -58,7 +73,7 @@ def read_run(folder: Path) -> StoredRun:
         overrides = json.loads((folder / OVERRIDES).read_bytes())
     except (OSError, ValueError):
         if not config:
-            raise InputError(f"resume={folder} is not the output_dir of a run.") from None
+            raise InputError(f"{folder} is not the output_dir of a run.") from None
         overrides = []
     return StoredRun(config, [each for each in overrides if key_of(each) != "dataset.text_rules"])
 
@@ -72,7 +87,7 @@ def write_run(folder: Path, config: dict[str, Any], overrides: list[str]) -> Non
     for key in PATH_KEYS:
         section, _, name = key.rpartition(".")
         value = (config[section] if section else config).get(name)
-        if value and key not in ("output_dir", "resume"):
+        if value and key not in ("output_dir", "resume", "repeat"):
             kept.append(f"{key}={quoted(Path(value).expanduser().absolute())}")
     if runs := config["task"].get("runs"):
         paths = (Path(each).expanduser().absolute() for each in (runs if isinstance(runs, list) else [runs]))
@@ -80,6 +95,10 @@ def write_run(folder: Path, config: dict[str, Any], overrides: list[str]) -> Non
     (folder / CONFIG).unlink(missing_ok=True)  # an earlier run's must never stand beside these overrides
     with replacing(folder / OVERRIDES) as temporary:
         temporary.write_text(json.dumps(kept))
-    config = config | {"format_version": FORMAT_VERSION}
-    with replacing(folder / CONFIG) as temporary:
-        temporary.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")
+    _write_yaml(folder, config | {"format_version": FORMAT_VERSION})
+
+
+def add_to_record(folder: Path, facts: dict[str, Any]) -> None:
+    """Those that are known only after training."""
+    if config := _read_yaml(folder):
+        _write_yaml(folder, config | {"record": read_record(folder) | facts})

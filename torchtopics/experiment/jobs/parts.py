@@ -1,6 +1,7 @@
 """From a run's settings to its saved model, data set and task, and back to the settings in force."""
 
 import logging
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -125,6 +126,33 @@ def use_short_chains(settings: Settings, model: TopicModel, n_docs: int) -> None
     model.set_params(n_chains=n_chains, max_iter=wanted["max_iter"] * wanted["n_chains"] // n_chains)
 
 
+def _stop_list(text: TextSettings, extra: Any) -> Any:
+    """By its name, if it has one."""
+    for name in "function_words", text.language:
+        with suppress(InputError):  # the language has no such list
+            if (
+                TextSettings.create(text.language, name, False, text.tokenizer, extra).stop_words
+                == text.stop_words
+            ):
+                return name
+    return list(text.stop_words) or False
+
+
+def _text_in_force(given: dict[str, Any], text: TextSettings) -> dict[str, Any]:
+    """For the keys that were left to the data set."""
+    values = {
+        "language": text.language,
+        "stem": text.stem,
+        "clean": text.clean,
+        "phrases": list(text.known_phrases) or False,
+        "tokenizer": text.tokenizer if text.tokenizer in TOKENIZERS else None,
+    }
+    values = {key: value for key, value in values.items() if given[key] is None}
+    if given["stop_words"] in (None, True):
+        values["stop_words"] = _stop_list(text, _with_word_lists(given)["extra_stop_words"])
+    return values
+
+
 def in_force(settings: Settings, model: TopicModel, task: Task) -> dict[str, Any]:
     """The settings with the values that the run really has, to be saved beside it."""
     config = asdict(settings)
@@ -136,5 +164,7 @@ def in_force(settings: Settings, model: TopicModel, task: Task) -> dict[str, Any
         key: getattr(task, key, None) for key, value in config["task"].items() if value is None
     }
     if pruning := task.corpus.origin.pruning:
-        config["dataset"] |= asdict(pruning)
+        config["dataset"] |= asdict(pruning.resolved(len(task.corpus)))
+    if text := task.corpus.origin.settings:
+        config["dataset"] |= _text_in_force(settings.dataset, text)
     return config

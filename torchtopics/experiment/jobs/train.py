@@ -7,16 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from torchtopics.analysis.questions.survey import Survey
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import learn_design
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.names import NamesFile
+from torchtopics.experiment.config.record import record_of
 from torchtopics.experiment.config.settings import Settings
-from torchtopics.experiment.config.stored_run import write_run
+from torchtopics.experiment.config.stored_run import add_to_record, write_run
 from torchtopics.experiment.interrupts import SaveOnSignal
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.board import Board
-from torchtopics.experiment.output.findings import survey_of, write_findings
 from torchtopics.experiment.output.folder import CHECKPOINT, MODEL, own_folder, wanted_folder
 from torchtopics.experiment.output.results import write_metrics, write_results
 from torchtopics.fitted.applied import Applied
@@ -90,7 +91,8 @@ class TrainingRun:
             self.dataset = replace(self.dataset, corpus=embedded)
             self.task = parts.build_task(settings, self.dataset)
         formula = self.model.get_params().get("covariates")
-        self.survey = survey_of(settings, self.dataset.corpus, formula)
+        self.survey = Survey(self.dataset.corpus, settings.asked(formula), settings.seed)
+        self.record = record_of(settings, self.dataset.corpus)
         self.documents = self._documents()
         if settings.searching or not self._takes("callbacks"):
             self.model.check(self.documents)
@@ -159,10 +161,9 @@ class TrainingRun:
             self._fit(Path(), Board(None, self.task, settings.eval_every))
             return {}
         with own_folder(settings, "_".join(settings.choices.values())) as folder:
+            stored = config | {"output_dir": str(folder), "data": self.dataset.name, "record": self.record}
             if not self.resume:
-                write_run(
-                    folder, config | {"output_dir": str(folder), "data": self.dataset.name}, self.overrides
-                )
+                write_run(folder, stored, self.overrides)
             if choice:
                 write_sheet(
                     folder / "search.csv", list(choice.table[0]), (list(row.values()) for row in choice.table)
@@ -170,6 +171,7 @@ class TrainingRun:
                 choice.plot().savefig(folder / "search.png")
             metrics = self._fit_and_evaluate(folder, config)
             self._present(folder, metrics, choice)
+            add_to_record(folder, {"n_starts": self.model.n_starts_, "n_iter": self.model.n_iter_})
             (folder / CHECKPOINT).unlink(missing_ok=True)
         return metrics
 
@@ -237,5 +239,5 @@ class TrainingRun:
             for name in BASELINES:
                 self.task.write_run(folder / f"run_{name}.trec", name)
         settings, applied = self.settings, Applied(self.model, self.dataset.corpus)
-        findings = write_findings(folder, applied, self.survey, settings.seed)
+        findings = self.survey.answer(applied)
         write_results(folder, applied, self.dataset.name, settings.doc_topics, findings, metrics, choice)

@@ -3,13 +3,14 @@
 import logging
 from dataclasses import asdict
 
+from torchtopics.analysis.questions.survey import Survey
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import RUNTIME_KEYS
 from torchtopics.experiment.config.names import NamesFile
+from torchtopics.experiment.config.record import record_of
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import write_run
 from torchtopics.experiment.jobs import parts
-from torchtopics.experiment.output.findings import survey_of, write_findings
 from torchtopics.experiment.output.folder import MODEL, own_folder
 from torchtopics.experiment.output.results import write_metrics, write_results
 from torchtopics.fitted.applied import Applied
@@ -39,7 +40,8 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
     if not model.reads_embeddings:
         corpus.note_empty()
     applied.blocks()  # which checks their covariates or embeddings
-    survey = survey_of(settings, corpus, settings.covariates)
+    survey = Survey(corpus, settings.asked(settings.covariates), settings.seed)
+    record = record_of(settings, corpus)
     metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": int((~corpus.has_words).sum())}
     if model.has_probabilities or corpus.origin.settings:
         metrics["unknown_share"] = float(1 - corpus.lengths.sum() / corpus.whole_lengths.sum())
@@ -47,12 +49,11 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
             f"The model does not know {metrics['unknown_share']:.1%} of the tokens, stop words aside."
         )
     with own_folder(settings, "transform") as folder:
-        write_run(
-            folder, {key: value for key, value in asdict(settings).items() if key != "model"}, overrides
-        )
+        config = {key: value for key, value in asdict(settings).items() if key != "model"}
+        write_run(folder, config | {"record": record}, overrides)
         write_metrics(folder, metrics)
         if settings.names:
             model.save(folder / MODEL)
-        findings = write_findings(folder, applied, survey, settings.seed)
+        findings = survey.answer(applied)
         write_results(folder, applied, dataset.name, settings.doc_topics, findings, {})
     return metrics

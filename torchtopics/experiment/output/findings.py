@@ -1,40 +1,78 @@
-"""A run's effects and shares by group: checked before training, and written after it."""
+"""A run's findings, as tables and plots."""
 
 import logging
 import re
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from torchtopics.analysis import plot_effects, plot_prevalence
-from torchtopics.analysis.questions import Findings, Survey
-from torchtopics.corpus import Corpus
-from torchtopics.experiment.config.settings import Settings
-from torchtopics.fitted.applied import Applied
+from torchtopics import analysis
+from torchtopics.analysis.questions.survey import Findings
 from torchtopics.io.sheets import cells_of, write_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 logger = logging.getLogger(__name__)
 
-_DOTS_AN_INCH = 150
+_DOTS_AN_INCH, _LONGEST_NAME = 150, 60
 
 
-def survey_of(settings: Settings, corpus: Corpus, formula: str | None) -> Survey:
-    return Survey(corpus, formula, settings.by_columns, settings.cluster, settings.period)
+def _file_names(columns: Iterable[str]) -> dict[str, str]:
+    """They differ even on a disk that ignores case."""
+    names: dict[str, str] = {}
+    for column in columns:
+        name = re.sub(r"\W", "_", column)[:_LONGEST_NAME]
+        while name.casefold() in map(str.casefold, names.values()):
+            name += "_2"
+        names[column] = name
+    return names
 
 
-def write_findings(folder: Path, applied: Applied, survey: Survey, seed: int) -> Findings:
-    findings = survey.answer(applied, seed)
+def _stacked(tables: dict[str, "DataFrame"], place: int) -> "DataFrame":
+    """The column at ``place`` has each table's groups. It becomes ``by`` and ``group``."""
+    import pandas as pd
+
+    parts = []
+    for column, table in tables.items():
+        groups = pd.DataFrame({"by": column, "group": cells_of(table.iloc[:, place])}, dtype=object)
+        parts.append(pd.concat([table.iloc[:, :place], groups, table.iloc[:, place + 1 :]], axis=1))
+    return pd.concat(parts)
+
+
+def write_findings(folder: Path, findings: Findings) -> None:
+    sheets: dict[str, DataFrame] = {}
+    plots: dict[str, Callable[[], Any]] = {}
     if findings.effects is not None:
-        write_frame(folder / "effects.csv", findings.effects)
-        plot_effects(findings.effects).savefig(folder / "effects.png", dpi=_DOTS_AN_INCH)
-        logger.info(f"The effects of the covariates are in {folder / 'effects.csv'}")
+        sheets["effects"], plots["effects"] = (
+            findings.effects,
+            partial(analysis.plot_effects, findings.effects),
+        )
+    for column, name in _file_names(findings.predictions).items():
+        table = sheets[f"predictions_over_{name}"] = findings.predictions[column]
+        plots[f"predictions_over_{name}"] = partial(analysis.plot_predictions, table)
+        if "gap" in table and table["gap"].notna().any():
+            plots[f"gaps_over_{name}"] = partial(analysis.plot_predictions, table, gap=True)
+    for column, name in _file_names(findings.shares).items():
+        plots[f"prevalence_by_{name}"] = partial(analysis.plot_prevalence, findings.shares[column])
+        if column in findings.wording:
+            plots[f"wording_by_{name}"] = partial(analysis.plot_wording, findings.wording[column])
     if findings.shares:
-        import pandas as pd
+        sheets["prevalence"] = _stacked(findings.shares, 2)
+    if findings.wording:
+        top = _stacked(findings.top_words, 2)
+        sheets |= {
+            "wording": _stacked(findings.wording, 3),
+            "top_words": top.assign(words=top["words"].str.join(" ")),
+        }
+    if findings.correlations is not None:
+        sheets["correlations"] = findings.correlations
+        plots["correlations"] = partial(analysis.plot_correlations, findings.correlations)
 
-        parts = []
-        for column, table in findings.shares.items():
-            name = re.sub(r"\W", "_", column)[:100]
-            plot_prevalence(table).savefig(folder / f"prevalence_by_{name}.png", dpi=_DOTS_AN_INCH)
-            groups = pd.DataFrame({"by": column, "group": cells_of(table.iloc[:, 2])}, dtype=object)
-            parts.append(pd.concat([table.iloc[:, :2], groups, table.iloc[:, 3:]], axis=1))
-        write_frame(folder / "prevalence.csv", pd.concat(parts))
-        logger.info(f"The shares by {' and by '.join(findings.shares)} are in {folder / 'prevalence.csv'}")
-    return findings
+    for name, table in sheets.items():
+        write_frame(folder / f"{name}.csv", table)
+    for name, plot in plots.items():
+        plot().savefig(folder / f"{name}.png", dpi=_DOTS_AN_INCH)
+    if sheets:
+        logger.info(f"The findings are in {folder}: {', '.join(f'{name}.csv' for name in sheets)}.")

@@ -16,7 +16,7 @@ from torchtopics.experiment.config.settings import Settings
 from torchtopics.tasks.retrieval import BASELINES
 
 MODEL, CHECKPOINT, REPORT = "model.safetensors", "checkpoint.safetensors", "report.html"
-EARLIER_MODEL = "warm_start.safetensors"
+EARLIER_MODEL, METHODS = "warm_start.safetensors", "methods.txt"
 _RESULTS = (
     MODEL,
     CHECKPOINT,
@@ -34,6 +34,15 @@ _RESULTS = (
     "effects.png",
     "prevalence.csv",
     "prevalence_by_*.png",
+    "predictions_over_*.csv",
+    "predictions_over_*.png",
+    "gaps_over_*.png",
+    "wording.csv",
+    "wording_by_*.png",
+    "top_words.csv",
+    "correlations.csv",
+    "correlations.png",
+    METHODS,
 )
 _EVENTS = "events.out.tfevents.*"
 

@@ -4,13 +4,15 @@ import io
 import json
 from pathlib import Path
 
-from torchtopics.analysis.questions import Findings
+from torchtopics.analysis.paragraph import paragraph
+from torchtopics.analysis.questions.survey import Findings
 from torchtopics.analysis.tables import document_rows, topic_rows
 from torchtopics.analysis.typical import DocumentSummary
 from torchtopics.experiment.config.settings import DocTopics
 from torchtopics.experiment.output import doc_topics
 from torchtopics.experiment.output.console import show_results
-from torchtopics.experiment.output.folder import REPORT
+from torchtopics.experiment.output.findings import write_findings
+from torchtopics.experiment.output.folder import METHODS, REPORT
 from torchtopics.fitted.applied import Applied
 from torchtopics.io.model_file import replacing
 from torchtopics.io.sheets import write_frame
@@ -35,6 +37,8 @@ def write_results(
     metrics: dict[str, float],
     choice: Choice | None = None,
 ) -> None:
+    write_findings(folder, findings)
+    (folder / METHODS).write_text(paragraph(applied, findings.tables) + "\n", "utf-8")
     summary = DocumentSummary(applied)
     write = doc_topics.write_csv if form.format == "csv" else doc_topics.write_parquet
     write(folder / f"doc_topics.{form.format}", document_rows(applied, form.top, summary))

@@ -84,6 +84,9 @@ class EmbeddingModel(TopicModel):
         self._require_dimensions(embeddings)
         return embeddings
 
+    def can_draw(self, corpus: Corpus) -> bool:
+        return not self.reads_embeddings or corpus.embeddings is not None or self.encoder_ is not None
+
     def _require_dimensions(self, embeddings: np.ndarray) -> None:
         if embeddings.shape[1] != self.directions_.shape[1]:
             raise InputError(

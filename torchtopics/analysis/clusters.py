@@ -1,0 +1,121 @@
+"""Finding the documents that are not independent of each other, such as the passages of a speech."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from torchtopics.corpus import Corpus
+from torchtopics.corpus.metadata.variables import as_numbers, columns_of, kind_of, variable
+from torchtopics.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+AUTO, DOCUMENTS = "auto", "documents"
+_FEWEST = 8  # values; a column with fewer is a trait, such as a region, more often than a unit
+_NEARLY_ALL = 0.95  # values for each document, from which a column only tells them apart
+_SAME_SCALE, _ROUNDED = 1 - 1e-9, 0.99  # correlations
+
+
+class Clusters(NamedTuple):
+    column: str | None  # None if each document is its own
+    numbers: np.ndarray  # from 0, without gaps
+
+    @property
+    def size(self) -> int:
+        return int(self.numbers.max()) + 1
+
+    @property
+    def described(self) -> dict[str, object]:
+        """As columns of a table."""
+        return {"cluster": self.column or DOCUMENTS, "n_clusters": self.size}
+
+    def hold_constant(self, values: np.ndarray) -> bool:
+        firsts = np.unique(self.numbers, return_index=True)[1]
+        return bool(np.allclose(values, values[firsts[self.numbers]], rtol=1e-12, atol=1e-12))
+
+
+def _numbered(values: "Series") -> np.ndarray:
+    """Texts that differ in case or outer spaces are one value. Each missing one stands alone."""
+    if kind_of(values) == "groups":
+        texts = values.astype(str).str.strip().str.casefold()
+        values = texts.where(values.notna() & (texts != ""))
+    numbers = values.factorize()[0]
+    numbers[numbers < 0] = numbers.max() + 1 + np.arange((numbers < 0).sum())
+    return np.asarray(numbers)
+
+
+def clusters_in_words(table: "DataFrame") -> str:
+    """Of a table's intervals; empty if it does not say."""
+    if not {"cluster", "n_clusters"} <= set(table.columns):
+        return ""
+    kinds = table[["cluster", "n_clusters"]].drop_duplicates().to_numpy()
+    if len(kinds) == 1 and kinds[0, 0] == DOCUMENTS:
+        return f"Intervals treat the {kinds[0, 1]:,} documents as independent."
+    listed = " or ".join(f"{name} ({size:,} clusters)" for name, size in kinds)
+    return f"Intervals are clustered by {listed}{', depending on the term' * (len(kinds) > 1)}."
+
+
+class ClusterChoice:
+    """For these ``rows`` of a corpus. ``cluster`` is a column, None for no clusters, or "auto"."""
+
+    def __init__(
+        self, corpus: Corpus, rows: np.ndarray, cluster: str | None, ignored: str | None = None
+    ) -> None:
+        self._columns = {name: each.iloc[rows].infer_objects() for name, each in columns_of(corpus).items()}
+        self._columns.pop(ignored or "", None)
+        self._corpus, self._rows, self._documents = corpus, rows, Clusters(None, np.arange(len(rows)))
+        self._given: Clusters | None = None
+        if cluster is None or (str(cluster).lower() == "none" and cluster not in self._columns):
+            self._given = self._documents
+        elif cluster != AUTO:
+            self._given = Clusters(cluster, _numbered(variable(corpus, cluster).iloc[rows]))
+            if self._given.size == 1:
+                raise InputError(f"cluster={cluster} puts every document in one cluster.")
+
+    @cached_property
+    def _usable(self) -> list[Clusters]:
+        """The coarsest first, and among equals a column of texts."""
+        found = [Clusters(name, _numbered(values)) for name, values in self._columns.items()]
+        usable = [each for each in found if _FEWEST <= each.size <= _NEARLY_ALL * len(self._rows)]
+        return sorted(usable, key=lambda each: (each.size, not self._holds_texts(each)))
+
+    def _holds_texts(self, clusters: Clusters) -> bool:
+        return kind_of(self._columns[str(clusters.column)]) == "groups"
+
+    def _is_recoding(self, other: Clusters, own: list["Series"]) -> bool:
+        """A state's code is one, and so is a date's year. A speech is not, though each has its own date."""
+        codes = np.unique(np.column_stack([_numbered(each) for each in own]), axis=0, return_inverse=True)[1]
+        cells = Clusters(None, codes.ravel())
+        if not cells.hold_constant(other.numbers):
+            return False
+        measured = [each for each in own if kind_of(each) != "groups"]
+        if not measured or self._holds_texts(other):
+            return not measured
+        values, least = (
+            as_numbers(self._columns[str(other.column)]),
+            _ROUNDED if other.size < cells.size else _SAME_SCALE,
+        )
+        return any(abs(np.corrcoef(values, as_numbers(each))[0, 1]) > least for each in measured)
+
+    def for_term(self, values: np.ndarray, columns: Sequence[str]) -> Iterator[Clusters]:
+        """Those within which a term is constant, coarsest first. The last are the documents or the user's.
+
+        The term has these ``values``, and is made of these ``columns``.
+        """
+        if self._given is None:
+            own = [variable(self._corpus, name).iloc[self._rows] for name in columns]
+            for each in self._usable:
+                if (
+                    each.column not in columns
+                    and each.hold_constant(values)
+                    and not self._is_recoding(each, own)
+                ):
+                    yield each
+        yield self._given or self._documents
+
+    def for_no_term(self) -> Clusters:
+        """The coarsest column of texts. Every column would do, but a number is seldom a unit."""
+        return self._given or next(filter(self._holds_texts, self._usable), self._documents)

@@ -1,0 +1,119 @@
+"""A paragraph for a paper's methods section, written from what was really done."""
+
+import math
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from torchtopics.analysis.clusters import clusters_in_words
+from torchtopics.errors import InputError
+from torchtopics.fitted.applied import Applied
+from torchtopics.fitted.draws import N_DRAWS
+from torchtopics.fitted.model import FittedModel
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# For each kind of table, a column that only it and those before it have.
+_ANALYSES = {
+    "term": "Effects are least-squares regressions of each topic's share on {formula}{weighted}.",
+    "n_documents": "Shares by {by} are means over documents{weighted}.",
+    "log_ratio": "Wording by {by} compares each word's rate within a topic by an overdispersed Poisson "
+    "likelihood ratio, calibrated by permuting the clusters.",
+    "correlation": "Topic correlations are of the covariance beyond a Dirichlet distribution's.",
+    "share": "Predictions by {by} come from the regression on {formula}, averaged over its other "
+    "covariates{weighted}.",
+}
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _preparation(applied: Applied) -> str:
+    corpus = applied.corpus
+    text, pruning, steps = applied.model.text_settings_, corpus.origin.pruning, []
+    if text:
+        steps += ["removed markup and addresses"] * text.clean
+        steps += [f"removed {len(text.stop_words):,} stop words"] * bool(text.stop_words)
+        steps += [f"joined {len(text.known_phrases):,} phrases"] * bool(text.known_phrases)
+        steps += ["reduced words to their Snowball stems"] * text.stem
+    if pruning and applied.was_trained_on:
+        fewest = math.ceil(pruning.fewest(len(corpus)))
+        steps += [f"kept terms that occur in at least {fewest:,} documents"] * bool(fewest > 1)
+        if pruning.max_df != 1.0 or isinstance(pruning.max_df, int):
+            most = (
+                f"{pruning.max_df:,}" if isinstance(pruning.max_df, int) else f"{pruning.max_df:.0%} of the"
+            )
+            steps.append(f"dropped terms that occur in more than {most} documents")
+        steps += [f"kept the {pruning.max_features} commonest terms"] * bool(pruning.max_features)
+    return f"We {_listed(steps)}." if steps else ""
+
+
+def _training(applied: Applied) -> list[str]:
+    model, fit = applied.model.unmerged(), applied.model.fit_
+    where = "" if applied.is_training_corpus else ", on a corpus other than this one"
+    sentences = [
+        f"With torchtopics {version('torchtopics')} we fitted {len(model.components_):,} topics by "
+        f"{model.method_in_words}, for {model.n_iter_:,} iterations with the seed {fit.result.seed}{where}."
+    ]
+    sentences += ["That fit continued an earlier one."] * fit.trained.continued
+    if seeds := model.get_params().get("seed_words"):
+        sentences.append(f"Seed words guided {len(seeds)} of the topics.")
+    if model.n_starts_ > 1:
+        sentences.append(f"It began from the topics that {model.n_starts_} quick fits voted for.")
+    if fit.n_chains > 1:
+        sentences.append(
+            f"Of {fit.n_chains} chains we report the best, and pool effects and predictions over all."
+        )
+    if fit.merge:
+        sentences.append(f"We then merged the topics into {len(fit.topics):,}.")
+    if (stability := fit.stability) is not None:
+        sentences.append(
+            f"The estimated chance that another seed finds a topic is {stability.mean():.2f} on average."
+        )
+    return sentences
+
+
+def _analysis(table: "DataFrame") -> str:
+    kind = next((column for column in _ANALYSES if column in getattr(table, "columns", ())), None)
+    if kind is None:
+        raise InputError(
+            "methods takes tables of effects, predictions, prevalence, wording and correlations."
+        )
+    first, end = (3, 4) if kind == "log_ratio" else (2, list(table.columns).index(kind))
+    by = " and ".join(table.columns[first:end]) + (
+        f" ({table['period'].iloc[0]}s)" if "period" in table else ""
+    )
+    weighted = f", weighted by {weights}" if (weights := table.attrs.get("weights")) else ""
+    sentence = _ANALYSES[kind].format(
+        formula=table.attrs.get("formula", "the covariates"), by=by, weighted=weighted
+    )
+    clusters = clusters_in_words(table) if table["low"].notna().any() else ""
+    return f"{sentence[:-1]}; the {clusters[0].lower()}{clusters[1:]}" if clusters else sentence
+
+
+def _intervals(applied: Applied) -> str:
+    if not applied.can_draw:
+        return "The model gives no intervals."
+    if applied.model.has_posterior and applied.corpus.counts.dtype.kind == "i":
+        draws = f"{N_DRAWS} posterior draws, under a prior that was learned for each question"
+    else:
+        draws = f"{N_DRAWS} bootstrap refits of the topics" if applied.was_trained_on else "the fixed topics"
+    return (
+        f"Estimates and 95% intervals rest on {draws}. Those of shares, effects and predictions use "
+        "cluster-robust standard errors (CR2) with Bell and McCaffrey's degrees of freedom, and Rubin's "
+        "rules. False discovery rates are Benjamini and Hochberg's."
+    )
+
+
+def paragraph(applied: Applied, tables: "list[DataFrame]") -> str:
+    corpus = applied.corpus
+    tokens = f"{corpus.lengths.sum():,.0f} tokens of {corpus.shape[1]:,} terms"
+    size = f"The corpus has {len(corpus):,} documents, with {tokens}."
+    analyses = [*map(_analysis, tables), _intervals(applied)] if tables else []
+    return " ".join(filter(None, [_preparation(applied), size, *_training(applied), *analyses]))
+
+
+def methods(model: FittedModel, corpus: Any, *tables: "DataFrame") -> str:
+    """A paragraph on how the texts were prepared, the model was fitted, and these tables were made."""
+    return paragraph(Applied(model, corpus), list(tables))

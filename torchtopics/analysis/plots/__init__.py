@@ -1,0 +1,1 @@
+"""Figures of the tables that the analyses return. Each is a matplotlib figure, to show or to ``savefig``."""

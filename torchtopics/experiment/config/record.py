@@ -1,0 +1,31 @@
+"""What a run notes besides its settings, so that it can be cited and repeated."""
+
+import hashlib
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from torchtopics.corpus import Corpus
+from torchtopics.errors import InputError
+from torchtopics.experiment.config.settings import Settings
+from torchtopics.experiment.config.stored_run import read_record
+
+_HASHES = {"file_sha256": "file", "counts_sha256": "counts of words"}
+
+
+def record_of(settings: Settings, corpus: Corpus) -> dict[str, Any]:
+    """A run that repeats another is refused unless it has that one's data."""
+    record = {"version": version("torchtopics"), "torch_version": version("torch")}
+    path = Path(str(settings.dataset.get("path"))).expanduser()
+    if settings.dataset.get("path") and path.is_file():
+        with path.open("rb") as file:
+            record["file_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+    record["counts_sha256"] = corpus.fingerprint
+    then = read_record(Path(settings.repeat).expanduser()) if settings.repeat else {}
+    for key, what in _HASHES.items():
+        if key in then and then[key] != record.get(key, then[key]):
+            raise InputError(
+                f"The run in {settings.repeat} had other data: the SHA-256 of its {what} was {then[key]}. "
+                "Give the same data as dataset.path, or start a new run without repeat."
+            )
+    return record

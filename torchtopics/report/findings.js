@@ -1,0 +1,48 @@
+// A topic's cards on shares, effects, predictions, wording and correlations.
+
+const card = (kind, title, note, ...content) =>
+  make("section", { class: `card ${kind}` }, make("h2", {}, title), ...content, make("p", { class: "quiet" }, note));
+
+const sharesCard = (shares, topic) => card("shares", `Its share by ${shares.by}`,
+  `A dot is the topic's mean share of a document, and the pale bar is the range in which that mean probably lies (a 95% interval). ${shares.note}`,
+  shares.x ? trendChart(shares, shares.values[topic]) : rowsChart(shares, shares.values[topic], "%"));
+
+const effectsCard = (effects, topic) => card("effects", "What goes with more or less of it",
+  "The change in its share, in percentage points, with the rest held equal: for a group, or for one more unit of a number. "
+  + `If the pale 95% interval crosses zero, there may be no difference. ${effects.note}`,
+  rowsChart(effects, effects.values[topic], " points"));
+
+function predictionCards({ over, curves, note }, topic) {
+  const shares = curves.map(({ name, x, values }, style) => ({ name, x, style, values: values[topic] }));
+  const gaps = curves.map(({ name, x, gaps }, style) => ({ name: `${name}, against ${curves[0].name}`, x, style, values: gaps?.[topic] })).slice(1);
+  const cards = [card("predictions", `Its predicted share by ${over}`,
+    `A line is the share that the formula predicts, with the rest held equal, and the band is its 95% interval. ${note}`, ...curvesChart(shares, "%"))];
+  if (!gaps.some(({ values }) => values.some(([value]) => value !== null))) return cards;
+  return [...cards, card("predictions", `The gap between groups by ${over}`,
+    `In percentage points. Where the band crosses zero, there may be no difference. ${note}`, ...curvesChart(gaps, ""))];
+}
+
+function wordingCard({ by, found, top, omitted, note }, topic) {
+  const words = found[topic];
+  const lists = top[topic].map(([group, common, text]) =>
+    make("details", {}, make("summary", { dir: "auto" }, make("b", {}, group), ` ${common.join(", ")}`), make("p", { dir: "auto" }, text)));
+  return card("wording", `Its wording by ${by}`,
+    `Such lists always differ a little by chance. Open one for the group's most typical text.${omitted ? ` ${omitted} more groups are not shown.` : ""}`,
+    words.length ? rowsChart({ labels: words.map(([label]) => label) }, words.map(([, value]) => value), "") : "",
+    make("p", { class: "quiet" }, words.length
+      ? `The words that a group favours by more than chance, as a log ratio to the other groups: 0.7 is twice as often. ${note}`
+      : `No group favours a word of this topic by more than chance. ${note}`),
+    make("h3", {}, "Its commonest words in each group"), ...lists);
+}
+
+const correlationsCard = ({ partners, note }, topic) => card("correlations", "Topics that come with it",
+  `The correlation of their shares, beyond what summing to one explains. If the pale 95% interval crosses zero, there may be none. ${note}`,
+  rowsChart({ labels: partners[topic].map(([other]) => `${other}: ${data.topics[other].name}`) }, partners[topic].map(([, value]) => value), ""));
+
+const findingCards = (topic) => [
+  ...data.shares.map((each) => sharesCard(each, topic)),
+  ...(data.effects ? [effectsCard(data.effects, topic)] : []),
+  ...data.predictions.flatMap((each) => predictionCards(each, topic)),
+  ...data.wording.map((each) => wordingCard(each, topic)),
+  ...(data.correlations ? [correlationsCard(data.correlations, topic)] : []),
+];
