@@ -70,6 +70,7 @@ bench-scale: $(VENV)/.installed
 	$(BIN)/python -m bench.scale_report
 
 bench-covariates: $(VENV)/.bench
+	$(BIN)/python -m bench.intervals
 	$(BIN)/python -m bench.covariates
 
 bench-embeddings: $(VENV)/.bench $(VENV)/.embeddings

@@ -1,89 +1,23 @@
-"""``make bench-covariates``: whether the effects' intervals are honest, and what covariates cost."""
+"""The second half of ``make bench-covariates``: what covariates cost."""
 
 import time
 import warnings
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.optimize import linear_sum_assignment
 
 from bench.jobs import THREADS, job, machine, table, write_page
 from torchtopics import LDA, Corpus, read_corpus
-from torchtopics.analysis import effects
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
 from torchtopics.fitted.completion import completion_perplexity
 from torchtopics.inference.folding import folder_with_priors
 from torchtopics.ops.backends import numba_ops
 
-N_SETS, N_DOCS, N_WORDS = 60, 1000, 500
-PRIORS = np.array([[0.2, 0.6, 0.4, 0.4, 0.4], [0.6, 0.2, 0.4, 0.4, 0.4]])
-TRUTH = np.diff(PRIORS / PRIORS.sum(axis=1, keepdims=True), axis=0)[0]
-MODELS = {
-    "The sampler, with the covariate": {"method": "gibbs", "covariates": "group"},
-    "CVB0, with the covariate": {"method": "cvb0", "covariates": "group"},
-    "The sampler without it": {"method": "gibbs", "covariates": None},
-    "The same, with α learned": {"method": "gibbs", "covariates": None, "alpha": "auto"},
-}
 FORMULAS = {
     "sotu": "party + bs(date, df=5)",
     "newsgroups": "label",
     "newsgroups+length": "label + log(length)",
 }
-
-
-def planted(length, seed):
-    rng = np.random.default_rng([length, seed])
-    topics, group = rng.dirichlet(np.full(N_WORDS, 0.05), len(TRUTH)), rng.integers(2, size=N_DOCS)
-    gammas = rng.standard_gamma(PRIORS[group])
-    counts = rng.multinomial(length, gammas / gammas.sum(axis=1, keepdims=True) @ topics)
-    return Corpus(sp.csr_matrix(counts), metadata={"group": group}), topics
-
-
-def honesty(length, method, covariates, alpha=0.1):
-    """Two topics have an effect of ±0.2, and three have none."""
-    rows, n_warned = [], 0
-    for seed in range(N_SETS):
-        corpus, topics = planted(length, seed)
-        model = LDA(
-            len(TRUTH),
-            method=method,
-            covariates=covariates,
-            alpha=alpha,
-            beta=0.01,
-            n_starts=1,
-            random_state=seed,
-        ).fit(corpus)
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            found = effects(model, corpus, "group", random_state=seed).query("term == 'group'")
-        n_warned += bool(caught)
-        order = linear_sum_assignment(np.sqrt(topics) @ np.sqrt(model.components_).T, maximize=True)[1]
-        rows.append(found[["estimate", "low", "high"]].to_numpy()[order])
-    estimate, low, high = np.transpose(rows, (2, 0, 1))
-    covered, real = (low <= TRUTH) & (high >= TRUTH), abs(TRUTH) > 1e-9
-    return {
-        "recovered": (estimate[:, real] / TRUTH[real]).mean(),
-        "coverage": covered[:, real].mean(),
-        "false": 1 - covered[:, ~real].mean(),
-        "warned": n_warned / N_SETS,
-    }
-
-
-def gadarian():
-    """The topic that the treatment raises most, for each of ten seeds."""
-    corpus = read_corpus(
-        data_folder(None) / "gadarian" / "gadarian.csv", stem=True, stop_words="english", min_df=2
-    )
-    rows = []
-    for seed in range(10):
-        model = LDA(3, beta=0.01, covariates="treatment + pid_rep", n_starts=1, random_state=seed).fit(corpus)
-        found = effects(model, corpus, "treatment + pid_rep").query("term == 'treatment'")
-        rows.append(found.nlargest(1, "estimate")[["estimate", "low", "high"]].to_numpy()[0])
-    return {
-        "median": np.median(rows, axis=0).tolist(),
-        "least": np.min(rows, 0)[0],
-        "most": np.max(rows, 0)[0],
-    }
 
 
 def _split(name):
@@ -176,33 +110,12 @@ def time_to(name, n_topics, method, perplexity):
     return {"seconds": None}
 
 
-def honesty_section():
-    yield "## Are the intervals honest?"
-    yield (
-        f"Each row is over {N_SETS} generated data sets of {N_DOCS:,} documents, {N_WORDS} words and five "
-        "topics. A group raises one topic's share by 0.2, lowers another's by 0.2, and leaves three alone. "
-        "Models have their default settings. The default α is below the true one, which by "
-        "chance offsets the shrinkage of a model without the covariate."
-    )
-    rows = []
-    for length in 15, 100:
-        for label, settings in MODELS.items():
-            run = job("covariates.honesty", length=length, **settings)
-            shares = [f"{run[key]:.1%}" for key in ("recovered", "coverage", "false", "warned")]
-            rows.append([length, label, *shares])
-    header = ["Words a document", "Model", "Mean effect found", "Coverage", "False findings", "Warned"]
-    yield table(header, rows)
-    run = job("covariates.gadarian")
-    yield (
-        "In Gadarian and Albertson's survey experiment, with three topics, the treatment raises one topic by "
-        "{:.2f}, from {:.2f} to {:.2f}. These are medians of ten seeds, whose estimates run from "
-        "{:.2f} to {:.2f}."
-    ).format(*run["median"], run["least"], run["most"])
-
-
 def speed_section():
     yield "## What covariates cost"
-    yield "Whole default fits. With `length` each post has its own prior, which is the costliest case."
+    yield (
+        "Whole fits from a single start. "
+        "With `length` each post has its own prior, which is the costliest case."
+    )
     rows = []
     for name, formula in FORMULAS.items():
         for n_topics, method in (20, "gibbs"), (20, "cvb0"), (100, "gibbs"), (100, "cvb0"):
@@ -238,4 +151,4 @@ def speed_section():
 
 if __name__ == "__main__":
     heading = f"Written by `make bench-covariates`. {machine()}."
-    write_page("covariates.md", "# Covariates and effects", heading, *honesty_section(), *speed_section())
+    write_page("covariates.md", "# The speed of covariates", heading, *speed_section())
