@@ -32,6 +32,12 @@ class Clusters(NamedTuple):
         """As columns of a table."""
         return {"cluster": self.column or DOCUMENTS, "n_clusters": self.size}
 
+    def cells(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each document's cell, and each cell's group. A cell is the part of a cluster in one group."""
+        keys = groups * len(groups) + self.numbers
+        _, firsts, cells = np.unique(keys, return_index=True, return_inverse=True)
+        return cells, groups[firsts]
+
     def hold_constant(self, values: np.ndarray) -> bool:
         firsts = np.unique(self.numbers, return_index=True)[1]
         return bool(np.allclose(values, values[firsts[self.numbers]], rtol=1e-12, atol=1e-12))

@@ -78,6 +78,10 @@ class PooledRegression:
         for sandwich in self._sandwiches:
             sandwich.add(residuals)
 
+    @property
+    def n_chains(self) -> int:
+        return len(self._estimates)
+
     def _draws(self, contrasts: np.ndarray) -> np.ndarray:
         """(chains, draws, contrasts, K)."""
         return np.asarray(contrasts @ np.array(list(self._estimates.values())))

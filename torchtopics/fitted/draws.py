@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ class Differences:
     groups: np.ndarray | None = None  # (D,), numbered from 0
     design: np.ndarray | None = None  # (D, P)
 
-    @property
+    @cached_property
     def key(self) -> tuple[str | None, ...]:
         """Questions with the same key can share their draws."""
         return tuple(None if each is None else digest(each) for each in (self.groups, self.design))

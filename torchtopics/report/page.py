@@ -55,6 +55,7 @@ def make_report(
     findings: Findings,
     *,
     name: str | None,
+    methods: str,
     metrics: dict[str, float],
     search_svg: str | None = None,
 ) -> Report:
@@ -70,7 +71,7 @@ def make_report(
         ],
         "iterations": model.history_iter_.tolist(),
         "search": search_svg,
-        "methods": paragraph(summary.applied, findings.tables),
+        "methods": methods,
     }
     page = Template(_asset("page.html")).substitute(
         title=html.escape(f"Topics of {name}" if name else "Topics"),
@@ -89,4 +90,5 @@ def report_on(applied: Applied, asked: Asked, metrics: dict[str, float]) -> Repo
     asked.check()
     findings = Survey(corpus, asked, 0).answer(applied)
     summary = DocumentSummary(applied).gather()
-    return make_report(summary, topic_rows(applied.model, summary), findings, name=None, metrics=metrics)
+    table, methods = topic_rows(applied.model, summary), paragraph(applied, findings.tables)
+    return make_report(summary, table, findings, name=None, methods=methods, metrics=metrics)

@@ -66,11 +66,6 @@ class Effects(_OfFormula):
         ]
         if INTERCEPT in self._design.terms:
             self._clusters.append(([0], self._chosen(self._candidates(terms), self._each[:1])))
-        self._n_chains = 1
-
-    def add(self, draw: Draw, chain: int) -> None:
-        super().add(draw, chain)
-        self._n_chains = max(self._n_chains, chain + 1)
 
     def table(self, answered: Answered) -> "DataFrame":
         import pandas as pd
@@ -91,8 +86,8 @@ class Effects(_OfFormula):
             "joint_p": joint_p,
         }
         values |= {"label": self._terms.labels(), **pd.DataFrame(described).to_dict("list")}
-        if self._n_chains > 1:
-            values |= {"chains_agreeing": self._regression.n_agreeing(self._each), "n_chains": self._n_chains}
+        if (n_chains := self._regression.n_chains) > 1:
+            values |= {"chains_agreeing": self._regression.n_agreeing(self._each), "n_chains": n_chains}
         table = long_table(answered.names, pd.DataFrame({"term": terms}), values)
         return self._sample.noted(table, self._design.formula)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy.sparse as sp
 
+from torchtopics.analysis.clusters import Clusters
 from torchtopics.analysis.groups import Groups, trend_column
 from torchtopics.analysis.questions.asking import Answered, Question, Sample, long_table, warn_of_gaps
 from torchtopics.analysis.regression import Intervals, PooledRegression
@@ -20,19 +21,17 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _FEWEST_IN_TREND, _FEWEST_IN_GROUP = 5, 2  # clusters, for an interval of its own
-_NEIGHBOURS, _FEWEST_FREE = (
-    15,
-    3,
-)  # clusters that lend their scatter, and the degrees of freedom that it needs
+_NEIGHBOURS = 15  # clusters that lend their scatter
+_FEWEST_FREE = 3  # degrees of freedom, for that scatter
 _MEAN = np.ones((1, 1))
 
 
 class _Cells:
     """The part of each cluster that lies in each group."""
 
-    def __init__(self, groups: np.ndarray, clusters: np.ndarray, weights: np.ndarray) -> None:
-        _, firsts, cells = np.unique(groups * len(groups) + clusters, return_index=True, return_inverse=True)
-        self.groups, sizes = groups[firsts], np.bincount(cells, weights)
+    def __init__(self, groups: np.ndarray, clusters: Clusters, weights: np.ndarray) -> None:
+        cells, self.groups = clusters.cells(groups)
+        sizes = np.bincount(cells, weights)
         self.counts = np.bincount(self.groups)
         self._to_means = sp.csr_matrix((weights / sizes[cells], (cells, np.arange(len(cells)))))
         # The variance of each group's mean, if each of its cells' is 1.
@@ -74,7 +73,7 @@ class Prevalence(Question):
             mean.clustered(self._clusters.numbers[each])
             for mean, each in zip(self._means, self._members, strict=True)
         ]
-        self._cells = _Cells(groups.numbers, self._clusters.numbers, weights)
+        self._cells = _Cells(groups.numbers, self._clusters, weights)
         self._thin = np.flatnonzero(
             self._cells.counts < (_FEWEST_IN_TREND if self._along else _FEWEST_IN_GROUP)
         )

@@ -43,9 +43,7 @@ class Wording(Question):
         for self._clusters in sample.clusters.for_term(groups.numbers, groups.columns):
             if self._clusters.size > len(groups):
                 break
-        keys = groups.numbers * len(sample.rows) + self._clusters.numbers
-        _, firsts, self._cells = np.unique(keys, return_index=True, return_inverse=True)
-        self._cell_groups = groups.numbers[firsts]  # a cell is the part of a cluster that lies in one group
+        self._cells, self._cell_groups = self._clusters.cells(groups.numbers)
         self.differences = Differences(groups=sample.spread(groups.numbers))
 
     @property

@@ -38,7 +38,8 @@ def write_results(
     choice: Choice | None = None,
 ) -> None:
     write_findings(folder, findings)
-    (folder / METHODS).write_text(paragraph(applied, findings.tables) + "\n", "utf-8")
+    methods = paragraph(applied, findings.tables)
+    (folder / METHODS).write_text(methods + "\n", "utf-8")
     summary = DocumentSummary(applied)
     write = doc_topics.write_csv if form.format == "csv" else doc_topics.write_parquet
     write(folder / f"doc_topics.{form.format}", document_rows(applied, form.top, summary))
@@ -54,7 +55,13 @@ def write_results(
     if choice:
         choice.plot().savefig(drawing, format="svg")
     report = make_report(
-        summary, topics, findings, name=name, metrics=metrics, search_svg=drawing.getvalue() or None
+        summary,
+        topics,
+        findings,
+        name=name,
+        methods=methods,
+        metrics=metrics,
+        search_svg=drawing.getvalue() or None,
     )
     report.save(folder / REPORT)
     show_results(topics, metrics, opening(applied.model, applied.corpus, name, metrics), folder)
