@@ -7,8 +7,8 @@ from torchtopics.io.reading import read_corpus
 from torchtopics.models import LDA, PLSA, SAM, EmbeddingTopics, MovMF, load
 from torchtopics.models.callbacks import Checkpoint
 from torchtopics.tasks.ranker.ranker import Ranker
+from torchtopics.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "LDA",
     "PLSA",

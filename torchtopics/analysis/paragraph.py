@@ -1,7 +1,6 @@
 """A paragraph for a paper's methods section, written from what was really done."""
 
 import math
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from torchtopics.analysis.clusters import clusters_in_words
@@ -9,6 +8,7 @@ from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.draws import N_DRAWS
 from torchtopics.fitted.model import FittedModel
+from torchtopics.version import __version__
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -53,7 +53,7 @@ def _training(applied: Applied) -> list[str]:
     model, fit = applied.model.unmerged(), applied.model.fit_
     where = "" if applied.is_training_corpus else ", on a corpus other than this one"
     sentences = [
-        f"With torchtopics {version('torchtopics')} we fitted {len(model.components_):,} topics by "
+        f"With torchtopics {__version__} we fitted {len(model.components_):,} topics by "
         f"{model.method_in_words}, for {model.n_iter_:,} iterations with the seed {fit.result.seed}{where}."
     ]
     sentences += ["That fit continued an earlier one."] * fit.trained.continued

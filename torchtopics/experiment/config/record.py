@@ -1,21 +1,23 @@
 """What a run notes besides its settings, so that it can be cited and repeated."""
 
 import hashlib
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import read_record
+from torchtopics.version import __version__
 
 _HASHES = {"file_sha256": "file", "counts_sha256": "counts of words"}
 
 
 def record_of(settings: Settings, corpus: Corpus) -> dict[str, Any]:
     """A run that repeats another is refused unless it has that one's data."""
-    record = {"version": version("torchtopics"), "torch_version": version("torch")}
+    record = {"version": __version__, "torch_version": str(torch.__version__)}
     path = Path(str(settings.dataset.get("path"))).expanduser()
     if settings.dataset.get("path") and path.is_file():
         with path.open("rb") as file:
