@@ -112,9 +112,8 @@ def prevalence(
         whether a group with too few clusters took their spread from the "trend" or the "other groups".
     """
     applied = Applied(model, corpus)
-    return answer(applied, [Prevalence(Sample(applied.corpus, cluster, weights), by, period)], random_state)[
-        0
-    ]
+    question = Prevalence(Sample(applied.corpus, cluster, weights), by, period)
+    return answer(applied, [question], random_state)[0]
 
 
 def wording(

@@ -45,9 +45,8 @@ class _Clustered:
         self.totals, squares = (
             np.asarray(each.sum(axis=0)).ravel() + _TINY for each in (counts, self._squares)
         )
-        self.freedom = (
-            self.totals**2 / squares + _PRIOR_FREEDOM
-        )  # the first is the clusters that have the word
+        n_clusters_with_word = self.totals**2 / squares  # in effect, since their counts differ
+        self.freedom = n_clusters_with_word + _PRIOR_FREEDOM
 
     def sums(self, groups: np.ndarray) -> _Sums:
         members = sp.csr_matrix((np.ones(len(groups)), (groups, np.arange(len(groups)))))

@@ -54,14 +54,15 @@ def _series(table: "DataFrame", columns: list[str], labels: Labels) -> "Series":
     """The name of each row's series."""
     import pandas as pd
 
-    names = [
-        [renamed(each, labels) for each in group_names(table[name], period_of(table))] for name in columns
-    ]
-    return pd.Series(list(map(", ".join, zip(*names, strict=True))) if columns else "", table.index)
+    names, period = [], period_of(table)
+    for column in columns:
+        names.append([renamed(each, labels) for each in group_names(table[column], period)])
+    joined = [", ".join(row) for row in zip(*names, strict=True)]
+    return pd.Series(joined if columns else "", table.index)
 
 
 def _largest(table: "DataFrame", keys: "Series", most: int, what: str, notes: list[str]) -> "DataFrame":
-    """The rows of the keys that have the most documents."""
+    """The rows of the keys that have the most documents. If any is left out, ``notes`` gets a line."""
     sizes = table["n_documents"].groupby(keys, observed=True).sum()
     if len(sizes) > most:
         notes.append(f"The {most} largest of {len(sizes):,} {what} are shown.")
@@ -109,14 +110,8 @@ def plot_prevalence(
         for style, label in enumerate(styles):
             rows, name = own[series[own.index] == label], plain(label, 20)
             if trend:
-                _draw_trend(
-                    panel,
-                    rows[along].to_numpy(),
-                    rows[_BOUNDED],
-                    style,
-                    marker=parts.MARKERS[style],
-                    label=name,
-                )
+                x = rows[along].to_numpy()
+                _draw_trend(panel, x, rows[_BOUNDED], style, marker=parts.MARKERS[style], label=name)
             else:
                 places = np.flatnonzero(levels.isin(rows[along])) + 0.6 * ((style + 0.5) / len(styles) - 0.5)
                 parts.draw_points(panel, 100 * rows[_BOUNDED], places, style, label=name)

@@ -30,8 +30,7 @@ class Sample:
 
     def __init__(self, corpus: Corpus, cluster: str | None, weights: str | None = None) -> None:
         self.corpus, self.rows = corpus, np.flatnonzero(corpus.has_words)
-        self.weights: np.ndarray | None = None
-        self._weighted_by = weights
+        self.weights, self.weighted_by = np.ones(len(self.rows)), weights
         if weights is not None:
             values = variable(corpus, weights)
             if kind_of(values) != "numbers" or (values < 0).any():
@@ -44,7 +43,7 @@ class Sample:
 
     def noted(self, table: "DataFrame", formula: str | None = None) -> "DataFrame":
         """With what the methods paragraph needs and the columns do not say."""
-        table.attrs = {"formula": formula, "weights": self._weighted_by}
+        table.attrs = {"formula": formula, "weights": self.weighted_by}
         return table
 
     def spread(self, values: np.ndarray) -> np.ndarray:
@@ -81,9 +80,10 @@ def long_table(names: list[str], rows: "DataFrame", values: dict[str, Any]) -> "
 
     table = pd.DataFrame({"topic": range(len(names)), "name": names}).merge(rows, how="cross")
     for name, each in values.items():
-        table[name] = (
-            each.T.ravel() if np.ndim(each) == 2 else np.tile(each, len(names)) if np.ndim(each) else each
-        )
+        if np.ndim(each) == 2:
+            table[name] = each.T.ravel()
+        else:
+            table[name] = np.tile(each, len(names)) if np.ndim(each) else each
     return table
 
 

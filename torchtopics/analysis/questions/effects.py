@@ -34,7 +34,7 @@ class _OfFormula(Question):
         self._regression = PooledRegression(self._matrix, sample.weights)
         self._sandwiches: dict[str | None, Sandwich] = {}
         allowed = self._matrix
-        if sample.weights is not None:  # documents with other weights may have other topics
+        if sample.weighted_by:  # documents with other weights may have other topics
             crossed = allowed if allowed.shape[1] <= _MOST_CROSSED else np.ones((len(allowed), 1))
             allowed = np.hstack([allowed, crossed * np.log(sample.weights / sample.weights.mean())[:, None]])
         self.differences = Differences(design=sample.spread(allowed))
@@ -81,10 +81,8 @@ class Effects(_OfFormula):
             for place in places:
                 described[place] = clusters.described
         warn_of_gaps(intervals.se, terms)
-        values = intervals._asdict() | {
-            "q": np.array([q_values(row) for row in intervals.p]),
-            "joint_p": joint_p,
-        }
+        q = np.array([q_values(row) for row in intervals.p])
+        values = intervals._asdict() | {"q": q, "joint_p": joint_p}
         values |= {"label": self._terms.labels(), **pd.DataFrame(described).to_dict("list")}
         if (n_chains := self._regression.n_chains) > 1:
             values |= {"chains_agreeing": self._regression.n_agreeing(self._each), "n_chains": n_chains}
@@ -128,9 +126,8 @@ class Predictions(_OfFormula):
             contrasts.append(self._mean_rows(frame, level, shown))
         self._rows, self._contrasts = pd.concat(parts, ignore_index=True), np.vstack(contrasts)
 
-        first = pd.Index(parts[0]["point"]).get_indexer(
-            self._rows["point"]
-        )  # the same point in the first group
+        # Where the first group has the same point, or -1.
+        first = pd.Index(parts[0]["point"]).get_indexer(self._rows["point"])
         self._compared = np.flatnonzero((first >= 0) & (self._rows.index >= len(parts[0])))
         self._gaps = self._contrasts[self._compared] - self._contrasts[first[self._compared]]
         terms = [term for term in self._terms.gathered() if {over, by} & set(term.reads)]
@@ -138,22 +135,17 @@ class Predictions(_OfFormula):
 
     def _mean_rows(self, frame: "DataFrame", level: Any, points: "Series") -> np.ndarray:
         """For each point, the mean row of the design if every document had that value and this level."""
-        weights = np.ones(len(frame)) if self._sample.weights is None else self._sample.weights
-        others = [name for name in frame if name not in (self._over, self._by)]
-        alike = (
-            frame.groupby(others, observed=True).ngroup().to_numpy() if others else np.zeros(len(frame), int)
-        )
+        weights, alike = self._sample.weights, np.zeros(len(frame), int)
+        if others := [name for name in frame if name not in (self._over, self._by)]:
+            alike = frame.groupby(others, observed=True).ngroup().to_numpy()
         firsts, shares = np.unique(alike, return_index=True)[1], np.bincount(alike, weights) / weights.sum()
         if len(firsts) > _MOST_AVERAGED:  # their quantiles stand in for them
             quantiles = (np.arange(_MOST_AVERAGED) + 0.5) / _MOST_AVERAGED
-            firsts, shares = (
-                firsts[np.searchsorted(shares.cumsum(), quantiles)],
-                np.full(_MOST_AVERAGED, 1 / _MOST_AVERAGED),
-            )
+            firsts = firsts[np.searchsorted(shares.cumsum(), quantiles)]
+            shares = np.full(_MOST_AVERAGED, 1 / _MOST_AVERAGED)
         made = frame.iloc[np.tile(firsts, len(points))].copy()
-        made[self._over] = np.repeat(
-            (in_years(points) if kind_of(points) == "dates" else points).to_numpy(), len(firsts)
-        )
+        along = in_years(points) if kind_of(points) == "dates" else points
+        made[self._over] = np.repeat(along.to_numpy(), len(firsts))
         if self._by:
             made.loc[:, self._by] = level
         return np.asarray(shares @ self._design.matrix_of(made).reshape(len(points), len(firsts), -1))
@@ -170,7 +162,6 @@ class Predictions(_OfFormula):
                 values[name] = np.full_like(shares.se, np.nan)
                 values[name][self._compared] = each
             values["against"] = self._rows["level"][0]
-        table = long_table(
-            answered.names, rows if self._by else rows.iloc[:, 1:], values | self._clusters.described
-        )
+        shown = rows if self._by else rows.iloc[:, 1:]
+        table = long_table(answered.names, shown, values | self._clusters.described)
         return self._sample.noted(table, self._design.formula)

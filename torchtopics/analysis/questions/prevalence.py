@@ -59,10 +59,7 @@ def _scatter_about_line(places: np.ndarray, means: np.ndarray, at: float) -> tup
 class Prevalence(Question):
     def __init__(self, sample: Sample, by: str | Sequence[str], period: str | None = None) -> None:
         self._sample, self._groups = sample, Groups(sample.corpus, sample.rows, by, period)
-        groups, weights = (
-            self._groups,
-            np.ones(len(sample.rows)) if sample.weights is None else sample.weights,
-        )
+        groups, weights = self._groups, sample.weights
         self._along = trend_column(groups.table.iloc[:, :-1])
         for self._clusters in sample.clusters.for_term(groups.numbers, groups.columns):
             if self._along or self._clusters.size >= len(groups) + _FEWEST_FREE:
@@ -74,11 +71,10 @@ class Prevalence(Question):
             for mean, each in zip(self._means, self._members, strict=True)
         ]
         self._cells = _Cells(groups.numbers, self._clusters, weights)
-        self._thin = np.flatnonzero(
-            self._cells.counts < (_FEWEST_IN_TREND if self._along else _FEWEST_IN_GROUP)
-        )
+        fewest = _FEWEST_IN_TREND if self._along else _FEWEST_IN_GROUP
+        self._thin = np.flatnonzero(self._cells.counts < fewest)
         strata = groups.numbers
-        if sample.weights is not None:  # documents with other weights may have other topics
+        if sample.weighted_by:  # documents with other weights may have other topics
             strata = np.unique(2 * strata + (weights > np.median(np.unique(weights))), return_inverse=True)[1]
         self.differences = Differences(groups=sample.spread(strata))
 

@@ -90,10 +90,8 @@ class Survey:
         unweighted = Sample(corpus, asked.cluster)
         sample = Sample(corpus, asked.cluster, asked.weights) if asked.weights else unweighted
         if asked.formula:
-            self._single["effects"], self._curves = (
-                Effects(sample, asked.formula),
-                _curves(sample, asked.formula),
-            )
+            self._single["effects"] = Effects(sample, asked.formula)
+            self._curves = _curves(sample, asked.formula)
         if asked.correlations:
             self._single["correlations"] = Correlations(unweighted)
         dated = [name for name in asked.by if kind_of(variable(corpus, name)) == "dates"] or asked.by

@@ -85,9 +85,8 @@ class Wording(Question):
         self._n_stayed += np.bincount(pairs[kept & (pairs == self._last)], minlength=len(self._words))
         self._last = pairs
         self._counts += sp.csr_matrix((np.ones(kept.sum()), (cells[kept], pairs[kept])), self._counts.shape)
-        self._sizes += np.bincount(cells * self._sizes.shape[1] + topics, minlength=self._sizes.size).reshape(
-            self._sizes.shape
-        )
+        sizes = np.bincount(cells * self._sizes.shape[1] + topics, minlength=self._sizes.size)
+        self._sizes += sizes.reshape(self._sizes.shape)
         self._proportions, self._n_draws = self._proportions + draw.proportions, self._n_draws + 1
 
     def table(self, answered: Answered) -> "DataFrame":
@@ -113,10 +112,8 @@ class Wording(Question):
         """From the table: each topic's commonest words in each group, and its most typical text."""
         corpus, by = self._sample.corpus, table.columns[3]
         ordered = table[table["count"] >= 0.5].sort_values("count", ascending=False, kind="stable")
-        found = ordered.groupby(["topic", "name", by], observed=True)["word"].agg(
-            lambda words: list(words[:n])
-        )
-        found = found.rename("words").reset_index()
+        words = ordered.groupby(["topic", "name", by], observed=True)["word"]
+        found = words.agg(lambda each: list(each[:n])).rename("words").reset_index()
         merit = self._proportions * typicality(corpus, self._model.reads_embeddings)[:, None]
         members = [self._sample.rows[each] for each in self.groups.members()]
         best = np.array([rows[merit[rows].argmax(axis=0)] for rows in members])  # (G, K)
