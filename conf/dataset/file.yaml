@@ -9,6 +9,7 @@ delimiter: null
 quote: null
 header: null
 sheet: null
+column_types: null # such as {session: text, date: "%d.%m.%y"}
 day_first: null
 vocabulary: null
 query_format: null

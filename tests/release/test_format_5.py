@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from torchtopics import LDA, PLSA, SAM, Checkpoint, Corpus, EmbeddingTopics, InputError, load, read_corpus
+from torchtopics.corpus.metadata.design import Design
 from torchtopics.tasks import Clustering, TopicQuality
 
 ROOT = Path(__file__).parents[2]
@@ -134,3 +135,12 @@ def test_a_checkpoint_on_a_tasks_training_part_resumes_though_other_documents_ar
     )
     model = LDA(3, max_iter=20, random_state=0).fit(TopicQuality(corpus).train, resume=path)
     assert model.components_ == pytest.approx(np.load(path.with_suffix(".npy")), abs=2e-3)
+
+
+def test_a_stored_design_keeps_the_dates_and_groups_that_it_learned_from():
+    cells = {"day": ["25/12/58 23:00 -0500", "13/01/60 01:00 +0200"], "month": ["Jan-19", "Feb-19"]}
+    kinds, levels = {"day": "dates", "month": "groups"}, {"month": ["Feb-19", "Jan-19"]}
+    stored = Design("day + month", ["Intercept", "day", "month[T.Jan-19]"], kinds, levels, {}, [0] * 3, {}, 1)
+    matrix = stored.matrix(Corpus.from_texts(["owl", "fox"], metadata=cells))
+    assert matrix[:, 1] == pytest.approx([2058 + (359 + 4 / 24) / 365, 2060 + (11 + 23 / 24) / 366], abs=1e-9)
+    assert matrix[:, 2].tolist() == [1, 0]

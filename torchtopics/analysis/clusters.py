@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.metadata.variables import as_numbers, columns_of, kind_of, variable
 from torchtopics.errors import InputError
 
@@ -46,7 +47,7 @@ class Clusters(NamedTuple):
 def _numbered(values: "Series") -> np.ndarray:
     """Texts that differ in case or outer spaces are one value. Each missing one stands alone."""
     if kind_of(values) == "groups":
-        texts = values.astype(str).str.strip().str.casefold()
+        texts = values.astype(object).map(as_text).astype(str).str.strip().str.casefold()
         values = texts.where(values.notna() & (texts != ""))
     numbers = values.factorize()[0]
     numbers[numbers < 0] = numbers.max() + 1 + np.arange((numbers < 0).sum())
@@ -70,7 +71,7 @@ class ClusterChoice:
     def __init__(
         self, corpus: Corpus, rows: np.ndarray, cluster: str | None, ignored: str | None = None
     ) -> None:
-        self._columns = {name: each.iloc[rows].infer_objects() for name, each in columns_of(corpus).items()}
+        self._columns = {name: each.iloc[rows] for name, each in columns_of(corpus).items()}
         self._columns.pop(ignored or "", None)
         self._corpus, self._rows, self._documents = corpus, rows, Clusters(None, np.arange(len(rows)))
         self._given: Clusters | None = None

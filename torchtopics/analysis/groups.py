@@ -18,6 +18,7 @@ _MOST_POINTS = 100  # of a trend, unless the user names the period
 FEW_PERIODS = 12  # where each needs many documents
 _FEWEST_DOCUMENTS = 10  # in an average period
 _N_RANGES, _MOST_GROUPS = 10, 2000
+_LARGEST_EXACT = 2**53  # integer, as a float
 # The tables' own columns. One of the metadata that has such a name gets an underscore.
 _TAKEN = {
     "topic", "name", "share", "se", "low", "high", "n_documents", "period", "band", "cluster", "n_clusters",
@@ -46,6 +47,18 @@ def _usual_period(dates: "Series", most_points: int) -> str:
     period = next((period for period in short_enough if _starts(dates, period).nunique() <= most), "decade")
     starts = _starts(dates, period)  # dates that are all the first of January are years, and not months
     return next(each for each in reversed(PERIODS) if (_starts(dates, each) == starts).all())
+
+
+def _in_ranges(values: "Series") -> "Series":
+    """The mean of each one's range. A value that would fill a range, such as 0 likes, is one of its own."""
+    counts = values.value_counts()
+    common = counts.index[counts >= len(values) / _N_RANGES].sort_values()
+    others = values[~values.isin(common)]
+    quantiles = (others.rank(method="min") - 1) * max(_N_RANGES - len(common), 2) // len(others)
+    ranges = others.groupby([quantiles, common.searchsorted(others)])
+    if values.abs().max() > _LARGEST_EXACT:  # their means could be equal
+        return values.mask(~values.isin(common), ranges.transform("min").reindex(values.index, fill_value=0))
+    return ranges.transform("mean").astype(float).reindex(values.index).fillna(values.astype(float))
 
 
 def group_names(values: "Series", period: str | None) -> list[str]:
@@ -105,14 +118,11 @@ class Groups:
         self.numbers: np.ndarray = groups.ngroup().to_numpy()
 
     def _divided(self, values: "Series", most_points: int) -> "Series":
-        import pandas as pd
-
         if kind_of(values) == "dates":
             self.period = self.period or _usual_period(values, most_points)
             return _starts(values, self.period)
         if kind_of(values) == "numbers" and values.nunique() > most_points:
-            ranges = pd.qcut(values, _N_RANGES, labels=False, duplicates="drop")
-            return values.groupby(ranges).transform("mean")
+            return _in_ranges(values)
         return values
 
     def __len__(self) -> int:

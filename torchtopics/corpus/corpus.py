@@ -16,7 +16,8 @@ from torchtopics.corpus.documents import Documents, as_documents, from_frame
 from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.matrices import row_blocks, row_hashes, take_rows, to_csr
 from torchtopics.corpus.metadata.columns import Column, Columns
-from torchtopics.corpus.metadata.frames import FileColumns, Metadata, to_frame
+from torchtopics.corpus.metadata.frames import GivenMetadata, Metadata, as_labels, without_missing
+from torchtopics.corpus.metadata.kinds import Hints
 from torchtopics.corpus.text.counting import count_chunks, final_settings
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.markup import warn_of_markup
@@ -58,8 +59,7 @@ class Origin:
     settings: TextSettings | None = None  # by which its texts were counted
     pruning: Pruning | None = None
     texts: Sequence[Any] | None = None  # the documents as given; only their beginnings if on disk
-    table: FileColumns | None = None  # from which the metadata is made
-    rows: np.ndarray | None = None  # this corpus's rows of the table or file, unless it has all
+    rows: np.ndarray | None = None  # this corpus's rows of the file, unless it has all
     whole_lengths: np.ndarray | None = None  # each document's tokens before any word was pruned
     encoder: str | None = None  # of its embeddings, if a model chose it
     folder: Path | None = None  # where the arrays are mapped from, if they are on disk
@@ -96,7 +96,6 @@ class Corpus:
     vocabulary: list[str] | None = None
     labels: np.ndarray | None = None
     origin: Origin = Origin()
-    _metadata: "DataFrame | None" = None
     _embeddings: np.ndarray | None = None
 
     def __init__(
@@ -106,7 +105,7 @@ class Corpus:
         *,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
-        metadata: "Metadata | None" = None,
+        metadata: "GivenMetadata | None" = None,
         embeddings: Any = None,
     ) -> None:
         self.counts = to_csr(counts)
@@ -119,9 +118,9 @@ class Corpus:
         if ids is not None:
             self.ids = _one_each("ids", map(str, ids), len(self), "documents")
         if labels is not None:
-            self.labels = np.asarray(_one_each("labels", labels, len(self), "documents"))
+            self.labels = as_labels(_one_each("labels", labels, len(self), "documents"))
         if metadata is not None:
-            self.metadata = metadata
+            self.table = Metadata.of(metadata, len(self))
         self.embeddings = embeddings
 
     @classmethod
@@ -131,7 +130,9 @@ class Corpus:
         *,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
-        metadata: "Metadata | None" = None,
+        metadata: "GivenMetadata | None" = None,
+        column_types: Mapping[str, str] | None = None,
+        day_first: bool | None = None,
         language: str | None = "english",
         stop_words: bool | str | Iterable[str] | None = True,
         stem: bool = False,
@@ -150,6 +151,7 @@ class Corpus:
 
         Parameters
         ----------
+        column_types, day_first : as for ``read_corpus``
         language : name or ISO 639-1 code, or None
             Chooses the stop list and the stemmer.
         stop_words : bool or list of words
@@ -174,7 +176,9 @@ class Corpus:
             language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases
         )
         about = {"ids": ids, "labels": labels, "metadata": metadata}
-        return _count_given(cls, as_documents(texts), settings, Pruning(min_df, max_df, max_features), about)
+        hints = Hints(column_types or {}, day_first, settings.language)
+        pruning = Pruning(min_df, max_df, max_features)
+        return _count_given(cls, as_documents(texts), settings, pruning, about, hints)
 
     @classmethod
     def from_frame(
@@ -184,14 +188,13 @@ class Corpus:
         *,
         id_column: Column | None = None,
         label_column: Column | None = None,
-        day_first: bool | None = None,
         **text_settings: Any,
     ) -> "Corpus":
         """From a pandas DataFrame, whose other columns become the metadata.
 
-        Columns are chosen as ``read_corpus`` chooses them, and ``text_settings`` are those of ``from_texts``.
+        Columns are chosen as by ``read_corpus``, and the other arguments are those of ``from_texts``.
         """
-        texts, about = from_frame(frame, Columns(text_column, id_column, label_column), day_first)
+        texts, about = from_frame(frame, Columns(text_column, id_column, label_column))
         return cls.from_texts(texts, **about | text_settings)
 
     @classmethod
@@ -201,7 +204,7 @@ class Corpus:
         *,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
-        metadata: "Metadata | None" = None,
+        metadata: "GivenMetadata | None" = None,
         language: str | None = "english",
         stop_words: bool | str | Iterable[str] | None = False,
         stem: bool = False,
@@ -221,7 +224,8 @@ class Corpus:
             else as_documents(documents)
         )
         about = {"ids": ids, "labels": labels, "metadata": metadata}
-        return _count_given(cls, given, settings, Pruning(min_df, max_df, max_features), about)
+        pruning, hints = Pruning(min_df, max_df, max_features), Hints(language=settings.language)
+        return _count_given(cls, given, settings, pruning, about, hints)
 
     @classmethod
     def from_gensim(
@@ -231,7 +235,7 @@ class Corpus:
         *,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
-        metadata: "Metadata | None" = None,
+        metadata: "GivenMetadata | None" = None,
     ) -> "Corpus":
         """From gensim's bag-of-words corpus and its dictionary.
 
@@ -250,18 +254,19 @@ class Corpus:
         )
         return cls(counts, [id2word[number] for number in numbers], ids=ids, labels=labels, metadata=metadata)
 
+    @cached_property
+    def table(self) -> Metadata:
+        """What ``metadata`` is made from."""
+        return Metadata({}, len(self))
+
     @property
     def metadata(self) -> "DataFrame":
         """A row for each document. From a table, these are its other columns."""
-        if self._metadata is None:
-            table, rows = self.origin.table, self.origin.rows
-            columns = {} if table is None else table.frame if rows is None else table.frame.iloc[rows]
-            self._metadata = to_frame(columns, len(self))
-        return self._metadata
+        return self.table.frame
 
     @metadata.setter
-    def metadata(self, metadata: Metadata) -> None:
-        self._metadata = to_frame(metadata, len(self))
+    def metadata(self, metadata: GivenMetadata) -> None:
+        self.table = self.table.replaced(metadata)
 
     @property
     def embeddings(self) -> np.ndarray | None:
@@ -282,7 +287,7 @@ class Corpus:
     @property
     def has_metadata(self) -> bool:
         """Known without making the DataFrame."""
-        return self.origin.table is not None if self._metadata is None else bool(len(self._metadata.columns))
+        return bool(self.table)
 
     @cached_property
     def ids(self) -> Sequence[str]:
@@ -352,8 +357,7 @@ class Corpus:
         counts = take_rows(self.counts, rows, origin.folder)
         part = unchecked(counts, self.vocabulary, origin)
         part.ids, part.labels = take(self.ids), None if self.labels is None else self.labels[rows]
-        if self._metadata is not None:
-            part.metadata = self._metadata.iloc[rows]
+        part.table = self.table.take(rows)
         if self.embeddings is not None:
             part.embeddings = self.embeddings[rows]
         return part
@@ -385,12 +389,30 @@ def with_columns(corpus: Corpus, counts: sp.csr_matrix, vocabulary: list[str] | 
 
 
 def _count_given(
-    kind: type[Corpus], documents: Documents, settings: TextSettings, pruning: Pruning, about: dict[str, Any]
+    kind: type[Corpus],
+    documents: Documents,
+    settings: TextSettings,
+    pruning: Pruning,
+    about: dict[str, Any],
+    hints: Hints,
 ) -> Corpus:
     """What the caller says ``about`` the documents overrules what came with them."""
-    about = documents.about | {name: value for name, value in about.items() if value is not None}
-    corpus = count(kind, Origin(settings, pruning, documents.texts), **about)
+    given = {name: value for name, value in about.items() if value is not None}
+    corpus = count(kind, Origin(settings, pruning, documents.texts))
     review_texts(corpus)
+    return _described(corpus, documents._replace(about=documents.about | given), hints)
+
+
+def _described(corpus: Corpus, documents: Documents, hints: Hints) -> Corpus:
+    """With the ids, labels and metadata that came with its texts."""
+    about = documents.about
+    if "ids" in about:
+        corpus.ids = _one_each("ids", map(str, about["ids"]), len(corpus), "documents")
+    if "labels" in about:
+        labels = as_labels(_one_each("labels", about["labels"], len(corpus), "documents"))
+        corpus.labels = without_missing(labels, hints)
+    if "metadata" in about or hints.column_types:
+        corpus.table = Metadata.of(about.get("metadata", {}), len(corpus), hints)
     return corpus
 
 
@@ -433,7 +455,8 @@ def encode(documents: Iterable[Any], vocabulary: list[str], settings: TextSettin
     is_raw = any(isinstance(document, str) for document in given.texts)
     lexicon = Lexicon(settings or TextSettings(tokenizer="words" if is_raw else "whitespace"))
     chunks = list(count_chunks(lexicon, given.texts))
-    corpus = Corpus(_stack(chunks, lexicon, vocabulary), **given.about)
+    hints = Hints(language=lexicon.settings.language)
+    corpus = _described(Corpus(_stack(chunks, lexicon, vocabulary)), given, hints)
     corpus.vocabulary = vocabulary
     corpus.origin = Origin(settings, texts=given.texts, whole_lengths=_lengths(chunks))
     return corpus
@@ -448,7 +471,7 @@ def recounted(corpus: Corpus, settings: TextSettings, pruning: Pruning) -> Corpu
     else:
         again = count(Corpus, replace(origin, settings=settings, pruning=pruning))
     other = with_columns(corpus, again.counts, again.vocabulary)
-    other.origin = replace(again.origin, table=origin.table, encoder=origin.encoder)
+    other.origin = replace(again.origin, encoder=origin.encoder)
     return other
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from torchtopics.corpus.metadata.cells import as_dates, as_text
+from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.metadata.columns import (
     SAMPLE_ROWS,
     Columns,
@@ -41,7 +41,7 @@ def is_frame_of_texts(data: Any) -> bool:
     return any(isinstance(cell, str | list) for cell in first_rows)
 
 
-def from_frame(frame: Any, wanted: Columns, day_first: bool | None = None) -> Documents:
+def from_frame(frame: Any, wanted: Columns) -> Documents:
     """A named index counts as a column, and an unnamed one of strings gives the ids."""
     import pandas as pd
 
@@ -63,7 +63,7 @@ def from_frame(frame: Any, wanted: Columns, day_first: bool | None = None) -> Do
     texts = column(roles.text[0]).tolist()
     if len(roles.text) > 1 or not all(isinstance(text, str | list | np.ndarray) for text in texts):
         texts = list(map(joined, zip(*(map(as_text, column(place)) for place in roles.text), strict=True)))
-    about: dict[str, Any] = {"metadata": {}}
+    about: dict[str, Any] = {"metadata": {name: column(place) for name, place in roles.others.items()}}
     if roles.id is not None:
         about["ids"] = list(map(as_text, column(roles.id)))
         warn_of_ids(list(map(hash, about["ids"])), columns[roles.id], "the DataFrame")
@@ -71,11 +71,6 @@ def from_frame(frame: Any, wanted: Columns, day_first: bool | None = None) -> Do
         about["ids"] = frame.index
     if roles.label is not None:
         about["labels"] = column(roles.label).tolist()
-    for name, place in roles.others.items():
-        values = column(place)
-        is_text = pd.api.types.infer_dtype(values) == "string"
-        dates = as_dates(name, values, day_first) if is_text else None
-        about["metadata"][name] = values if dates is None else dates
     return Documents(texts, about)
 
 

@@ -48,7 +48,9 @@ def _from_version_5(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
     notes, checkpoint = header.pop("notes"), header["checkpoint"]
     fingerprint = checkpoint["corpus"] if checkpoint else notes.get("corpus")
     header["trained"] = {"fingerprint": fingerprint, "features": notes.get("features")}
-    header["design"] = notes["design"] | {"means": notes["mean_terms"]} if "design" in notes else None
+    header["design"] = None
+    if "design" in notes:
+        header["design"] = notes["design"] | {"means": notes["mean_terms"], "cell_rules": 1}
     header |= {"names": notes.get("names", ()), "encoder": None, "merge": None, "n_starts": 1}
     if header["model"] in ("LDA", "PLSA", "SAM", "MovMF", "EmbeddingTopics") and "class" not in header:
         header["settings"] = {"n_starts": 1} | header["settings"]

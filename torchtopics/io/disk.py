@@ -17,7 +17,8 @@ from filelock import FileLock
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
-from torchtopics.corpus.metadata.frames import FileColumns
+from torchtopics.corpus.metadata.frames import Metadata
+from torchtopics.corpus.metadata.kinds import Hints
 from torchtopics.corpus.text.counting import count_chunks, final_settings
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import TextSettings
@@ -27,7 +28,7 @@ from torchtopics.io.records import Record
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 4  # part of a folder's name, so that a change of layout builds anew
+_LAYOUT = 5  # part of a folder's name, so that a change of layout builds anew
 _EXCERPT = 600  # characters of each text that are kept, for the report
 
 
@@ -129,7 +130,7 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
     (folder / "corpus.json").write_text(json.dumps(facts))
 
 
-def _open(folder: Path, settings: TextSettings, pruning: Pruning) -> Corpus:
+def _open(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints) -> Corpus:
     try:
         facts = json.loads((folder / "corpus.json").read_text())
     except (FileNotFoundError, ValueError):
@@ -149,20 +150,19 @@ def _open(folder: Path, settings: TextSettings, pruning: Pruning) -> Corpus:
         replace(settings, phrases=tuple(facts["phrases"]), spellings=facts["spellings"]),
         pruning,
         texts=_Strings(folder, "texts", n_docs),
-        table=FileColumns(cells) if cells else None,
         whole_lengths=_mapped(folder / "whole_lengths", np.int32, n_docs),
         folder=folder,
     )
     corpus = unchecked(counts, facts["vocabulary"], origin)
-    corpus.ids = _Strings(folder, "ids", n_docs)
+    corpus.ids, corpus.table = _Strings(folder, "ids", n_docs), Metadata.of_file(cells, n_docs, hints)
     corpus.lengths, corpus.word_totals = lengths.astype(np.int64), np.array(facts["word_totals"])
     if any(facts["labels"]):
         corpus.labels = np.array(facts["labels"], object)[labels]
     return corpus
 
 
-def _reuse(folder: Path, settings: TextSettings, pruning: Pruning) -> Corpus:
-    corpus = _open(folder, settings, pruning)
+def _reuse(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints) -> Corpus:
+    corpus = _open(folder, settings, pruning, hints)
     logger.info(f"Using the tokenised corpus in {folder}.")
     return corpus
 
@@ -174,6 +174,7 @@ def cached_corpus(
     settings: TextSettings,
     pruning: Pruning,
     cache: Path,
+    hints: Hints,
 ) -> Corpus:
     """Open the corpus for this source and these settings, building it first if it is not there."""
     files = sorted(source.rglob("*")) if source.is_dir() else [source]
@@ -196,14 +197,14 @@ def cached_corpus(
     identity = repr((_LAYOUT, stamps, options, replace(settings, tokenizer=named), pruning))
     folder = cache / f"{source.name}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:16]}"
     with suppress(_Damaged):  # a finished corpus needs no lock, so its disk may be read-only
-        return _reuse(folder, settings, pruning)
+        return _reuse(folder, settings, pruning, hints)
     cache.mkdir(parents=True, exist_ok=True)
     if not os.access(cache, os.W_OK):
         state = "is damaged" if folder.exists() else "has not been built"
         raise InputError(f"The corpus {folder} {state}, and that disk is read-only. Choose another cache.")
     with FileLock(f"{folder}.lock"):  # one rank or job builds, and the others wait
         try:
-            return _reuse(folder, settings, pruning)
+            return _reuse(folder, settings, pruning, hints)
         except _Damaged as file:
             if folder.exists():
                 logger.warning(
@@ -218,4 +219,4 @@ def cached_corpus(
             partial.rename(folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
-    return _open(folder, settings, pruning)
+    return _open(folder, settings, pruning, hints)

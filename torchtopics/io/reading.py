@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,8 @@ import numpy as np
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, count, review_texts
 from torchtopics.corpus.metadata.columns import Column, Columns
-from torchtopics.corpus.metadata.frames import FileColumns
+from torchtopics.corpus.metadata.frames import NO_HINTS, Metadata, without_missing
+from torchtopics.corpus.metadata.kinds import Hints
 from torchtopics.corpus.text.settings import TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import EVERY_WORD, Pruning
 from torchtopics.errors import InputError
@@ -28,7 +29,7 @@ PathLike = str | os.PathLike[str]
 
 
 def corpus_from_records(
-    records: Iterable[Record], settings: TextSettings, pruning: Pruning, day_first: bool | None = None
+    records: Iterable[Record], settings: TextSettings, pruning: Pruning, hints: Hints = NO_HINTS
 ) -> Corpus:
     ids, texts, labels = [], [], []
     cells: dict[str, list[str]] = {}
@@ -41,8 +42,9 @@ def corpus_from_records(
             cells |= {name: [""] * row for name in own if name not in cells}
         for name, column in cells.items():
             column.append(own.get(name, ""))
-    origin = Origin(settings, pruning, texts, FileColumns(cells, day_first) if cells else None)
-    return count(Corpus, origin, ids=ids, labels=labels if any(labels) else None)
+    corpus = count(Corpus, Origin(settings, pruning, texts), ids=ids, labels=labels if any(labels) else None)
+    corpus.table = Metadata.of_file(cells, len(corpus), hints)
+    return corpus
 
 
 def corpus_from_counts(
@@ -94,6 +96,7 @@ def _on_disk(
     options: ReadOptions,
     words: PathLike | None,
     cache: Path,
+    hints: Hints,
     settings: TextSettings,
     pruning: Pruning,
 ) -> Corpus:
@@ -105,9 +108,10 @@ def _on_disk(
             raise InputError(f"cache is for texts, and {source.name} holds counts.")
         return content
 
-    corpus = cached_corpus(source, options, texts, settings, pruning, cache)
+    corpus = cached_corpus(source, options, texts, settings, pruning, cache, hints)
     corpus.origin = replace(
-        corpus.origin, read_again=partial(_on_disk, source.absolute(), options, words, cache.absolute())
+        corpus.origin,
+        read_again=partial(_on_disk, source.absolute(), options, words, cache.absolute(), hints),
     )
     return corpus
 
@@ -124,6 +128,7 @@ def read_corpus(
     quote: str | None = None,
     header: int | None = None,
     sheet: str | int | None = None,
+    column_types: Mapping[str, str] | None = None,
     day_first: bool | None = None,
     vocabulary: PathLike | None = None,
     cache: PathLike | None = None,
@@ -157,6 +162,9 @@ def read_corpus(
         The header's row, from 1; False if there is none.
     sheet : str or int, optional
         A workbook's sheet, or the key of one of several lists in a JSON file.
+    column_types : dict, optional
+        For columns of the metadata: "text", "number", "decimal_comma", "date", "unix", "excel", or a date's
+        format, such as "%d.%m.%y". By default a column's cells settle its type.
     day_first : bool, optional
         Whether 01/02/2024 is in February, for the metadata.
     encoding : str, optional
@@ -174,13 +182,10 @@ def read_corpus(
     options = ReadOptions(
         format, columns, encoding, delimiter, quote, header, sheet, stream=cache is not None
     )
-    if not isinstance(day_first, bool | None):
-        raise InputError(f"day_first must be true or false, not {day_first!r}.")
+    hints = Hints(column_types or {}, day_first, settings.language)
 
     if cache is not None:
-        corpus = _on_disk(source, options, vocabulary, Path(cache).expanduser(), settings, pruning)
-        if table := corpus.origin.table:
-            corpus.origin = replace(corpus.origin, table=replace(table, day_first=day_first))
+        corpus = _on_disk(source, options, vocabulary, Path(cache).expanduser(), hints, settings, pruning)
     elif isinstance(content := _read_source(source, options, vocabulary), Corpus):
         usual = (text_settings, *(TextSettings.create(stop_words=each) for each in (True, "english")))
         if settings not in usual or pruning not in (Pruning(), EVERY_WORD):
@@ -189,7 +194,9 @@ def read_corpus(
             )
         corpus = content
     else:
-        corpus = corpus_from_records(content, settings, pruning, day_first)
+        corpus = corpus_from_records(content, settings, pruning, hints)
+    if corpus.labels is not None:
+        corpus.labels = without_missing(corpus.labels, hints)
     review_texts(corpus)
     logger.info(f"Read {len(corpus):,} documents from {source.name}.")
     return corpus

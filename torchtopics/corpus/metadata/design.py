@@ -10,7 +10,7 @@ import torch
 
 from torchtopics.corpus.corpus import Corpus
 from torchtopics.corpus.metadata.formulas import Formula
-from torchtopics.corpus.metadata.variables import as_groups, in_years, kind_of, variable
+from torchtopics.corpus.metadata.variables import given_cells, in_years, kind_of, variable
 from torchtopics.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ class Design:
     means: list[float]  # of each term over the training documents
     # The year that counts as 0 where a date is a term or a factor of one. A function gets the true year.
     origins: dict[str, float] = field(default_factory=dict)
+    cell_rules: int = 2  # 1 in a model of format 5, which keeps the reading that it learned from
 
     def matrix(self, corpus: Corpus) -> np.ndarray:
         """(D, P) for any documents. Beyond its training range, a spline keeps its last value."""
@@ -48,7 +49,7 @@ class Design:
 
     def frame(self, corpus: Corpus) -> "DataFrame":
         """The columns that the formula reads, with dates in years."""
-        return _frame(Formula(self.formula), corpus, self.kinds)
+        return _frame(Formula(self.formula), corpus, self.kinds, self.cell_rules)
 
     def matrix_of(self, frame: "DataFrame") -> np.ndarray:
         from formulaic.errors import DataMismatchWarning
@@ -93,17 +94,35 @@ def _with_whole_keys(state: dict[str, Any]) -> dict[Any, Any]:
     return {int(key) if key.isdigit() else key: value for key, value in state.items()}
 
 
-def _frame(formula: Formula, corpus: Corpus, kinds: dict[str, str]) -> "DataFrame":
+def _by_first_rules(corpus: Corpus, name: str, kind: str) -> "Series":
+    """Numbers were plain, times were in UTC, and pandas chose the century."""
+    import pandas as pd
+
+    given, today = given_cells(corpus, name), variable(corpus, name)
+    if kind == "numbers":
+        readings = [pd.to_numeric(given, errors="coerce")]
+    elif kind_of(today) == "dates":
+        options = {"format": "mixed", "utc": True, "errors": "coerce"}
+        readings = [pd.to_datetime(given, dayfirst=each, **options) for each in (False, True)]
+        readings = [each.dt.tz_localize(None) for each in readings]
+        readings.sort(key=lambda each: (each.dt.month != today.dt.month).sum())
+    else:
+        return today
+    return readings[0] if readings[0].notna().all() else today
+
+
+def _frame(formula: Formula, corpus: Corpus, kinds: dict[str, str], cell_rules: int = 2) -> "DataFrame":
     """The formula's columns, with dates in years. ``kinds`` is checked, and filled where it has gaps."""
     import pandas as pd
 
     columns = {}
     for name in formula.columns:
-        values = variable(corpus, name)
-        if kinds.setdefault(name, kind_of(values)) == "groups":
-            values = as_groups(values)
+        if cell_rules == 1 and kinds[name] != "groups":
+            values = _by_first_rules(corpus, name, kinds[name])
+        else:  # a few new documents' "2.10" must not pass for a number
+            values = variable(corpus, name, as_texts=kinds.get(name) == "groups")
         kind = kind_of(values)
-        if kind != kinds[name]:
+        if kind != kinds.setdefault(name, kind):
             raise InputError(f"The column {name!r} held {kinds[name]} in training, and here it holds {kind}.")
         if kind == "groups" and name in formula.numeric:
             raise InputError(

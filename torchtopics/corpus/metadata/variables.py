@@ -7,36 +7,44 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import numpy as np
 
 from torchtopics.corpus.corpus import Corpus
-from torchtopics.corpus.metadata.cells import as_dates, as_text
+from torchtopics.corpus.metadata.cells import as_text
+from torchtopics.corpus.metadata.kinds import LABEL, typed
 from torchtopics.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import Series
 
 Kind: TypeAlias = Literal["numbers", "dates", "groups"]
-LABEL = "label"  # the name under which a corpus's labels can be used
 
 
 def kind_of(values: "Series") -> Kind:
     return "dates" if values.dtype.kind == "M" else "numbers" if values.dtype.kind in "biuf" else "groups"
 
 
-def columns_of(corpus: Corpus) -> dict[str, "Series"]:
-    """The metadata and the labels, as they were given."""
+def _labels(corpus: Corpus) -> "Series":
+    """They are classes, so texts such as "1" do not become numbers."""
     import pandas as pd
 
-    columns = {str(key): values for key, values in corpus.metadata.items()}
-    return (
-        columns if corpus.labels is None else columns | {LABEL: columns.get(LABEL, pd.Series(corpus.labels))}
-    )
+    return typed(LABEL, pd.Series(corpus.labels), corpus.table.hints, may_count=False)
 
 
-def _column(corpus: Corpus, name: str) -> "Series":
+def columns_of(corpus: Corpus) -> dict[str, "Series"]:
+    """The metadata and the labels."""
+    columns = {str(key): column.values for key, column in corpus.table.columns().items()}
+    return columns if corpus.labels is None or LABEL in columns else columns | {LABEL: _labels(corpus)}
+
+
+def _column(corpus: Corpus, name: str, as_given: bool) -> "Series":
+    import pandas as pd
+
     if not isinstance(name, str):
         raise InputError(f"Name one column of the metadata here, not {name!r:.60}.")
-    columns = columns_of(corpus)
-    if name in columns:
-        return columns[name]
+    own = {str(key): column for key, column in corpus.table.columns().items()}
+    if name in own:
+        return own[name].given if as_given else own[name].values
+    if name == LABEL and corpus.labels is not None:
+        return pd.Series(corpus.labels) if as_given else _labels(corpus)
+    columns = [*own, *[LABEL] * (corpus.labels is not None)]
     if not columns:
         raise InputError(
             f"There is no column {name!r}: these documents have no metadata. Read them from a table, "
@@ -56,6 +64,8 @@ def as_groups(values: "Series") -> "Series":
     """Texts without their outer spaces. Their order is a categorical's own, or else alphabetical."""
     import pandas as pd
 
+    if values.dtype == object:  # lists cannot be categories; a group is then a combination
+        values = values.map(as_text)
     groups = values.astype("category").cat.remove_unused_categories()
     names = [as_text(each).strip() for each in groups.cat.categories]
     ordered = names if isinstance(values.dtype, pd.CategoricalDtype) else sorted(names)
@@ -73,18 +83,17 @@ def _warn_of_spellings(name: str, levels: list[str]) -> None:
             return
 
 
-def variable(corpus: Corpus, name: str) -> "Series":
-    """Refused if any document lacks a value."""
-    values = _column(corpus, name).infer_objects()
-    if kind_of(values) == "groups":
+def given_cells(corpus: Corpus, name: str) -> "Series":
+    """Before they were typed."""
+    return _column(corpus, name, as_given=True)
+
+
+def variable(corpus: Corpus, name: str, *, as_texts: bool = False) -> "Series":
+    """Refused if any document lacks a value. ``as_texts`` gives groups, whatever the cells look like."""
+    values = _column(corpus, name, as_texts)
+    if as_texts or kind_of(values) == "groups":
         values = as_groups(values)
-        dates = as_dates(name, values, None)
-        if dates is None:
-            _warn_of_spellings(name, list(values.cat.categories))
-        else:
-            values = dates
-    if kind_of(values) == "dates" and values.dt.tz is not None:
-        values = values.dt.tz_convert(None)
+        _warn_of_spellings(name, list(values.cat.categories))
     missing = np.flatnonzero(
         values.isna() | values.isin([np.inf, -np.inf] if values.dtype.kind == "f" else [])
     )

@@ -28,6 +28,10 @@ def language_name(language: str | None) -> str | None:
     return name
 
 
+def language_code(language: str) -> str:
+    return next(code for code, name in _CODES.items() if name == language)
+
+
 def stemmer(language: str | None) -> Callable[[str], str]:
     import Stemmer
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from torchtopics.corpus.text.languages import language_name, stemmer
 from torchtopics.corpus.text.markup import cleaned
 from torchtopics.corpus.text.stop_lists import function_words, published_list
@@ -123,5 +125,7 @@ def spelled(terms: Iterable[str], settings: TextSettings | None) -> list[str]:
 
 
 def is_missing(value: Any) -> bool:
-    """None, NaN or pandas' NA."""
-    return value is None or (isinstance(value, float) and value != value) or str(value) == "<NA>"
+    """None, NaN, or pandas' NA or NaT."""
+    if isinstance(value, float | np.floating):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")

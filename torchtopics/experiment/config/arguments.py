@@ -48,6 +48,8 @@ _NAME_KEYS = (
     "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
 )  # fmt: skip
 _CHARACTER_KEYS = ("dataset.delimiter", "dataset.quote", "dataset.query_delimiter", "dataset.query_quote")
+_TYPES = "dataset.column_types"
+_PAIR = re.compile(r"""\s*(["']?)(.+?)\1\s*:\s*(?:"([^"]*)"|'([^']*)'|([^,]+))\s*(?:,|$)""")
 _FORMULAS = ("covariates", "model.covariates")
 _WORD_LISTS = ("seed_words", "by", "task.runs", *_COLUMN_LISTS, *_TEXT_LISTS)
 
@@ -78,6 +80,8 @@ def as_typed(argument: str, sweeping: bool) -> str:
         return f"{key}={quoted(value)}"
     if not equals or value in ("null", "") or (value[0] in "'\"" and value[-1] == value[0]):
         return argument
+    if name == _TYPES:  # Hydra's own dictionaries cannot have every column's name as a key
+        return f"{key}={quoted(value)}"
     if name in GROUPS:
         return f"{key}={value.lower()}"
     if name in _FORMULAS:  # a sweep's commas are those outside brackets
@@ -106,7 +110,20 @@ def read_overrides(arguments: list[str], sweeping: bool = False) -> list[str]:
                 f"{argument!r} is not a setting such as model=lda. "
                 "Put quotes round a path with spaces; see --help."
             )
+    if len(types := [each for each in arguments if key_of(each) == _TYPES]) > 1:  # a shell splits {a,b}
+        merged = ",".join(each.partition("=")[2].strip("{}") for each in types)
+        arguments = [*(each for each in arguments if each not in types), f"{_TYPES}={merged}"]
     return [as_typed(argument, sweeping) for argument in arguments]
+
+
+def column_types(given: Any) -> Any:
+    """A dictionary, from a text such as ``{session: text, date: %d.%m.%y}``."""
+    if not isinstance(given, str):
+        return given
+    pairs = given.strip().removeprefix("{").removesuffix("}")
+    if _PAIR.sub("", pairs).strip():
+        raise InputError(f"{_TYPES}={given} is not of the form {{session:text,price:number}}.")
+    return {name: "".join(values).strip() for _, name, *values in _PAIR.findall(pairs)}
 
 
 def parse(overrides: list[str]) -> list[Any]:

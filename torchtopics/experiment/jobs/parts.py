@@ -14,7 +14,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import TOKENIZERS, TextSettings, Tokenizer
 from torchtopics.datasets import Dataset, load_dataset
 from torchtopics.errors import InputError
-from torchtopics.experiment.config.arguments import MODEL_KEYS
+from torchtopics.experiment.config.arguments import MODEL_KEYS, column_types
 from torchtopics.experiment.config.settings import Settings, arguments
 from torchtopics.experiment.output.folder import model_file
 from torchtopics.io.files import files_in
@@ -63,6 +63,8 @@ def build_dataset(settings: Settings, fixed: TextSettings | None = None) -> Data
     options = _with_word_lists(
         arguments(settings.dataset | {"tokenizer": _tokenizer(settings), "embeddings": None})
     )
+    if "column_types" in options:
+        options["column_types"] = column_types(options["column_types"])
     if fixed is not None:
         fixed.splitter()  # a missing tokenizer is reported before any reading
         options["text_settings"] = fixed
