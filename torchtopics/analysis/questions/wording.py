@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MOST_GROUPS = 100
 _FEWEST_TOKENS, _FEWEST_WORDS = 10, 10  # of a word in a topic, unless the topic would have fewer words
 _MOST_WORDS, _MOST_ROWS = 300, 2**20  # of a topic, and of the table
-_LEAST_OWN = 0.3  # of a word's tokens that stay in its topic; intervals are divided by it
+_LEAST_OWN = 0.3  # a topic's share of a word's tokens; intervals are divided by it
 _EXCERPT = 240  # characters
 
 
@@ -74,16 +74,13 @@ class Wording(Question):
         self._token_cells = np.repeat(self._cells, corpus.lengths[self._sample.rows].astype(np.int64))
         self._counts = sp.csr_matrix((len(self._cell_groups), len(self._words)))
         self._sizes, self._n_draws = np.zeros((len(self._cell_groups), len(expected))), 0
-        self._proportions, self._last = np.zeros(1, np.float32), np.full(len(self._token_words), -1)
-        self._n_stayed = np.zeros(len(self._words))  # tokens that had the pair's topic in two draws running
+        self._proportions, self._word_totals = np.zeros(1, np.float32), corpus.word_totals[self._words]
 
     def add(self, draw: Draw, chain: int) -> None:
         assert draw.token_topics is not None
         topics, cells = draw.token_topics, self._token_cells
         pairs = self._pairs[topics, self._token_words]
         kept = pairs >= 0
-        self._n_stayed += np.bincount(pairs[kept & (pairs == self._last)], minlength=len(self._words))
-        self._last = pairs
         self._counts += sp.csr_matrix((np.ones(kept.sum()), (cells[kept], pairs[kept])), self._counts.shape)
         sizes = np.bincount(cells * self._sizes.shape[1] + topics, minlength=self._sizes.size)
         self._sizes += sizes.reshape(self._sizes.shape)
@@ -94,9 +91,8 @@ class Wording(Question):
 
         counts, sizes = self._counts / self._n_draws, self._sizes / self._n_draws
         ratios = rates.compare(counts, sizes, self._topics, self._cell_groups, self._seed)
-        if self._n_draws > 1:  # other topics take a part of any surplus of a word, so more may be there
-            totals = np.asarray(counts.sum(axis=0)).ravel()
-            own = ((self._n_stayed / (self._n_draws - 1) + 1) / (totals + 1)).clip(_LEAST_OWN, 1)
+        if self._n_draws > 1:  # the other topics that have a word take a part of any surplus of it
+            own = (np.asarray(counts.sum(axis=0)).ravel() / self._word_totals).clip(_LEAST_OWN, 1)
             low, high = np.minimum(ratios.low, ratios.low / own), np.maximum(ratios.high, ratios.high / own)
             ratios = ratios._replace(low=low, high=high)
         words = self._model.fit_.words_at(self._words[None])[0]
