@@ -1,14 +1,18 @@
 """Ranking without judgments, run files, and the evaluator that is built on them."""
 
+from urllib.parse import unquote
+
 import numpy as np
 import pytest
 import pytrec_eval
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import wilcoxon, zscore
 
 from tests.support import CUDA, TEXTS
 from tests.tasks.test_tasks import CORPUS, QRELS, QUERIES
 from torchtopics import LDA, SAM, Corpus, InputError, Ranker
-from torchtopics.io.collections.runs import read_run
+from torchtopics.io.collections.runs import read_run, write_run
 from torchtopics.tasks import Retrieval
 from torchtopics.tasks.ranker import scoring
 from torchtopics.tasks.ranker.tuning import cross_validated
@@ -160,3 +164,12 @@ def test_documents_are_not_alike_for_having_only_the_prior():
     found = ranker.similar([1, 2, "okapi"])
     assert found[["query", "id"]].to_numpy().tolist() == [["2", "4"], ["okapi", "3"], ["okapi", "4"]]
     assert found["score"].tolist() == pytest.approx([0.5**1.5, 0.5, 0.5**1.5])
+
+
+@given(st.lists(st.text("a %2059\t\n\xa0", min_size=1), min_size=1, unique=True))
+def test_a_run_file_keeps_ids_apart(tmp_path_factory, ids):
+    path = tmp_path_factory.getbasetemp() / "ids.trec"
+    run = {name: {name: float(number)} for number, name in enumerate(ids)}
+    write_run(path, run)
+    assert [unquote(line.split()[0]) for line in path.read_text().splitlines()] == ids
+    assert read_run(path, ids, ids) == run

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from torchtopics.errors import InputError
 from torchtopics.io.collections.qrels import id_matcher
@@ -18,11 +19,12 @@ Run = dict[str, dict[str, float]]  # each query's documents and their scores
 
 
 def _one_word(name: str) -> str:
-    return re.sub(r"\s", "%20", name)
+    """As in a URL, so that ``unquote`` gives the name back."""
+    return re.sub(r"\s|%(?=[0-9A-Fa-f]{2})", lambda match: quote(match[0]), name)
 
 
 def write_run(path: str | os.PathLike[str], run: Run, name: str = "torchtopics") -> None:
-    """Each query's documents are in order. White space in an id becomes %20."""
+    """Each query's documents are in order. A space in an id becomes %20."""
     words = {doc: _one_word(doc) for doc in set().union(*run.values())}
     with replacing(Path(path).expanduser()) as temporary, temporary.open("w", encoding="utf-8") as out:
         for query, scores in run.items():
@@ -62,10 +64,15 @@ def _lines_of_run(path: Path) -> Run:
     return run
 
 
+def _by_spelling(names: Collection[str]) -> dict[str, str]:
+    """Another program writes an id such as a%20b as it is."""
+    return {name: name for name in names} | {_one_word(name): name for name in names}
+
+
 def read_run(path: str | os.PathLike[str], queries: Collection[str], doc_ids: Sequence[str]) -> Run:
     """The judged ``queries``' results, under the collection's own ids."""
     given = _lines_of_run(Path(path).expanduser())
-    own_query, own_doc = ({_one_word(name): name for name in names} for names in (queries, doc_ids))
+    own_query, own_doc = map(_by_spelling, (queries, doc_ids))
     find_query, find_doc = id_matcher(own_query), id_matcher(own_doc)
     asked = {own_query[found]: scores for query, scores in given.items() if (found := find_query(query))}
     if not asked:
