@@ -108,8 +108,6 @@ def test_a_doubt_is_named_with_the_option_that_settles_it(name, content, doubt, 
     [
         ("a.xml", "<?xml version='1.0'?>\n<a>\n<b>owl</b>\n</a>", {}, "XML or HTML"),
         ("a.txt", "<set>\n<item>owl</item>\n</set>", {}, "format=lines"),
-        ("a.nbib", "PMID- 1\nTI  - Owls\n", {}, "tagged records"),
-        ("a.ris", "TY  - JOUR\nTI  - Owls\n", {}, "tagged records"),
         ("a.bib", "@article{x,\n title={Owls}}\n", {}, "tagged records"),
         ("a.txt", "birds\towl:2 kite:1\nfish\tcod:1\n", {}, "SVMlight"),
         ("a.txt", b"%PDF-1.4\n", {"encoding": "latin-1"}, "a PDF"),
@@ -151,13 +149,6 @@ def test_a_sheet_is_chosen_by_name_or_number(read, tmp_path):
         assert read("a.xlsx", content, **options)[0].origin.texts == NOTES
     with pytest.raises(InputError, match="one of: Cover, Data"):
         read("a.xlsx", content, sheet=3)
-
-
-def test_a_pdf_in_a_folder_is_named_and_left_out(tmp_path, caplog):
-    for name, content in {"a.txt": b"owl", "b.pdf": b"%PDF-1.7 stream", "c.txt": b"fox"}.items():
-        (tmp_path / name).write_bytes(content)
-    assert read_corpus(tmp_path, encoding="latin-1").vocabulary == ["fox", "owl"]
-    assert "b.pdf is a PDF" in caplog.text
 
 
 def test_counts_with_decimals_and_gensims_words(read, tmp_path):

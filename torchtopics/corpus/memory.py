@@ -14,11 +14,16 @@ from torchtopics.errors import InputError
 
 @cache
 def host_memory() -> int:
-    """Bytes of physical memory, or the container's limit if that is lower."""
+    """Bytes of physical memory, or the container's or the process's limit if that is lower."""
     # Windows has no sysconf, and there nothing is refused.
     total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**62
     with contextlib.suppress(OSError, ValueError):
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with contextlib.suppress(ImportError):
+        import resource
+
+        limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+        total = min([total, *(limit for limit in limits if limit > 0)])
     return total
 
 

@@ -7,12 +7,11 @@ from torchtopics.datasets.dataset import Texts
 from torchtopics.datasets.download import Source, fetch
 from torchtopics.errors import InputError
 from torchtopics.io.collections.qrels import read_qrels
-from torchtopics.io.files import File, files_in
+from torchtopics.io.files import File, files_in, import_extra
 from torchtopics.io.formats import read_texts
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.reading import read_queries
 from torchtopics.io.records import Record
-from torchtopics.io.tables.structured import import_extra
 
 SETTINGS = {"stem": True}
 _GLASGOW = "http://ir.dcs.gla.ac.uk/resources/test_collections"

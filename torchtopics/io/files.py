@@ -2,9 +2,11 @@
 
 import bz2
 import gzip
+import importlib
 import io
 import logging
 import lzma
+import math
 import tarfile
 import zipfile
 import zlib
@@ -23,6 +25,8 @@ logger = logging.getLogger(__name__)
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # Told to consider every encoding, the detector reads short Western texts as Central European.
 _DETECTED = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_MOST_CHAOS = 0.2  # the detector's usual limit for what passes as text
+_MOST_EXPANSION, _SMALL_CONTENT = 100, 2**25  # of a zipped document, unless it stays under so many bytes
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _ENCODING_ADVICE = (
     "Name its encoding, such as encoding=cp1252, cp1250, cp1251, mac_roman, shift_jis or gb18030."
@@ -49,6 +53,26 @@ def _reading(name: object) -> Iterator[None]:
         yield
     except _DAMAGE as error:
         raise InputError(f"Could not read {name}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs the {extra} extra: in the checkout, run pip install '.[{extra}]'."
+        ) from error
+
+
+@contextmanager
+def parsing(name: str, kind: str) -> Iterator[None]:
+    """Around a library's reader, each of which has its own errors for a file that it cannot take."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{name} is not {kind}, or is damaged or locked ({error!s:.200}).") from error
 
 
 def require_room(size: int, name: object) -> None:
@@ -98,6 +122,25 @@ class File:
         with self.open() as stream:
             return _read_whole(stream, self.name)
 
+    def start(self, n_bytes: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(n_bytes)
+
+    def zipped(self) -> io.BytesIO:
+        """A workbook or a Word document, unless it would expand beyond reason."""
+        content = io.BytesIO(self.read())
+        size, stored = (
+            sum(each.file_size for each in zipfile.ZipFile(content).infolist()),
+            len(content.getvalue()),
+        )
+        if size > max(_MOST_EXPANSION * stored, _SMALL_CONTENT):
+            raise InputError(
+                f"{self.name} would expand from {stored / 1e6:,.1f} MB to {size / 1e6:,.0f} MB, and the "
+                f"limit is {_MOST_EXPANSION} times. If it is a real document, save it as CSV or plain text."
+            )
+        require_room(size, self.name)
+        return content
+
     def _require_text(self, start: bytes) -> None:
         for mark, kind in _FOREIGN.items():
             if start.startswith(mark):
@@ -108,15 +151,18 @@ class File:
         import charset_normalizer
 
         if stream:
-            with self.open() as source:
-                self._require_text(source.read(16))
+            self._require_text(self.start(16))
             return Text(self.name, self.open, encoding or "utf-8")
         data = self.read()
         self._require_text(data)
         if encoding:
             return Text(self.name, partial(io.BytesIO, data), encoding)
-        match = charset_normalizer.from_bytes(data, cp_isolation=_DETECTED, preemptive_behaviour=False).best()
-        if match is None:
+        # Its own ranking would take a few signs in valid UTF-8 for Windows-1252.
+        matches = charset_normalizer.from_bytes(
+            data, cp_isolation=_DETECTED, threshold=math.inf, preemptive_behaviour=False
+        )
+        match = min(matches, key=lambda each: _DETECTED.index(each.encoding), default=None)
+        if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_CHAOS):
             raise InputError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. {_ENCODING_ADVICE}")
         return Text(self.name, partial(io.BytesIO, data), match.encoding, match.encoding == "cp1252")
 
@@ -167,11 +213,16 @@ def warn_of_encoding(names: list[str], prefix: str = "") -> None:
 
 def _is_hidden(name: str) -> bool:
     parts = PurePosixPath(name).parts
-    return any(part.startswith(".") or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in parts)
+    return any(
+        part.startswith((".", "~$")) or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in parts
+    )
 
 
 def files_in(path: Path) -> list[File]:
     """The files of a folder, a zip or a tar archive, sorted by name; any other file alone."""
+    from fsspec.implementations.tar import TarFileSystem
+    from fsspec.implementations.zip import ZipFileSystem
+
     if not path.exists():
         raise InputError(f"There is no file or folder at {path}.")
     name = path.name.lower()
@@ -180,20 +231,12 @@ def files_in(path: Path) -> list[File]:
             files = [
                 File.at(each, each.relative_to(path).as_posix()) for each in path.rglob("*") if each.is_file()
             ]
-        elif name.endswith(".zip"):
-            archive = zipfile.ZipFile(io.BytesIO(File.at(path).read()))
+        elif name.endswith((".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")):
+            content = io.BytesIO(File.at(path, name.replace(".tgz", ".gz")).read())
+            archive = (ZipFileSystem if name.endswith(".zip") else TarFileSystem)(content)
             files = [
-                File(each.filename, partial(archive.open, each), each.file_size)
-                for each in archive.infolist()
-                if not each.is_dir()
-            ]
-        elif name.endswith((".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")):
-            data = File.at(path, name.replace(".tgz", ".gz")).read()
-            tar: Any = tarfile.open(fileobj=io.BytesIO(data), mode="r:")  # noqa: SIM115 - in memory
-            files = [
-                File(each.name.removeprefix("./"), partial(tar.extractfile, each), each.size)
-                for each in tar
-                if each.isfile()
+                File(inner.removeprefix("./"), partial(archive.open, inner), about["size"])
+                for inner, about in archive.find("", detail=True).items()
             ]
         else:
             return [File.at(path)]

@@ -1,5 +1,6 @@
 """Settling a file's format, and handing it to its reader: by the user's word, its suffix, or its content."""
 
+import codecs
 import logging
 import re
 from collections.abc import Iterator
@@ -8,12 +9,14 @@ from itertools import chain, islice
 from pathlib import PurePosixPath
 
 from torchtopics.errors import InputError
-from torchtopics.io import counts, lines
+from torchtopics.io import counts, lines, office
 from torchtopics.io.collections import smart, trec
-from torchtopics.io.files import File, NotText, Text, require_room, warn_of_encoding
+from torchtopics.io.exports import refuse_exports
+from torchtopics.io.files import File, Text, require_room, warn_of_encoding
+from torchtopics.io.folders import read_folder
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import Record
-from torchtopics.io.tables import structured
+from torchtopics.io.tables import references, statistics, structured, workbooks
 from torchtopics.io.tables.delimited import SEPARATORS, delimiter_of_header, is_tab_separated, read_delimited
 from torchtopics.io.tables.documents import read_records
 from torchtopics.io.tables.headers import find_header
@@ -25,6 +28,8 @@ Content = Iterator[Record] | counts.Counts
 _BY_SUFFIX = {
     ".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl",
     ".parquet": "parquet", ".pq": "parquet", ".xlsx": "excel", ".xlsm": "excel", ".xls": "excel",
+    ".dta": "stata", ".sav": "spss", ".zsav": "spss", ".rds": "r", ".rda": "r", ".rdata": "r",
+    ".ris": "ris", ".nbib": "pubmed", ".ciw": "wos",
     ".mat": "matlab", ".npy": "numpy", ".npz": "numpy", ".mtx": "matrix_market", ".mm": "matrix_market",
 }  # fmt: skip
 _PREAMBLE = r"(?:<[^<>]*>\s*|[^<\n]*\n){0,8}?"
@@ -35,14 +40,15 @@ _BY_CONTENT = {
     "matrix_market": r"(?i)%%MatrixMarket",
     "uci": r"\d+\n\d+\n\d+\n\d+\s+\d+\s+\d+",
     "ldac": r"(?:0\n)*\d+\s+\d+:[\d.]+(?:\s+\d+:\d+|\n|$)",
+    "ris": r"(?:.*\n){0,5}?TY  -",
+    "wos": r"(?:FN .*\nVR .*\n)?PT [A-Z]\n[A-Z][A-Z0-9] ",
+    "pubmed": r"PMID- ",
     "json": r'\[?\s*\{\s*"|\[\s*"(?:[^"\\\n]|\\.)*"\s*[,\]]',
 }
 # What would otherwise pass for a document a line.
 _NOT_READ = {
     "XML or HTML": r"(?i)<\?xml|<!doctype|<html|<[A-Za-z][^<>]*>\n",
-    "a file of tagged records, such as PubMed's, RIS or BibTeX": (
-        r"(?:.*\n){0,3}?(?:PMID- |TY  - |FN .*\nVR |PT [A-Z]\n|%0 |@[A-Za-z]+\{)"
-    ),
+    "a file of tagged records, such as BibTeX or EndNote's": r"(?:.*\n){0,3}?(?:%0 |@[A-Za-z]+\{)",
     "an ARFF file": r"(?i)(?:%.*\n)*@relation\s",
     "counts in SVMlight's form": r"(?:#.*\n)*(?:\S+(?:[ \t]+[^\s:]+:[-\d.e]+)+(?:[ \t]+#.*)?\n){2}",
 }
@@ -55,13 +61,15 @@ _COUNT_READERS = {
 _NAMED_READERS = {"trec_topics": trec.read_trec_topics, "mallet": lines.read_mallet}
 _PLAIN_READERS = {"smart": smart.read_smart, "trec": trec.read_trec_documents}
 _JSON = ("json", "jsonl", "beir")
-_BINARY = ("parquet", "excel", "matlab", "numpy")
+_STATISTICS = {"stata": statistics.read_stata, "spss": statistics.read_spss, "r": statistics.read_r}
+_BINARY = ("parquet", "excel", *_STATISTICS, "matlab", "numpy")
 FORMATS = (
     "csv",
     "tsv",
     *_JSON,
     "lines",
     "folder",
+    *references.FORMATS,
     *_PLAIN_READERS,
     *_NAMED_READERS,
     *_COUNT_READERS,
@@ -101,7 +109,10 @@ def _format_of(text: Text, by_suffix: str | None, options: ReadOptions) -> str:
     if is_tab_separated(head):
         return "tsv"
     is_header = head and len(head[0].split()) <= 1 + sum(map(head[0].count, SEPARATORS))
-    return "csv" if is_header and (delimiter_of_header(head, options) or "?") in SEPARATORS else "lines"
+    if is_header and (delimiter_of_header(head, options) or "?") in SEPARATORS:
+        return "csv"
+    refuse_exports(text, text.name, 1, f"as a document a line, set {option}=lines")
+    return "lines"
 
 
 def _read_binary(file: File, kind: str, options: ReadOptions) -> Content:
@@ -111,7 +122,10 @@ def _read_binary(file: File, kind: str, options: ReadOptions) -> Content:
         return read_records(structured.read_parquet(file), options, name)
     if kind == "excel":
         options.allow((*_COLUMN_OPTIONS, "header", "sheet"), name, kind)
-        return read_records(find_header(structured.read_excel(file, options), options, name), options, name)
+        return read_records(find_header(workbooks.read_excel(file, options), options, name), options, name)
+    if kind in _STATISTICS:
+        options.allow((*_COLUMN_OPTIONS, *["sheet"] * (kind == "r")), name, kind)
+        return read_records(_STATISTICS[kind](file, options), options, name)
     options.allow((), name, kind)
     return counts.read_matlab(file) if kind == "matlab" else counts.read_numpy(file)
 
@@ -122,6 +136,8 @@ def read_file(file: File, options: ReadOptions) -> Content:
         raise InputError(
             f"{options.prefix}format={options.format} is not known. Use one of: {', '.join(FORMATS)}."
         )
+    if file.suffix == ".xls" and not file.start(4).startswith((workbooks.OLD_MARK, b"PK")):
+        by_suffix = None  # many programs save text under this suffix
     if (kind := options.format or by_suffix) in _BINARY:
         return _read_binary(file, str(kind), options)
     text = file.text(options.encoding, options.stream)
@@ -134,6 +150,9 @@ def read_file(file: File, options: ReadOptions) -> Content:
     if kind in _JSON:
         options.allow((*_COLUMN_OPTIONS, "sheet"), name, kind)
         return read_records(structured.read_json(text, options), options, name)
+    if kind in references.FORMATS:
+        options.allow(_COLUMN_OPTIONS, name, kind)
+        return read_records(references.read_references(text, kind), options, name)
     options.allow((), name, kind)
     if kind in _COUNT_READERS:
         return _COUNT_READERS[kind](text, name)
@@ -153,43 +172,27 @@ def read_texts(file: File, options: ReadOptions) -> Iterator[Record]:
     return content
 
 
-def _read_folder(files: list[File], encoding: str | None) -> Iterator[Record]:
-    paths = [PurePosixPath(file.name) for file in files]
-    shared = len({path.parts[0] for path in paths}) == 1  # an archive's own top folder is no label
-    skipped, assumed = [], []
-    for file, path in zip(files, paths, strict=True):
-        try:
-            text = file.text(encoding)
-        except NotText as error:
-            skipped.append(f"{file.name} is {error.kind}")
-            continue
-        assumed += [file.name] * text.is_assumed
-        folders = path.parts[shared:-1]
-        yield Record(file.name, "".join(text), folders[0] if folders else None)
-    warn_of_encoding(assumed)
-    if skipped:
-        message = f"{len(skipped):,} file(s) are not text: {'; '.join(skipped[:3])}. Save them as plain text."
-        if len(skipped) == len(files):
-            raise InputError(message)
-        logger.warning(f"{message} They are left out.")
-
-
 def _format_of_folder(files: list[File]) -> str:
-    tables = [file.name for file in files if file.suffix in _BY_SUFFIX]
-    if 2 * len(tables) > len(files):
-        raise InputError(
-            f"The folder holds data files, such as {tables[0]}. Name one, or set format to read them all."
-        )
+    """A collection may come in many files, as Web of Science gives 500 records at a time."""
     middle = files[len(files) // 2]  # not the first, which may be a README
-    with middle.open() as stream:
-        head = stream.read(2**16).decode("latin-1").splitlines()
-    return "trec" if _matching(_BY_CONTENT, head) == "trec" else "folder"
+    head = middle.start(2**16).removeprefix(codecs.BOM_UTF8).decode("latin-1").splitlines()
+    if (kind := _matching(_BY_CONTENT, head)) in ("trec", *references.FORMATS):
+        return str(kind)
+    tables = [file.name for file in files if file.suffix in _BY_SUFFIX]
+    if 2 * len(tables) > len(files) or "\tTI\t" in "".join(head[:1]).replace("\0", ""):
+        raise InputError(
+            f"The folder holds data files, such as {[*tables, middle.name][0]}. "
+            "Name one, or set format to read them all."
+        )
+    return "folder"
 
 
 def read_files(files: list[File], options: ReadOptions) -> Content:
     """One file, a BEIR collection, the files of a TREC collection, or a file for each document."""
     beir = [file for file in files if PurePosixPath(file.name).name.lower().startswith("corpus.jsonl")]
-    one_file = options.format != "folder" and (len(files) == 1 or beir)
+    one_file = options.format != "folder" and (
+        (len(files) == 1 and files[0].suffix not in office.SUFFIXES) or beir
+    )
     if not options.stream:
         read = (beir or files)[:1] if one_file else files
         require_room(sum(file.size for file in read), read[0].name if one_file else "The folder")
@@ -198,7 +201,7 @@ def read_files(files: list[File], options: ReadOptions) -> Content:
     kind = options.format or _format_of_folder(files)
     if kind == "folder":
         options.allow((), "The folder", kind)
-        return _read_folder(files, options.encoding)
+        return read_folder(files, options)
     if kind in (*_COUNT_READERS, "matlab", "numpy"):
         raise InputError(f"format={kind} takes one file, not a folder of {len(files)}.")
     return chain.from_iterable(read_texts(file, replace(options, format=kind)) for file in files)

@@ -13,7 +13,7 @@ from torchtopics.io.model_file import replacing
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.tables.delimited import read_delimited
 from torchtopics.io.tables.headers import find_header
-from torchtopics.io.tables.structured import read_excel
+from torchtopics.io.tables.workbooks import read_excel
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -63,7 +63,11 @@ def write_frame(path: Path, frame: "DataFrame") -> None:
 def read_sheet(file: File, columns: Sequence[str]) -> list[dict[str, str]]:
     """The rows of a CSV or Excel sheet that must have these columns."""
     options = ReadOptions(columns=Columns(list(columns)))
-    rows = read_excel(file, options) if file.suffix == ".xlsx" else read_delimited(file.text(), options)
+    rows = (
+        read_excel(file, options)
+        if file.suffix in (".xlsx", ".xls")
+        else read_delimited(file.text(), options)
+    )
     table = find_header(rows, options, file.name)
     names = [name.lower().replace(" ", "_") for name in table.columns]
     if missing := [column for column in columns if column not in names]:

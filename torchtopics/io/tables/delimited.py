@@ -27,7 +27,7 @@ class Dialect(NamedTuple):
     quote: str = '"'
     escape: str | None = None
 
-    def reader(self, lines: Iterable[str]) -> Any:
+    def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
         return csv.reader(
             lines,
             delimiter=_NO_DELIMITER if self.delimiter == NONE else self.delimiter,
@@ -35,7 +35,7 @@ class Dialect(NamedTuple):
             quoting=csv.QUOTE_NONE if self.quote == NONE else csv.QUOTE_MINIMAL,
             escapechar=self.escape,
             skipinitialspace=True,
-            strict=True,
+            strict=strict,
         )
 
     def rows(self, lines: Iterable[str]) -> list[list[str]]:
@@ -184,19 +184,53 @@ def read_delimited(text: Text, options: ReadOptions, tabs_expected: bool = False
         raise InputError(f"{text.name} is empty{f' from row {first_row}' if first_row > 1 else ''}.")
     delimiter = options.delimiter or _find_delimiter(lines, text.name, options, tabs_expected)
     dialect = Dialect(delimiter, options.quote) if options.quote else _find_quoting(text, lines, delimiter)
-    reader, line, watching = dialect.reader(text), 1, options.quote is None
-    try:
-        for row in reader:
-            if watching and reader.line_num > line and _holds_rows(row, delimiter):
-                watching = False
-                logger.warning(
-                    f"Lines {line} to {reader.line_num} of {text.name} are read as one row, because of "
-                    f"quotation marks. If each line is a row, set {options.prefix}quote=none."
-                )
-            yield row
+    yield from _Reader(text, dialect, options)
+
+
+class _Reader:
+    """Rows by the strict rules, but for a line whose only fault is its undoubled inner quotation marks."""
+
+    def __init__(self, text: Text, dialect: Dialect, options: ReadOptions) -> None:
+        self._text, self._dialect, self._prefix = text, dialect, options.prefix
+        self._last_line, self._watching = "", options.quote is None
+
+    def _lines(self) -> Iterator[str]:
+        for line in self._text:
+            self._last_line = line
+            yield line
+
+    def _mended(self, width: int) -> list[str] | None:
+        """The last line's cells, if it plainly has so many."""
+        line, (delimiter, quote, _) = self._last_line.strip(), self._dialect
+        cells = line[1:-1].split(f"{quote}{delimiter}{quote}") if line[:1] == line[-1:] == quote else []
+        if len(cells) != width and line.count(quote) % 2 == 0:
+            cells = next(self._dialect.reader([line], strict=False))
+        return cells if len(cells) == width else None
+
+    def __iter__(self) -> Iterator[list[str]]:
+        reader, name, width, mended = self._dialect.reader(self._lines()), self._text.name, 0, []
+        while True:
             line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"The row at line {line} of {text.name} has a quotation mark that is not closed or not doubled "
-            f"({error}). If such marks are plain text here, set {options.prefix}quote=none."
-        ) from error
+            try:
+                if (row := next(reader, None)) is None:
+                    break
+            except csv.Error as error:
+                if reader.line_num > line or (row := self._mended(width)) is None:
+                    raise InputError(
+                        f"The row at line {line} of {name} has a quotation mark that is not closed or not "
+                        f"doubled ({error}). Mend it or, if no cell is in quotes, "
+                        f"set {self._prefix}quote=none."
+                    ) from error
+                mended.append(line)
+            if self._watching and reader.line_num > line and _holds_rows(row, self._dialect.delimiter):
+                self._watching = False
+                logger.warning(
+                    f"Lines {line} to {reader.line_num} of {name} are read as one row, because of "
+                    f"quotation marks. If each line is a row, set {self._prefix}quote=none."
+                )
+            width = max(width, len(row))
+            yield row
+        if mended:
+            logger.info(
+                f"{len(mended):,} line(s) of {name} have single inner quotes; the first is {mended[0]}."
+            )

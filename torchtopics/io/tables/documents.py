@@ -3,7 +3,7 @@
 import logging
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -11,12 +11,14 @@ from torchtopics.corpus.metadata.columns import (
     SAMPLE_ROWS,
     Columns,
     Roles,
+    Row,
     Sample,
     choose_roles,
     joined,
     warn_of_ids,
 )
 from torchtopics.errors import InputError
+from torchtopics.io.files import require_room
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import Record
 from torchtopics.io.tables.headers import Table, n_filled
@@ -24,6 +26,8 @@ from torchtopics.io.tables.headers import Table, n_filled
 logger = logging.getLogger(__name__)
 
 _QUERY_ID_NAMES = ("id", "qid", "queryid", "topicid", "num", "number", "no", "topic")
+_WOS_TAGS, _WOS_TEXTS = {"PT", "TI", "AB", "UT"}, ("TI", "AB")  # columns of Web of Science's tables
+_CHECK_EVERY = 2**20  # characters
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -67,16 +71,28 @@ def _warn_of_uneven_rows(sample: Sample) -> None:
         )
 
 
+def _within_memory(rows: Iterable[Row], name: str) -> Iterator[Row]:
+    """A workbook or a Parquet file stores a repeated text once, so its own size says too little."""
+    size, checked = 0, 0
+    for row in rows:
+        size += sum(map(len, row))
+        if size > checked + _CHECK_EVERY:
+            require_room(checked := size, name)
+        yield row
+
+
 def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Record]:
-    columns, rows, prefix = table.columns, iter(table.rows), options.prefix
+    columns, prefix = table.columns, options.prefix
+    rows = iter(table.rows) if options.stream else _within_memory(table.rows, name)
+    wanted = options.columns
+    if usual := table.texts or (_WOS_TEXTS if set(columns) >= _WOS_TAGS else None):
+        wanted = replace(wanted, text=wanted.text or usual)
     sample = Sample(columns, list(islice(rows, SAMPLE_ROWS)), name, prefix)
     if not sample.rows:
         raise InputError(f"{name} has a header, but no rows.")
     if _is_numbered(columns):
         _warn_of_uneven_rows(sample)
-    text_at, id_at, label_at, others = (_query_roles if options.for_queries else choose_roles)(
-        sample, options.columns
-    )
+    text_at, id_at, label_at, others = (_query_roles if options.for_queries else choose_roles)(sample, wanted)
     width, short, id_hashes = len(columns), [], array("q")
     for number, row in enumerate(chain(sample.rows, rows)):
         if len(row) > width and n_filled(row[width:]):

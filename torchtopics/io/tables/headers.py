@@ -23,6 +23,7 @@ _QUALTRICS_ROW = '{"ImportId"'  # its exports have the names, the questions, and
 class Table(NamedTuple):
     columns: list[str]
     rows: Iterable[Row]
+    texts: tuple[str, ...] = ()  # the columns that hold them, if the format says
 
 
 class Evidence(IntEnum):

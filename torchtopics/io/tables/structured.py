@@ -1,36 +1,26 @@
-"""JSON, JSON Lines, Parquet and Excel, as tables of strings."""
+"""JSON, JSON Lines and Parquet, as tables of strings."""
 
-import importlib
-import io
 import json
 import logging
-import zipfile
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from torchtopics.corpus.metadata.cells import as_text
-from torchtopics.corpus.metadata.columns import SAMPLE_ROWS, Columns
+from torchtopics.corpus.metadata.cells import as_cell, as_text, plain_decimal
+from torchtopics.corpus.metadata.columns import SAMPLE_ROWS, TEXT_NAMES, Columns
 from torchtopics.errors import InputError
-from torchtopics.io.files import File, Text
+from torchtopics.io.files import File, Text, import_extra
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.tables.headers import Table
 
 logger = logging.getLogger(__name__)
 
 _DEEPEST, _MOST_PATHS = 6, 50  # of the nested values that become columns without being asked for
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode  # numbers stay as typed
-
-
-def import_extra(module: str, extra: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise InputError(
-            f"This needs the {extra} extra: in the checkout, run pip install '.[{extra}]'."
-        ) from error
+_decode = json.JSONDecoder(
+    parse_int=str, parse_float=plain_decimal, strict=False
+).decode  # numbers stay texts
 
 
 def _fields(item: Any) -> dict[str, Any]:
@@ -103,8 +93,6 @@ def _parse(text: str, name: str, first_line: int = 1) -> Any:
         raise InputError(
             f"Line {first_line + error.lineno - 1} of {name} is not valid JSON: {error.msg}."
         ) from error
-    except RecursionError as error:
-        raise InputError(f"{name} is nested too deeply.") from error
 
 
 @dataclass(frozen=True)
@@ -132,9 +120,9 @@ def _lists_of_objects(value: dict[str, Any], depth: int = 1) -> dict[str, list[A
 
 
 def _items(value: Any, name: str, options: ReadOptions) -> Iterable[Any]:
-    """A list of objects or strings, or an object that holds the list, the columns, or the rows by id."""
+    """Of an object that holds the list, the columns, or the rows by id."""
     if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value]
+        return [value]
     lists = _lists_of_objects(value)
     if options.sheet is not None:
         if str(options.sheet) not in lists:
@@ -164,20 +152,84 @@ def _items(value: Any, name: str, options: ReadOptions) -> Iterable[Any]:
     return [{"id": key, "text": text} for key, text in value.items()]
 
 
-def read_json(text: Text, options: ReadOptions) -> Table:
+def _first_list(item: Any, path: list[str]) -> list[str]:
+    """The part of a path that leads to its first list of objects, unless its next step picks one."""
+    for depth in range(1, len(path)):
+        if isinstance(found := _at(item, path[:depth]), list):
+            return (
+                path[:depth] if found and isinstance(found[0], dict) and not path[depth].isdecimal() else []
+            )
+    return []
+
+
+def _with_element(item: dict[str, Any], path: list[str], element: Any) -> dict[str, Any]:
+    """With one element in place of the list at the path."""
+    fields = _fields(item)
+    return fields | {path[0]: _with_element(fields[path[0]], path[1:], element) if path[1:] else element}
+
+
+@dataclass(frozen=True)
+class _Results:
+    """Each result on some pages of an API, with the page's other values."""
+
+    pages: Iterable[Any]
+    path: list[str]
+
+    def __iter__(self) -> Iterator[Any]:
+        for page in self.pages:
+            if found := _at(page, self.path):
+                elements = found if isinstance(found, list) else [found]
+                yield from (_with_element(page, self.path, element) for element in elements)
+
+
+def _unpaged(items: Iterable[Any], name: str, options: ReadOptions) -> Iterable[Any]:
+    """The objects of the list that holds the texts are the documents, unless what holds it has an id."""
+    sample = [_fields(item) for item in islice(items, SAMPLE_ROWS)]
+    paths = [text.lower().split(".") for text in options.columns.texts]
+    if options.sheet is not None:
+        paths = [[*str(options.sheet).lower().split("."), ""]]
+    elif not paths and not any(TEXT_NAMES & item.keys() for item in sample):
+        keys = {key for item in sample for key in item if _first_list(item, [key, ""])}
+        paths = [[*keys, ""]] if len(keys) == 1 else []
+    path = next(filter(None, (_first_list(item, each) for each in paths for item in sample)), None)
+    if path is None:
+        return items
+    key, outer_id = ".".join(path), str(options.columns.id or "id").lower()
+    if options.sheet is None and any(outer_id in item for item in sample):
+        if options.columns.id is None:
+            logger.warning(
+                f"Each object of {name} has an id, so all the texts in its list {key!r} are one document. "
+                f"For a document each, set {options.prefix}sheet={key}."
+            )
+        return items
+    return _Results(items, path)
+
+
+def _values(text: Text, options: ReadOptions) -> Iterable[Any]:
     """One value a line, or one in all."""
     head = list(islice(filter(str.strip, text), 2))
     if not head:
         raise InputError(f"{text.name} is empty.")
     try:
         _decode(head[0])
-    except (ValueError, RecursionError):
+    except ValueError:
         one_a_line = False
     else:
         one_a_line = len(head) == 2
     if one_a_line:
-        return _objects(_JsonLines(text), options)
-    return _objects(_items(_parse("".join(text), text.name), text.name, options), options)
+        return _unpaged(_JsonLines(text), text.name, options)
+    whole = _parse("".join(text), text.name)
+    is_paged = any(_first_list(whole, each.lower().split(".")) for each in options.columns.texts)
+    if isinstance(whole, list) or (is_paged and options.sheet is None):
+        return _unpaged(whole if isinstance(whole, list) else [whole], text.name, options)
+    return _items(whole, text.name, options)
+
+
+def read_json(text: Text, options: ReadOptions) -> Table:
+    try:
+        return _objects(_values(text, options), options)
+    except RecursionError:
+        raise InputError(f"{text.name} is nested too deeply.") from None
 
 
 def read_parquet(file: File) -> Table:
@@ -195,49 +247,10 @@ def read_parquet(file: File) -> Table:
                 for batch in source.iter_batches(4096):
                     columns = flat(arrow.Table.from_batches([batch])).columns
                     yield from map(
-                        list, zip(*(map(as_text, each.to_pylist()) for each in columns), strict=True)
+                        list, zip(*(map(as_cell, each.to_pylist()) for each in columns), strict=True)
                     )
             except ValueError as error:
                 raise InputError(f"{file.name} is not a Parquet file: {error}") from error
 
     table = rows()
     return Table(next(table), table)
-
-
-def _named_sheet(sheets: list[Any], options: ReadOptions, name: str) -> Any:
-    titles, wanted = [sheet.title for sheet in sheets], str(options.sheet)
-    for place, title in enumerate(titles):
-        if title.strip().casefold() == wanted.strip().casefold():
-            return sheets[place]
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
-        return sheets[int(wanted) - 1]
-    raise InputError(
-        f"{options.prefix}sheet: {name} has no sheet {wanted!r}. "
-        f"Give a number from 1, or one of: {', '.join(titles)}."
-    )
-
-
-def read_excel(file: File, options: ReadOptions) -> Iterator[list[str]]:
-    """The rows of the sheet that is named, or of the first that has any."""
-    openpyxl = import_extra("openpyxl", "excel")
-
-    def shown(cell: Any) -> str:
-        zeros = cell.number_format if isinstance(cell.value, int) and set(cell.number_format) == {"0"} else ""
-        return as_text(cell.value).zfill(len(zeros))  # an id such as 007 is a number with the format 000
-
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError) as error:
-        raise InputError(f"{file.name} is not an .xlsx workbook. Save it as .xlsx or CSV.") from error
-    sheets = book.worksheets if options.sheet is None else [_named_sheet(book.worksheets, options, file.name)]
-    for sheet in sheets:
-        sheet.reset_dimensions()  # some programs record a wrong size
-        if any(value is not None for row in sheet.iter_rows(values_only=True) for value in row):
-            if len(sheets) > 1:
-                logger.warning(
-                    f"{file.name} has the sheets {', '.join(each.title for each in sheets)}; only "
-                    f"{sheet.title!r} is read. Set {options.prefix}sheet to choose."
-                )
-            rows = ([shown(cell) for cell in row] for row in sheet.iter_rows())
-            yield from (row if any(row) else [] for row in rows)
-            return

@@ -1,0 +1,59 @@
+"""The tagged exports of bibliographic databases: RIS, Web of Science and PubMed."""
+
+import re
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+from torchtopics.io.files import import_extra
+from torchtopics.io.tables.headers import Table
+
+FORMATS = ("ris", "wos", "pubmed")
+# For each column, its tags in those formats. A record's first of them counts.
+_TAGS = {
+    "id": ("", "UT", "PMID"),
+    "title": ("TI T1", "TI", "TI BTI"),
+    "abstract": ("AB N2", "AB", "AB OAB"),
+    "year": ("PY Y1 DA", "PY EA", "DP"),
+    "journal": ("JF T2 JO JA", "SO", "JT TA"),
+    "authors": ("AU A1", "AU", "FAU AU"),
+    "keywords": ("KW", "DE ID", "OT MH"),
+    "type": ("TY", "DT PT", "PT"),
+    "doi": ("DO", "DI", ""),
+}
+_LISTS = ("authors", "keywords", "type")
+
+
+def _parser(kind: str) -> Any:
+    rispy = import_extra("rispy", "references")
+
+    class PubMedParser(rispy.RisParser):  # type: ignore[name-defined]
+        START_TAG, END_TAG = "PMID", ""
+
+        def parse_line(self, line: str) -> tuple[str | None, str]:
+            return None if line.startswith(" ") and line.strip() else line[:4].strip(), line[6:].strip()
+
+    return {"ris": rispy.RisParser, "wos": rispy.WokParser, "pubmed": PubMedParser}[kind]
+
+
+def _cell(record: dict[str, Any], column: str, tags: list[str], separator: str) -> str:
+    lines = next((record[tag] for tag in tags if tag in record), "")
+    text = lines if isinstance(lines, str) else separator.join(filter(None, lines))
+    return "".join(re.findall(r"\d{4}", text)[:1]) if column == "year" else text
+
+
+def read_references(lines: Iterable[str], kind: str) -> Table:
+    """A document is a record's title and abstract."""
+    tags = {column: own for column, each in _TAGS.items() if (own := each[FORMATS.index(kind)].split())}
+    wanted, parser = list(chain.from_iterable(tags.values())), _parser(kind)
+    records = parser(
+        mapping={tag: tag for tag in wanted},
+        list_tags=[tag for tag in wanted if tag != parser.START_TAG],
+        delimiter_tags_mapping={},
+        skip_unknown_tags=True,
+    ).parse_lines(chain(lines, ["" if kind == "pubmed" else "ER  - "]))  # the last record may lack its end
+    rows = (
+        [_cell(record, name, own, "; " if name in _LISTS else " ") for name, own in tags.items()]
+        for record in records
+    )
+    return Table(list(tags), rows, ("title", "abstract"))

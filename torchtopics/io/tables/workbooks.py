@@ -1,0 +1,123 @@
+"""Excel's workbooks, as rows of texts."""
+
+import io
+import logging
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
+from typing import Any
+
+from torchtopics.corpus.metadata.cells import as_cell
+from torchtopics.errors import InputError
+from torchtopics.io.files import File, import_extra, parsing
+from torchtopics.io.options import ReadOptions
+
+logger = logging.getLogger(__name__)
+
+Rows = Iterator[list[str]]
+Sheets = dict[str, Callable[[], Rows]]  # by title
+
+OLD_MARK = b"\xd0\xcf\x11\xe0"  # starts an .xls file
+_MOST_COLUMNS = 2000
+_MOST_BLANKS, _BLANKS_A_ROW = (
+    2**24,
+    8,
+)  # cells beyond the rows' ends, which take time though they hold nothing
+_ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # a control character, such as a line break's _x000D_
+
+
+def _shown(cell: Any) -> str:
+    """An id such as 007 is a number with the format 000."""
+    if cell.value is None or cell.data_type == "e":
+        return ""
+    if isinstance(cell.value, str):
+        return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), cell.value)
+    zeros = cell.number_format if isinstance(cell.value, int) and set(cell.number_format) == {"0"} else ""
+    return as_cell(cell.value).zfill(len(zeros))
+
+
+def _require_value(cell: Any, as_written: Any, name: str) -> None:
+    if as_written.data_type == "f" and cell.value is None and cell.data_type != "str":
+        raise InputError(
+            f"Cell {as_written.coordinate} of {name} has a formula, but not its result. Open the workbook in "
+            "Excel or LibreOffice and save it, which stores the results."
+        )
+
+
+def _rows(sheet: Any, with_formulas: Any, name: str) -> Rows:
+    """``with_formulas`` is the same sheet as it was written, or None if it has none."""
+    for each in filter(None, (sheet, with_formulas)):
+        each.reset_dimensions()  # some programs record a wrong size
+    written: Iterable[Any] = repeat(()) if with_formulas is None else with_formulas.iter_rows()
+    n_blanks = 0
+    with parsing(name, "an .xlsx workbook"):
+        for number, (row, formulas) in enumerate(zip(sheet.iter_rows(), written, strict=False), 1):
+            for cell, as_written in zip(row, formulas, strict=False):
+                _require_value(cell, as_written, name)
+            width = next((end for end in range(len(row), 0, -1) if row[end - 1].value is not None), 0)
+            n_blanks += max(len(row) - _MOST_COLUMNS, 0) + _BLANKS_A_ROW * (not width)
+            if width > _MOST_COLUMNS or n_blanks > _MOST_BLANKS:
+                raise InputError(
+                    f"Row {number:,} of {name} reaches column {len(row):,}. A sheet may have "
+                    f"{_MOST_COLUMNS:,} columns and Excel's million rows: delete those beyond the table."
+                )
+            yield list(map(_shown, row[: max(width, min(len(row), _MOST_COLUMNS))])) if width else []
+
+
+def _xlsx_sheets(file: File) -> Sheets:
+    openpyxl = import_extra("openpyxl", "excel")
+    with parsing(file.name, "an .xlsx workbook"):
+        content = file.zipped()
+        archive = zipfile.ZipFile(content)
+        parts = (archive.read(each) for each in archive.namelist() if "worksheets/" in each)
+        has_formulas = any(re.search(rb"<(?:\w+:)?f[ >]", part) for part in parts)
+        values = openpyxl.load_workbook(content, read_only=True, data_only=True)
+        written = openpyxl.load_workbook(content, read_only=True) if has_formulas else None
+
+    def rows_of(sheet: Any) -> Callable[[], Rows]:
+        return lambda: _rows(sheet, written and written[sheet.title], file.name)
+
+    return {sheet.title: rows_of(sheet) for sheet in values.worksheets}
+
+
+def _xls_sheets(file: File) -> Sheets:
+    import pandas as pd
+
+    import_extra("python_calamine", "excel")
+    with parsing(file.name, "an .xls workbook"):
+        as_they_are = {"header": None, "dtype": object, "na_filter": False}
+        frames = pd.read_excel(io.BytesIO(file.read()), sheet_name=None, engine="calamine", **as_they_are)
+
+    def rows_of(frame: Any) -> Callable[[], Rows]:
+        return lambda: (list(map(as_cell, row)) for row in frame.itertuples(index=False))
+
+    return {title: rows_of(frame) for title, frame in frames.items()}
+
+
+def chosen_sheet(titles: list[str], options: ReadOptions, name: str) -> str:
+    wanted = str(options.sheet)
+    for title in titles:
+        if title.strip().casefold() == wanted.strip().casefold():
+            return title
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
+        return titles[int(wanted) - 1]
+    raise InputError(
+        f"{options.prefix}sheet: {name} has no sheet {wanted!r}. "
+        f"Give a number from 1, or one of: {', '.join(titles)}."
+    )
+
+
+def read_excel(file: File, options: ReadOptions) -> Rows:
+    """The rows of the sheet that is named, or of the first that has any."""
+    sheets = _xls_sheets(file) if file.start(len(OLD_MARK)) == OLD_MARK else _xlsx_sheets(file)
+    titles = list(sheets) if options.sheet is None else [chosen_sheet(list(sheets), options, file.name)]
+    for title in titles:
+        if any(map(any, sheets[title]())):
+            if len(titles) > 1:
+                logger.warning(
+                    f"{file.name} has the sheets {', '.join(titles)}; only {title!r} is read. "
+                    f"Set {options.prefix}sheet to choose."
+                )
+            yield from (row if any(row) else [] for row in sheets[title]())
+            return
