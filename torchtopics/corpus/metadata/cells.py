@@ -3,11 +3,14 @@
 import logging
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from torchtopics.corpus.text.settings import is_missing
+
+if TYPE_CHECKING:
+    from pandas import Series
 
 logger = logging.getLogger(__name__)
 
@@ -17,6 +20,7 @@ NO_VALUE = {each.lower() for each in _BY_PROGRAMS} | {
     "", "-", "--", "\u2013", "\u2014", ".", "?",
     "n/a", "n.a.", "n.d.", "none", "unknown", "missing", "undated",
 }  # fmt: skip
+_SAMPLE = 200  # cells
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -30,6 +34,11 @@ class Doubt(Exception):
     def about(self, name: str) -> str:
         choices = " or ".join(f"{{{name!r}: {each!r}}}" for each in self.types)
         return f"{self}. To settle it, set column_types to {choices}."
+
+
+def sample_of(cells: "Series") -> "Series":
+    """Enough to tell what is worth trying on all."""
+    return cells.iloc[:: len(cells) // _SAMPLE + 1]
 
 
 def as_text(value: Any) -> str:

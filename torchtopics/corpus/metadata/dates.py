@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from torchtopics.corpus.metadata.cells import Doubt
+from torchtopics.corpus.metadata.cells import Doubt, sample_of
 from torchtopics.corpus.text.languages import language_code
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ _TIME_WORDS = _DATE_WORDS | {
     "time", "created", "updated", "modified", "published", "posted", "day", "month", "utc", "epoch", "ts",
 }  # fmt: skip
 _YEARS = (1400, 2200)  # beyond these, four digits are something else
-_SAMPLE, _LONGEST = 200, 80  # cells that are tried first, and the characters of a date
+_LONGEST = 80  # characters of a date
 _YEARS_AHEAD = 10  # that a year of two digits may lie
 _UNIX_SECONDS = (1e8, 4e9)  # 1973 to 2096
 _EXCEL_DAYS, _EXCEL_ORIGIN = (29_221, 60_000), "1899-12-30"  # from 1980; earlier ones may be R's or Stata's
@@ -89,15 +89,23 @@ def _normalised(day: str, language: str | None) -> str:
     return re.sub(r"[.,]*[\s,][\s,.]*", " ", day).strip(" .-")
 
 
+def _day_and_seconds(cell: str) -> tuple[str, float]:
+    if not (clock := _TIME.search(cell)):
+        return cell, 0.0
+    hour, minute, second, half = clock.groups()
+    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    return f"{cell[: clock.start()]} {cell[clock.end() :]}", 3600 * hours + 60 * int(minute) + float(
+        second or 0
+    )
+
+
 def _days_and_times(cells: "Series") -> tuple["Series", "Series"]:
     """Each cell without its time, and that time."""
     import pandas as pd
 
-    clock = cells.str.extract(_TIME)
-    hour, minute, second = (clock[part].astype(float).fillna(0) for part in ("hour", "minute", "second"))
-    hour = hour.where(clock["half"].isna(), hour % 12 + 12 * clock["half"].isin(["p", "P"]))
-    microseconds = (1e6 * (3600 * hour + 60 * minute + second)).round().astype("int64")
-    return cells.str.replace(_TIME, " ", regex=True), pd.Series(microseconds.to_numpy("m8[us]"), cells.index)
+    days, seconds = zip(*map(_day_and_seconds, cells), strict=True)
+    times = (1e6 * np.array(seconds)).round().astype(np.int64).astype("m8[us]")
+    return pd.Series(days, cells.index, object), pd.Series(times, cells.index)
 
 
 def _in_its_century(dates: "Series") -> Dates:
@@ -180,7 +188,7 @@ def read_dates(cells: "Series", language: str | None, day_first: bool | None) ->
 
 
 def _are_mostly_dates(cells: "Series", language: str | None) -> bool:
-    sample = cells.iloc[:: len(cells) // _SAMPLE + 1]
+    sample = sample_of(cells)
     short = sample[sample.str.contains(r"\d\d") & (sample.str.len() <= _LONGEST)]
     if 2 * len(short) < len(sample):
         return False
@@ -193,7 +201,7 @@ def as_dates(name: str, cells: "Series", language: str | None, day_first: bool |
     """Of distinct, filled cells; None if most are no dates."""
     if not _are_mostly_dates(cells, language):
         return None
-    _require_no_lookalikes(name, cells)
+    _require_no_lookalikes(name, sample_of(cells))
     found = read_dates(cells, language, day_first)
     if len(odd := cells[found.values.isna()]):
         order = "" if day_first is None else f", with day_first={day_first}"

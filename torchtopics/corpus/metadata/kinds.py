@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from torchtopics.corpus.metadata import dates, numbers
-from torchtopics.corpus.metadata.cells import NO_VALUE, Doubt, as_cell, as_text, missing_groups
+from torchtopics.corpus.metadata.cells import NO_VALUE, Doubt, as_cell, as_text, missing_groups, sample_of
 from torchtopics.corpus.metadata.columns import name_key
 from torchtopics.errors import InputError
 
@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 TEXT = "text"
 TYPES = (TEXT, numbers.POINT, numbers.COMMA, dates.DATE, dates.UNIX, dates.EXCEL)
 LABEL = "label"  # the name under which a corpus's labels can be used
-_SAMPLE = 200  # distinct cells, of which most must have a digit
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def _as_stated(name: str, cells: "Series", stated: str, hints: Hints) -> "Series
 
 def _as_they_look(name: str, cells: "Series", hints: Hints, may_count: bool) -> "Series | None":
     """None if they stay text."""
-    if cells.iloc[:: len(cells) // _SAMPLE + 1].str.contains(r"\d").mean() < 0.5:
+    if sample_of(cells).str.contains(r"\d").mean() < 0.5:
         return None
     try:
         found = numbers.as_numbers(cells, hints.language) if may_count else None

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from torchtopics.corpus.metadata.cells import Doubt
+from torchtopics.corpus.metadata.cells import Doubt, sample_of
 
 if TYPE_CHECKING:
     from pandas import Series
@@ -23,14 +23,16 @@ _MARKS = {POINT: (".", ","), COMMA: (",", ".")}  # the decimal one, and that of 
 
 
 def _bare(cells: "Series") -> "Series":
+    if not re.search(f"{_UNIT}|\u2212", "".join(cells)):
+        return cells
     return cells.str.replace(rf"^(-?){_UNIT}\s*|\s*{_UNIT}$", r"\1", regex=True).str.replace("\u2212", "-")
 
 
 def _plain(bare: "Series", kind: str) -> "Series":
     """As Python writes numbers; missing where a cell is none."""
     decimal, thousands = _MARKS[kind]
-    plain = bare.str.replace(f"[{thousands}{_GAPS}]", "", regex=True).str.replace(decimal, ".")
-    return plain.where(bare.str.fullmatch(_pattern(decimal, thousands)))
+    numbers = bare[bare.str.fullmatch(_pattern(decimal, thousands))]
+    return numbers.str.translate(str.maketrans(decimal, ".", thousands + _GAPS)).reindex(bare.index)
 
 
 def stated_numbers(cells: "Series", kind: str) -> "Series":
@@ -71,6 +73,8 @@ def as_numbers(cells: "Series", language: str | None) -> "tuple[Series, Doubt | 
     """The numbers of distinct, filled cells, with any doubt that remains; None if most are no numbers."""
     import pandas as pd
 
+    if not _bare(sample_of(cells)).str.fullmatch(r"[-+\d.,eE\s'\u2019]+").any():
+        return None
     bare = _bare(cells)
     readings = {kind: _plain(bare, kind) for kind in _MARKS}
     kind, doubt = max(readings, key=lambda each: readings[each].count()), None
