@@ -123,3 +123,28 @@ def test_a_checkpoint_resumes_with_the_design_that_it_began_with(tmp_path, monke
         expected = clone(model).fit(corpus).covariate_weights_
         clone(model).set_params(callbacks=[Checkpoint(path, 0), lambda step: step.iteration == 9]).fit(corpus)
     assert np.array_equal(model.fit(corpus, resume=path).covariate_weights_, expected)
+
+
+def test_many_levels_get_the_weights_that_newtons_own_steps_give(monkeypatch):
+    rng = np.random.default_rng(0)
+    level, topics = np.arange(1600) % 40, rng.dirichlet(np.full(60, 0.05), 3)
+    proportions = np.array([rng.dirichlet(row) for row in rng.gamma(2, 0.3, (40, 3))[level]])
+    metadata = {"g": [f"g{each}" for each in level], "x": rng.random(1600)}
+    corpus = Corpus(rng.multinomial(40, proportions @ topics), metadata=metadata)
+    model = LDA(3, method="cvb0", covariates="g + bs(x, df=4)", tol=0, max_iter=60, random_state=0)
+    by_gradients = model.fit(corpus).covariate_weights_
+    monkeypatch.setattr("torchtopics.inference.lda.covariates._MOST_TERMS_INVERTED", 100)
+    assert by_gradients[1:40].std() > 0.4
+    assert by_gradients[1:40] == pytest.approx(model.fit(corpus).covariate_weights_[1:40], abs=0.1)
+
+
+def test_covariates_past_the_limits_are_refused_before_they_are_made(monkeypatch):
+    rng = np.random.default_rng(0)
+    metadata = {name: [f"v{each}" for each in rng.integers(50, size=2000)] for name in "def"}
+    corpus = Corpus(np.ones((2000, 3), int), metadata=metadata | {"x": rng.random(2000)})
+    with pytest.raises(InputError, match="has over 124,852 terms"):
+        LDA(2, covariates="d*e*f").fit(corpus)
+    monkeypatch.setattr("torchtopics.corpus.memory.host_memory", lambda: 10**9)
+    monkeypatch.setattr("torchtopics.inference.lda.covariates.priors_of", None)
+    with pytest.raises(InputError, match="2,000 different rows of covariates would need"):
+        LDA(32767, covariates="x").fit(corpus)

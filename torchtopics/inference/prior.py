@@ -9,6 +9,7 @@ from torch import Tensor
 
 SMALLEST, LARGEST = 1e-4, 1e4  # of a learned prior
 INNER_STEPS = 4  # of a fixed-point iteration, for one evaluation of its costly numerator
+BYTES_A_PRIOR = 80  # of an element of the table, with the copies and sums that an update makes
 _PULL = 0.25  # tokens, by which a group's prior is drawn towards the common one
 
 
@@ -73,6 +74,7 @@ class DocumentPrior:
     weights: Callable[[Tensor], Tensor] | None = None  # a regression's coefficients, from its table
     move_to: Callable[[torch.device], None] = lambda device: None  # readies those two for a device
     learn_every: int = 2  # iterations
+    regression_bytes: int = 0
 
     @classmethod
     def shared(cls, alpha: np.ndarray, n_docs: int, learned: bool = False) -> "DocumentPrior":
@@ -103,8 +105,7 @@ class DocumentPrior:
 
     @property
     def work_bytes(self) -> int:
-        """Of the table, with the copies and sums that an update makes."""
-        return 80 * self.first.size
+        return BYTES_A_PRIOR * self.first.size + self.regression_bytes
 
     def estimates(self, table: Tensor) -> dict[str, Tensor]:
         """The fitted attributes. ``alpha_`` is the prior of an average document, (C, K)."""

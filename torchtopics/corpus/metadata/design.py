@@ -1,14 +1,17 @@
 """A formula's design matrix, and what must be remembered to make the same columns for other documents."""
 
 import json
+import math
 import warnings
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
 from torchtopics.corpus.corpus import Corpus
+from torchtopics.corpus.memory import require_memory
 from torchtopics.corpus.metadata.formulas import Formula
 from torchtopics.corpus.metadata.variables import given_cells, in_years, kind_of, variable
 from torchtopics.errors import InputError
@@ -21,6 +24,7 @@ MOST_TERMS = 300
 _COLLINEAR = 1e-8  # the part of a column's length that the earlier columns must leave unexplained
 _YEARS = (1000, 2200)  # whole numbers in this range are centred, like dates
 _CENTRED = "\0"  # ends the name of a column's centred copy, which no other column's can
+_BYTES_A_CELL = 40  # of the matrix, with the copies that its checks make
 _N_REBUILT = 5  # rows
 
 
@@ -179,12 +183,25 @@ def _evaluate(
         raise InputError(f"Could not apply the formula {text!r}: {error}") from None
     if not 0 < made.shape[1] <= MOST_TERMS:
         raise InputError(f"The formula {text!r} has {made.shape[1]:,} terms; it may have 1 to {MOST_TERMS}.")
+    require_memory(_BYTES_A_CELL * math.prod(made.shape), f"The formula {text!r}", "Use fewer terms.")
     matrix = np.asarray(made.toarray(), np.float64)
     terms = [name.replace(_CENTRED, "") for name in made.model_spec.column_names]
     for name, column in zip(terms, matrix.T, strict=True):
         if n_bad := int((~np.isfinite(column)).sum()):
             raise InputError(f"The term {name} is not a finite number for {n_bad:,} documents.")
     return matrix, terms, made.model_spec
+
+
+def _require_few_terms(formula: Formula, frame: "DataFrame") -> None:
+    """An interaction has at least the product of its factors' terms, which is known without making it."""
+    crossed = [[each.expr for each in term.factors if each.expr in formula.factors] for term in formula.terms]
+    crossed = [factors for factors in crossed if len(factors) > 1]
+    alone = {each: f"`{each}`" if each in formula.bare else each for each in chain.from_iterable(crossed)}
+    widths = {each: len(_evaluate(Formula(text), frame, {})[1]) - 1 for each, text in alone.items()}
+    if (fewest := sum(math.prod(map(widths.__getitem__, factors)) for factors in crossed)) > MOST_TERMS:
+        raise InputError(
+            f"The formula {formula.text!r} has over {fewest:,} terms; it may have 1 to {MOST_TERMS}."
+        )
 
 
 def require_independent(matrix: np.ndarray, terms: list[str]) -> None:
@@ -224,6 +241,7 @@ def learn_design(text: str, corpus: Corpus) -> tuple[Design, np.ndarray]:
         for name in formula.columns
         if name in formula.bare and (kinds[name] == "dates" or _holds_years(frame[name]))
     }
+    _require_few_terms(formula, frame)
     matrix, terms, spec = _evaluate(formula, frame, origins)
     require_independent(matrix, terms)
     levels = {name: state["categories"] for name, (_, state) in spec.encoder_state.items() if state}
