@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support import TEXTS
-from torchtopics import EmbeddingTopics, InputError, load
+from torchtopics import Corpus, EmbeddingTopics, InputError, load
 from torchtopics.models.shared import encoders
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
@@ -113,3 +113,16 @@ def test_the_default_encoder_serves_only_a_model_that_was_trained_with_it(calls,
     assert calls[0] == NAME and load(tmp_path / "model").transform(["puck"]).shape == (1, 2)
     with pytest.raises(InputError, match="needs the documents' embeddings"):
         load(tmp_path / "model").fit(TEXTS, embeddings=letters(TEXTS)).transform(["puck"])
+
+
+def test_a_long_text_is_the_mean_of_its_pieces_and_half_an_emoji_does_no_harm():
+    opening = "This note is private and meant for its reader alone. " * 30
+    texts = [f"{opening}Owls hunt.", f"{opening}Ferries cross.", "owl " * 200 + "bank " * 200]
+    texts += ["owl " * 200, "bank " * 200, "cut \ud83d", "cut \ufffd"]
+    try:
+        vectors = EmbeddingTopics().embedded(Corpus.from_texts(texts)).embeddings
+    except InputError as error:
+        pytest.skip(str(error))
+    mean = vectors[3] + vectors[4]
+    assert vectors[2] == pytest.approx(mean / np.linalg.norm(mean), abs=1e-4)
+    assert abs(vectors[0] - vectors[1]).max() > 1e-3 and np.array_equal(vectors[5], vectors[6])

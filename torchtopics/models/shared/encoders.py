@@ -2,10 +2,12 @@
 
 import hashlib
 import logging
+import math
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,8 @@ logger = logging.getLogger(__name__)
 Encoder = str | os.PathLike[str] | Callable[[list[str]], Any]
 
 USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_BATCH = 64  # texts
+_FILLED, _LONGEST_WORD = 0.95, 20  # a piece's share of the window, and the characters that a cut may move
 _RUN = 1024  # texts between writes to the cache, and between steps of the progress bar
 
 
@@ -116,6 +120,44 @@ def _load(name: str, identity: str, device: str) -> Any:
         ) from error
 
 
+def _whole_characters(text: str) -> str:
+    """A text that was cut within an emoji ends in half of one, which tokenizers refuse."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _pieces(text: str, tokenizer: Any, window: int) -> list[str]:
+    """As few as fit the window, of equal numbers of tokens, and cut between words where possible."""
+    if len(text.encode()) <= window:
+        return [text]
+    spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)[
+        "offset_mapping"
+    ]
+    if len(spans) <= window:
+        return [text]
+    cuts = [0]
+    for tokens in np.array_split(np.arange(len(spans)), math.ceil(len(spans) / (_FILLED * window)))[1:]:
+        start = spans[tokens[0]][0]
+        cuts.append(max(text.rfind(" ", max(start - _LONGEST_WORD, cuts[-1] + 1), start + 1), 0) or start)
+    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]
+
+
+def _encode_whole(model: Any, texts: list[str]) -> np.ndarray:
+    """A sentence-transformers model drops what lies beyond its window. So a long text's pieces are pooled."""
+    tokenizer: Any = getattr(model, "tokenizer", None)
+    length = model.max_seq_length or math.inf
+    if length == math.inf or not getattr(tokenizer, "is_fast", False):
+        return np.asarray(model.encode(texts, batch_size=_BATCH, show_progress_bar=False))
+    pieces = [_pieces(text, tokenizer, length - tokenizer.num_special_tokens_to_add()) for text in texts]
+    vectors = model.encode(list(chain.from_iterable(pieces)), batch_size=_BATCH, show_progress_bar=False)
+    pooled = []
+    for own in np.split(vectors, np.cumsum(list(map(len, pieces)))[:-1]):
+        mean = own.mean(axis=0)  # as long as a piece's vector, like a short text's
+        pooled.append(
+            mean * (np.linalg.norm(own, axis=1).mean() / np.linalg.norm(mean)) if len(own) > 1 else mean
+        )
+    return np.array(pooled)
+
+
 def _texts(corpus: Corpus) -> list[str]:
     origin = corpus.origin
     if origin.texts is None or origin.folder:
@@ -124,6 +166,7 @@ def _texts(corpus: Corpus) -> list[str]:
     texts = [
         each if isinstance(each, str) else "" if is_missing(each) else " ".join(each) for each in origin.texts
     ]
+    texts = [_whole_characters(text) for text in texts]
     return list(map(cleaned, texts)) if origin.settings and origin.settings.clean else texts
 
 
@@ -139,15 +182,13 @@ def encode_texts(encoder: Encoder, corpus: Corpus, runtime: Runtime) -> np.ndarr
     """(D, F). A named encoder is loaded only if the cache lacks a text."""
     texts, name = _texts(corpus), None if callable(encoder) else _located(encoder)
     identity = _identity(name) if name else ""
-    cache = EmbeddingCache(identity) if name else None
+    cache = EmbeddingCache(f"{identity}, whole texts") if name else None
 
     def encode(wanted: list[str]) -> np.ndarray:
         model: Any = _load(name, identity, str(runtime.device)) if name else encoder
         with runtime.computing():
-            if name:
-                return to_embeddings(
-                    model.encode(wanted, batch_size=64, show_progress_bar=False), len(wanted)
-                )
+            if hasattr(model, "max_seq_length"):
+                return to_embeddings(_encode_whole(model, wanted), len(wanted))
             return to_embeddings(getattr(model, "encode", model)(wanted), len(wanted))
 
     order, out = np.argsort(list(map(len, texts)), kind="stable"), np.zeros((0, 0), np.float32)

@@ -121,7 +121,9 @@ class Fitting:
         recipe = resumed_recipe_for(corpus, warm, saved.fit) if saved else recipe_for(corpus, warm)
         recipe = replace(recipe, keep_documents=model.keep_documents)
         self._design, self._trained = recipe.design, Trained.on(corpus, recipe.features)
-        if saved and saved.fit.trained.features != self._trained.features:
+        # Before format 6 an encoder saw only a long text's beginning, and so gave other embeddings.
+        is_encoded_anew = self._unfinished.began_in < 6 and model.get_params().get("encoder") is not None
+        if saved and saved.fit.trained.features != self._trained.features and not is_encoded_anew:
             raise InputError(f"{resume} was trained with other covariates or embeddings.")
 
         self._names: Any = ()
