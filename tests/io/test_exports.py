@@ -84,7 +84,8 @@ def test_rs_dates_and_times(tmp_path):
         ("class", strings("data.frame")),
         ("row.names", "13 1 1"),
     ]
-    whole = f"A 2 197634 131840 787 4 {strings('owl')} {day} {sent} {deck} {' '.join(attribute(*a) for a in about)} 254 "
+    attributes = " ".join(attribute(*each) for each in about)
+    whole = f"A 2 197634 131840 787 4 {strings('owl')} {day} {sent} {deck} {attributes} 254 "
     (tmp_path / "a.rds").write_text(whole.replace(" ", "\n"))
     day, sent, deck = read_corpus(tmp_path / "a.rds").metadata.iloc[0]
     assert day == sent == pd.Timestamp(2021, 1, 1) and pd.isna(deck)

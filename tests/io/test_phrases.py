@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from torchtopics import LDA, Corpus, load, read_corpus
+from torchtopics import LDA, Corpus, Ranker, load, read_corpus
 from torchtopics.corpus.text import counting, phrases
 from torchtopics.corpus.text.settings import spelled
 
@@ -67,3 +68,32 @@ def test_the_state_of_the_union(data_dir):
     found, stop_words = joined(corpus), set(corpus.origin.settings.stop_words)
     assert {"health_care", "social_security", "united_states"} <= set(found)
     assert not stop_words & {word.split("_")[end] for word in found for end in (0, -1)}
+
+
+@pytest.mark.parametrize("mark", ["।", "،", "؟", "\uff01", "»", "…", "\n\n", "\r\n \r\n"])
+def test_no_phrase_crosses_the_end_of_a_clause(mark):
+    texts = [text.replace(". ", mark) for text in TEXTS]
+    assert joined(Corpus.from_texts(texts, phrases=True)) == ["bills_of_rights", "health_care"]
+
+
+@pytest.mark.parametrize("stem", [False, True])
+def test_a_word_finds_the_texts_that_hold_it_within_a_phrase(stem):
+    corpus = Corpus.from_texts([*TEXTS, "w1 w2 care"], phrases=True, stem=stem)
+    ranker = Ranker(LDA(3, max_iter=20, random_state=0).fit(corpus), corpus)
+    with_phrase = {str(row) for row in range(0, 90, 3)}
+    assert set(ranker.rank("care", 31)["id"]) == {*with_phrase, "90"}
+    assert set(ranker.rank("health", 30)["id"]) == set(ranker.rank("health care", 30)["id"]) == with_phrase
+
+
+@pytest.mark.parametrize("option", ["stop_words", "extra_stop_words"])
+@pytest.mark.parametrize("phrases", [False, True])
+def test_a_stop_phrase_leaves_its_words_elsewhere(option, phrases, tmp_path):
+    texts = ["Owl sightings. Terms Of Use apply", "Use terms sparingly, follow-up", "follow owl e-mail"] * 9
+    corpus = Corpus.from_texts(texts, phrases=phrases, **{option: ["terms of use", "follow-up", "e-mail"]})
+    LDA(2, max_iter=2).fit(corpus).save(tmp_path / "model")
+    again = Corpus.from_texts(texts, text_settings=load(tmp_path / "model").text_settings_)
+    for each in corpus, again:
+        found = ["_".join(np.repeat(each.vocabulary, row)).split("_") for row in each.counts[:3].toarray()]
+        assert list(map(sorted, found)) == [
+            ["apply", "owl", "sightings"], ["sparingly", "terms", "use"], ["follow", "owl"],
+        ]  # fmt: skip

@@ -100,3 +100,27 @@ def test_a_stem_is_shown_as_its_commonest_word(tmp_path):
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed
+
+
+LANGUAGES = {
+    "german": "Die Fähre kam zu spät, aber das Essen auf dem Schiff war sehr gut und wir hatten viel Platz.",
+    "french": "Le bateau est arrivé en retard, mais nous avons très bien mangé dans une salle avec vue.",
+    "russian": "Паром опоздал, но мы были очень довольны, потому что это было только один раз.",
+    "english": "The ferry was late, but we had a very good meal on board and there was room for all of us.",
+}
+
+
+@pytest.mark.parametrize("written", LANGUAGES)
+@pytest.mark.parametrize("setting", [*LANGUAGES, "none"])
+def test_another_language_is_named(written, setting, caplog):
+    Corpus.from_texts([LANGUAGES[written]] * 3, language=setting)
+    assert (
+        (f"Set language={written}" in caplog.text) == bool(caplog.text) == (setting not in (written, "none"))
+    )
+
+
+def test_a_very_long_text_is_read_in_pieces_with_the_same_result(monkeypatch):
+    text = " ".join(LANGUAGES.values())
+    expected = Corpus.from_texts([text])
+    monkeypatch.setattr("torchtopics.corpus.text.lexicon._LONGEST_PIECE", 7)
+    assert Corpus.from_texts([text]).fingerprint == expected.fingerprint

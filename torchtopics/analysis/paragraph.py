@@ -35,6 +35,7 @@ def _preparation(applied: Applied) -> str:
     if text:
         steps += ["removed markup and addresses"] * text.clean
         steps += [f"removed {len(text.stop_words):,} stop words"] * bool(text.stop_words)
+        steps += [f"removed {len(text.stop_phrases):,} stop phrases"] * bool(text.stop_phrases)
         steps += [f"joined {len(text.known_phrases):,} phrases"] * bool(text.known_phrases)
         steps += ["reduced words to their Snowball stems"] * text.stem
     if pruning and applied.was_trained_on:

@@ -22,6 +22,7 @@ from torchtopics.corpus.text.counting import count_chunks, final_settings
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.markup import warn_of_markup
 from torchtopics.corpus.text.settings import TextSettings, Tokenizer
+from torchtopics.corpus.text.stop_lists import warn_of_language
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
 
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 logger = logging.getLogger(__name__)
+
+_REVIEWED_TEXTS, _REVIEWED_LENGTH = 100, 1000  # a sample, and the characters of each
 
 
 def _one_each(name: str, values: Iterable[Any], n: int, unit: str) -> list[Any]:
@@ -359,7 +362,7 @@ class Corpus:
         part.ids, part.labels = take(self.ids), None if self.labels is None else self.labels[rows]
         part.table = self.table.take(rows)
         if self.embeddings is not None:
-            part.embeddings = self.embeddings[rows]
+            part._embeddings = self.embeddings[rows]  # which were checked as a whole
         return part
 
     @property
@@ -417,10 +420,16 @@ def _described(corpus: Corpus, documents: Documents, hints: Hints) -> Corpus:
 
 
 def review_texts(corpus: Corpus) -> None:
-    """Warn if a user's texts need cleaning."""
+    """Warn if a user's texts need cleaning, or are in another language."""
     settings, texts = corpus.origin.settings, corpus.origin.texts
-    if settings and texts is not None and not settings.clean and settings.tokenizer in ("words", "ascii"):
-        warn_of_markup(texts)
+    if not settings or texts is None or not settings.splits_words:
+        return
+    spread = texts[:: max(len(texts) // _REVIEWED_TEXTS, 1)]
+    sample = [text[:_REVIEWED_LENGTH] for text in spread if isinstance(text, str)]
+    if not settings.clean:
+        warn_of_markup(sample)
+    if settings.language:
+        warn_of_language(sample, settings.language, settings.stop_words)
 
 
 def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:
@@ -432,7 +441,7 @@ def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:
         frequency = add_frequencies(frequency, chunk)
     vocabulary = origin.pruning.choose(lexicon, frequency, len(origin.texts))
     corpus = kind(_stack(chunks, lexicon, vocabulary), vocabulary, **about_documents)
-    settings = final_settings(lexicon, vocabulary)
+    settings = final_settings(lexicon, vocabulary, origin.pruning.too_common(lexicon, frequency, len(corpus)))
     corpus.origin = replace(origin, settings=settings, whole_lengths=_lengths(chunks))
     return corpus
 

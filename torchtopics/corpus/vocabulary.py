@@ -14,6 +14,10 @@ from torchtopics.errors import InputError
 logger = logging.getLogger(__name__)
 
 
+class NoWords(InputError):
+    """There is nothing to count."""
+
+
 @dataclass(frozen=True)
 class Pruning:
     """Whole numbers count documents; fractions are shares of all documents."""
@@ -43,22 +47,28 @@ class Pruning:
         min_df = self.resolved(n_docs).min_df
         return float(min_df) * (1 if isinstance(min_df, Integral) else n_docs)
 
+    def _most(self, n_docs: int) -> float:
+        return self.max_df if isinstance(self.max_df, Integral) else self.max_df * n_docs
+
+    def too_common(self, lexicon: Lexicon, frequency: np.ndarray, n_docs: int) -> tuple[str, ...]:
+        terms = list(lexicon.terms)
+        return tuple(terms[number] for number in np.flatnonzero(frequency > self._most(n_docs)))
+
     def choose(
         self, lexicon: Lexicon, frequency: np.ndarray, n_docs: int, level: int = logging.INFO
     ) -> list[str]:
         """The sorted vocabulary, given each term's number of documents."""
         if not n_docs:
-            raise InputError("There are no documents.")
+            raise NoWords("There are no documents.")
         stopped, met = lexicon.stopped(), frequency > 0  # a word may occur only within phrases
         if not met.any():
             if stopped:
-                raise InputError("No words are left: all are stop words. Set stop_words=false.")
-            raise InputError(
+                raise NoWords("No words are left: all are stop words. Set stop_words=false.")
+            raise NoWords(
                 "The documents hold no words. The default tokenizer drops numbers and single letters."
             )
         min_df, least = self.resolved(n_docs).min_df, self.fewest(n_docs)
-        most = self.max_df if isinstance(self.max_df, Integral) else self.max_df * n_docs
-        rare, common = met & (frequency < least), frequency > most
+        rare, common = met & (frequency < least), frequency > self._most(n_docs)
         kept = np.flatnonzero(met & ~rare & ~common)
         if not len(kept):
             causes = [f"min_df={min_df} drops {rare.sum():,}"] * bool(rare.any())

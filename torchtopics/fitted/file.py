@@ -94,7 +94,10 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
     fit = Fit(
         result,
         vocabulary=json.loads(arrays["vocabulary"].tobytes()) if "vocabulary" in arrays else None,
-        text=text and TextSettings(**text | {name: tuple(text[name]) for name in ("stop_words", "phrases")}),
+        text=text
+        and TextSettings(
+            **text | {name: tuple(each) for name, each in text.items() if isinstance(each, list)}
+        ),
         trained=Trained(**header["trained"], **group("trained/")),
         names=header["names"],
         design=header["design"] and Design(**header["design"]),

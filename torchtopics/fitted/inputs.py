@@ -1,6 +1,8 @@
 """Whatever a user passes as documents, as a corpus over the right vocabulary."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +18,8 @@ from torchtopics.corpus.text.settings import NOT_STORED, TextSettings, is_missin
 from torchtopics.corpus.vocabulary import EVERY_WORD
 from torchtopics.errors import InputError
 from torchtopics.fitted.model import FittedModel
+
+logger = logging.getLogger(__name__)
 
 
 def _from_loader(loader: Iterable[Any]) -> Any:
@@ -114,20 +118,36 @@ def _over_models_words(corpus: Corpus, vocabulary: list[str], settings: TextSett
     return aligned
 
 
+def _read_as(corpus: Corpus, earlier: TextSettings | None) -> Corpus:
+    """With a model's text settings, so that a batch's defaults do not replace them."""
+    own, pruning = corpus.origin.settings, corpus.origin.pruning
+    if own and earlier and own.stem != earlier.stem:
+        raise InputError(f"A warm start needs a corpus read with the model's stem={earlier.stem}.")
+    if own and earlier and own.language not in (earlier.language, "english"):
+        logger.warning(
+            f"The model keeps its language={earlier.language}, though these texts have {own.language}."
+        )
+    settings = own.after(earlier) if own and earlier else own or earlier
+    if own and settings and earlier and pruning and settings != own:
+        corpus = recounted(corpus, settings, pruning)
+        settings = (corpus.origin.settings or own).after(earlier)
+    corpus = copy(corpus)
+    corpus.origin = replace(corpus.origin, settings=settings)
+    return corpus
+
+
 def extend_vocabulary(corpus: Corpus, model: FittedModel) -> Corpus:
-    """For a warm start: the model's words keep their columns, and new words follow them."""
-    own, earlier = corpus.origin.settings, model.text_settings_
+    """For further training: the model's words keep their columns, and new words follow them."""
+    earlier = model.text_settings_
+    corpus = _read_as(corpus, earlier)
     if corpus.vocabulary is None or model.vocabulary_ is None:
         _require_width(corpus, model)
-        extended = with_columns(corpus, corpus.counts, model.vocabulary_ or corpus.vocabulary)
-    elif corpus.vocabulary == model.vocabulary_:
+        return with_columns(corpus, corpus.counts, model.vocabulary_ or corpus.vocabulary)
+    if corpus.vocabulary == model.vocabulary_:
         return corpus
-    elif own and earlier and own.stem != earlier.stem:
-        raise InputError(f"A warm start needs a corpus read with the model's stem={earlier.stem}.")
-    else:
-        extended = over_words(corpus, list(dict.fromkeys([*model.vocabulary_, *corpus.vocabulary])))
-    extended.origin = replace(extended.origin, settings=own.after(earlier) if own else earlier)
-    return extended
+    cut = set(earlier.too_common if earlier else ())
+    new_words = (word for word in corpus.vocabulary if word not in cut)
+    return over_words(corpus, list(dict.fromkeys([*model.vocabulary_, *new_words])))
 
 
 def require_counts(counts: sp.csr_matrix, name: str) -> None:

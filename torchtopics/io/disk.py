@@ -117,9 +117,10 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
             }
             for name, values in parts.items():
                 out[name].write(np.asarray(values, np.int32).tobytes())
-    learned = final_settings(lexicon, vocabulary)
+    learned = final_settings(lexicon, vocabulary, pruning.too_common(lexicon, frequency, n_docs))
     facts = {
         "phrases": learned.phrases,
+        "too_common": learned.too_common,
         "spellings": learned.spellings,
         "n_docs": n_docs,
         "columns": list(columns),
@@ -146,8 +147,9 @@ def _open(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints) 
     )
     counts.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
     cells = {name: _Strings(folder, f"column{i}", n_docs) for i, name in enumerate(facts["columns"])}
+    lists: dict[str, Any] = {name: tuple(facts[name]) for name in ("phrases", "too_common")}
     origin = Origin(
-        replace(settings, phrases=tuple(facts["phrases"]), spellings=facts["spellings"]),
+        replace(settings, spellings=facts["spellings"], **lists),
         pruning,
         texts=_Strings(folder, "texts", n_docs),
         whole_lengths=_mapped(folder / "whole_lengths", np.int32, n_docs),

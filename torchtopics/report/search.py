@@ -47,6 +47,12 @@ def search_data(
     if settings and settings.stem and model.vocabulary_:
         places = {model.vocabulary_[w]: place for place, w in enumerate(columns)}
         forms = {word: places[term] for word, term in _forms(corpus, settings).items() if term in places}
+    if settings and settings.known_phrases:  # a word that occurs only within phrases finds the commonest
+        stopped = set(settings.stop_words)
+        within = {
+            word: place for place, w in reversed(list(enumerate(columns))) for word in shown[w].split("_")
+        }
+        forms = {word: place for word, place in within.items() if word not in stopped} | forms
     return {
         "index": index,
         "forms": [[word, place] for word, place in forms.items() if word != index[place][0]],

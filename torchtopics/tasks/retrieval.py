@@ -177,7 +177,7 @@ class Retrieval(Task):
         return _System(tuned, rankings, self._measures(as_run(rankings, self._collection.ids)))
 
     def _with_topics(self, model: TopicModel) -> _System:
-        view = TopicView.of(Applied(model, self.corpus), self._collection.corpus)
+        view = TopicView.of(Applied(model, self.corpus), self._collection)
         return self._system(Scorer(self._collection.corpus, view, model.runtime()), [self._grid])
 
     def _baseline(self, name: str, model: TopicModel) -> _System:

@@ -156,7 +156,8 @@ def count_chunks(
 
     Phrases that are learned go into ``lexicon.settings``. ``folder`` is for temporary files.
     """
-    runs, joiner = _tallied(lexicon, _read(lexicon, documents)), None
+    stopped = PhraseJoiner(lexicon, lexicon.settings.stop_phrases)
+    runs, joiner = _tallied(lexicon, map(stopped.remove, _read(lexicon, documents))), None
     if lexicon.settings.phrases is True:
         runs = _after_learning_phrases(lexicon, runs, pruning, folder)
     for words in runs:
@@ -164,10 +165,11 @@ def count_chunks(
         yield lexicon.counts(joiner.join(words))
 
 
-def final_settings(lexicon: Lexicon, vocabulary: Iterable[str]) -> TextSettings:
-    """With what the texts taught: their phrases, and the words behind their stems."""
-    if not lexicon.settings.stem:
-        return lexicon.settings
+def final_settings(lexicon: Lexicon, vocabulary: Iterable[str], too_common: tuple[str, ...]) -> TextSettings:
+    """With what the texts taught: their phrases, the words behind their stems, and those that were cut."""
+    settings = replace(lexicon.settings, too_common=too_common)
+    if not settings.stem:
+        return settings
     words = lexicon.commonest_words()
     spellings = {term: words[term] for term in vocabulary if words.get(term, term) != term}
-    return replace(lexicon.settings, spellings=spellings)
+    return replace(settings, spellings=spellings)

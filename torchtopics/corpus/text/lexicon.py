@@ -4,9 +4,10 @@ A token is what the tokenizer gives. Folded, it is a word. A word is a stop word
 (a number, a letter), or stands for a term: its stem, or itself. Terms are what a corpus counts.
 """
 
+import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from torchtopics.errors import InputError
 
 # A word's code is its term's number, or one of these. Further stop words count down.
 NO_WORD, FIRST_STOP_WORD = -1, -2
+_LONGEST_PIECE, _GAP = 2**21, re.compile(r"[\s\u3002]")  # characters
 
 
 class Run(NamedTuple):
@@ -26,6 +28,14 @@ class Run(NamedTuple):
 
     numbers: np.ndarray
     ends: np.ndarray  # where each document ends, after a leading 0
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut at white space, since a list of all its tokens would take ten times a text's memory."""
+    start = 0
+    while start < len(text):
+        gap = _GAP.search(text, start + _LONGEST_PIECE)
+        yield text[start : (start := gap.start() if gap else len(text))]
 
 
 class Lexicon(dict[str, int]):
@@ -77,7 +87,8 @@ class Lexicon(dict[str, int]):
         for document in documents:
             if isinstance(document, str):
                 split = split or self.settings.splitter()
-                numbers.extend(map(self.__getitem__, split(document)))
+                for piece in _pieces(document) if len(document) > _LONGEST_PIECE else (document,):
+                    numbers.extend(map(self.__getitem__, split(piece)))
             elif isinstance(document, list | tuple | np.ndarray):
                 numbers.extend(map(self.__getitem__, document))
             elif not is_missing(document):

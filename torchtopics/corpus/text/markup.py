@@ -4,7 +4,6 @@ import html
 import logging
 import re
 from collections.abc import Sequence
-from typing import Any
 
 logger = logging.getLogger(__name__)
 
@@ -15,7 +14,6 @@ _UNSEEN = re.compile(
 _TAG = re.compile(r"<[/!?]?[A-Za-z][\w:-]*(?:\s[^<>]*)?/?>")
 _URL = re.compile(r"(?:https?://|ftp://|www\.)[^\s<>\"]+", re.I)
 _MENTION = re.compile(r"@(?<![\w.]@)\w+")
-_SAMPLE, _SAMPLE_LENGTH = 100, 1000  # texts, and characters of each
 _NOTABLE = 0.05  # a share of the characters
 
 
@@ -30,9 +28,7 @@ def cleaned(text: str) -> str:
     return _MENTION.sub(" ", _URL.sub(" ", text))
 
 
-def warn_of_markup(texts: Sequence[Any]) -> None:
-    spread = texts[:: max(len(texts) // _SAMPLE, 1)]
-    sample = [text[:_SAMPLE_LENGTH] for text in spread if isinstance(text, str)]
+def warn_of_markup(sample: Sequence[str]) -> None:
     removed = [len(text) - len(cleaned(text)) for text in sample]
     if sum(removed) > _NOTABLE * sum(map(len, sample)) and 5 * sum(map(bool, removed)) >= len(sample):
         logger.warning(

@@ -121,6 +121,7 @@ class PhraseJoiner:
         self._lexicon = lexicon
         self._terms: list[str] = []
         self.term_of: dict[str, str] = {}  # by phrase
+        self.parts: dict[str, list[str]] = {}  # by a phrase's term, those of its words
         by_length: dict[int, list[list[int]]] = defaultdict(list)  # each phrase's keys, and last its rank
         for phrase in phrases:
             words = [lexicon[token] for token in self._tokens(phrase)]
@@ -129,6 +130,7 @@ class PhraseJoiner:
             by_length[len(words)].append([*self._keys(np.array(words)).tolist(), len(self._terms)])
             self._terms.append(_joined(lexicon.word_terms[word] or lexicon.words[word] for word in words))
             self.term_of[phrase] = self._terms[-1]
+            self.parts[self._terms[-1]] = [term for word in words if (term := lexicon.word_terms[word])]
         self._tables = {}
         for length, rows in by_length.items():
             table = np.array(rows)
@@ -137,7 +139,7 @@ class PhraseJoiner:
 
     def _tokens(self, phrase: str) -> Iterable[str]:
         settings = self._lexicon.settings
-        return settings.splitter()(phrase) if settings.tokenizer in ("words", "ascii") else phrase.split()
+        return settings.splitter()(phrase) if settings.splits_words else phrase.split()
 
     def _keys(self, words: np.ndarray) -> np.ndarray:
         """Their codes, except that numbers and letters differ from each other, as in covid 19."""
@@ -165,13 +167,25 @@ class PhraseJoiner:
         ):
             spellings[self._terms[rank], _joined(names[word] for word in row)] += count
 
+    def _all_matches(self, words: Run) -> np.ndarray:
+        keys = Run(self._keys(words.numbers), words.ends)
+        return np.concatenate([self._matches(keys, length) for length in self._tables])
+
+    def remove(self, words: Run) -> Run:
+        """With no word in the place of each of the phrases' words."""
+        if not self._tables:
+            return words
+        numbers, (starts, lengths, _) = words.numbers.copy(), self._all_matches(words).T
+        for length in self._tables:
+            numbers[starts[lengths == length, None] + np.arange(length)] = self._lexicon[""]
+        return Run(numbers, words.ends)
+
     def join(self, words: Run) -> Run:
         """The tokens' codes, with a phrase's term at its first word and nothing at its others."""
         codes = Run(self._lexicon.codes(words.numbers), words.ends)
         if not self._tables:
             return codes
-        keys = Run(self._keys(words.numbers), words.ends)
-        matches = np.concatenate([self._matches(keys, length) for length in self._tables])
+        matches = self._all_matches(words)
         starts, lengths, ranks = matches[_without_overlaps(matches, len(codes.numbers))].T
         for length in self._tables:
             places = starts[lengths == length, None] + np.arange(length)

@@ -11,14 +11,21 @@ import numpy as np
 from torchtopics.corpus.text.languages import language_name, stemmer
 from torchtopics.corpus.text.markup import cleaned
 from torchtopics.corpus.text.stop_lists import function_words, published_list
-from torchtopics.corpus.text.tokenizer import fold, split_ascii, split_in_language, split_words
+from torchtopics.corpus.text.tokenizer import fold, is_word, split_ascii, split_in_language, split_words
 from torchtopics.errors import InputError
 
 Tokenizer = Callable[[str], Iterable[str]]
 TOKENIZERS = ("words", "ascii", "whitespace")
 NOT_STORED = "custom"  # stands for a function in a model file, which holds no code
 
-_PUNCTUATION = re.compile(r'[.,;:!?()\[\]"\u201c\u201d\u2013\u2014\u3001\u3002\uff0c]')
+_FIRST_MARKS = r'.,;:!?()\[\]"\u201c\u201d\u2013\u2014\u3001\u3002\uff0c'
+# Those of other scripts, such as Arabic's comma and the danda of Hindi; and more quotes, and bullets.
+_MORE_MARKS = (
+    r"\u037e\u0387\u055d\u0589\u060c\u061b\u061f\u06d4\u0964\u0965\u0f0d\u104a\u104b\u1362-\u1367\u17d4"
+    r"\u3008-\u3011\uff01\uff08\uff09\uff0e\uff1a\uff1b\uff1f\uff61\xa1\xbf\xab\xbb\u201e\u2022\u2026\u2029|{}"
+)
+_FIRST_CLAUSE_ENDS = re.compile(f"[{_FIRST_MARKS}]")
+_CLAUSE_ENDS = re.compile(rf"[{_FIRST_MARKS}{_MORE_MARKS}]|\n[^\S\n]*\n")
 CLAUSE_END = "00000"  # a token that is no word stands for punctuation, so that no phrase spans it
 
 
@@ -32,7 +39,12 @@ class TextSettings:
     tokenizer: str | Tokenizer = "words"
     clean: bool = False
     phrases: tuple[str, ...] | bool = ()  # True until they are learned
-    text_rules: int = 2  # 1 in a model of the first release, which keeps that tokenizer
+    stop_phrases: tuple[str, ...] = ()
+    text_rules: int = (
+        3  # a stored model keeps its own: 1 has no rules by language, and 2 fewer ends of clauses
+    )
+    # The terms that max_df dropped, which further training must not bring back.
+    too_common: tuple[str, ...] = field(default=(), compare=False, repr=False)
     # The commonest word behind each stem that differs from it. It is only for showing.
     spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
@@ -59,28 +71,57 @@ class TextSettings:
             stemmer(language)
         own_phrases = phrases is True or tuple(dict.fromkeys(_entries("phrases", phrases)))
         settings = cls(language, (), stem, tokenizer, clean, own_phrases)
-        entries = [*settings._stop_entries(stop_words), *_entries("extra_stop_words", extra_stop_words)]
+        is_named = stop_words is True or isinstance(stop_words, str)
+        own = _entries("extra_stop_words", extra_stop_words) + _entries(
+            "stop_words", not is_named and stop_words
+        )
+        stop_phrases = {entry for entry in own if settings._is_phrase(entry)}
+        # A token of the user's own may hold spaces.
+        entries = [entry for entry in own if entry not in stop_phrases or not settings.splits_words]
+        entries += settings._named_list(stop_words) if is_named else []
         words = {word for entry in entries for word in settings._stop_words_in(entry)}
-        return replace(settings, stop_words=tuple(sorted(words)))
+        return replace(settings, stop_words=tuple(sorted(words)), stop_phrases=tuple(sorted(stop_phrases)))
 
-    def _stop_entries(self, choice: bool | str | Iterable[str] | None) -> list[str]:
-        if isinstance(choice, str) and choice != "function_words":
-            return published_list(language_name(choice))
-        if choice is True or isinstance(choice, str):
+    @property
+    def splits_words(self) -> bool:
+        """Or else the tokens are the user's own."""
+        return self.tokenizer in ("words", "ascii")
+
+    def _named_list(self, choice: Any) -> list[str]:
+        if choice in (True, "function_words"):
             return function_words(self.language)
-        return _entries("stop_words", choice)
+        return published_list(language_name(choice))
+
+    def _is_phrase(self, entry: str) -> bool:
+        """Such as "all rights reserved" or "follow-up", but not "e-mail" or "we'll"."""
+        if not self.splits_words:
+            return len(entry.split()) > 1
+        tokens = list(self.word_splitter()(entry))
+        if len(entry.split()) > 1:
+            return len(tokens) > 1
+        return sum(map(is_word, tokens)) > 1 and not re.search("['\u2019]", entry)
 
     def _stop_words_in(self, entry: str) -> list[str]:
-        if self.tokenizer not in ("words", "ascii"):
+        if not self.splits_words:
             return [fold(entry, self.language)]
         return list(self.word_splitter()(entry))
 
-    def after(self, earlier: "TextSettings | None") -> "TextSettings":
-        """For a model that is trained further, and keeps the terms that it has."""
-        if earlier is None:
-            return self
-        phrases = tuple(dict.fromkeys([*earlier.known_phrases, *self.known_phrases]))
-        return replace(self, phrases=phrases, spellings={**self.spellings, **earlier.spellings})
+    def after(self, earlier: "TextSettings") -> "TextSettings":
+        """For a model that is trained further: its own settings, with what these add to the defaults."""
+        added = set(self.stop_words) - set(earlier.stop_words)
+        if added:
+            added -= set(TextSettings.create(self.language, tokenizer=self.tokenizer).stop_words)
+        keeps_tokenizer = self.tokenizer == "words" and earlier.tokenizer != NOT_STORED
+        return replace(
+            earlier,
+            tokenizer=earlier.tokenizer if keeps_tokenizer else self.tokenizer,
+            stop_words=tuple(sorted({*earlier.stop_words, *added})),
+            stop_phrases=tuple(sorted({*earlier.stop_phrases, *self.stop_phrases})),
+            clean=earlier.clean or self.clean,
+            phrases=tuple(dict.fromkeys([*earlier.known_phrases, *self.known_phrases])),
+            too_common=tuple(dict.fromkeys([*earlier.too_common, *self.too_common])),
+            spellings={**self.spellings, **earlier.spellings},
+        )
 
     @property
     def known_phrases(self) -> tuple[str, ...]:
@@ -102,10 +143,11 @@ class TextSettings:
         """From a document to its tokens."""
         split_into_words = self.word_splitter()
         marks_clauses = bool(self.phrases) and self.tokenizer == "words"
+        clause_ends = _CLAUSE_ENDS if self.text_rules > 2 else _FIRST_CLAUSE_ENDS
 
         def split(text: str) -> Iterable[str]:
             text = cleaned(text) if self.clean else text
-            return split_into_words(_PUNCTUATION.sub(f" {CLAUSE_END} ", text) if marks_clauses else text)
+            return split_into_words(clause_ends.sub(f" {CLAUSE_END} ", text) if marks_clauses else text)
 
         return split if self.clean or marks_clauses else split_into_words
 

@@ -1,5 +1,20 @@
 """Each language's stop words: the published lists, mended, and a list of English function words."""
 
+import logging
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache
+
+from torchtopics.corpus.text.languages import LANGUAGES
+from torchtopics.corpus.text.tokenizer import fold, is_word, split_words
+
+logger = logging.getLogger(__name__)
+
+_USUAL_SHARE = 0.3  # of stop words; with more, no other language is tried
+# Texts are plainly in another language if so many different words of its list make this share of their words,
+_FEWEST_TELLING, _TELLING_SHARE = 4, 0.12
+_TIMES_THE_OWN = 2  # and so many times the share of those that only the corpus's own list has.
+
 # What is left of English contractions once the apostrophe has split them.
 _CONTRACTIONS = "ain aren couldn didn doesn don hadn hasn haven isn ll shouldn ve wasn weren wouldn"
 _ENGLISH_FUNCTION_WORDS = """
@@ -72,3 +87,27 @@ def function_words(language: str | None) -> list[str]:
     if language != "english":
         return published_list(language)
     return f"{_ENGLISH_FUNCTION_WORDS} {_CONTRACTIONS}".split()
+
+
+@cache
+def _folded_list(language: str) -> frozenset[str]:
+    return frozenset(fold(word, language) for word in function_words(language))
+
+
+def warn_of_language(sample: Sequence[str], language: str, stopped: Collection[str]) -> None:
+    """By their function words, which are also what would fill the topics."""
+    words = Counter(word for text in sample for word in split_words(text) if is_word(word))
+    own = words.keys() & {*stopped, *_folded_list(language)}
+    if not stopped or sum(words[word] for word in own) > _USUAL_SHARE * words.total():
+        return
+    met = {other: (words.keys() & _folded_list(other)) - own for other in LANGUAGES}
+    counts = {other: sum(words[word] for word in each) for other, each in met.items()}
+    best = max(counts, key=counts.__getitem__)
+    only_own = sum(words[word] for word in own - _folded_list(best))
+    is_plain = counts[best] > max(_TELLING_SHARE * words.total(), _TIMES_THE_OWN * only_own)
+    if is_plain and len(met[best]) >= _FEWEST_TELLING:
+        examples = ", ".join(sorted(met[best], key=lambda word: (-words[word], word))[:3])
+        logger.warning(
+            f"The texts seem to be in {best.title()}, but language={language}, so words such as {examples} "
+            f"will fill the topics. Set language={best}."
+        )

@@ -132,12 +132,10 @@ def _stop_list(text: TextSettings, extra: Any) -> Any:
     """By its name, if it has one."""
     for name in "function_words", text.language:
         with suppress(InputError):  # the language has no such list
-            if (
-                TextSettings.create(text.language, name, False, text.tokenizer, extra).stop_words
-                == text.stop_words
-            ):
+            named = TextSettings.create(text.language, name, False, text.tokenizer, extra)
+            if (named.stop_words, named.stop_phrases) == (text.stop_words, text.stop_phrases):
                 return name
-    return list(text.stop_words) or False
+    return [*text.stop_words, *text.stop_phrases] or False
 
 
 def _text_in_force(given: dict[str, Any], text: TextSettings) -> dict[str, Any]:

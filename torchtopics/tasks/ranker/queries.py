@@ -3,18 +3,30 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import encode, recounted
+from torchtopics.corpus.corpus import encode, over_words, recounted, with_columns
 from torchtopics.corpus.matrices import rows
+from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.phrases import PhraseJoiner
 from torchtopics.corpus.text.settings import TextSettings
+from torchtopics.corpus.vocabulary import positions
 from torchtopics.errors import InputError
-from torchtopics.tasks.ranker.scoring import Queries
 
 logger = logging.getLogger(__name__)
+
+
+class Queries(NamedTuple):
+    counts: sp.csr_matrix  # over the corpus's words, without those that no document has
+    left_out: np.ndarray  # for each, a document that it must not find, or -1
+
+    def take(self, numbers: np.ndarray | slice) -> "Queries":
+        return Queries(self.counts[numbers], self.left_out[numbers])
 
 
 def _searchable(corpus: Corpus, settings: TextSettings | None) -> Corpus:
@@ -30,22 +42,46 @@ def _searchable(corpus: Corpus, settings: TextSettings | None) -> Corpus:
     )
 
 
+def _phrases_words(vocabulary: list[str], settings: TextSettings) -> tuple[list[str], sp.csr_matrix]:
+    """The vocabulary with all phrases and their words, and a matrix by which a phrase counts as each too."""
+    parts = PhraseJoiner(Lexicon(settings), settings.known_phrases).parts
+    terms = list(dict.fromkeys([*vocabulary, *parts, *chain.from_iterable(parts.values())]))
+    pairs = [(term, term) for term in terms] + [(phrase, word) for phrase in parts for word in parts[phrase]]
+    places = tuple(positions(side, terms) for side in zip(*pairs, strict=True))
+    return terms, sp.csr_matrix((np.ones(len(pairs), np.int32), places))
+
+
 class Collection:
-    """A corpus that can be searched: it has words, and its ids are distinct."""
+    """A corpus that can be searched: it has words, and its ids are distinct.
+
+    Attributes
+    ----------
+    as_read : the documents as a model counts them
+    corpus : the same with each phrase's words beside it, so that "care" finds "health care"
+    expansion : (V, V) from the first's counts to the second's, or None without phrases
+    """
 
     def __init__(self, corpus: Corpus, settings: TextSettings | None = None) -> None:
         corpus = _searchable(corpus, settings)
         if corpus.vocabulary is None:
             raise InputError("Retrieval needs words, and this data set has no vocabulary.")
-        self.corpus, self._vocabulary, self.ids = corpus, corpus.vocabulary, list(corpus.ids)
+        self.as_read, self._vocabulary, self.expansion = corpus, corpus.vocabulary, None
+        if (text := corpus.origin.settings) and text.known_phrases:
+            self._vocabulary, self.expansion = _phrases_words(corpus.vocabulary, text)
+            counts = self._expanded(over_words(corpus, self._vocabulary).counts)
+            corpus = with_columns(corpus, counts, self._vocabulary)
+        self.corpus, self.ids = corpus, list(corpus.ids)
         self.places = {name: place for place, name in enumerate(self.ids)}
         if len(self.places) < len(self.ids):
             repeated = next(name for place, name in enumerate(self.ids) if self.places[name] != place)
             raise InputError(f"Retrieval needs distinct document ids, and {repeated!r} occurs twice.")
 
+    def _expanded(self, counts: sp.csr_matrix) -> sp.csr_matrix:
+        return counts if self.expansion is None else (counts @ self.expansion).sorted_indices()
+
     def read(self, texts: Mapping[str, str], may_leave_out: Callable[[str], bool]) -> Queries:
         """A query that is a document, in both id and words, does not find that document."""
-        counts = encode(texts.values(), self._vocabulary, self.corpus.origin.settings).counts
+        counts = self._expanded(encode(texts.values(), self._vocabulary, self.corpus.origin.settings).counts)
         left_out = np.full(len(texts), -1)
         for number, query in enumerate(texts):
             place = self.places.get(query)

@@ -83,10 +83,9 @@ class Ranker:
             model,
             Collection(to_corpus(corpus, model.text_settings_, min_df=1), model.text_settings_),
         )
-        whole = self._collection.corpus
-        applied = Applied(model, whole)
-        self._has_topics, self._view = applied.has_topics, TopicView.of(applied, whole)
-        self._scorer = Scorer(whole, self._view, model.runtime())
+        applied = Applied(model, self._collection.as_read)
+        self._has_topics, self._view = applied.has_topics, TopicView.of(applied, self._collection)
+        self._scorer = Scorer(self._collection.corpus, self._view, model.runtime())
 
     def _table(self, names: list[str], hits: list[Hits]) -> "DataFrame":
         import pandas as pd

@@ -19,6 +19,7 @@ from torchtopics.corpus.matrices import row_blocks, rows
 from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.ops.em.reference import sparse_product
 from torchtopics.tasks.ranker.hits import Hits, best
+from torchtopics.tasks.ranker.queries import Queries
 from torchtopics.tasks.ranker.topic_view import TopicView
 from torchtopics.training.runtime import Runtime
 
@@ -59,14 +60,6 @@ class Grid:
     @property
     def is_bm25_alone(self) -> bool:
         return self.bm25s == (1,)
-
-
-class Queries(NamedTuple):
-    counts: sp.csr_matrix  # over the corpus's words, without those that no document has
-    left_out: np.ndarray  # for each, a document that it must not find, or -1
-
-    def take(self, numbers: np.ndarray | slice) -> "Queries":
-        return Queries(self.counts[numbers], self.left_out[numbers])
 
 
 class _Parts(NamedTuple):

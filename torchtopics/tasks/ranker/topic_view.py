@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from torchtopics.corpus import Corpus
 from torchtopics.corpus.vocabulary import positions
 from torchtopics.fitted.applied import Applied
 from torchtopics.ops.em import FLOOR
+from torchtopics.tasks.ranker.queries import Collection
 
 
 def chain_proportions(applied: Applied) -> np.ndarray:
@@ -32,20 +32,25 @@ class TopicView:
     has_probabilities: bool
 
     @classmethod
-    def of(cls, applied: Applied, whole: Corpus) -> "TopicView":
-        """Over the words of ``whole``, which has the same documents.
+    def of(cls, applied: Applied, collection: Collection) -> "TopicView":
+        """Over the words of the collection, which has the same documents.
 
         Every topic gives a word that the model lacks its share of the collection, or no weight.
         """
-        model, chains = applied.model, applied.model.chains_
+        model, chains, whole = applied.model, applied.model.chains_, collection.corpus
         word_topic = np.hstack([chain.word_distributions().T for chain in chains], dtype=np.float32)
         if model.has_probabilities:
             np.maximum(word_topic, FLOOR, out=word_topic)
         weights = getattr(model, "word_weights_", np.ones(len(word_topic)))
         if applied.corpus.vocabulary != whole.vocabulary:
             places = positions(whole.vocabulary or [], applied.corpus.vocabulary or [])
-            shares = whole.word_totals[places < 0, None] / whole.word_totals.sum()
+            totals = collection.as_read.word_totals
+            totals = np.pad(totals, (0, whole.shape[1] - len(totals)))  # phrases' words come last
+            shares = np.maximum(totals[places < 0, None] / totals.sum(), FLOOR)
             word_topic, weights = word_topic[places], weights[places]
             word_topic[places < 0] = shares if model.has_probabilities else 0
+        if collection.expansion is not None:
+            word_topic = np.asarray(collection.expansion.T @ word_topic, np.float32)
+            word_topic /= word_topic.sum(axis=0) if model.has_probabilities else 1
         word_topic /= len(chains)
         return cls(chain_proportions(applied), word_topic, weights, model.has_probabilities)

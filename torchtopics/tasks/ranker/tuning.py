@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from torchtopics.tasks.ranker.hits import DEPTH, Hits, average_precision, rank
-from torchtopics.tasks.ranker.scoring import Grid, Queries, Scorer, Setting
+from torchtopics.tasks.ranker.queries import Queries
+from torchtopics.tasks.ranker.scoring import Grid, Scorer, Setting
 
 _N_FOLDS = 5
 
