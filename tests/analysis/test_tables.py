@@ -69,3 +69,15 @@ def test_a_search_says_when_its_winner_is_at_the_edge(recwarn):
     with pytest.warns(UserWarning, match="n_topics, 3, is the largest tried"):
         search(model, corpus, n_topics=[2, 3])
     assert search(model, corpus, n_topics=[2, 4, 40]).best == {"n_topics": 4} and not recwarn
+
+
+@pytest.mark.parametrize("by", [None, "side"])
+def test_near_copies_appear_once_among_typical_documents(by):
+    post = "owls hunt voles over the frozen moor when the moon is high"
+    copies = [f"RT @fan{i}: {post} https://example.org/{i}" for i in range(40)] + [post, f"So true! {post}"]
+    others = ["owls hunt at night", "voles fear owls", "the moor has owls and voles"]
+    texts = [*copies, *others, *["ferries cross bays"] * 20]
+    corpus = Corpus.from_texts(texts, metadata={"side": ["a"] * len(texts)})
+    model = LDA(1, max_iter=2).fit(corpus)
+    found = typical_documents(model, corpus, 0, 6, by=by)["text"].tolist()
+    assert sum(post in text for text in found) == 1 and set(others) < set(found)

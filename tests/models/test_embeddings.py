@@ -120,6 +120,9 @@ def test_the_embeddings_place_and_scale_do_not_matter():
         (VECTORS[1:], "400 documents, but 399 rows"),
         (VECTORS[:, 0], "shape"),
         (np.where(np.arange(400)[:, None] == 17, np.nan, VECTORS), "Row 17 .* NaN"),
+        (np.where(np.arange(400)[:, None] == 17, 0, VECTORS), "Row 17 .* all zeros"),
+        (VECTORS * np.where(np.arange(400)[:, None] == 17, 1e3, 1), "Row 17 .* as long"),
+        (VECTORS * np.where(np.arange(400)[:, None] == 17, 1e-3, 1), "Row 17 .* as short"),
         (np.ones((400, 3)), "the same embedding"),
         ("vectors.npy", "must be numbers"),
     ],
@@ -143,3 +146,20 @@ def test_typical_texts_are_those_near_their_topics_direction():
     model = EmbeddingTopics(4, random_state=0).fit(CORPUS)
     typical = analysis.typical_documents(model, WORDS, 2, n=5).index
     assert model.doc_fit_[typical].min() > np.quantile(model.doc_fit_[model.doc_topic_.argmax(1) == 2], 0.8)
+
+
+@KINDS
+def test_a_topic_of_texts_without_words_has_its_share_and_no_borrowed_name(kind):
+    kinds = np.arange(60) % 3
+    texts = [["🎉" * (1 + i % 4), "owls hunt mice", "ferries cross bays"][k] for i, k in enumerate(kinds)]
+    vectors = np.eye(3)[kinds] + 0.01 * np.random.default_rng(0).normal(size=(60, 3))
+    corpus = Corpus.from_texts(texts, metadata={"half": np.arange(60) // 30}).with_embeddings(vectors)
+    model = kind(3, random_state=0).fit(corpus)
+    topic = int(model.doc_topic_[0].argmax())
+    for table in analysis.topic_table(model), analysis.topic_table(model, corpus):
+        assert table["share"].tolist() == pytest.approx([1 / 3] * 3, abs=0.02)
+        assert table.loc[topic, ["name", "words"]].tolist() == ["(no words)", []]
+    assert analysis.prevalence(model, corpus, "half")["share"].tolist() == pytest.approx(
+        [1 / 3] * 6, abs=0.02
+    )
+    assert set(analysis.typical_documents(model, corpus, topic, 4)["text"]) == set(texts[::3])

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from torch.utils.data import DataLoader, TensorDataset
 
 from tests.support import CPU, GPU, TEXTS, matched_cosines, planted
-from torchtopics import LDA, PLSA, InputError, load
+from torchtopics import LDA, PLSA, Corpus, InputError, analysis, load
 
 ONLINE = pytest.mark.parametrize(
     "model", [LDA(4, method="cvb0", random_state=0), PLSA(4, random_state=0)], ids=["CVB0", "PLSA"]
@@ -77,3 +77,52 @@ def test_what_cannot_be_continued_is_refused():
         model.partial_fit(np.eye(5))
     with pytest.raises(InputError, match="n_topics is 3"):
         model.set_params(n_topics=3).partial_fit(np.eye(4))
+
+
+def further(model, how, documents):
+    return (
+        model.partial_fit(documents)
+        if how == "partial_fit"
+        else model.set_params(warm_start=True).fit(documents)
+    )
+
+
+FURTHER = pytest.mark.parametrize("how", ["partial_fit", "warm_start"])
+NOTES = ["der Hafen und die Fähre", "die Eule und der Wald"] * 6
+
+
+@FURTHER
+@pytest.mark.parametrize("as_corpus", [False, True])
+def test_words_that_max_df_cut_stay_out(how, as_corpus, tmp_path):
+    texts = [f"{each} newsroom" for each in ["owls hunt", "ferries cross", "owls nest"] * 4]
+    PLSA(2, random_state=0).fit(Corpus.from_texts(texts, max_df=0.9)).save(tmp_path / "model")
+    model, batch = load(tmp_path / "model"), ["owls roost newsroom"]
+    for _ in range(2):
+        further(model, how, Corpus.from_texts(batch) if as_corpus else batch)
+    assert model.vocabulary_ == ["cross", "ferries", "hunt", "nest", "owls", "roost"]
+
+
+@FURTHER
+def test_a_batchs_default_settings_do_not_replace_the_models(how):
+    model = PLSA(2, random_state=0).fit(Corpus.from_texts(NOTES, language="german", clean=True))
+    settings = model.text_settings_
+    further(model, how, Corpus.from_texts(["<span>der Hut</span> und die Eule"]))
+    assert model.text_settings_ == settings and model.vocabulary_ == ["eule", "fähre", "hafen", "wald", "hut"]
+    further(model, how, Corpus.from_texts(["der Nebel im Moor"], extra_stop_words=["moor"]))
+    assert model.vocabulary_[5:] == ["nebel"] and {"der", "moor"} <= set(model.text_settings_.stop_words)
+
+
+@pytest.mark.parametrize("keep_documents", [True, False])
+def test_shares_are_of_all_batches(keep_documents, tmp_path):
+    model = PLSA(2, keep_documents=keep_documents, random_state=0).fit(["owls hunt", "ferries cross"] * 10)
+    model.partial_fit(["owls hunt"] * 15).partial_fit(["ferries cross"] * 5).save(tmp_path / "model")
+    owls = int(model.transform(["owls"]).argmax())
+    assert analysis.topic_table(load(tmp_path / "model"))["share"][owls] == pytest.approx(25 / 40, abs=0.02)
+
+
+def test_a_batch_without_words_is_skipped(caplog):
+    model = PLSA(2, random_state=0)
+    for batch in ["of the"], NOTES, ["and so on", ""], [], ["12"]:
+        model.partial_fit(batch)
+    assert np.array_equal(model.components_, PLSA(2, random_state=0).fit(NOTES).components_)
+    assert caplog.text.count("is skipped") == 4

@@ -50,7 +50,11 @@ def effects(
         the rows of a spline or a factor together.
     """
     applied = Applied(model, corpus)
-    return answer(applied, [Effects(Sample(applied.corpus, cluster, weights), formula)], random_state)[0]
+    return answer(
+        applied,
+        [Effects(Sample(applied.corpus, model.reads_embeddings, cluster, weights), formula)],
+        random_state,
+    )[0]
 
 
 def predictions(
@@ -81,7 +85,9 @@ def predictions(
         the first, which ``against`` names.
     """
     applied = Applied(model, corpus)
-    question = Predictions(Sample(applied.corpus, cluster, weights), formula, over, by)
+    question = Predictions(
+        Sample(applied.corpus, model.reads_embeddings, cluster, weights), formula, over, by
+    )
     return answer(applied, [question], random_state)[0]
 
 
@@ -100,7 +106,8 @@ def prevalence(
     Parameters
     ----------
     by : a column of the metadata, or a list of columns to cross
-        Over 100 different numbers are cut into ten ranges, each of which goes by its mean.
+        Over 100 different numbers are cut into ten ranges, each of which goes by its mean. A number that
+        a tenth of the documents have is a range of its own.
     period : "day", "week", "month", "quarter", "year" or "decade", optional
         For dates. By default the shortest that gives at most 100 periods, with on average ten documents.
 
@@ -112,7 +119,7 @@ def prevalence(
         whether a group with too few clusters took their spread from the "trend" or the "other groups".
     """
     applied = Applied(model, corpus)
-    question = Prevalence(Sample(applied.corpus, cluster, weights), by, period)
+    question = Prevalence(Sample(applied.corpus, model.reads_embeddings, cluster, weights), by, period)
     return answer(applied, [question], random_state)[0]
 
 
@@ -143,7 +150,7 @@ def wording(
         are tested, so go by ``q``, the false discovery rate in the whole table.
     """
     applied = Applied(model, corpus)
-    question = Wording(Sample(applied.corpus, cluster), by, period, random_state)
+    question = Wording(Sample(applied.corpus, model.reads_embeddings, cluster), by, period, random_state)
     return answer(applied, [question], random_state)[0]
 
 
@@ -161,7 +168,7 @@ def top_words(
         (``typical_text``) of the group's most typical document.
     """
     applied, n = Applied(model, corpus), checks.whole("n", n, 1)
-    question = Wording(Sample(applied.corpus, None), by, period, random_state)
+    question = Wording(Sample(applied.corpus, model.reads_embeddings, None), by, period, random_state)
     return question.top_words(answer(applied, [question], random_state)[0], n)
 
 
@@ -182,4 +189,6 @@ def correlations(
         ``q``, ``cluster`` and ``n_clusters``. Each pair appears once, with the lower number first.
     """
     applied = Applied(model, corpus)
-    return answer(applied, [Correlations(Sample(applied.corpus, cluster))], random_state)[0]
+    return answer(
+        applied, [Correlations(Sample(applied.corpus, model.reads_embeddings, cluster))], random_state
+    )[0]

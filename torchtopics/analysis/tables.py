@@ -43,15 +43,6 @@ def _scores(model: FittedModel, rank_by: str) -> np.ndarray:
     return _frex(np.maximum(model.components_, 1e-30)) if rank_by == "frex" else model.fit_.topics
 
 
-def _training_shares(model: FittedModel) -> np.ndarray:
-    """As ``DocumentSummary`` has them for the training corpus; by tokens if the model kept no documents."""
-    rows = model.doc_topic_
-    if not len(rows):
-        return model.fit_.sizes()
-    totals = rows.sum(axis=0, dtype=float) - rows[model.fit_.trained.empty_rows].sum(axis=0, dtype=float)
-    return np.asarray(totals / totals.sum())
-
-
 def topic_rows(
     model: FittedModel, summary: DocumentSummary | None, n_words: int = 10, rank_by: str = "probability"
 ) -> "DataFrame":
@@ -65,15 +56,16 @@ def topic_rows(
         if summary:
             top, counts = top_columns(topics, _COHERENCE_WORDS, runtime.device), summary.applied.corpus.counts
             coherence, n_absent = npmi(top, counts, runtime.device), absent(top, counts).sum(axis=1)
+    own = model.fit_.own_columns(columns)
     table = {
         "topic": range(len(topics)),
         "name": model.topic_names_,
-        "share": summary.shares if summary else _training_shares(model),
+        "share": summary.shares if summary else model.fit_.shares(),
         "stability": np.nan if model.topic_stability_ is None else model.topic_stability_.astype(float),
         "coherence": coherence,
         "absent_words": n_absent,
-        "words": model.fit_.words_at(columns),
-        "weights": np.take_along_axis(topics, columns, axis=1).tolist(),
+        "words": model.fit_.words_at(own),
+        "weights": [topic[row].tolist() for topic, row in zip(topics, own, strict=True)],
     }
     if topics.min() < 0:
         table["negative_words"] = model.readable_words(n_words, negative=True)
@@ -88,7 +80,8 @@ def topic_table(
     Parameters
     ----------
     corpus : documents, optional
-        Gives ``share``, the mean over its documents that have words, and ``coherence``. Without it, the
+        Gives ``share``, the mean over its documents that have words or embeddings,
+        and ``coherence``. Without it, the
         shares are those of training.
     rank_by : "probability", "relevance" or "frex"
         The last two favour words that other topics lack; FREX does so more.
@@ -181,7 +174,7 @@ def typical_documents(
     by: str | None = None,
     period: str | None = None,
 ) -> "DataFrame":
-    """The documents that show a topic best: much of it, and not too short. Copies appear once.
+    """The documents that show a topic best: much of it, and not too short. Near copies appear once.
 
     ``topic`` is a number or a name. The index is the documents' positions, and the columns are ``topic``,
     ``topic_name``, ``share``, ``id``, ``label``, the metadata and ``text``. With ``by``, there are ``n``

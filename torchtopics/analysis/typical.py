@@ -1,22 +1,58 @@
 """Topics' shares and typical documents, gathered from the proportions a block at a time."""
 
+import re
+from itertools import islice, pairwise
+
 import numpy as np
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import rows
+from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.text.markup import cleaned
+from torchtopics.corpus.text.tokenizer import split_words
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.document_fit import DocumentFit
 
 _SHORT = 10.0  # a document of this many different words counts half as typical as a very long one
 _STAND_IN_WORDS = 25
+_SPARE = 200  # candidates beyond those that are wanted, in case some are copies
+_COPIED, _FEWEST_PAIRS = 0.8, 8  # the share of the shorter text's pairs of words, of at least so many
+_COMPARED_LENGTH, _RETWEET = 5000, re.compile(r"^\s*RT\b")
 
 
 def typicality(corpus: Corpus, reads_embeddings: bool) -> np.ndarray:
     """What each document's share of a topic is multiplied by. A copy gets 0."""
-    is_first_copy, sizes = np.zeros(len(corpus), bool), np.diff(corpus.counts.indptr)
+    sizes = np.diff(corpus.counts.indptr)
+    is_first_copy = sizes == 0  # texts without words can differ all the same
     is_first_copy[np.unique(corpus.row_hashes, return_index=True)[1]] = True
-    return np.asarray(is_first_copy * (corpus.has_words if reads_embeddings else sizes / (sizes + _SHORT)))
+    return np.asarray(is_first_copy * (1.0 if reads_embeddings else sizes / (sizes + _SHORT)))
+
+
+def _pairs_of_words(corpus: Corpus, row: int) -> set[tuple[str, str]]:
+    """Of a text without what copies differ in: addresses, mentions and the mark of a retweet."""
+    text = _RETWEET.sub("", cleaned(text_of(corpus, row)[:_COMPARED_LENGTH]))
+    return set(pairwise(["", *(split_words(text) or text.split()), ""]))
+
+
+def _are_copies(first: set[tuple[str, str]], second: set[tuple[str, str]]) -> bool:
+    """One may be the other cut short, or with a remark added."""
+    return first == second or len(first & second) >= _COPIED * max(
+        min(len(first), len(second)), _FEWEST_PAIRS
+    )
+
+
+def _first_distinct(corpus: Corpus, rows: np.ndarray, n: int) -> list[int]:
+    """The places of the first ``n`` of these rows that are no near copies of an earlier one."""
+    if corpus.origin.texts is None:
+        return list(range(min(n, len(rows))))
+    kept: dict[int, set[tuple[str, str]]] = {}
+    for place, row in enumerate(rows[: n + _SPARE].tolist()):
+        pairs = _pairs_of_words(corpus, row)
+        if not any(_are_copies(pairs, other) for other in islice(kept.values(), _SPARE)):
+            kept[place] = pairs
+            if len(kept) == n:
+                break
+    return list(kept)
 
 
 def typical_in_groups(
@@ -25,7 +61,8 @@ def typical_in_groups(
     """Up to ``n`` of each group's rows, and their shares of the topic."""
     shares = np.concatenate([proportions[:, topic] for _, proportions in applied.blocks()])
     merit = shares * typicality(applied.corpus, applied.model.reads_embeddings)
-    best = [rows[np.argsort(-merit[rows], kind="stable")[:n]] for rows in groups]
+    ranked = (rows[np.argsort(-merit[rows], kind="stable")] for rows in groups)
+    best = [rows[_first_distinct(applied.corpus, rows, n)] for rows in ranked]
     rows = np.concatenate([each[np.argsort(-shares[each], kind="stable")] for each in best])
     return rows[merit[rows] > 0], shares[rows[merit[rows] > 0]]
 
@@ -35,7 +72,7 @@ class DocumentSummary:
 
     def __init__(self, applied: Applied, n_typical: int = 6) -> None:
         corpus, n_topics = applied.corpus, len(applied.model.components_)
-        self.applied, self._has_words = applied, corpus.has_words
+        self.applied, self._counted = applied, applied.has_topics
         self._weights = typicality(corpus, applied.model.reads_embeddings)
         self._totals, self._n_typical = np.zeros(n_topics), n_typical
         self._merit, self._shares = np.zeros((2, 0, n_topics))
@@ -49,29 +86,30 @@ class DocumentSummary:
         return self
 
     def add(self, block: slice, proportions: np.ndarray, fits: np.ndarray) -> None:
-        self._totals += proportions[self._has_words[block]].sum(axis=0, dtype=np.float64)
+        self._totals += proportions[self._counted[block]].sum(axis=0, dtype=np.float64)
         merit = proportions * self._weights[block, None]
         if self.applied.model.reads_embeddings:
             merit = merit * (1 + fits)[:, None]
-        n_best = min(self._n_typical, len(merit))
+        n_best = min(self._n_typical + _SPARE, len(merit))
         best = np.argpartition(-merit, n_best - 1, axis=0)[:n_best]
         merit = np.concatenate([self._merit, np.take_along_axis(merit, best, 0)])
         shares = np.concatenate([self._shares, np.take_along_axis(proportions, best, 0)])
         docs = np.concatenate([self._docs, best + block.start])
-        order = np.argsort(-merit, axis=0, kind="stable")[: self._n_typical]
+        order = np.argsort(-merit, axis=0, kind="stable")[: self._n_typical + _SPARE]
         self._merit, self._shares = (np.take_along_axis(each, order, 0) for each in (merit, shares))
         self._docs = np.take_along_axis(docs, order, 0)
 
     @property
     def shares(self) -> np.ndarray:
-        """Each topic's mean proportion in the non-empty documents."""
+        """Each topic's mean proportion in the documents that have topics."""
         return np.asarray(self._totals / max(self._totals.sum(), 1e-30))
 
     def typical(self, topic: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows of the corpus and their shares of the topic, largest first. None is empty or a copy."""
-        order = np.argsort(-self._shares[:, topic], kind="stable")
-        order = order[self._merit[order, topic] > 0]
-        return self._docs[order, topic], self._shares[order, topic]
+        rows, shares = self._docs[self._merit[:, topic] > 0, topic], self._shares[:, topic]
+        places = np.array(_first_distinct(self.applied.corpus, rows, self._n_typical), int)
+        places = places[np.argsort(-shares[places], kind="stable")]
+        return rows[places], shares[places]
 
 
 def text_of(corpus: Corpus, row: int) -> str:
@@ -81,7 +119,7 @@ def text_of(corpus: Corpus, row: int) -> str:
         words = entries.indices[np.argsort(-entries.data, kind="stable")[:_STAND_IN_WORDS]]
         return ", ".join(corpus.vocabulary[word] for word in words) if corpus.vocabulary else ""
     given, settings = corpus.origin.texts[row], corpus.origin.settings
-    text = given if isinstance(given, str) else " ".join(given)
+    text = as_text(given)
     return cleaned(text) if settings and settings.clean else text
 
 

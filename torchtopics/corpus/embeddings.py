@@ -9,6 +9,7 @@ import torch
 from torchtopics.errors import InputError
 
 _CHECKED_TOGETHER = 2**14  # rows
+_MOST_RATIO = 50  # between a row's length and the median one
 
 
 def to_embeddings(given: Any, n_docs: int) -> np.ndarray:
@@ -29,11 +30,25 @@ def to_embeddings(given: Any, n_docs: int) -> np.ndarray:
             f"There are {n_docs:,} documents, but {len(vectors):,} rows of embeddings. Encode every "
             "document, the empty ones too, in the corpus's order."
         )
-    for first in range(0, n_docs, _CHECKED_TOGETHER):
-        bad = np.flatnonzero(~np.isfinite(vectors[first : first + _CHECKED_TOGETHER]).all(axis=1))
-        if len(bad):
-            raise InputError(
-                f"Row {first + bad[0]:,} of the embeddings holds NaN or infinity. Encode that document "
-                "again, or leave it out."
-            )
+    _require_like_lengths(vectors)
     return vectors
+
+
+def _require_like_lengths(vectors: np.ndarray) -> None:
+    """A huge row would move the mean that all are measured from, and tiny ones would all look alike."""
+    blocks = np.split(vectors, range(_CHECKED_TOGETHER, len(vectors), _CHECKED_TOGETHER))
+    lengths = np.sqrt(np.concatenate([np.einsum("df,df->d", each, each, dtype=float) for each in blocks]))
+    usual = np.median(lengths) if len(lengths) else 0
+    faults = {
+        "holds NaN or infinity": ~np.isfinite(lengths),
+        "is all zeros": lengths == 0,
+        f"is over {_MOST_RATIO} times as long as the median row": lengths > _MOST_RATIO * usual,
+        f"is over {_MOST_RATIO} times as short as the median row": lengths < usual / _MOST_RATIO,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise InputError(
+                f"Row {rows.argmax():,} of the embeddings {fault} ({rows.sum():,} such in all). "
+                "Encode those documents again, or leave them out. Only if the lengths mean nothing, "
+                "scale every row to length 1."
+            )

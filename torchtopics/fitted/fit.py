@@ -1,6 +1,6 @@
 """All that a model has learned, as one value."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -19,7 +19,11 @@ from torchtopics.training.result import VOTE_CHANCES, Result
 Arrays = dict[str, np.ndarray]  # by attribute
 Groups = Sequence[Sequence[int]]  # for each new topic, the old ones that it is made of
 
-_NAME_WORDS = 3
+_NAME_WORDS, _WORDLESS = 3, "(no words)"
+_ABOVE_PRIOR, _FAINT = (
+    1.25,
+    1e-3,
+)  # a topic's own word: times its least probability, or its least signed weight
 
 
 class Merge(NamedTuple):
@@ -95,15 +99,42 @@ class Fit:
         sizes = arrays[name].sum(axis=others, dtype=np.float64) + 1e-30
         return np.asarray(sizes / sizes.sum())
 
-    def words_at(self, columns: np.ndarray) -> list[list[str]]:
+    @property
+    def reads_embeddings(self) -> bool:
+        return "directions_" in self.arrays
+
+    def document_totals(self) -> np.ndarray:
+        """(C, K): the sums of ``doc_topic_``, without the documents of which the model knows nothing."""
+        rows = self.arrays["doc_topic_"]
+        unknown = self.trained.empty_rows[: 0 if self.reads_embeddings else None]
+        return np.asarray(rows.sum(axis=1, dtype=float) - rows[:, unknown].sum(axis=1, dtype=float))
+
+    def shares(self) -> np.ndarray:
+        """Each topic's mean share of the training documents; by tokens if the model kept none."""
+        totals = self.arrays.get("topic_totals_")
+        if totals is None and not self.arrays["doc_topic_"].size:
+            return self.sizes()
+        own = (self.document_totals() if totals is None else totals)[self.best]
+        return np.asarray(own / own.sum())
+
+    def own_columns(self, columns: Iterable[np.ndarray]) -> list[np.ndarray]:
+        """Each topic's row, less the words that its texts lack. With embeddings, it may have none at all."""
+        if not self.reads_embeddings:
+            return list(columns)
+        topics = self.topics
+        floors = _ABOVE_PRIOR * topics.min(axis=1) if self.has_probabilities else np.full(len(topics), _FAINT)
+        return [row[topic[row] > floor] for topic, row, floor in zip(topics, columns, floors, strict=True)]
+
+    def words_at(self, columns: Iterable[np.ndarray]) -> list[list[str]]:
         """Rows of columns as people read them: a stem is shown as its commonest word."""
         name = str if self.vocabulary is None else self.vocabulary.__getitem__
-        return [spelled(map(name, row), self.text) for row in columns.tolist()]
+        return [spelled(map(name, row.tolist()), self.text) for row in columns]
 
     @cached_property
     def word_names(self) -> list[str]:
         scores = relevance(self.topics, self.sizes(), self.has_probabilities)
-        return [", ".join(words) for words in self.words_at(top_columns(scores, _NAME_WORDS))]
+        columns = self.own_columns(top_columns(scores, _NAME_WORDS))
+        return [", ".join(words) or _WORDLESS for words in self.words_at(columns)]
 
     @property
     def given_names(self) -> list[str]:

@@ -104,7 +104,9 @@ class FittedModel(BaseEstimator):
         topics = -self.components_ if negative else self.components_
         with (runtime := self.runtime()).computing():
             columns = top_columns(topics, checks.whole("n", n, 1), runtime.device)
-        return [best[row[best] > 0] if negative else best for row, best in zip(topics, columns, strict=True)]
+        if negative:
+            return [best[row[best] > 0] for row, best in zip(topics, columns, strict=True)]
+        return list(columns)
 
     def top_words(self, n: int = 10, *, negative: bool = False) -> list[list[str]]:
         """Each topic's ``n`` heaviest words, or a signed topic's most negative ones.
@@ -115,8 +117,9 @@ class FittedModel(BaseEstimator):
         return [list(map(name, best.tolist())) for best in self._top_columns(n, negative)]
 
     def readable_words(self, n: int, *, negative: bool = False) -> list[list[str]]:
-        """``top_words`` for people: a stem is shown as its commonest word."""
-        return [self.fit_.words_at(best[None])[0] for best in self._top_columns(n, negative)]
+        """``top_words`` for people: a stem is shown as its commonest word, and none is a filler."""
+        columns = self._top_columns(n, negative)
+        return self.fit_.words_at(columns if negative else self.fit_.own_columns(columns))
 
     def infer_blocks(
         self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True

@@ -88,7 +88,7 @@ def report_on(applied: Applied, asked: Asked, metrics: dict[str, float]) -> Repo
     if asked.formula is None and design and applied.is_training_corpus and has_columns:
         asked = replace(asked, formula=design.formula)
     asked.check()
-    findings = Survey(corpus, asked, 0).answer(applied)
+    findings = Survey(corpus, applied.model.reads_embeddings, asked, 0).answer(applied)
     summary = DocumentSummary(applied).gather()
     table, methods = topic_rows(applied.model, summary), paragraph(applied, findings.tables)
     return make_report(summary, table, findings, name=None, methods=methods, metrics=metrics)

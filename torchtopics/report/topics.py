@@ -92,7 +92,8 @@ def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
 
     described = []
     for k, row in enumerate(table.itertuples()):
-        words, places = np.unique(rankings[k], return_inverse=True)
+        ranking = rankings[k] if row.words else rankings[k, :, :0]
+        words, places = np.unique(ranking, return_inverse=True)
         described.append(
             {
                 "number": k,
@@ -101,7 +102,7 @@ def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
                 "at": [_rounded(each) for each in positions[k]],
                 "stability": None if np.isnan(row.stability) else _rounded(row.stability),
                 "words": [[names[w], _rounded(parts[k, w]), _rounded(overall[w])] for w in words],
-                "rankings": places.reshape(rankings[k].shape).tolist(),
+                "rankings": places.reshape(ranking.shape).tolist(),
                 "negative": [[names[w], _rounded(topics[k, w])] for w in negative[k] if topics[k, w] < 0],
                 "similar": [int(other) for other in np.argsort(-similarity[k])[:4] if other != k][:3],
                 "documents": _documents(corpus, summary, k),

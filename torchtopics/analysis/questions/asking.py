@@ -26,10 +26,12 @@ _INFERRED = ("se", "low", "high", "df", "p", "q", "joint_p", "gap_low", "gap_hig
 
 
 class Sample:
-    """The documents that count: those with a known word, and with a weight above 0."""
+    """The documents that count: those with a known word or an embedding, and with a weight above 0."""
 
-    def __init__(self, corpus: Corpus, cluster: str | None, weights: str | None = None) -> None:
-        self.corpus, self.rows = corpus, np.flatnonzero(corpus.has_words)
+    def __init__(
+        self, corpus: Corpus, reads_embeddings: bool, cluster: str | None, weights: str | None = None
+    ) -> None:
+        self.corpus, self.rows = corpus, np.flatnonzero(corpus.has_words | reads_embeddings)
         self.weights, self.weighted_by = np.ones(len(self.rows)), weights
         if weights is not None:
             values = variable(corpus, weights)
@@ -118,7 +120,7 @@ class _Reliability:
 
 def _draw_for(applied: Applied, questions: list[Question], chain: int, seed: int) -> np.ndarray:
     """The questions have the same differences. Returns the draws' reliability."""
-    reliability = _Reliability(np.flatnonzero(applied.corpus.has_words))
+    reliability = _Reliability(np.flatnonzero(applied.has_topics))
 
     def use(draw: Draw) -> None:
         reliability.add(draw)
@@ -133,7 +135,7 @@ def answer(applied: Applied, questions: Sequence[Question], seed: int) -> list["
     """A table for each question, which is the same whatever else is asked."""
     checks.whole("random_state", seed, 0, 2**32 - 1)
     model, best = applied.model, applied.model.fit_.best
-    if n_empty := int((~applied.corpus.has_words).sum()):
+    if n_empty := int((~applied.has_topics).sum()):
         logger.warning(f"{n_empty:,} documents with no known words are left out of the estimates.")
     alike, answered = defaultdict(list), {}
     for question in questions:

@@ -82,13 +82,15 @@ def _curves(sample: Sample, text: str) -> dict[str, Predictions]:
 
 
 class Survey:
-    def __init__(self, corpus: Corpus, asked: Asked, seed: int) -> None:
+    def __init__(self, corpus: Corpus, reads_embeddings: bool, asked: Asked, seed: int) -> None:
         self._seed, self._single, self._shares = seed, dict[str, Question](), dict[str, Question]()
         self._curves, self._wording = dict[str, Predictions](), dict[str, Wording]()
         if not (asked.by or asked.formula or asked.correlations):
             return
-        unweighted = Sample(corpus, asked.cluster)
-        sample = Sample(corpus, asked.cluster, asked.weights) if asked.weights else unweighted
+        unweighted = Sample(corpus, reads_embeddings, asked.cluster)
+        sample = (
+            Sample(corpus, reads_embeddings, asked.cluster, asked.weights) if asked.weights else unweighted
+        )
         if asked.formula:
             self._single["effects"] = Effects(sample, asked.formula)
             self._curves = _curves(sample, asked.formula)

@@ -91,7 +91,9 @@ class TrainingRun:
             self.dataset = replace(self.dataset, corpus=embedded)
             self.task = parts.build_task(settings, self.dataset)
         formula = self.model.get_params().get("covariates")
-        self.survey = Survey(self.dataset.corpus, settings.asked(formula), settings.seed)
+        self.survey = Survey(
+            embedded, embedded.embeddings is not None, settings.asked(formula), settings.seed
+        )
         self.record = record_of(settings, self.dataset.corpus)
         self.documents = self._documents()
         if settings.searching or not self._takes("callbacks"):

@@ -40,7 +40,7 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
     if not model.reads_embeddings:
         corpus.note_empty()
     applied.blocks()  # which checks their covariates or embeddings
-    survey = Survey(corpus, settings.asked(settings.covariates), settings.seed)
+    survey = Survey(corpus, model.reads_embeddings, settings.asked(settings.covariates), settings.seed)
     record = record_of(settings, corpus)
     metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": int((~corpus.has_words).sum())}
     if model.has_probabilities or corpus.origin.settings:

@@ -28,7 +28,7 @@ class EmbeddingModel(TopicModel):
 
     @property
     def reads_embeddings(self) -> bool:
-        return hasattr(self, "directions_")
+        return self.__sklearn_is_fitted__() and self.fit_.reads_embeddings
 
     def _check_settings(self) -> None:
         super()._check_settings()

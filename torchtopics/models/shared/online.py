@@ -4,6 +4,7 @@ The model remembers each topic's expected word counts. A batch is fitted for a f
 those counts added to its own, over its own words only, so the work hardly grows with the vocabulary.
 """
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -17,6 +18,8 @@ from torch.utils.data import DataLoader
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
 from torchtopics.corpus.documents import first_field
+from torchtopics.corpus.vocabulary import NoWords
+from torchtopics.fitted.arrays import Array, add
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import extend_vocabulary, to_corpus
 from torchtopics.fitted.trained import Trained
@@ -24,6 +27,8 @@ from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.start import Start
 from torchtopics.models.base import TopicModel
 from torchtopics.training.loop import Training
+
+logger = logging.getLogger(__name__)
 
 _ITERATIONS = 2
 # Early batches were assigned by poor topics. So a topic's size grows by only this share of the tokens
@@ -75,6 +80,9 @@ def _is_online(model: "OnlineModel") -> bool:
 class OnlineModel(TopicModel):
     """A model that has ``partial_fit``."""
 
+    # Each topic's summed share of all batches' documents or, if the model keeps none, of their tokens.
+    topic_totals_ = Array("K", merge=add, optional=True)
+
     def why_not_online(self) -> str | None:
         return None
 
@@ -100,19 +108,40 @@ class OnlineModel(TopicModel):
         ``X`` may also be a ``DataLoader``, or several matrices or corpora; each is then a batch. The
         first batch of an unfitted model goes to ``fit``, so seed words and learned priors come from
         it alone. Afterwards new words are appended to the vocabulary, ``doc_topic_`` is the last
-        batch's, ``n_iter_`` grows by one a batch, and ``history_`` sums the batches' objectives.
+        batch's, ``n_iter_`` grows by one a batch, and ``history_`` sums the batches' objectives. A batch
+        without words is skipped.
         """
         self._check_settings()
         for documents in _batches_of(X):
-            if not self.__sklearn_is_fitted__():
-                self.fit(documents)
-                continue
-            # A word that is rare in one batch need not be rare in the stream.
-            corpus = extend_vocabulary(to_corpus(documents, self.text_settings_, min_df=1), self)
-            if corpus.counts.nnz:
-                self._check_corpus(corpus)
-                self._learn_batch(_over_own_words(corpus))
+            try:
+                self._take_batch(documents)
+            except NoWords:
+                logger.warning("A batch has no words that count, and is skipped.")
         return self
+
+    def _take_batch(self, documents: Any) -> None:
+        is_first = not self.__sklearn_is_fitted__()
+        if is_first:
+            corpus = to_corpus(documents)
+        else:  # a word that is rare in one batch need not be rare in the stream
+            corpus = extend_vocabulary(to_corpus(documents, self.text_settings_, min_df=1), self)
+        if not corpus.counts.nnz:
+            raise NoWords
+        if is_first:
+            self.fit(corpus)
+        else:
+            self._check_corpus(corpus)
+            self._learn_batch(_over_own_words(corpus))
+
+    def _totals_with(self, learned: Fitted, batch: Batch, gained: np.ndarray) -> np.ndarray:
+        """``topic_totals_`` after this batch, in which the topics gained so many tokens."""
+        fit = self.fit_
+        if learned["doc_topic_"].size and fit.arrays["doc_topic_"].size:
+            first = fit.document_totals()
+            added = learned["doc_topic_"][:, batch.whole.has_words].sum(axis=1, dtype=float)
+        else:
+            first, added = self._remembered(fit.arrays)[0].sum(axis=2, dtype=float), gained
+        return np.asarray(fit.arrays.get("topic_totals_", first) + added)
 
     def _learn_batch(self, batch: Batch) -> None:
         self._require_same_topics()
@@ -141,6 +170,7 @@ class OnlineModel(TopicModel):
         counts *= ((sizes + _GROWTH * gained + 1e-30) / (sizes + gained + 1e-30))[..., None]
         history = result.fitted["history_"]
         fitted = learned.fitted | self._from_counts(counts, batch, result.fitted)
+        fitted["topic_totals_"] = self._totals_with(learned.fitted, batch, gained)
         fitted["history_"] = np.hstack([history, history[:, -1:] + learned.fitted["history_"][:, -1:]])
         steps = np.append(result.history_iter, result.n_iter + 1)
         result = replace(learned, fitted=fitted, history_iter=steps, n_iter=result.n_iter + 1)
