@@ -251,3 +251,12 @@ def test_single_inner_quotes_keep_their_row(row, tmp_path):
 def test_a_short_files_signs(text, encoding, tmp_path):
     (tmp_path / "a.txt").write_text(text, encoding)
     assert read_corpus(tmp_path / "a.txt").origin.texts == text.split("\n")
+
+
+def test_half_an_emoji_becomes_the_replacement_character(tmp_path):
+    (tmp_path / "a.json").write_text(
+        json.dumps([{"id": "a\ud83d", "text": "owl \ud83d", "by\ud83d": "b\ud83d"}])
+    )
+    corpus = read_corpus(tmp_path / "a.json")
+    assert (corpus.ids, corpus.origin.texts) == (["a\ufffd"], ["owl \ufffd"])
+    assert corpus.metadata.to_dict("list") == {"by\ufffd": ["b\ufffd"]}

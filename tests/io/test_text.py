@@ -121,6 +121,7 @@ def test_another_language_is_named(written, setting, caplog):
 
 def test_a_very_long_text_is_read_in_pieces_with_the_same_result(monkeypatch):
     text = " ".join(LANGUAGES.values())
-    expected = Corpus.from_texts([text])
+    expected = Corpus.from_texts(["owl", text, "", text])
+    monkeypatch.setattr("torchtopics.corpus.text.lexicon._LONGEST_RUN", 9)
     monkeypatch.setattr("torchtopics.corpus.text.lexicon._LONGEST_PIECE", 7)
-    assert Corpus.from_texts([text]).fingerprint == expected.fingerprint
+    assert Corpus.from_texts(["owl", text, "", text]).fingerprint == expected.fingerprint

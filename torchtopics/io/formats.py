@@ -32,6 +32,7 @@ _BY_SUFFIX = {
     ".ris": "ris", ".nbib": "pubmed", ".ciw": "wos",
     ".mat": "matlab", ".npy": "numpy", ".npz": "numpy", ".mtx": "matrix_market", ".mm": "matrix_market",
 }  # fmt: skip
+_HEAD_LINES, _LONGEST_LINE = 200, 2**20  # that a format is recognised from
 _PREAMBLE = r"(?:<[^<>]*>\s*|[^<\n]*\n){0,8}?"
 _BY_CONTENT = {
     "smart": r"(?im)\A(?:.*\n){0,3}?\.I[ \t]+\S+\s*^\.[A-Z]\s*$",
@@ -83,7 +84,7 @@ def _matching(patterns: dict[str, str], head: list[str]) -> str | None:
 
 
 def _format_of(text: Text, by_suffix: str | None, options: ReadOptions) -> str:
-    head = list(islice(text, 200))
+    head = [line[:_LONGEST_LINE] for line in islice(text, _HEAD_LINES)]
     by_content, option = _matching(_BY_CONTENT, head), f"{options.prefix}format"
     if by_suffix:
         # A table cannot start with another format's own mark, so there the suffix is a slip.

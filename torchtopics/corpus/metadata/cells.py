@@ -21,6 +21,7 @@ NO_VALUE = {each.lower() for each in _BY_PROGRAMS} | {
     "n/a", "n.a.", "n.d.", "none", "unknown", "missing", "undated",
 }  # fmt: skip
 _SAMPLE = 200  # cells
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -42,8 +43,9 @@ def sample_of(cells: "Series") -> "Series":
 
 
 def as_text(value: Any) -> str:
+    """A text that was cut within an emoji has half of it, which neither pandas nor an encoder can hold."""
     if isinstance(value, str):
-        return value
+        return value if value.isascii() else _HALF_CHARACTER.sub("\ufffd", value)
     if isinstance(value, list | tuple | np.ndarray):
         return " ".join(map(as_text, value))
     if isinstance(value, set | frozenset):

@@ -20,6 +20,7 @@ from torchtopics.errors import InputError
 
 # A word's code is its term's number, or one of these. Further stop words count down.
 NO_WORD, FIRST_STOP_WORD = -1, -2
+_LONGEST_RUN = 2**22  # tokens
 _LONGEST_PIECE, _GAP = 2**21, re.compile(r"[\s\u3002]")  # characters
 
 
@@ -109,6 +110,10 @@ class Lexicon(dict[str, int]):
 
     def counts(self, codes: Run) -> sp.csr_matrix:
         """Documents by terms, as wide as the terms met so far."""
+        if len(codes.numbers) > (size := _LONGEST_RUN):  # a huge document; sorting takes 24 bytes a token
+            starts = range(0, len(codes.numbers), size)
+            pieces = (Run(codes.numbers[at : at + size], (codes.ends - at).clip(0, size)) for at in starts)
+            return sum(map(self.counts, pieces))
         kept = np.flatnonzero(codes.numbers >= 0)
         parts = np.ones(len(kept), np.int32), codes.numbers[kept], np.searchsorted(kept, codes.ends)
         # Transposing twice sorts each row in linear time.

@@ -83,7 +83,7 @@ def _objects(items: Iterable[Any], options: ReadOptions) -> Table:
     if options.stream:
         deque(map(cells, items), maxlen=0)  # only to learn the keys
     rows = map(cells, items) if options.stream else list(map(cells, items))
-    return Table([*keys, *paths, *late_keys], rows)
+    return Table(list(map(as_text, [*keys, *paths, *late_keys])), rows)
 
 
 def _parse(text: str, name: str, first_line: int = 1) -> Any:

@@ -15,8 +15,8 @@ import numpy as np
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.embeddings import to_embeddings
+from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.text.markup import cleaned
-from torchtopics.corpus.text.settings import is_missing
 from torchtopics.errors import InputError
 from torchtopics.io.embedding_cache import EmbeddingCache, cache_folder
 from torchtopics.io.model_file import replacing
@@ -120,11 +120,6 @@ def _load(name: str, identity: str, device: str) -> Any:
         ) from error
 
 
-def _whole_characters(text: str) -> str:
-    """A text that was cut within an emoji ends in half of one, which tokenizers refuse."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def _pieces(text: str, tokenizer: Any, window: int) -> list[str]:
     """As few as fit the window, of equal numbers of tokens, and cut between words where possible."""
     if len(text.encode()) <= window:
@@ -163,10 +158,7 @@ def _texts(corpus: Corpus) -> list[str]:
     if origin.texts is None or origin.folder:
         kept = "their beginnings, on disk" if origin.folder else "counts"
         raise InputError(f"The encoder needs whole texts, and this corpus has only {kept}. Give embeddings.")
-    texts = [
-        each if isinstance(each, str) else "" if is_missing(each) else " ".join(each) for each in origin.texts
-    ]
-    texts = [_whole_characters(text) for text in texts]
+    texts = list(map(as_text, origin.texts))
     return list(map(cleaned, texts)) if origin.settings and origin.settings.clean else texts
 
 
