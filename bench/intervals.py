@@ -12,7 +12,7 @@ from bench.jobs import job, machine, table, write_page
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, MovMF, analysis, read_corpus
 from torchtopics.datasets.download import data_folder
 
-N_SETS, N_DEALS, N_DOCS, N_WORDS, SHORT = 60, 30, 1000, 500, 15
+N_SETS, N_DEALS, N_DOCS, N_WORDS, SHORT = 60, 100, 1000, 500, 15
 PRIORS = np.array([[0.2, 0.6, 0.4, 0.4, 0.4], [0.6, 0.2, 0.4, 0.4, 0.4]])
 SHARES = PRIORS / PRIORS.sum(axis=1, keepdims=True)
 TRUTH, N_TOPICS, FORMULA = SHARES[1] - SHARES[0], PRIORS.shape[1], "party + bs(date, df=5)"

@@ -1,5 +1,6 @@
 """Input that would not fit in memory is refused before it is read."""
 
+import csv
 import gzip
 
 import pytest
@@ -37,3 +38,11 @@ def test_a_compressed_file_is_judged_by_its_content_and_a_cache_lifts_the_limit(
     with pytest.raises(InputError, match="cache=<folder>"):
         read_corpus(tmp_path / "a.txt.gz", encoding=encoding)
     assert len(read_corpus(tmp_path / "a.txt.gz", encoding=encoding, cache=tmp_path / "cache")) == 100
+
+
+def test_a_huge_cell_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("torchtopics.io.tables.delimited.host_memory", lambda: 8000)
+    (tmp_path / "a.csv").write_text(f"id,text\n1,{'owl ' * 200}\n")
+    with pytest.raises(InputError, match=r"line 2 of a\.csv would not fit"):
+        read_corpus(tmp_path / "a.csv")
+    csv.field_size_limit(2**31 - 1)

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # What programs write for a missing value. Among numbers or dates, what people write counts too.
-_BY_PROGRAMS = {"NA", "NaN", "nan", "NaT", "<NA>", "null", "NULL", "#N/A", "#NULL!", "\\N"}
+_BY_PROGRAMS = {"NA", "NaN", "nan", "NaT", "<NA>", "null", "NULL", "\\N"}
+_BY_PROGRAMS |= {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}  # a spreadsheet's errors
 NO_VALUE = {each.lower() for each in _BY_PROGRAMS} | {
     "", "-", "--", "\u2013", "\u2014", ".", "?",
     "n/a", "n.a.", "n.d.", "none", "unknown", "missing", "undated",

@@ -105,7 +105,7 @@ def _from_texts(name: str, values: "Series", hints: Hints, may_count: bool) -> "
     texts = pd.Series(distinct, dtype=object).str.strip()
     if stated == TEXT:
         return pd.Series([as_text(each) for each in values]).where((texts != "").to_numpy()[places])
-    cells, found = texts[~texts.str.lower().isin(NO_VALUE)], None
+    cells, found = texts[~texts.str.lower().isin(NO_VALUE)].str.normalize("NFKC"), None
     if len(cells):
         found = (
             _as_stated(name, cells, stated, hints) if stated else _as_they_look(name, cells, hints, may_count)
@@ -114,7 +114,9 @@ def _from_texts(name: str, values: "Series", hints: Hints, may_count: bool) -> "
         is_missing = texts.isin({"", *missing_groups(name, texts)}).to_numpy()[places]
         if isinstance(values.dtype, pd.CategoricalDtype):
             return values.mask(is_missing)
-        return pd.Series(values.mask(is_missing).tolist())
+        return pd.Series(
+            [each.strip() if isinstance(each, str) else each for each in values.mask(is_missing)]
+        )
     if found.dtype.kind != "M" and not stated:
         found = _dated_by_name(name, found)
     return found.reindex(places).reset_index(drop=True)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 POINT, COMMA = "number", "decimal_comma"
 _UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺%]|USD|EUR|GBP|CHF)"
-_GAPS = " '\u2019\xa0\u202f"  # between thousands
+_GAPS = " '\u2019"  # between thousands
 
 
 def _pattern(decimal: str, thousands: str) -> str:

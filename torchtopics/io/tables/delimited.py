@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from torchtopics.corpus.memory import host_memory
 from torchtopics.corpus.metadata.columns import USUAL_NAMES, name_key
 from torchtopics.errors import InputError
 from torchtopics.io.files import Text
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 SEPARATORS = "\t;,|"
 _NO_DELIMITER = "\x1f"  # which no text holds
 _SAMPLE_LINES, _SNIFFED_CHARACTERS, _TITLE_LINES = 200, 20_000, 10
+_BYTES_A_CHARACTER = 20  # that reading one cell may take
 _REGULAR = 0.7  # the share of rows that a table has of its usual width
 
 
@@ -177,7 +179,7 @@ def _holds_rows(row: list[str], delimiter: str) -> bool:
 
 def read_delimited(text: Text, options: ReadOptions, tabs_expected: bool = False) -> Iterator[list[str]]:
     """Rows of cells, as typed."""
-    csv.field_size_limit(2**31 - 1)
+    csv.field_size_limit(min(host_memory() // _BYTES_A_CHARACTER, 2**31 - 1))
     first_row = options.header or 1
     lines = list(islice((line for line in islice(text, first_row - 1, None) if line.strip()), _SAMPLE_LINES))
     if not lines:
@@ -215,6 +217,8 @@ class _Reader:
                 if (row := next(reader, None)) is None:
                     break
             except csv.Error as error:
+                if "field limit" in str(error):
+                    raise InputError(f"A cell at line {line} of {name} would not fit in memory.") from error
                 if reader.line_num > line or (row := self._mended(width)) is None:
                     raise InputError(
                         f"The row at line {line} of {name} has a quotation mark that is not closed or not "
