@@ -284,7 +284,7 @@ def test_cvb0_the_textbook_sampler_and_a_searchs_candidates_have_one_start():
 
 def test_the_number_of_starts_follows_from_the_sizes_alone():
     numbers = {n_starts_of(LDA(24, n_jobs=n, batch_size=999 * n, max_iter=50), MANY.corpus) for n in (1, 3)}
-    assert len(numbers) == 1 and numbers.pop() > 8
+    assert len(numbers) == 1 and 8 < numbers.pop() <= 28
 
 
 @pytest.mark.parametrize(

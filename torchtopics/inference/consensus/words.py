@@ -37,6 +37,7 @@ _SAMPLES_KEPT = 8  # the members draw from so many samples' worth of the corpus
 _ROW_WORK, _ENTRY_WORK, _UNCACHED_WORK, _CACHED_COUNTS = 3, 24, 1.7, 2**21
 # A large corpus already makes its user wait, so past some seconds the work is limited by the token.
 _BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 40_000, 300
+_MOST_IF_UNSAMPLED = 28  # members; more that see the same documents did not agree more
 _BATCH_BYTES = {"cpu": 2**28, "cuda": 2**30}
 
 
@@ -175,4 +176,7 @@ def affordable(corpus: Corpus, n_topics: int, work: float) -> int:
     """How many members this much work pays for. Its unit is one topic of one entry in a member's pass."""
     a_token = max(_WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC * n_topics)
     work = min(work, max(_BRIEF_WORK, a_token * corpus.lengths.sum()))
-    return members_within(work / _member_work(corpus, n_topics), n_topics * _sizes(corpus, n_topics)[1])
+    n_members, (n_docs, n_words) = work / _member_work(corpus, n_topics), _sizes(corpus, n_topics)
+    if n_docs == np.count_nonzero(corpus.has_words):
+        n_members = min(n_members, _MOST_IF_UNSAMPLED)
+    return members_within(n_members, n_topics * n_words)
