@@ -41,7 +41,7 @@ def test_a_model_repeats_its_phrases_and_cleaning(tmp_path):
     LDA(3, max_iter=5, seed_words=[["health care"]]).fit(corpus).save(tmp_path / "model")
     model, counts = load(tmp_path / "model"), np.zeros((1, corpus.shape[1]))
     counts[0, corpus.vocabulary.index("health_care")] = 1
-    assert np.array_equal(model.transform(["<w1>HEALTH <b>cares</b> @w2"]), model.transform(counts))
+    assert np.array_equal(model.transform(["<w1 id=1>HEALTH <b>cares</b> @w2"]), model.transform(counts))
 
 
 def test_a_users_phrases_may_hold_numbers_and_the_longest_wins():

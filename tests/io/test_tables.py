@@ -93,7 +93,6 @@ RIVALS = table(["abstract", "cited"], *((note, "Someone, A long title " * 9) for
         ("a.tsv", RIVALS, "'abstract'. Set text_column", {"text_column": "abstract"}, 3),
         ("a.csv", "id,no,text\n,1,one\nx,2,two\nx,3,owl\n", "1 are blank and 1 are rep", {"id_column": 2}, 3),
         ("a.txt", "çok güzel bir şehir\n".encode("cp1254"), "Windows-1252", {"encoding": "cp1254"}, 1),
-        ("a.csv", "text\n" + "<p>owl&nbsp;<b>fox</b></p>\n" * 3, "clean=true", {"clean": True}, 3),
     ],
     ids=lambda value: str(value)[:14],
 )

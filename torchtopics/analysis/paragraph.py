@@ -33,7 +33,7 @@ def _preparation(applied: Applied) -> str:
     corpus = applied.corpus
     text, pruning, steps = applied.model.text_settings_, corpus.origin.pruning, []
     if text:
-        steps += ["removed markup and addresses"] * text.clean
+        steps += [f"cleaned the texts ({'; '.join(text.removed)})"] * bool(text.removed)
         steps += [f"removed {len(text.stop_words):,} stop words"] * bool(text.stop_words)
         steps += [f"removed {len(text.stop_phrases):,} stop phrases"] * bool(text.stop_phrases)
         steps += [f"joined {len(text.known_phrases):,} phrases"] * bool(text.known_phrases)

@@ -8,7 +8,7 @@ import numpy as np
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import rows
 from torchtopics.corpus.metadata.cells import as_text
-from torchtopics.corpus.text.markup import cleaned
+from torchtopics.corpus.text.junk import ON_REQUEST, without
 from torchtopics.corpus.text.tokenizer import split_words
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.document_fit import DocumentFit
@@ -30,7 +30,7 @@ def typicality(corpus: Corpus, reads_embeddings: bool) -> np.ndarray:
 
 def _pairs_of_words(corpus: Corpus, row: int) -> set[tuple[str, str]]:
     """Of a text without what copies differ in: addresses, mentions and the mark of a retweet."""
-    text = _RETWEET.sub("", cleaned(text_of(corpus, row)[:_COMPARED_LENGTH]))
+    text = _RETWEET.sub("", without(ON_REQUEST, cleaned_text_of(corpus, row, _COMPARED_LENGTH)))
     return set(pairwise(["", *(split_words(text) or text.split()), ""]))
 
 
@@ -118,9 +118,13 @@ def text_of(corpus: Corpus, row: int) -> str:
         entries = rows(corpus.counts, row, row + 1)
         words = entries.indices[np.argsort(-entries.data, kind="stable")[:_STAND_IN_WORDS]]
         return ", ".join(corpus.vocabulary[word] for word in words) if corpus.vocabulary else ""
-    given, settings = corpus.origin.texts[row], corpus.origin.settings
-    text = as_text(given)
-    return cleaned(text) if settings and settings.clean else text
+    return as_text(corpus.origin.texts[row])
+
+
+def cleaned_text_of(corpus: Corpus, row: int, length: int) -> str:
+    """Its beginning, as the model reads it."""
+    text, settings = text_of(corpus, row)[:length], corpus.origin.settings
+    return settings.cleaned(text) if settings else text
 
 
 def excerpt(text: str, length: int) -> str:

@@ -18,9 +18,9 @@ from torchtopics.corpus.matrices import row_blocks, row_hashes, take_rows, to_cs
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import GivenMetadata, Metadata, as_labels, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
+from torchtopics.corpus.text.cleaning import note_cleaning, with_cleaning
 from torchtopics.corpus.text.counting import count_chunks, final_settings
 from torchtopics.corpus.text.lexicon import Lexicon
-from torchtopics.corpus.text.markup import warn_of_markup
 from torchtopics.corpus.text.settings import TextSettings, Tokenizer
 from torchtopics.corpus.text.stop_lists import warn_of_language
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
@@ -129,7 +129,7 @@ class Corpus:
     @classmethod
     def from_texts(
         cls,
-        texts: Iterable[str | None],
+        texts: Iterable[str | None] | Documents,
         *,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
@@ -145,7 +145,7 @@ class Corpus:
         tokenizer: str | Tokenizer | None = None,
         extra_stop_words: Iterable[str] | None = None,
         phrases: bool | Iterable[str] = False,
-        clean: bool = False,
+        clean: bool | str = "auto",
         text_settings: TextSettings | None = None,
     ) -> "Corpus":
         """Tokenise and count. Empty and missing texts keep their rows.
@@ -170,8 +170,9 @@ class Corpus:
             Added to ``stop_words``.
         phrases : bool or list of phrases
             Count phrases such as ``health_care`` as words. True learns them from the texts.
-        clean : bool
-            Remove markup, entities, URLs and @mentions.
+        clean : "auto" or bool
+            "auto" removes the kinds that these texts evidently have: markup, URLs, addresses, attachments,
+            mail headers and boilerplate. True also removes any markup, URL and @mention, however rare.
         text_settings : a model's ``text_settings_``, optional
             Read the texts as that model does. It replaces all the settings above but the three that prune.
         """
@@ -197,8 +198,8 @@ class Corpus:
 
         Columns are chosen as by ``read_corpus``, and the other arguments are those of ``from_texts``.
         """
-        texts, about = from_frame(frame, Columns(text_column, id_column, label_column))
-        return cls.from_texts(texts, **about | text_settings)
+        documents = from_frame(frame, Columns(text_column, id_column, label_column))
+        return cls.from_texts(documents, **text_settings)
 
     @classmethod
     def from_tokens(
@@ -401,7 +402,8 @@ def _count_given(
 ) -> Corpus:
     """What the caller says ``about`` the documents overrules what came with them."""
     given = {name: value for name, value in about.items() if value is not None}
-    corpus = count(kind, Origin(settings, pruning, documents.texts))
+    learned = with_cleaning(settings, documents.texts, documents.n_cells)
+    corpus = count(kind, Origin(learned, pruning, documents.texts))
     review_texts(corpus)
     return _described(corpus, documents._replace(about=documents.about | given), hints)
 
@@ -420,16 +422,15 @@ def _described(corpus: Corpus, documents: Documents, hints: Hints) -> Corpus:
 
 
 def review_texts(corpus: Corpus) -> None:
-    """Warn if a user's texts need cleaning, or are in another language."""
+    """Say what is cleaned from a user's texts, and warn if they are in another language."""
     settings, texts = corpus.origin.settings, corpus.origin.texts
-    if not settings or texts is None or not settings.splits_words:
+    if not settings or texts is None:
         return
-    spread = texts[:: max(len(texts) // _REVIEWED_TEXTS, 1)]
-    sample = [text[:_REVIEWED_LENGTH] for text in spread if isinstance(text, str)]
-    if not settings.clean:
-        warn_of_markup(sample)
-    if settings.language:
-        warn_of_language(sample, settings.language, settings.stop_words)
+    note_cleaning(settings)
+    if settings.language and settings.splits_words:
+        spread = texts[:: max(len(texts) // _REVIEWED_TEXTS, 1)]
+        sample = [text[:_REVIEWED_LENGTH] for text in spread if isinstance(text, str)]
+        warn_of_language(list(map(settings.cleaned, sample)), settings.language, settings.stop_words)
 
 
 def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:

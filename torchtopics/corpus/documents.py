@@ -22,6 +22,7 @@ from torchtopics.errors import InputError
 class Documents(NamedTuple):
     texts: list[Any]
     about: dict[str, Any]  # ids, labels and metadata, where they came with the texts
+    n_cells: int = 1  # of a table, that each text was joined from
 
 
 def _is_instance(data: Any, module: str, name: str) -> bool:
@@ -71,7 +72,7 @@ def from_frame(frame: Any, wanted: Columns) -> Documents:
         about["ids"] = frame.index
     if roles.label is not None:
         about["labels"] = column(roles.label).tolist()
-    return Documents(texts, about)
+    return Documents(texts, about, len(roles.text))
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> Documents:
@@ -115,6 +116,8 @@ def texts_of_batches(batches: Iterable[Any]) -> list[str]:
 
 
 def as_documents(data: Any) -> Documents:
+    if isinstance(data, Documents):
+        return data
     if isinstance(data, str | bytes):
         raise InputError("Expected a list of documents, not one string. To read a file, use read_corpus.")
     if _is_instance(data, "pandas", "DataFrame"):

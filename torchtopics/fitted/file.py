@@ -45,7 +45,7 @@ def write(stored: Stored, path: PathLike) -> None:
         "model": stored.name,
         **({"class": stored.outside_name} if stored.outside_name else {}),
         "settings": stored.settings,
-        "text": text and vars(text),
+        "text": text and asdict(text),
         "seed": result.seed,
         "n_iter": result.n_iter,
         "n_starts": result.n_starts,

@@ -43,11 +43,13 @@ def _from_version_4(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
 
 def _from_version_5(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     """A fit's other facts were loose notes. It kept no trace of a merge, or of single documents,
-    and had one start.
+    and had one start. Cleaning was all or nothing.
     """
     notes, checkpoint = header.pop("notes"), header["checkpoint"]
     fingerprint = checkpoint["corpus"] if checkpoint else notes.get("corpus")
     header["trained"] = {"fingerprint": fingerprint, "features": notes.get("features")}
+    if header["text"] and header["text"]["clean"]:
+        header["text"]["junk"] = ["angled", "urls", "mentions"]
     header["design"] = None
     if "design" in notes:
         header["design"] = notes["design"] | {"means": notes["mean_terms"], "cell_rules": 1}

@@ -19,16 +19,19 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
 from torchtopics.corpus.metadata.frames import Metadata
 from torchtopics.corpus.metadata.kinds import Hints
+from torchtopics.corpus.text.cleaning import with_cleaning
 from torchtopics.corpus.text.counting import count_chunks, final_settings
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
+from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import Record
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 5  # part of a folder's name, so that a change of layout builds anew
+_LAYOUT = 6  # part of a folder's name, so that a change of layout builds anew
+_LEARNED_LISTS = "phrases", "too_common", "junk", "boilerplate"
 _EXCERPT = 600  # characters of each text that are kept, for the report
 
 
@@ -69,6 +72,17 @@ class _Strings(Sequence[str]):
         if isinstance(rows, range):
             return [self[row] for row in rows]
         return self._bytes[self._ends[rows - 1] if rows else 0 : self._ends[rows]].tobytes().decode()
+
+
+def _first_reading(read: Callable[[], Iterable[Record]]) -> Iterator[str]:
+    """The texts, without the reader's notices, which the next reading gives."""
+    readers = logging.getLogger("torchtopics")
+    level = readers.level
+    readers.setLevel(logging.ERROR)
+    try:
+        yield from (record.text for record in read())
+    finally:
+        readers.setLevel(level)
 
 
 def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, folder: Path) -> None:
@@ -119,8 +133,8 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
                 out[name].write(np.asarray(values, np.int32).tobytes())
     learned = final_settings(lexicon, vocabulary, pruning.too_common(lexicon, frequency, n_docs))
     facts = {
-        "phrases": learned.phrases,
-        "too_common": learned.too_common,
+        **{name: getattr(learned, name) for name in _LEARNED_LISTS},
+        "clean": learned.clean,
         "spellings": learned.spellings,
         "n_docs": n_docs,
         "columns": list(columns),
@@ -147,9 +161,9 @@ def _open(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints) 
     )
     counts.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
     cells = {name: _Strings(folder, f"column{i}", n_docs) for i, name in enumerate(facts["columns"])}
-    lists: dict[str, Any] = {name: tuple(facts[name]) for name in ("phrases", "too_common")}
+    lists: dict[str, Any] = {name: tuple(facts[name]) for name in _LEARNED_LISTS}
     origin = Origin(
-        replace(settings, spellings=facts["spellings"], **lists),
+        replace(settings, clean=facts["clean"], spellings=facts["spellings"], **lists),
         pruning,
         texts=_Strings(folder, "texts", n_docs),
         whole_lengths=_mapped(folder / "whole_lengths", np.int32, n_docs),
@@ -171,7 +185,7 @@ def _reuse(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints)
 
 def cached_corpus(
     source: Path,
-    options: object,
+    options: ReadOptions,
     read: Callable[[], Iterable[Record]],
     settings: TextSettings,
     pruning: Pruning,
@@ -217,7 +231,8 @@ def cached_corpus(
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         try:
-            _build(read(), settings, pruning, partial)
+            learned = with_cleaning(settings, _first_reading(read), len(options.columns.texts) or 1)
+            _build(read(), learned, pruning, partial)
             partial.rename(folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)

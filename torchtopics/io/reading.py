@@ -14,6 +14,7 @@ from torchtopics.corpus.corpus import Origin, count, review_texts
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import NO_HINTS, Metadata, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
+from torchtopics.corpus.text.cleaning import with_cleaning
 from torchtopics.corpus.text.settings import TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import EVERY_WORD, Pruning
 from torchtopics.errors import InputError
@@ -29,7 +30,11 @@ PathLike = str | os.PathLike[str]
 
 
 def corpus_from_records(
-    records: Iterable[Record], settings: TextSettings, pruning: Pruning, hints: Hints = NO_HINTS
+    records: Iterable[Record],
+    settings: TextSettings,
+    pruning: Pruning,
+    hints: Hints = NO_HINTS,
+    n_cells: int = 1,
 ) -> Corpus:
     ids, texts, labels = [], [], []
     cells: dict[str, list[str]] = {}
@@ -42,7 +47,8 @@ def corpus_from_records(
             cells |= {name: [""] * row for name in own if name not in cells}
         for name, column in cells.items():
             column.append(own.get(name, ""))
-    corpus = count(Corpus, Origin(settings, pruning, texts), ids=ids, labels=labels if any(labels) else None)
+    origin = Origin(with_cleaning(settings, texts, n_cells), pruning, texts)
+    corpus = count(Corpus, origin, ids=ids, labels=labels if any(labels) else None)
     corpus.table = Metadata.of_file(cells, len(corpus), hints)
     return corpus
 
@@ -141,7 +147,7 @@ def read_corpus(
     tokenizer: str | Tokenizer | None = None,
     extra_stop_words: Iterable[str] | None = None,
     phrases: bool | Iterable[str] = False,
-    clean: bool = False,
+    clean: bool | str = "auto",
     text_settings: TextSettings | None = None,
 ) -> Corpus:
     """Read a file, a folder or an archive of texts or counts. docs/data.md lists the formats.
@@ -187,14 +193,19 @@ def read_corpus(
     if cache is not None:
         corpus = _on_disk(source, options, vocabulary, Path(cache).expanduser(), hints, settings, pruning)
     elif isinstance(content := _read_source(source, options, vocabulary), Corpus):
-        usual = (text_settings, *(TextSettings.create(stop_words=each) for each in (True, "english")))
+        usual = [text_settings]
+        for named in "function_words", "english":
+            usual += [
+                TextSettings.create(stop_words=named),
+                TextSettings.create(stop_words=named, clean="auto"),
+            ]
         if settings not in usual or pruning not in (Pruning(), EVERY_WORD):
             raise InputError(
                 f"{source.name} holds counts, so text settings such as min_df or stem would do nothing."
             )
         corpus = content
     else:
-        corpus = corpus_from_records(content, settings, pruning, hints)
+        corpus = corpus_from_records(content, settings, pruning, hints, len(columns.texts) or 1)
     if corpus.labels is not None:
         corpus.labels = without_missing(corpus.labels, hints)
     review_texts(corpus)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from torchtopics.corpus.text.boilerplate import without_boilerplate
+from torchtopics.corpus.text.junk import KINDS, ON_REQUEST, in_order, without
 from torchtopics.corpus.text.languages import language_name, stemmer
-from torchtopics.corpus.text.markup import cleaned
 from torchtopics.corpus.text.stop_lists import function_words, published_list
 from torchtopics.corpus.text.tokenizer import fold, is_word, split_ascii, split_in_language, split_words
 from torchtopics.errors import InputError
@@ -37,9 +38,11 @@ class TextSettings:
     stop_words: tuple[str, ...] = ()
     stem: bool = False
     tokenizer: str | Tokenizer = "words"
-    clean: bool = False
+    clean: bool | str = False  # once `junk` is learned, whether anything is removed
     phrases: tuple[str, ...] | bool = ()  # True until they are learned
     stop_phrases: tuple[str, ...] = ()
+    junk: tuple[str, ...] | None = ()  # the kinds that are removed; None until they are learned
+    boilerplate: tuple[int, ...] = ()  # the hashes of the lines that are
     text_rules: int = (
         3  # a stored model keeps its own: 1 has no rules by language, and 2 fewer ends of clauses
     )
@@ -56,7 +59,7 @@ class TextSettings:
         stem: bool = False,
         tokenizer: str | Tokenizer | None = None,
         extra_stop_words: Iterable[str] | None = None,
-        clean: bool = False,
+        clean: bool | str = False,
         phrases: bool | Iterable[str] | None = False,
     ) -> "TextSettings":
         language, tokenizer = language_name(language), tokenizer or "words"
@@ -64,13 +67,16 @@ class TextSettings:
             raise InputError(
                 f"tokenizer={tokenizer} is not known. Use a function or one of: {', '.join(TOKENIZERS)}."
             )
-        for name, flag in ("stem", stem), ("clean", clean):
-            if not isinstance(flag, bool):
-                raise InputError(f"{name} must be true or false, not {flag!r}.")
+        if not isinstance(stem, bool):
+            raise InputError(f"stem must be true or false, not {stem!r}.")
+        if not isinstance(clean, bool) and clean != "auto":
+            raise InputError(f"clean must be auto, true or false, not {clean!r}.")
+        if clean == "auto" and tokenizer == "whitespace":  # these texts are tokens already
+            clean = False
         if stem:
             stemmer(language)
         own_phrases = phrases is True or tuple(dict.fromkeys(_entries("phrases", phrases)))
-        settings = cls(language, (), stem, tokenizer, clean, own_phrases)
+        settings = cls(language, (), stem, tokenizer, clean, own_phrases, junk=None if clean else ())
         is_named = stop_words is True or isinstance(stop_words, str)
         own = _entries("extra_stop_words", extra_stop_words) + _entries(
             "stop_words", not is_named and stop_words
@@ -112,12 +118,14 @@ class TextSettings:
         if added:
             added -= set(TextSettings.create(self.language, tokenizer=self.tokenizer).stop_words)
         keeps_tokenizer = self.tokenizer == "words" and earlier.tokenizer != NOT_STORED
+        adds_cleaning = self.cleans_on_request and not earlier.cleans_on_request
         return replace(
             earlier,
             tokenizer=earlier.tokenizer if keeps_tokenizer else self.tokenizer,
             stop_words=tuple(sorted({*earlier.stop_words, *added})),
             stop_phrases=tuple(sorted({*earlier.stop_phrases, *self.stop_phrases})),
-            clean=earlier.clean or self.clean,
+            clean=earlier.clean or adds_cleaning,
+            junk=in_order([*(earlier.junk or ()), *ON_REQUEST]) if adds_cleaning else earlier.junk,
             phrases=tuple(dict.fromkeys([*earlier.known_phrases, *self.known_phrases])),
             too_common=tuple(dict.fromkeys([*earlier.too_common, *self.too_common])),
             spellings={**self.spellings, **earlier.spellings},
@@ -126,6 +134,25 @@ class TextSettings:
     @property
     def known_phrases(self) -> tuple[str, ...]:
         return () if isinstance(self.phrases, bool) else self.phrases
+
+    @property
+    def cleans_on_request(self) -> bool:
+        """Whether the user said ``clean=True``, which alone removes @mentions."""
+        return "mentions" in (self.junk or ())
+
+    @property
+    def removed(self) -> list[str]:
+        """What cleaning removes, for people."""
+        n_lines = len(self.boilerplate)
+        lines = f"{n_lines:,} line{'s' * (n_lines > 1)} of boilerplate"
+        return [KINDS[kind].title for kind in self.junk or ()] + [lines] * bool(n_lines)
+
+    @cached_property
+    def _boilerplate_set(self) -> frozenset[int]:
+        return frozenset(self.boilerplate)
+
+    def cleaned(self, text: str) -> str:
+        return without(self.junk or (), without_boilerplate(self._boilerplate_set, text))
 
     def word_splitter(self) -> Tokenizer:
         if callable(self.tokenizer):
@@ -146,7 +173,7 @@ class TextSettings:
         clause_ends = _CLAUSE_ENDS if self.text_rules > 2 else _FIRST_CLAUSE_ENDS
 
         def split(text: str) -> Iterable[str]:
-            text = cleaned(text) if self.clean else text
+            text = self.cleaned(text) if self.clean else text
             return split_into_words(clause_ends.sub(f" {CLAUSE_END} ", text) if marks_clauses else text)
 
         return split if self.clean or marks_clauses else split_into_words

@@ -143,7 +143,7 @@ def _text_in_force(given: dict[str, Any], text: TextSettings) -> dict[str, Any]:
     values = {
         "language": text.language,
         "stem": text.stem,
-        "clean": text.clean,
+        "clean": text.cleans_on_request or ("auto" if text.clean else False),
         "phrases": list(text.known_phrases) or False,
         "tokenizer": text.tokenizer if text.tokenizer in TOKENIZERS else None,
     }

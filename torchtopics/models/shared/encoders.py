@@ -16,7 +16,6 @@ import numpy as np
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.metadata.cells import as_text
-from torchtopics.corpus.text.markup import cleaned
 from torchtopics.errors import InputError
 from torchtopics.io.embedding_cache import EmbeddingCache, cache_folder
 from torchtopics.io.model_file import replacing
@@ -159,7 +158,7 @@ def _texts(corpus: Corpus) -> list[str]:
         kept = "their beginnings, on disk" if origin.folder else "counts"
         raise InputError(f"The encoder needs whole texts, and this corpus has only {kept}. Give embeddings.")
     texts = list(map(as_text, origin.texts))
-    return list(map(cleaned, texts)) if origin.settings and origin.settings.clean else texts
+    return list(map(origin.settings.cleaned, texts)) if origin.settings else texts
 
 
 def _with_bar(starts: range) -> Iterable[int]:

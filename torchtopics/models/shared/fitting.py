@@ -53,7 +53,7 @@ def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
 
 def _chosen(settings: TextSettings) -> tuple[object, ...]:
     """What only the user can have changed."""
-    return settings.language, settings.stem, settings.clean, bool(settings.stop_words)
+    return settings.language, settings.stem, settings.cleans_on_request, bool(settings.stop_words)
 
 
 def _as_then(corpus: Corpus, fit: Fit) -> Iterator[Corpus]:

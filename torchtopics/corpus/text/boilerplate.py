@@ -1,0 +1,117 @@
+"""Lines that many documents share and that say nothing of their own: signatures, footers and notices.
+
+They are known by their hashes, so that a model holds none of their text.
+"""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from torchtopics.corpus.text.junk import HEADER_LINE
+
+_FEWEST_TEXTS = 5  # different ones, that share a line
+_FEWEST_OWN_WORDS = 4  # in a text that has something to say besides
+_CLOSING_WORDS = 8  # of its own that may follow a closing line, such as a name
+_MOSTLY = 0.8
+_QUOTED = ">", "|>"
+# A line may be longer than what it accompanies if it is in so many texts, and this share of them.
+_MANY_TEXTS, _MANY = 20, 0.02
+_EVERYWHERE, _FEWEST_WORDS_ANYWHERE = 0.2, 4  # a line in this share of the texts need not close them
+
+
+class _Line(NamedTuple):
+    text: str
+    continues: str | None  # the line before it, if they are of one sentence
+
+
+class _Place(NamedTuple):
+    """A shared line in one text. Own words are those of the lines that are not shared."""
+
+    n_copies: int
+    own_words: int
+    shared_words: int
+    own_words_after: int
+
+
+def _hash(line: str) -> int:
+    plain = " ".join(line.lstrip(">| ").casefold().split()).encode(errors="replace")
+    return int.from_bytes(hashlib.blake2b(plain, digest_size=6).digest(), "little")
+
+
+def _ends_sentence(line: str, before: str) -> bool:
+    """As the last line of wrapped prose does, which other texts may share by chance."""
+    is_short_end = line.endswith(".") and len(line.split()) < _FEWEST_WORDS_ANYWHERE
+    return (before[-1:].isalpha() or before.endswith(",")) and (line[0].islower() or is_short_end)
+
+
+def _is_figure(line: str) -> bool:
+    """Such as "Pay April 30": a fact that other texts happen to have too."""
+    words = line.split()
+    return len(words) < _FEWEST_WORDS_ANYWHERE and any(map(str.isdigit, words))
+
+
+def _lines(text: str) -> list[_Line]:
+    """Those that hold a word, and are neither quoted nor a header."""
+    lines = ["", *(" ".join(line.split()) for line in text.split("\n"))]
+    return [
+        _Line(line.casefold(), before.casefold() if _ends_sentence(line, before) else None)
+        for before, line in pairwise(lines)
+        if any(map(str.isalpha, line)) and not line.startswith(_QUOTED) and not HEADER_LINE.match(line)
+    ]
+
+
+def _places(
+    lines: list[_Line], shared: set[str], n_copies: int, n_cells: int
+) -> Iterator[tuple[str, _Place]]:
+    """Of one text's shared lines. A whole cell, or the end of an own sentence, accompanies nothing."""
+    sizes = [len(line.text.split()) for line in lines]
+    n_shared = sum(size for line, size in zip(lines, sizes, strict=True) if line.text in shared)
+    n_own = n_after = sum(sizes) - n_shared
+    for number, (line, size) in enumerate(zip(lines, sizes, strict=True)):
+        if line.text not in shared:
+            n_after -= size
+            continue
+        is_cell = len(lines) <= n_cells or number < n_cells - 1
+        is_own = is_cell or (line.continues is not None and line.continues not in shared)
+        yield line.text, _Place(n_copies, 0 if is_own else n_own, n_shared, n_after)
+
+
+def _is_boilerplate(line: str, places: list[_Place], n_texts: int) -> bool:
+    """It accompanies a writer's own text. An answer that many people give is their text."""
+    accompanying = [place for place in places if place.own_words >= _FEWEST_OWN_WORDS]
+    if sum(each.n_copies for each in accompanying) < _MOSTLY * sum(each.n_copies for each in places):
+        return False
+    is_everywhere = len(places) >= _EVERYWHERE * n_texts
+    if is_everywhere and len(line.split()) >= _FEWEST_WORDS_ANYWHERE:
+        return True
+    may_be_long = is_everywhere or len(places) >= max(_MANY_TEXTS, _MANY * n_texts)
+    closing = [
+        place
+        for place in accompanying
+        if place.own_words_after <= min(_CLOSING_WORDS, place.own_words / 2)
+        and (may_be_long or place.shared_words <= place.own_words)
+    ]
+    return len(closing) > len(places) / 2
+
+
+def learn_boilerplate(texts: Mapping[str, int], n_cells: int) -> tuple[int, ...]:
+    """From different texts, with their numbers of copies. Each was joined from so many cells of a table."""
+    lines_of = {text: _lines(text) for text in texts}
+    frequency = Counter(each for lines in lines_of.values() for each in {line.text for line in lines})
+    shared = {line for line, n in frequency.items() if n >= _FEWEST_TEXTS and not _is_figure(line)}
+    places: dict[str, dict[str, _Place]] = defaultdict(dict)
+    for text, lines in lines_of.items():
+        for line, place in _places(lines, shared, texts[text], n_cells):
+            places[line][text] = place
+    found = (line for line, each in places.items() if _is_boilerplate(line, list(each.values()), len(texts)))
+    return tuple(sorted(map(_hash, found)))
+
+
+def without_boilerplate(hashes: Collection[int], text: str) -> str:
+    """A text that has nothing else stays whole."""
+    if not hashes or "\n" not in text:
+        return text
+    kept = "\n".join(line for line in text.split("\n") if not line or _hash(line) not in hashes)
+    return kept if kept.strip() else text

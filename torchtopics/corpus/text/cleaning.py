@@ -1,0 +1,75 @@
+"""Finding out what a corpus evidently has to be cleaned of."""
+
+import logging
+import zlib
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from torchtopics.corpus.text import junk
+from torchtopics.corpus.text.boilerplate import learn_boilerplate
+from torchtopics.corpus.text.settings import TextSettings
+
+logger = logging.getLogger(__name__)
+
+_SAMPLE, _FOR_KINDS = 4000, 1000  # different texts
+_ENDS = 4000  # the characters that are looked at, of a long text's beginning and of its end
+_EVIDENT, _FEWEST_TEXTS = 0.02, 2  # the share of the texts that has a kind
+_BY_SHARE = ("headers", "markup", "urls", "addresses")
+
+
+class _Sample:
+    """The texts with the smallest hashes, which are the same in any order of the documents."""
+
+    def __init__(self, documents: Iterable[Any]) -> None:
+        self.has_attachment = False  # one is evidence enough, and is enough to make a topic
+        self._found: dict[int, tuple[str, int]] = {}
+        self._highest = 2**32
+        for document in documents:
+            if isinstance(document, str) and document:
+                self._add(document)
+        self._trim()
+
+    def _add(self, text: str) -> None:
+        whole, text = text, junk.without(["attachments"], text)
+        self.has_attachment |= text != whole
+        ends = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
+        if (key := zlib.crc32(ends.encode(errors="replace"))) <= self._highest:
+            self._found[key] = ends, self._found.get(key, ("", 0))[1] + 1
+            if len(self._found) > 2 * _SAMPLE:
+                self._highest = self._trim()
+
+    def _trim(self) -> int:
+        self._found = dict(sorted(self._found.items())[:_SAMPLE])
+        return max(self._found, default=0)
+
+    @property
+    def copies(self) -> dict[str, int]:
+        """By text."""
+        return dict(self._found.values())
+
+
+def _evident_kinds(sample: _Sample) -> list[str]:
+    texts = list(sample.copies)[:_FOR_KINDS]
+    needed = max(_EVIDENT * len(texts), min(_FEWEST_TEXTS, len(texts)), 1)
+    kinds: list[str] = []
+    for kind in _BY_SHARE:
+        cleaned = [junk.without([kind], text) for text in texts]
+        if sum(map(str.__ne__, texts, cleaned)) >= needed:
+            texts, kinds = cleaned, [*kinds, kind]
+    return kinds + ["attachments"] * sample.has_attachment
+
+
+def with_cleaning(settings: TextSettings, documents: Iterable[Any], n_cells: int = 1) -> TextSettings:
+    """Settings that know what to remove. Each document was joined from so many cells of a table."""
+    if settings.junk is not None:
+        return settings
+    sample = _Sample(documents)
+    kinds = junk.in_order([*_evident_kinds(sample), *(junk.ON_REQUEST if settings.clean is True else ())])
+    lines = learn_boilerplate(sample.copies, n_cells)
+    return replace(settings, clean=bool(kinds or lines), junk=kinds, boilerplate=lines)
+
+
+def note_cleaning(settings: TextSettings) -> None:
+    if settings.removed:
+        logger.info(f"Removed before counting words: {'; '.join(settings.removed)}. clean=false keeps them.")
