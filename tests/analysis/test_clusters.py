@@ -50,7 +50,8 @@ def found_for(model, formula, frame=FRAME, **options):
         ("party", {("president", 12)}),
         ("party + bs(date, df=4)", {("president", 12), ("speech", 48)}),
         ("treated", {("documents", 960)}),
-        ("party:treated", {("documents", 960)}),
+        ("party:treated", {("president", 12)}),
+        ("party * date", {("president", 12), ("speech", 48)}),
         ("president", {("speech", 48)}),  # the initials recode it
         ("speech", {("documents", 960)}),
         ("era", {("president", 12)}),
@@ -71,6 +72,13 @@ def test_recodings_and_columns_of_few_values_are_passed_over(quick):
 def test_a_column_as_people_type_it_gives_the_same_clusters(quick):
     typed = FRAME["president"].where(FRAME["treated"] == 0, FRAME["president"].str.upper() + " ")
     assert found_for(quick, "party", FRAME[["party"]].assign(who=typed)) == {("who", 12)}
+
+
+def test_a_miscoded_cell_or_a_change_of_party_leaves_the_clusters(quick):
+    for odd in FRAME["serial"] == 7, SPEECH == 0:
+        frame = FRAME.assign(party=FRAME["party"].mask(odd, "Left"))
+        assert found_for(quick, "party", frame) == {("president", 12)}
+    assert found_for(quick, "rare", FRAME.assign(rare=FRAME["serial"] % 41 == 0)) == {("documents", 960)}
 
 
 def test_a_level_that_one_president_has_keeps_its_interval(quick):

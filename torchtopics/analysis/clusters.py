@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 AUTO, DOCUMENTS = "auto", "documents"
 _FEWEST = 8  # values; a column with fewer is a trait, such as a region, more often than a unit
 _NEARLY_ALL = 0.95  # values for each document, from which a column only tells them apart
+# A term is nearly constant within clusters if so few documents differ, with so little of its variance.
+_MOST_ODD, _MOST_WITHIN = 0.1, 0.25
 _SAME_SCALE, _ROUNDED = 1 - 1e-9, 0.99  # correlations
 
 
@@ -42,6 +44,20 @@ class Clusters(NamedTuple):
     def hold_constant(self, values: np.ndarray) -> bool:
         firsts = np.unique(self.numbers, return_index=True)[1]
         return bool(np.allclose(values, values[firsts[self.numbers]], rtol=1e-12, atol=1e-12))
+
+    def nearly_hold_constant(self, values: np.ndarray) -> bool:
+        """A miscoded cell, or a member who changed party, does not make a cluster's documents independent."""
+        import pandas as pd
+
+        if self.hold_constant(values):
+            return True
+        frame = pd.DataFrame(values, dtype=float)
+        by_cluster = frame.groupby(self.numbers)
+        within = (frame - by_cluster.transform("mean")).var().sum()
+        if within > _MOST_WITHIN * frame.var().sum():
+            return False
+        is_odd = ~np.isclose(frame, by_cluster.transform("median"), rtol=1e-12, atol=1e-12).all(axis=1)
+        return bool(is_odd.mean() <= _MOST_ODD)
 
 
 def _numbered(values: "Series") -> np.ndarray:
@@ -117,11 +133,14 @@ class ClusterChoice:
             for each in self._usable:
                 if (
                     each.column not in columns
-                    and each.hold_constant(values)
+                    and each.nearly_hold_constant(values)
                     and not self._is_recoding(each, own)
                 ):
                     yield each
         yield self._given or self._documents
+
+    def for_column(self, name: str) -> Iterator[Clusters]:
+        return self.for_term(_numbered(variable(self._corpus, name).iloc[self._rows]), [name])
 
     def for_no_term(self) -> Clusters:
         """The coarsest column of texts. Every column would do, but a number is seldom a unit."""

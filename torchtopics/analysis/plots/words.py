@@ -62,13 +62,15 @@ def plot_wording(
 def plot_top_words(
     table: "DataFrame", topics: Topics = None, *, title: str | None = None, labels: Labels = None
 ) -> Any:
-    """A line of words for each of the first 40 groups, by default for the first four topics."""
+    """A line of words for each group, or for 40 that are evenly spaced. By default for four topics."""
     parts.require_table(table, "words", "top_words")
     numbers = parts.chosen(table, topics, -table.groupby("topic")["topic"].first(), _MOST_LISTS)
-    n_groups = min(table.iloc[:, 2].nunique(), parts.MOST_ROWS)
+    all_groups, all_topics = table.iloc[:, 2].nunique(), table["topic"].nunique()
+    n_groups = min(all_groups, parts.MOST_ROWS)
     figure, panels = new_figure(len(numbers), 1, (9, 0.24 * n_groups + 0.5))
     for panel, topic in zip(panels, numbers, strict=True):
-        rows = table[table["topic"] == topic][:n_groups]
+        rows = table[table["topic"] == topic]
+        rows = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, n_groups).round().astype(int))]
         for place, words in enumerate(rows["words"]):
             panel.text(0.01, place, plain(", ".join(words), 105, 1), va="center", fontsize=9, clip_on=True)
         groups = group_names(rows.iloc[:, 2], period_of(table))
@@ -76,4 +78,7 @@ def plot_top_words(
         panel.set(xticks=[], ylim=(n_groups - 0.5, -0.5), title=parts.topic_title(rows))
         panel.grid(False)
         panel.spines["bottom"].set_visible(False)
-    return parts.finish(figure, table, title)
+    notes = [f"{n_groups} of {all_groups:,} groups are shown, evenly spaced."] * (n_groups < all_groups)
+    if topics is None and len(numbers) < all_topics:
+        notes.append(f"These are the first {len(numbers)} of {all_topics:,} topics.")
+    return parts.finish(figure, table, title, notes)

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 _FEWEST_TOPICS = 4  # with fewer, the sum and the variances leave the covariances no freedom
 
 
+def require_enough_topics(n_topics: int) -> None:
+    if n_topics < _FEWEST_TOPICS:
+        raise InputError(f"Correlations need {_FEWEST_TOPICS} topics or more, since shares sum to one.")
+
+
 def _spread(means: np.ndarray, variances: np.ndarray) -> float:
     """The c above."""
     return float(variances.sum() / (means @ (1 - means) + 1e-30))
@@ -34,8 +39,7 @@ class Correlations(Question):
         self._n_draws = 0
 
     def prepare(self, applied: Applied) -> None:
-        if len(applied.model.components_) < _FEWEST_TOPICS:
-            raise InputError(f"Correlations need {_FEWEST_TOPICS} topics or more, since shares sum to one.")
+        require_enough_topics(len(applied.model.components_))
 
     def add(self, draw: Draw, chain: int) -> None:
         proportions = draw.proportions[self._rows].astype(float)

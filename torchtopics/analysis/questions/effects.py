@@ -40,8 +40,12 @@ class _OfFormula(Question):
         self.differences = Differences(design=sample.spread(allowed))
 
     def _candidates(self, terms: Iterable[Term]) -> list[Clusters]:
-        choice = self._sample.clusters
-        found = [each for term in terms for each in choice.for_term(self._matrix[:, term.places], term.reads)]
+        """An interaction with party compares presidents too, though it varies within each."""
+        choice, found = self._sample.clusters, list[Clusters]()
+        for term in terms:
+            found += choice.for_term(self._matrix[:, term.places], term.reads)
+            for name in term.reads if len(term.reads) > 1 else ():
+                found += (each for each in choice.for_column(name) if each.column not in term.reads)
         return sorted(found or [choice.for_no_term()], key=lambda each: each.size)
 
     def _chosen(self, candidates: list[Clusters], contrasts: np.ndarray) -> Clusters:

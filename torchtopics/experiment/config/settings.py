@@ -11,6 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from torchtopics import checks
 from torchtopics.analysis.groups import PERIODS
+from torchtopics.analysis.questions.correlations import require_enough_topics
 from torchtopics.analysis.questions.survey import Asked
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import MODEL_KEYS, RUNTIME_KEYS, TEXT_KEYS, options
@@ -238,6 +239,8 @@ def _fill_model(settings: Settings) -> None:
     checked = settings.new_model(n_classes=n_alphas if settings.task["name"] == "clustering" else None)
     if settings.searching:
         candidates(checked, settings.search.n_topics, settings.search.alpha)
+    elif settings.correlations and isinstance(model.get("n_topics"), int):
+        require_enough_topics(model["n_topics"])
 
 
 def validate(config: DictConfig) -> Settings:

@@ -41,6 +41,12 @@ def _stacked(tables: dict[str, "DataFrame"], place: int) -> "DataFrame":
     return pd.concat(parts)
 
 
+def _has_changing_gap(table: "DataFrame") -> bool:
+    """Without an interaction the formula makes each gap constant, and a plot would show that as a finding."""
+    gaps = table.groupby(["topic", table.columns[2]], observed=True)["gap"]
+    return bool((gaps.max() - gaps.min() > 1e-9).any())
+
+
 def write_findings(folder: Path, findings: Findings) -> None:
     sheets: dict[str, DataFrame] = {}
     plots: dict[str, Callable[[], Any]] = {}
@@ -52,7 +58,7 @@ def write_findings(folder: Path, findings: Findings) -> None:
     for column, name in _file_names(findings.predictions).items():
         table = sheets[f"predictions_over_{name}"] = findings.predictions[column]
         plots[f"predictions_over_{name}"] = partial(analysis.plot_predictions, table)
-        if "gap" in table and table["gap"].notna().any():
+        if "gap" in table and _has_changing_gap(table):
             plots[f"gaps_over_{name}"] = partial(analysis.plot_predictions, table, gap=True)
     for column, name in _file_names(findings.shares).items():
         plots[f"prevalence_by_{name}"] = partial(analysis.plot_prevalence, findings.shares[column])
