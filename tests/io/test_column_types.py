@@ -100,6 +100,8 @@ def test_a_clear_column_is_the_same_from_every_source(cells, expected, read):
         (["4,500", "1,250"], None, "number", [4500, 1250]),
         (["1", "1,3", "2,4"], None, "decimal_comma", [1, 1.3, 2.4]),
         (["$5", "€5"], None, "number", [5, 5]),
+        (["$3.599", "$2.999"], [3.599, 2.999], "decimal_comma", [3599, 2999]),
+        (["1,659 €", "1,729 €"], None, "decimal_comma", [1.659, 1.729]),
         (["north", "NA", "south"], ["north", None, "south"], "text", None),
         (["EMEA", "NA", "APAC"], None, "text", None),
     ],
@@ -124,6 +126,23 @@ def test_a_stated_type_makes_strays_missing_and_refuses_what_does_not_fit(read):
     ]:
         with pytest.raises(InputError, match=message):
             read(["owl", "fox"], column_types=types)
+
+
+def test_weeks_unpadded_days_and_formats_that_are_none(read):
+    weeks = ["2019-W05", "2020-W01"]
+    assert read(weeks, column_types={"x": "%G-W%V"}) == (at("2019-01-28", "2019-12-30"), "")
+    assert read(weeks, column_types={"x": "%Y-W%W"}) == (at("2019-02-04", "2020-01-06"), "")
+    assert read(["3.4.19"], column_types={"x": "%-d.%-m.%y"})[0] == at("2019-04-03")
+    for wrong in "%Q", "%d/%d/%Y":
+        with pytest.raises(InputError, match="no format of dates"):
+            read(weeks, column_types={"x": wrong})
+
+
+def test_a_name_tells_months_from_numbers_and_durations_from_unix_times(read):
+    assert read(["10.2019", "1.2020"], "month") == (at("2019-10-01", "2020-01-01"), "")
+    assert read(["2019.01", "2019.10"], "date") == (at("2019-01-01", "2019-10-01"), "")
+    assert read(["10.2019", "1.2021"], "dose")[0] == [10.2019, 1.2021]
+    assert read(["150000000", "250000000"], "watch_time")[0] == [150_000_000, 250_000_000]
 
 
 def test_day_first(read):

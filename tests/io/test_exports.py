@@ -53,6 +53,45 @@ def test_values_keep_their_labels_and_types(name, tmp_path, caplog):
     assert "WARNING" not in caplog.text
 
 
+@pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])
+def test_labels_keep_their_order_and_their_codes(write, tmp_path, caplog):
+    path = tmp_path / f"a.{write.__name__[-3:]}"
+    labels = {"trust": {1: "Low", 2: "Medium", 10: "High"}, "age": {90: "90 or older"}}
+    write(
+        pd.DataFrame({"text": NOTES, "trust": [10, 1, 2], "age": [90, 31, 45]}),
+        path,
+        variable_value_labels=labels,
+    )
+    assert read_corpus(path).metadata["trust"].cat.categories.tolist() == ["Low", "Medium", "High"]
+    assert caplog.text.count("only some of its values have labels") == 1
+    assert read_corpus(path, column_types={"age": "number"}).metadata["age"].tolist() == [90, 31, 45]
+
+
+def test_a_factor_of_digits_is_of_groups(tmp_path):
+    waves = pd.Categorical(["10", "2", "2"], ["2", "10"])
+    rdata.write_rds(tmp_path / "a.rds", pd.DataFrame({"text": pd.Series(NOTES, dtype=object), "wave": waves}))
+    assert read_corpus(tmp_path / "a.rds").metadata["wave"].cat.categories.tolist() == ["2", "10"]
+
+
+@pytest.mark.parametrize("unit", ["tm", "tq", "th", "tw", "tc", "td"])
+def test_statas_periods_are_dates(unit, tmp_path):
+    when = pd.Series(
+        pd.to_datetime(["1958-01-01", "2019-07-02" if unit == "tw" else "2019-07-01", "2024-01-01"])
+    )
+    pd.DataFrame({"text": NOTES, "when": when}).to_stata(tmp_path / "a.dta", convert_dates={"when": unit})
+    assert read_corpus(tmp_path / "a.dta").metadata["when"].tolist() == when.tolist()
+
+
+def test_an_old_workbook_keeps_leading_zeros(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Trips")
+    for row, (text, code) in enumerate([("text", "zip"), (NOTES[0], 2134), (NOTES[1], 90210)]):
+        sheet.write(row, 0, text)
+        sheet.write(row, 1, code, xlwt.easyxf(num_format_str="00000"))
+    book.save(tmp_path / "a.xls")
+    assert read_corpus(tmp_path / "a.xls").metadata["zip"].tolist() == ["02134", "90210"]
+
+
 def test_rs_tables_and_vectors(tmp_path):
     frame = FRAME.assign(deck=pd.Categorical(["upper", "upper", "lower"]), text=FRAME["text"].astype(object))
     rdata.write_rds(tmp_path / "a.rds", frame)
@@ -113,6 +152,21 @@ def test_a_reference_is_its_title_and_abstract(kind, ending, tmp_path):
     assert read_corpus(tmp_path / "1.txt", text_column="title").origin.texts == ["Barns", "Moors"]
 
 
+def test_exports_of_several_databases_with_wrapped_keywords_and_a_missing_end(tmp_path):
+    (tmp_path / "a.nbib").write_text(
+        REFERENCES["pubmed"].format("Barns").replace("OWN - NLM", "MH  - barn\n      owl")
+    )
+    (tmp_path / "b.ris").write_text(
+        REFERENCES["ris"].format("Moors").replace("ER  - \n", "") + REFERENCES["ris"].format("Fens")
+    )
+    (tmp_path / "c.txt").write_text(
+        "FN Index\nVR 1.0\n" + REFERENCES["wos"].format("Woods").replace("CR", "DE barn\n   owl\nCR")
+    )
+    corpus = read_corpus(tmp_path)
+    assert [text.split()[0] for text in corpus.origin.texts] == ["Barns", "Moors", "Fens", "Woods"]
+    assert corpus.metadata["keywords"].dropna().tolist() == ["barn owl"] * 2
+
+
 def test_web_of_sciences_table(tmp_path):
     (tmp_path / "savedrecs.txt").write_text(
         f"PT\tTI\tAB\tCR\tUT\nJ\tBarns\tOwls hunt\t{'Cod C, 1999; ' * 30}\tW1\n"
@@ -153,13 +207,19 @@ def test_a_folder_of_pdf_and_word_files(tmp_path, caplog):
     document.add_paragraph("fox").add_run("es dig")
     document.add_table(1, 1).cell(0, 0).text = "dens"
     document.save(tmp_path / "b.docx")
-    for name, content in {"~$b.docx": b"lock", "c.txt": b"hares run", "d.png": b"\x89PNG"}.items():
+    for name, content in {
+        "~$b.docx": b"lock",
+        "c.txt": b"hares run",
+        "d.png": b"\x89PNG",
+        "e.pdf": b"%PDF",
+    }.items():
         (tmp_path / name).write_bytes(content)
     corpus = read_corpus(tmp_path)
     assert [" ".join(each.split()) for each in corpus.origin.texts] == [
         "owls hunt in the moonlight", "foxes dig dens", "hares run", "",
     ]  # fmt: skip
     assert "the first is scan.pdf" in caplog.text and "d.png is a picture" in caplog.text
+    assert "e.pdf is not a PDF, or is damaged" in caplog.text
     assert read_corpus(tmp_path / "b.docx").vocabulary == ["dens", "dig", "foxes"]
 
 

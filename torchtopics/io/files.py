@@ -47,6 +47,10 @@ class NotText(InputError):
         self.kind = kind
 
 
+class Unreadable(InputError):
+    """A library could not parse the file."""
+
+
 @contextmanager
 def _reading(name: object) -> Iterator[None]:
     try:
@@ -72,7 +76,7 @@ def parsing(name: str, kind: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(f"{name} is not {kind}, or is damaged or locked ({error!s:.200}).") from error
+        raise Unreadable(f"{name} is not {kind}, or is damaged or locked ({error!s:.200}).") from error
 
 
 def require_room(size: int, name: object) -> None:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from torchtopics.errors import InputError
 from torchtopics.io import office
 from torchtopics.io.exports import refuse_exports
-from torchtopics.io.files import File, NotText, warn_of_encoding
+from torchtopics.io.files import File, NotText, Unreadable, warn_of_encoding
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import Record
 
@@ -33,6 +33,9 @@ def read_folder(files: list[File], options: ReadOptions) -> Iterator[Record]:
                 assumed += [file.name] * text.is_assumed
         except NotText as error:
             skipped.append(f"{file.name} is {error.kind}")
+            continue
+        except Unreadable as error:
+            skipped.append(str(error).rstrip("."))
             continue
         if file.name in largest and not options.format:  # one article of an export has its marks once
             refuse_exports(whole.splitlines(), file.name, 2, "as one document, set format=folder")

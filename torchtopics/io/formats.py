@@ -173,11 +173,14 @@ def read_texts(file: File, options: ReadOptions) -> Iterator[Record]:
     return content
 
 
+def _head(file: File) -> list[str]:
+    return file.start(2**16).removeprefix(codecs.BOM_UTF8).decode("latin-1").splitlines()
+
+
 def _format_of_folder(files: list[File]) -> str:
     """A collection may come in many files, as Web of Science gives 500 records at a time."""
     middle = files[len(files) // 2]  # not the first, which may be a README
-    head = middle.start(2**16).removeprefix(codecs.BOM_UTF8).decode("latin-1").splitlines()
-    if (kind := _matching(_BY_CONTENT, head)) in ("trec", *references.FORMATS):
+    if (kind := _matching(_BY_CONTENT, head := _head(middle))) in ("trec", *references.FORMATS):
         return str(kind)
     tables = [file.name for file in files if file.suffix in _BY_SUFFIX]
     if 2 * len(tables) > len(files) or "\tTI\t" in "".join(head[:1]).replace("\0", ""):
@@ -205,4 +208,10 @@ def read_files(files: list[File], options: ReadOptions) -> Content:
         return read_folder(files, options)
     if kind in (*_COUNT_READERS, "matlab", "numpy"):
         raise InputError(f"format={kind} takes one file, not a folder of {len(files)}.")
-    return chain.from_iterable(read_texts(file, replace(options, format=kind)) for file in files)
+
+    def options_for(file: File) -> ReadOptions:
+        """One search may have been exported from several databases."""
+        own = _matching(_BY_CONTENT, _head(file)) if kind in references.FORMATS else None
+        return replace(options, format=own if own in references.FORMATS else kind)
+
+    return chain.from_iterable(read_texts(file, options_for(file)) for file in files)

@@ -38,6 +38,19 @@ class Doubt(Exception):
         return f"{self}. To settle it, set column_types to {choices}."
 
 
+class Labelled(str):
+    """A label in a statistics program's file. Its column is of groups, in the order of ``rank``."""
+
+    rank: float
+    number: str  # what it is if the column is said to hold numbers
+
+    @classmethod
+    def of(cls, label: str, rank: float, number: str) -> "Labelled":
+        made = cls(label)
+        made.rank, made.number = rank, number
+        return made
+
+
 def sample_of(cells: "Series") -> "Series":
     """Enough to tell what is worth trying on all."""
     return cells.iloc[:: len(cells) // _SAMPLE + 1]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from torchtopics.corpus.metadata.cells import Doubt, sample_of
 from torchtopics.corpus.text.languages import language_code
+from torchtopics.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import Series
@@ -48,6 +49,7 @@ _YEARS = (1400, 2200)  # beyond these, four digits are something else
 _LONGEST = 80  # characters of a date
 _YEARS_AHEAD = 10  # that a year of two digits may lie
 _UNIX_SECONDS = (1e8, 4e9)  # 1973 to 2096
+_UNIX_SECONDS_IF_VAGUE = (9e8, 2.2e9)  # 1998 to 2039, under a name such as watch_time
 _EXCEL_DAYS, _EXCEL_ORIGIN = (29_221, 60_000), "1899-12-30"  # from 1980; earlier ones may be R's or Stata's
 
 
@@ -62,6 +64,12 @@ def _words_of_name(name: str) -> set[str]:
 
 def is_named_as_date(name: str) -> bool:
     return bool(_words_of_name(name) & _DATE_WORDS)
+
+
+def are_dotted_months(name: str, cells: "Series") -> bool:
+    """Such as 10.2019 or 2019.10 under a name that speaks of time. They look like numbers."""
+    pattern = r"(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d|(?:19|20)\d\d\.(?:0[1-9]|1[0-2])"
+    return bool(_words_of_name(name) & _TIME_WORDS) and bool(cells.str.fullmatch(pattern).all())
 
 
 @cache
@@ -213,9 +221,17 @@ def by_format(cells: "Series", stated: str, language: str | None) -> "Series":
     """NaT where it does not fit. It need not have the time, the very separators or the year's length."""
     import pandas as pd
 
+    stated, weekday = stated.replace("%-", "%"), ""
+    if re.search("%[UWV]", stated) and not re.search("%[aAwu]", stated):  # a week counts from its first day
+        stated, weekday = f"{stated} %w", " 0" if "%U" in stated else " 1"
+    try:
+        datetime.strptime(datetime.now(UTC).strftime(stated), stated)
+    except (ValueError, re.error) as error:
+        raise InputError(f"column_types has {stated!r}, which is no format of dates ({error}).") from None
+
     def whole(cell: str) -> datetime | None:
         with suppress(ValueError):
-            return datetime.strptime(cell, stated).replace(tzinfo=None)
+            return datetime.strptime(cell + weekday, stated).replace(tzinfo=None)
         return None
 
     days, times = _days_and_times(cells)
@@ -223,7 +239,7 @@ def by_format(cells: "Series", stated: str, language: str | None) -> "Series":
     formats = _with_any_separator(order.replace("%y", "%Y"), order.replace("%Y", "%y"))
     dates = pd.to_datetime(cells.map(whole))
     dates = _in_its_century(dates).values if "%y" in stated else dates
-    if dates.isna().any() and "%z" not in stated.lower():
+    if dates.isna().any() and not re.search("%[zZUWV]", stated):
         dates = dates.fillna(_read(days.map(lambda day: _normalised(day, language)), formats).values + times)
     return dates
 
@@ -252,7 +268,8 @@ def from_numbers(name: str, numbers: "Series") -> Dates | None:
         dates = pd.to_datetime(known.map("{:.0f}".format), format=digits, errors="coerce")
         if dates.dt.year.between(*_YEARS).all():
             return Dates(dates.reindex(numbers.index))
-    if any((known / unit).between(*_UNIX_SECONDS).all() for unit in (1, 1e3, 1e6, 1e9)):
+    seconds = _UNIX_SECONDS if is_named_as_date(name) else _UNIX_SECONDS_IF_VAGUE
+    if any((known / unit).between(*seconds).all() for unit in (1, 1e3, 1e6, 1e9)):
         return Dates(from_count(numbers, UNIX))
     if not is_named_as_date(name) or known.max() <= _YEARS[1]:
         return None

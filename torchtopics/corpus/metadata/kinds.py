@@ -9,7 +9,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from torchtopics.corpus.metadata import dates, numbers
-from torchtopics.corpus.metadata.cells import NO_VALUE, Doubt, as_cell, as_text, missing_groups, sample_of
+from torchtopics.corpus.metadata.cells import (
+    NO_VALUE,
+    Doubt,
+    Labelled,
+    as_cell,
+    as_text,
+    missing_groups,
+    sample_of,
+)
 from torchtopics.corpus.metadata.columns import name_key
 from torchtopics.errors import InputError
 
@@ -76,6 +84,7 @@ def _as_they_look(name: str, cells: "Series", hints: Hints, may_count: bool) -> 
     if sample_of(cells).str.contains(r"\d").mean() < 0.5:
         return None
     try:
+        may_count = may_count and not dates.are_dotted_months(name, cells)
         found = numbers.as_numbers(cells, hints.language) if may_count else None
         values, doubt = found or dates.as_dates(name, cells, hints.language, hints.day_first) or (None, None)
         if values is None and may_count and dates.is_named_as_date(name):
@@ -122,11 +131,27 @@ def _from_texts(name: str, values: "Series", hints: Hints, may_count: bool) -> "
     return found.reindex(places).reset_index(drop=True)
 
 
+def _from_labels(name: str, values: "Series", stated: str | None) -> "Series":
+    import pandas as pd
+
+    if stated in (numbers.POINT, numbers.COMMA):
+        return pd.Series([getattr(each, "number", each) for each in values], dtype=object)
+    labels = sorted({each for each in values if isinstance(each, Labelled)}, key=lambda each: each.rank)
+    if not stated and 0 < sum(each == each.number for each in labels) < len(labels):
+        doubt = Doubt("only some of its values have labels", numbers.POINT, TEXT)
+        logger.warning(f"The column {name!r} is read as groups: {doubt.about(name)}")
+    plain = [str(each) if each else None for each in values]
+    return pd.Series(pd.Categorical(plain, list(map(str, filter(None, labels)))))
+
+
 def typed(name: str, values: "Series", hints: Hints, may_count: bool = True) -> "Series":
     """``values`` are numbered from 0. A categorical's texts never become numbers, nor do those of labels."""
     import pandas as pd
 
-    values, stated = values.infer_objects(), hints.stated(name)
+    stated = hints.stated(name)
+    if values.dtype == object and Labelled in set(map(type, values)):
+        values = _from_labels(name, values, stated)
+    values = values.infer_objects()
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.dt.to_timestamp()
     if values.dtype.kind == "M" and stated != TEXT:

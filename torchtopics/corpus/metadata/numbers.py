@@ -58,11 +58,14 @@ def _require_no_lists(bare: "Series") -> None:
         raise Doubt(f"{','.join(pairs[0])} could be a number or a list", COMMA, "text")
 
 
-def _either_mark(bare: "Series", is_money: bool, language: str | None) -> tuple[str, Doubt | None]:
+def _either_mark(cells: "Series", bare: "Series", language: str | None) -> tuple[str, Doubt | None]:
     """For cells such as 1.200, whose only mark stands before three digits."""
-    example = bare[bare.str.contains("[.,]")].iloc[0]
-    if is_money:
-        return COMMA if "." in example else POINT, None
+    example = cells[bare.str.contains("[.,]")].iloc[0]
+    if re.search(_UNIT, example) and "%" not in example:  # $1,200 and 1.200 € are usual, but $3.599 is fuel
+        if "," in example and not example.lstrip("-")[0].isdigit():
+            return POINT, None
+        if "." in example and (example.lstrip("-")[0].isdigit() or "€" in example):
+            return COMMA, None
     doubt = Doubt(f"the mark in {example} could be that of decimals or of thousands", POINT, COMMA)
     if "," in example or language not in (None, "english") or bare.str.fullmatch(r"-?\d{2,3}").any():
         raise doubt
@@ -87,10 +90,9 @@ def as_numbers(cells: "Series", language: str | None) -> "tuple[Series, Doubt | 
     units = set(cells.str.extract(f"({_UNIT})")[0].fillna("")) if (bare != cells).any() else {""}
     if len(units - {""}) > 1 or {"%", ""} <= units:
         raise Doubt("its numbers have different units", kind, "text")
-    is_money = bool(units - {"", "%"})
     if readings[COMMA].notna().all() and not readings[COMMA].equals(readings[POINT]):
         if kind == POINT:
-            kind, doubt = _either_mark(bare, is_money, language)
+            kind, doubt = _either_mark(cells, bare, language)
         elif units == {""} and not any(re.search(r"[.\s]", cell) for cell in bare):
             _require_no_lists(bare)
     if units == {""}:

@@ -1,7 +1,7 @@
 """The tagged exports of bibliographic databases: RIS, Web of Science and PubMed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -22,6 +22,7 @@ _TAGS = {
     "doi": ("DO", "DI", ""),
 }
 _LISTS = ("authors", "keywords", "type")
+_END = "ER  - "
 
 
 def _parser(kind: str) -> Any:
@@ -31,9 +32,23 @@ def _parser(kind: str) -> Any:
         START_TAG, END_TAG = "PMID", ""
 
         def parse_line(self, line: str) -> tuple[str | None, str]:
-            return None if line.startswith(" ") and line.strip() else line[:4].strip(), line[6:].strip()
+            return line[:4].strip(), line[6:].strip()
 
     return {"ris": rispy.RisParser, "wos": rispy.WokParser, "pubmed": PubMedParser}[kind]
+
+
+def _mended(lines: Iterable[str], kind: str) -> Iterator[str]:
+    """With wrapped values on one line, and an end to each record, whether or not the file has it."""
+    whole = ""
+    for line in lines:
+        if kind != "ris" and line.startswith(" ") and line.strip() and not whole.startswith("AU "):
+            whole = f"{whole.rstrip()} {line.strip()}"
+            continue
+        yield whole
+        if line.startswith({"ris": "TY  -", "wos": "PT "}.get(kind, ())):
+            yield _END
+        whole = line
+    yield from (whole, "" if kind == "pubmed" else _END)
 
 
 def _cell(record: dict[str, Any], column: str, tags: list[str], separator: str) -> str:
@@ -51,7 +66,7 @@ def read_references(lines: Iterable[str], kind: str) -> Table:
         list_tags=[tag for tag in wanted if tag != parser.START_TAG],
         delimiter_tags_mapping={},
         skip_unknown_tags=True,
-    ).parse_lines(chain(lines, ["" if kind == "pubmed" else "ER  - "]))  # the last record may lack its end
+    ).parse_lines(_mended(lines, kind))
     rows = (
         [_cell(record, name, own, "; " if name in _LISTS else " ") for name, own in tags.items()]
         for record in records

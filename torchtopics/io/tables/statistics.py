@@ -1,12 +1,13 @@
 """The files of Stata, SPSS and R, as tables of texts. A labelled value is read as its label."""
 
 import io
+import re
 import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from torchtopics.corpus.metadata.cells import as_cell
+from torchtopics.corpus.metadata.cells import Labelled, as_cell
 from torchtopics.errors import InputError
 from torchtopics.io.files import File, import_extra, parsing, require_room
 from torchtopics.io.options import ReadOptions
@@ -14,22 +15,59 @@ from torchtopics.io.tables.headers import Table
 from torchtopics.io.tables.workbooks import chosen_sheet
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
+_STATA_PERIODS_A_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2}
 _R_COMPRESSIONS = {b"\x1f\x8b": ".gz", b"BZ": ".bz2", b"\xfd7": ".xz"}
 
 
-def _table(frame: "DataFrame") -> Table:
+def _cells(column: "Series", labels: dict[Any, str] | None) -> list[str]:
     """A single-precision number has only its own digits, so that Stata's 0.1 is 0.1."""
-    columns = [each.astype(str).astype(float) if each.dtype == "f4" else each for _, each in frame.items()]
-    return Table(list(map(str, frame.columns)), zip(*(map(as_cell, each) for each in columns), strict=True))
+    if column.dtype == "category":  # R's factor
+        levels = [Labelled.of(str(each), rank, str(each)) for rank, each in enumerate(column.cat.categories)]
+        return [levels[code] if code >= 0 else "" for code in column.cat.codes]
+    column = column.astype(str).astype(float) if column.dtype == "f4" else column
+    if not labels or labels.keys().isdisjoint(column):
+        return list(map(as_cell, column))
+    cells = {
+        value: Labelled.of(labels.get(value, as_cell(value)), rank, as_cell(value))
+        for rank, value in enumerate(sorted(set(column.dropna())))
+    }
+    return [cells.get(value, "") for value in column]
+
+
+def _table(frame: "DataFrame", labels: dict[str, dict[Any, str]] | None = None) -> Table:
+    columns = (_cells(column, (labels or {}).get(name)) for name, column in frame.items())
+    return Table(list(map(str, frame.columns)), zip(*columns, strict=True))
+
+
+def _stata_dates(counts: "Series", form: str) -> "Series":
+    """Stata counts from 1960, in the unit that the column's display format names."""
+    import pandas as pd
+
+    if not (unit := re.match(r"%-?(?:t([cCdwmqh])|d)", form)):
+        return counts
+    if unit[1] not in _STATA_PERIODS_A_YEAR:
+        return pd.to_datetime(
+            counts.astype(float), unit="ms" if unit[1] in ("c", "C") else "D", origin="1960"
+        )
+    known, n_periods = counts.dropna().astype(int), _STATA_PERIODS_A_YEAR[unit[1]]
+    years, periods = 1960 + known // n_periods, known % n_periods
+    if unit[1] == "w":
+        return pd.to_datetime({"year": years, "month": 1, "day": 1}) + pd.to_timedelta(7 * periods, "D")
+    return pd.to_datetime({"year": years, "month": 1 + periods * 12 // n_periods, "day": 1})
 
 
 def read_stata(file: File, options: ReadOptions) -> Table:
     pyreadstat = import_extra("pyreadstat", "statistics")
     with parsing(file.name, "a Stata file"):
         content = io.BytesIO(file.read())
-        return _table(pyreadstat.read_dta(content, apply_value_formats=True, encoding=options.encoding)[0])
+        frame, about = pyreadstat.read_dta(
+            content, disable_datetime_conversion=True, encoding=options.encoding
+        )
+        for name, form in about.original_variable_types.items():
+            frame[name] = _stata_dates(frame[name], form or "")
+        return _table(frame, about.variable_value_labels)
 
 
 def read_spss(file: File, options: ReadOptions) -> Table:
@@ -39,7 +77,8 @@ def read_spss(file: File, options: ReadOptions) -> Table:
         about = pyreadstat.read_sav(content, metadataonly=True)[1]
         require_room(8 * (about.number_rows or 0) * about.number_columns, file.name)
         content.seek(0)
-        return _table(pyreadstat.read_sav(content, apply_value_formats=True, encoding=options.encoding)[0])
+        frame, about = pyreadstat.read_sav(content, encoding=options.encoding)
+        return _table(frame, about.variable_value_labels)
 
 
 def _r_dates(days: Any, attributes: Any) -> Any:

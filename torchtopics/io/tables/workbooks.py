@@ -27,14 +27,18 @@ _MOST_BLANKS, _BLANKS_A_ROW = (
 _ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # a control character, such as a line break's _x000D_
 
 
-def _shown(cell: Any) -> str:
+def _padded(value: Any, number_format: str) -> str:
     """An id such as 007 is a number with the format 000."""
+    text = as_cell(value)
+    return text.zfill(len(number_format)) if text.isdecimal() and set(number_format) == {"0"} else text
+
+
+def _shown(cell: Any) -> str:
     if cell.value is None or cell.data_type == "e":
         return ""
     if isinstance(cell.value, str):
         return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), cell.value)
-    zeros = cell.number_format if isinstance(cell.value, int) and set(cell.number_format) == {"0"} else ""
-    return as_cell(cell.value).zfill(len(zeros))
+    return _padded(cell.value, cell.number_format)
 
 
 def _require_value(cell: Any, as_written: Any, name: str) -> None:
@@ -82,17 +86,24 @@ def _xlsx_sheets(file: File) -> Sheets:
 
 
 def _xls_sheets(file: File) -> Sheets:
-    import pandas as pd
-
-    import_extra("python_calamine", "excel")
+    xlrd = import_extra("xlrd", "excel")
     with parsing(file.name, "an .xls workbook"):
-        as_they_are = {"header": None, "dtype": object, "na_filter": False}
-        frames = pd.read_excel(io.BytesIO(file.read()), sheet_name=None, engine="calamine", **as_they_are)
+        book = xlrd.open_workbook(file_contents=file.read(), formatting_info=True, logfile=io.StringIO())
 
-    def rows_of(frame: Any) -> Callable[[], Rows]:
-        return lambda: (list(map(as_cell, row)) for row in frame.itertuples(index=False))
+    def shown(cell: Any) -> str:
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            return str(xlrd.xldate_as_datetime(cell.value, book.datemode))
+        if cell.ctype == xlrd.XL_CELL_NUMBER:
+            form = book.format_map[book.xf_list[cell.xf_index].format_key]
+            return _padded(cell.value, form.format_str or "")
+        return {xlrd.XL_CELL_ERROR: "", xlrd.XL_CELL_BOOLEAN: str(bool(cell.value))}.get(
+            cell.ctype, cell.value
+        )
 
-    return {title: rows_of(frame) for title, frame in frames.items()}
+    def rows_of(sheet: Any) -> Callable[[], Rows]:
+        return lambda: (list(map(shown, row)) for row in sheet.get_rows())
+
+    return {sheet.name: rows_of(sheet) for sheet in book.sheets()}
 
 
 def chosen_sheet(titles: list[str], options: ReadOptions, name: str) -> str:
