@@ -60,6 +60,11 @@ def _training(applied: Applied) -> list[str]:
     sentences += ["That fit continued an earlier one."] * fit.trained.continued
     if seeds := model.get_params().get("seed_words"):
         sentences.append(f"Seed words guided {len(seeds)} of the topics.")
+    if census := model.census_:
+        found = (
+            "was a guess, since too few recurred" if census.firmness == "guess" else "is that which recurred"
+        )
+        sentences.append(f"The number of topics {found} in quick fits on disjoint halves of the corpus.")
     if model.n_starts_ > 1:
         sentences.append(f"It began from the topics that {model.n_starts_} quick fits voted for.")
     if fit.n_chains > 1:

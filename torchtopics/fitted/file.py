@@ -13,6 +13,7 @@ from torchtopics.errors import InputError
 from torchtopics.fitted.fit import Fit, Merge
 from torchtopics.fitted.migrations import upgrade
 from torchtopics.fitted.trained import Trained
+from torchtopics.inference.consensus.recurrence import Census
 from torchtopics.io.model_file import FORMAT_VERSION, read_model_file, write_model_file
 from torchtopics.training.result import Result
 
@@ -53,6 +54,7 @@ def write(stored: Stored, path: PathLike) -> None:
         "names": fit.names,
         "design": fit.design and asdict(fit.design),
         "encoder": fit.encoder,
+        "census": fit.census and fit.census._asdict(),
         "trained": {name: each for name, each in vars(trained).items() if name not in by_document},
         "merge": fit.merge and {"groups": fit.merge.groups, "settings": fit.merge.settings},
         "checkpoint": stored.unfinished and asdict(stored.unfinished) | {"converged": result.converged},
@@ -102,6 +104,7 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
         names=header["names"],
         design=header["design"] and Design(**header["design"]),
         encoder=header["encoder"],
+        census=Census(**header["census"]) if header.get("census") else None,
         merge=header["merge"] and Merge(group("unmerged/"), **header["merge"]),
     )
     if any(len(array) != fit.n_chains for array in fit.arrays.values()):

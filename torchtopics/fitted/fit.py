@@ -14,6 +14,7 @@ from torchtopics.fitted.arrays import Array, Group
 from torchtopics.fitted.matching import match_chains, recurrence
 from torchtopics.fitted.trained import Trained
 from torchtopics.fitted.words import relevance, top_columns
+from torchtopics.inference.consensus.recurrence import Census
 from torchtopics.training.result import VOTE_CHANCES, Result
 
 Arrays = dict[str, np.ndarray]  # by attribute
@@ -52,6 +53,7 @@ class Fit:
     design: Design | None = None  # of the covariates
     encoder: str | None = None  # the one that training took, since it was given no encoder and no embeddings
     merge: Merge | None = None
+    census: Census | None = None  # if the number of topics was found
     # These two come from the model's class, when it adopts the fit.
     declared: Mapping[str, Array] = field(default_factory=dict)
     has_probabilities: bool = True

@@ -18,6 +18,7 @@ from torchtopics.fitted.arrays import Array, add, least, mean_topic
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.words import top_columns
+from torchtopics.inference.consensus.recurrence import Census
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
 from torchtopics.ops.backends import Ops
 from torchtopics.training.runtime import Runtime
@@ -42,6 +43,7 @@ class FittedModel(BaseEstimator):
     vocabulary_: list[str] | None = from_fit("vocabulary")
     text_settings_: Any = from_fit("text")
     topic_stability_: np.ndarray | None = from_fit("stability")
+    census_: Census | None = from_fit("census")
     vote_chances_ = Array("K", merge=least, optional=True)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -88,6 +90,10 @@ class FittedModel(BaseEstimator):
             if np.ndim(getattr(self, "alpha", 0)) == 2:  # a row for each chain
                 chain.set_params(alpha=chain.alpha_)
         return chains
+
+    @property
+    def n_topics_(self) -> int:
+        return len(self.components_)
 
     @property
     def n_features_in_(self) -> int:

@@ -28,12 +28,15 @@ from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.names import SETTINGS_BY_TOPIC, all_groups, merged_settings, with_names
 from torchtopics.fitted.pyldavis import pyldavis_arguments
 from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.consensus.census import Descending
 from torchtopics.inference.modules import Merged
+from torchtopics.inference.start import Start
 from torchtopics.models.callbacks import Callback
 from torchtopics.models.shared import registry
 from torchtopics.models.shared.docstrings import with_shared_entries
 from torchtopics.models.shared.fitting import Fitting
 from torchtopics.models.shared.resampling import resample
+from torchtopics.ops.backends import Ops
 from torchtopics.ops.selection import BACKENDS, select_device, select_threads
 from torchtopics.report.page import Report, report_on
 from torchtopics.training.runtime import Runtime
@@ -53,7 +56,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
 
     Parameters
     ----------
-    n_topics : int
+    n_topics : int or "auto"
+        "auto", for LDA, PLSA and ``EmbeddingTopics``, takes as many as recur in separate halves of the texts.
     max_iter : int
         The most iterations that training may take.
     n_chains : int
@@ -91,7 +95,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         The topic proportions of the training documents.
     history_, history_iter_ : arrays
         The objective, and the iterations at which it was evaluated.
-    n_iter_, n_starts_, backend_, vocabulary_
+    n_topics_, n_iter_, n_starts_, backend_, vocabulary_
+    census_ : named tuple, or None unless ``n_topics="auto"``
+        ``n_topics``, the ``fewest`` and ``most`` that would do nearly as well, ``recurrence``, and
+        ``firmness``: "clear", "rough" or "guess". Printed, it is a sentence.
     chains_ : list of fitted models
         Each has its topics in the order of their partners in the reported chain.
     topic_names_ : K strings
@@ -100,11 +107,12 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     """
 
     _fitted_names: ClassVar[tuple[str, ...]] = ()  # fitted arrays that are not declared as an `Array`
+    can_count: ClassVar[bool] = False  # whether it takes n_topics="auto", and so has `_census_members`
     _has_kernels: ClassVar[bool] = False  # or else it runs on tensor ops only
     _shortest_voted: ClassVar[int] = 50  # the smallest `max_iter` with which "auto" votes
 
     # A model that lacks one of these arguments behaves as if it had this value.
-    n_topics: int = field(default=10, kw_only=False)
+    n_topics: Any = field(default=10, kw_only=False)
     max_iter: Any = 200
     n_chains: int = 1
     n_starts: int | str = "auto"
@@ -147,11 +155,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         """For "auto": as many as take about twice the time of a fit from a single start."""
         return 1
 
+    def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> Descending:
+        raise NotImplementedError
+
     def _module(self) -> torch.nn.Module:
         raise InputError(f"{type(self).__name__} has no form as a torch.nn.Module.")
 
     def _check_settings(self) -> None:
-        checks.whole("n_topics", self.n_topics, 1, MAX_TOPICS)
+        if not (self.finds_number and self.can_count):
+            checks.whole("n_topics" + ', if not "auto",' * self.can_count, self.n_topics, 1, MAX_TOPICS)
         checks.whole("max_iter", self.iteration_limit, 1, 10**7)
         checks.whole("n_chains", self.n_chains, 1, 2**20)
         if self.n_starts != "auto":
@@ -221,9 +233,18 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     def _learn(self, corpus: Corpus, resume: PathLike | None) -> Fit:
         return self._fitting(corpus, resume).run(self._tolerance())
 
-    def _fitting(self, corpus: Corpus, resume: PathLike | None) -> Fitting:
+    def _fitting(self, corpus: Corpus, resume: PathLike | None, is_rehearsal: bool = False) -> Fitting:
         earlier_topics = self._earlier_topics(corpus) if self._is_warm() else None
-        return Fitting(self, corpus, self._recipe, self._resumed_recipe, earlier_topics, resume)
+        members = None if is_rehearsal else self._census_members
+        return Fitting(self, corpus, self._recipe_with, members, earlier_topics, resume)
+
+    def _recipe_with(self, n_topics: int, corpus: Corpus, warm: bool, stopped: Fit | None) -> Recipe:
+        sized = copy(self).set_params(n_topics=n_topics) if self.finds_number else self
+        return sized._resumed_recipe(corpus, warm, stopped) if stopped else sized._recipe(corpus, warm)
+
+    @property
+    def finds_number(self) -> bool:
+        return isinstance(self.n_topics, str) and self.n_topics == "auto"
 
     def runtime(self) -> Runtime:
         device, n_threads = select_device(self.device, self._backend()), select_threads(self.n_jobs)
@@ -239,13 +260,13 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         """Raise whatever ``fit`` would raise before its first iteration."""
         self.check(corpus)
         with warnings.catch_warnings(action="ignore"):  # the fit itself repeats them
-            self._fitting(corpus, resume)
+            self._fitting(corpus, resume, is_rehearsal=True)
 
     def _is_warm(self) -> bool:
         return self.warm_start and self.__sklearn_is_fitted__()
 
     def _require_same_topics(self) -> None:
-        if len(self.components_) != self.n_topics:
+        if not self.finds_number and self.n_topics_ != self.n_topics:
             raise InputError(
                 f"Training further keeps the model's {len(self.components_)} topics, "
                 f"but n_topics is {self.n_topics}."
@@ -277,7 +298,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
             "callbacks": None,
             "verbose": False,
         }
-        quicker |= {"n_starts": 1, "random_state": self.fit_.result.seed}
+        quicker |= {"n_topics": self.n_topics_, "n_starts": 1, "random_state": self.fit_.result.seed}
         model = copy(self.chains_[self.fit_.best])
         return model.set_params(**{name: quicker[name] for name in quicker.keys() & model.get_params()})
 

@@ -16,6 +16,7 @@ from torchtopics.inference.consensus import directions
 from torchtopics.inference.embedded import mixture
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
+from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared.embedded import EmbeddingModel
 from torchtopics.models.shared.encoders import USUAL_ENCODER, Encoder
@@ -76,7 +77,7 @@ class EmbeddingTopics(EmbeddingModel):
     max_iter: int = 40
     tol: float = 5e-5
 
-    usual_encoder, _shortest_voted = USUAL_ENCODER, 10
+    usual_encoder, can_count, _shortest_voted = USUAL_ENCODER, True, 10
     weights_ = Array("K", merge=add, gives_sizes=True)
 
     def _check_settings(self) -> None:
@@ -95,14 +96,16 @@ class EmbeddingTopics(EmbeddingModel):
         seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
         settings = self._settings(self._centre(embeddings), seeds)
         recipe = mixture.recipe(corpus, embeddings, settings, self.n_chains, self.n_topics)
-        voters = partial(
-            directions.DirectionVoters,
-            corpus,
-            np.arange(len(corpus)),
-            lambda rows: centred(embeddings[rows], settings.mean),
+        voters = partial(self._census_members, corpus)
+        return replace(recipe, features=embeddings, n_starts=self._n_starts(corpus, warm), voters=voters)
+
+    def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> directions.DirectionVoters:
+        """Those of the vote too."""
+        embeddings = np.asarray(corpus.embeddings)
+        mean, rows = self._centre(embeddings), np.arange(len(corpus))
+        return directions.DirectionVoters(
+            corpus, rows, lambda some: centred(embeddings[some], mean), ops, start
         )
-        n_starts = self._n_starts(corpus, warm)
-        return replace(recipe, features=embeddings, n_starts=n_starts, voters=voters)
 
     @property
     def method_in_words(self) -> str:

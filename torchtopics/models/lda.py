@@ -26,6 +26,7 @@ from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.prior import DocumentPrior
+from torchtopics.inference.start import Start
 from torchtopics.models.base import TopicModel, estimator
 from torchtopics.models.shared import draws
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
@@ -141,7 +142,7 @@ class LDA(OnlineModel):
     seed_words: Sequence[Sequence[str]] | None = None
     seed_weight: float = 0.01
 
-    has_posterior = _has_kernels = True
+    has_posterior = can_count = _has_kernels = True
     topic_word_counts_ = Array("KV", merge=add, gives_sizes=True)
     doc_topic_counts_ = Array("DK", merge=add)
     alpha_ = Array("K", merge=add)
@@ -196,7 +197,10 @@ class LDA(OnlineModel):
     def _priors(self, warm: bool) -> tuple[np.ndarray, float]:
         alpha = (self.alpha_ if warm else _FIRST_ALPHA) if _is_auto(self.alpha) else self.alpha
         beta = (self.beta_ if warm else _FIRST_BETA) if _is_auto(self.beta) else self.beta
-        return checks.alpha_table(alpha, self.n_chains, self.n_topics), checks.number("beta", beta, 1e-6, 1e6)
+        if self.finds_number and np.ndim(alpha) and np.shape(alpha)[-1] > 1:
+            raise InputError('With an alpha for each topic, n_topics must be their number, and not "auto".')
+        table = checks.alpha_table(alpha, self.n_chains, 1 if self.finds_number else self.n_topics)
+        return table, checks.number("beta", beta, 1e-6, 1e6)
 
     def _check_corpus(self, corpus: Corpus) -> None:
         super()._check_corpus(corpus)
@@ -247,6 +251,9 @@ class LDA(OnlineModel):
         work = _VOTE_WORK * corpus.lengths.sum() * (_TOKEN_WORK + min(self.n_topics, gibbs.SPARSE_FROM))
         return words.affordable(corpus, self.n_topics, work)
 
+    def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:
+        return words.WordVoters(corpus, 0, ops, start)
+
     def _schedule(self, warm: bool, voted: bool) -> Schedule:
         if not voted:
             return Schedule.of(self.iteration_limit, self.burn_in, self.n_samples, warm)
@@ -260,7 +267,7 @@ class LDA(OnlineModel):
         """On a large corpus the sampler gets fewer sweeps, down to a quarter."""
         model = super().stand_in()
         if self.method == "gibbs" and self.burn_in is None and self.n_samples is None:
-            affordable = int(_STAND_IN_WORK / (self.topic_word_counts_.sum(dtype=float) * self.n_topics))
+            affordable = int(_STAND_IN_WORK / (self.topic_word_counts_.sum(dtype=float) * self.n_topics_))
             most = self.iteration_limit
             model.set_params(max_iter=min(most, max(most // 4, affordable, _FEWEST_STAND_IN_SWEEPS)))
         return model

@@ -15,6 +15,7 @@ from torchtopics.inference.consensus import words
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.plsa import em
+from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared import draws
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
@@ -66,7 +67,7 @@ class PLSA(OnlineModel):
     seed_words: Sequence[Sequence[str]] | None = None
     seed_weight: float = 0.01
 
-    has_posterior = _has_kernels = True
+    has_posterior = can_count = _has_kernels = True
     background_ = Array("V")
     topic_sizes_ = Array("K", merge=add, gives_sizes=True)
 
@@ -90,6 +91,9 @@ class PLSA(OnlineModel):
     def _usual_starts(self, corpus: Corpus) -> int:
         work = _VOTE_WORK * corpus.counts.nnz * (_ENTRY_WORK + self.n_topics)
         return words.affordable(corpus, self.n_topics, work)
+
+    def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:
+        return words.WordVoters(corpus, 0, ops, start)
 
     def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
         """PLSA is LDA without priors. With weak ones it has a posterior, if the counts are whole."""

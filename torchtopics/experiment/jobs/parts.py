@@ -17,6 +17,7 @@ from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import MODEL_KEYS, column_types
 from torchtopics.experiment.config.settings import Settings, arguments
 from torchtopics.experiment.output.folder import model_file
+from torchtopics.inference.consensus.census import FIRST_SIZES
 from torchtopics.io.files import files_in
 from torchtopics.models import TopicModel, load
 from torchtopics.models.shared.embedded import EmbeddingModel
@@ -124,7 +125,8 @@ def use_short_chains(settings: Settings, model: TopicModel, n_docs: int) -> None
     wanted = settings.task["model_defaults"].get("short_chains", {}).get(settings.model["name"])
     if not wanted or settings.warm_start or np.ndim(settings.model["alpha"]) == 2:
         return
-    n_chains = int(np.clip(_MOST_PROPORTIONS // (n_docs * model.n_topics), 1, wanted["n_chains"]))
+    n_topics = FIRST_SIZES[0] if model.finds_number else model.n_topics
+    n_chains = int(np.clip(_MOST_PROPORTIONS // (n_docs * n_topics), 1, wanted["n_chains"]))
     model.set_params(n_chains=n_chains, max_iter=wanted["max_iter"] * wanted["n_chains"] // n_chains)
 
 

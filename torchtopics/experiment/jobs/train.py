@@ -173,7 +173,8 @@ class TrainingRun:
                 choice.plot().savefig(folder / "search.png")
             metrics = self._fit_and_evaluate(folder, config)
             self._present(folder, metrics, choice)
-            add_to_record(folder, {"n_starts": self.model.n_starts_, "n_iter": self.model.n_iter_})
+            made = {name: getattr(self.model, f"{name}_") for name in ("n_topics", "n_starts", "n_iter")}
+            add_to_record(folder, made)
             (folder / CHECKPOINT).unlink(missing_ok=True)
         return metrics
 

@@ -3,7 +3,7 @@
 A member's topic is the set of its documents. Every rank makes the same members, from the same sample.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from torchtopics.corpus import Corpus
-from torchtopics.inference.consensus import merging, stability
+from torchtopics.inference.consensus import census, merging, stability
 from torchtopics.inference.consensus.vote import Pause, members_within
 from torchtopics.inference.spherical.kmeans import sample_rows, sample_size
 from torchtopics.inference.start import Start
@@ -28,9 +28,9 @@ UnitRows = Callable[[np.ndarray], Any]  # from documents' numbers to their unit 
 
 
 def _nearest(points: Tensor, centres: Tensor) -> Tensor:
-    """(M, D). On a CPU, a block's cosines stay in the cache."""
+    """(M, D), for points (D, F) or (M, D, F). On a CPU, a block's cosines stay in the cache."""
     step = max((2**18 if points.is_cpu else 2**26) // centres[..., 0].numel(), 1)
-    return torch.cat([(block @ centres.mT).argmax(2) for block in points.split(step)], dim=1)
+    return torch.cat([(block @ centres.mT).argmax(2) for block in points.split(step, -2)], dim=1)
 
 
 def _step(points: Tensor, sums: Tensor, seeded: Tensor) -> Tensor:
@@ -38,12 +38,23 @@ def _step(points: Tensor, sums: Tensor, seeded: Tensor) -> Tensor:
     centres = normalize(sums, dim=2)
     centres[:, : len(seeded)] = seeded
     nearest, sums = _nearest(points, centres), 1e-6 * centres  # so that a centre with no points stays
-    for own, clusters in zip(sums, nearest, strict=True):
+    for own, clusters, added in zip(sums, nearest, points.expand(len(sums), -1, -1), strict=True):
         if points.is_cpu:
-            own.index_add_(0, clusters, points)
+            own.index_add_(0, clusters, added)
         else:  # this call repeats exactly on a GPU
-            own.index_put_((clusters,), points, accumulate=True)
+            own.index_put_((clusters,), added, accumulate=True)
     return sums
+
+
+def _merged(sums: Tensor, n_pairs: int, n_seeded: int) -> Tensor:
+    numbers, n_left = merging.cheapest_pairs(merging.cluster_costs(sums), n_pairs, n_seeded)
+    return merging.merged(sums.mT, numbers, sums.new_zeros((len(sums), n_left, sums.shape[2])).mT).mT
+
+
+def _documents_of(points: Tensor, sums: Tensor) -> Tensor:
+    """Each cluster as the set of these points that are nearest to it, (M, K, D)."""
+    nearest = _nearest(points, normalize(sums, dim=2))
+    return points.new_zeros((*sums.shape[:2], nearest.shape[1])).scatter_(1, nearest[:, None], 1.0)
 
 
 def _seeded(corpus: Corpus, unit_rows: UnitRows, words: list[int]) -> np.ndarray:
@@ -57,6 +68,7 @@ class DirectionVoters:
     """They see a sample of the ``usable`` documents."""
 
     floor, at_once, calibration = 0.55, _AT_ONCE, stability.OF_DIRECTIONS
+    clearly, census_sample = 0.5, 1500
 
     def __init__(
         self, corpus: Corpus, usable: np.ndarray, unit_rows: UnitRows, ops: Ops, start: Start
@@ -83,13 +95,27 @@ class DirectionVoters:
         while sums.shape[1] > self._n_topics:
             pause()
             n_pairs = merging.pairs_a_round(sums.shape[1], self._n_topics)
-            numbers, n_left = merging.cheapest_pairs(merging.cluster_costs(sums), n_pairs, len(seeded))
-            fewer = sums.new_zeros((len(rngs), n_left, points.shape[1]))
-            sums = _step(points, merging.merged(sums.mT, numbers, fewer.mT).mT, seeded)
+            sums = _step(points, _merged(sums, n_pairs, len(seeded)), seeded)
         for _ in range(_LAST_STEPS):
             sums = _step(points, sums, seeded)
-        nearest = _nearest(points, normalize(sums, dim=2))
-        return points.new_zeros((len(rngs), self._n_topics, len(points))).scatter_(1, nearest[:, None], 1.0)
+        return _documents_of(points, sums)
+
+    @property
+    def n_documents(self) -> int:
+        return len(self._points)
+
+    def descend(self, samples: np.ndarray, first_size: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        """Both members of a pair are described by the documents of both."""
+        firsts = np.array([rng.choice(rows, first_size, replace=False) for rows in samples])
+        points, sums = (
+            self._points[torch.from_numpy(each).to(self._points.device)] for each in (samples, firsts)
+        )
+        both_halves = points.view(len(samples) // 2, -1, points.shape[2]).repeat_interleave(2, dim=0)
+        for _ in range(_FIRST_STEPS):
+            sums = _step(points, sums, self._seeded)
+        while True:
+            sums = _step(points, _merged(sums, census.pairs_a_step(sums.shape[1]), 0), self._seeded)
+            yield _documents_of(both_halves, sums)
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
         """Unit vectors. A topic without votes, as with more topics than documents, takes one document."""

@@ -5,7 +5,7 @@ makes the same members, so the vote does not depend on batches or ranks.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.corpus import Corpus
-from torchtopics.inference.consensus import merging, stability
+from torchtopics.inference.consensus import census, merging, stability
 from torchtopics.inference.consensus.vote import Pause, members_within
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
@@ -60,7 +60,7 @@ def _block_diagonal(counts: sp.csr_matrix, samples: np.ndarray) -> sp.csr_matrix
 
 
 class WordVoters:
-    calibration = stability.OF_WORDS
+    calibration, clearly, census_sample = stability.OF_WORDS, 1.0, 2500
 
     def __init__(self, corpus: Corpus, seed_count: int, ops: Ops, start: Start) -> None:
         self._ops, self._n_topics, self._n_columns = ops, start.n_topics, corpus.shape[1]
@@ -82,11 +82,12 @@ class WordVoters:
         unit = float(counts.data.mean()) if corpus.counts.dtype.kind == "f" else 1.0
         self._counts.data /= unit
         totals = np.bincount(self._counts.indices, self._counts.data, len(self._words))
-        self._n_tokens, self._shares = share * totals.sum(), totals / totals.sum()
+        self._mean_length, self._shares = totals.sum() / self._counts.shape[0], totals / totals.sum()
         own = replace(
             start, seed_words=[np.searchsorted(self._words, each).tolist() for each in start.seed_words]
         )
-        self._seeds = Seeds(*own.seed_places(ops.device), seed_count * self._n_tokens / corpus.lengths.sum())
+        seed_weight = seed_count * share * totals.sum() / corpus.lengths.sum()
+        self._seeds = Seeds(*own.seed_places(ops.device), seed_weight)
         self._seeded = self._seeded_topics(own)
 
         n_counts = (len(self._words) + self._n_docs) * ops.width(merging.first_size(start.n_topics))
@@ -106,11 +107,13 @@ class WordVoters:
             )
         return out[0]
 
-    def _first_members(self, samples: np.ndarray, rngs: Sequence[np.random.Generator]) -> Members:
+    def _first_members(
+        self, samples: np.ndarray, rngs: Sequence[np.random.Generator], n_topics: int
+    ) -> Members:
         """Each topic is a document plus the collection, and all have one size. Documents start empty."""
-        ops, n_topics, n_words = self._ops, merging.first_size(self._n_topics), len(self._words)
+        ops, n_words = self._ops, len(self._words)
         table, real = ops.zeros((len(rngs), n_words, ops.width(n_topics))), ops.pad(torch.ones(n_topics))
-        size, n_seeded = self._n_tokens / n_topics, self._seeded.shape[1]
+        size, n_seeded = self._mean_length * samples.shape[1] / n_topics, self._seeded.shape[1]
         first = torch.from_numpy(_COMMON * self._shares).to(real)[:, None] * real
         first[:, :n_seeded] += self._seeded
         table.copy_(first * (size / (1 + _COMMON)))
@@ -128,9 +131,17 @@ class WordVoters:
         doc_topic = ops.zeros((*samples.shape, len(real)))
         return Members(table, doc_topic, (size * real).repeat(len(rngs), 1), n_topics)
 
-    def _merged(self, members: Members) -> Members:
-        """After one round of merges."""
-        n_pairs = merging.pairs_a_round(members.n_topics, self._n_topics)
+    def _begun(
+        self, samples: np.ndarray, rngs: Sequence[np.random.Generator], n_topics: int
+    ) -> tuple[Entries, Members]:
+        """A member's documents are a row of ``samples``."""
+        ops, matrix = self._ops, _block_diagonal(self._counts, samples)
+        batch = Entries.from_matrix(matrix, index_words=ops.name != "numba").to(ops.device)
+        members = self._first_members(samples, rngs, n_topics)
+        ops.member_passes(batch, members, self._seeds, _FIRST_PASSES, True)
+        return batch, members
+
+    def _merged(self, members: Members, n_pairs: int) -> Members:
         costs = merging.merge_costs(self._ops, members)
         numbers, n_left = merging.cheapest_pairs(costs, n_pairs, self._seeded.shape[1])
         word_topic, doc_topic, sizes = (
@@ -142,16 +153,26 @@ class WordVoters:
     def fit(self, rngs: Sequence[np.random.Generator], pause: Pause) -> Tensor:
         ops = self._ops
         samples = np.sort([rng.choice(self._counts.shape[0], self._n_docs, replace=False) for rng in rngs])
-        matrix = _block_diagonal(self._counts, samples)
-        batch = Entries.from_matrix(matrix, index_words=ops.name != "numba").to(ops.device)
-        members = self._first_members(samples, rngs)
-        ops.member_passes(batch, members, self._seeds, _FIRST_PASSES, True)
+        batch, members = self._begun(samples, rngs, merging.first_size(self._n_topics))
         while members.n_topics > self._n_topics:
             pause()
-            members = self._merged(members)
+            members = self._merged(members, merging.pairs_a_round(members.n_topics, self._n_topics))
             ops.member_passes(batch, members, self._seeds, _PASSES_A_ROUND, False)
         ops.member_passes(batch, members, self._seeds, _LAST_PASSES, False)
         return members.word_topic[..., : self._n_topics].mT.contiguous()
+
+    @property
+    def n_documents(self) -> int:
+        return int(self._counts.shape[0])
+
+    def descend(self, samples: np.ndarray, first_size: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        """A topic's first word counts only as much as its second: in short texts any common word recurs."""
+        batch, members = self._begun(samples, rng.spawn(len(samples)), first_size)
+        while True:
+            members = self._merged(members, census.pairs_a_step(members.n_topics))
+            self._ops.member_passes(batch, members, self._seeds, _PASSES_A_ROUND, False)
+            topics = members.word_topic[..., : members.n_topics].mT.contiguous()
+            yield topics.clamp(max=topics.topk(min(2, topics.shape[2])).values[..., -1:])
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
         topics = np.zeros((len(elected), self._n_columns), np.float32)

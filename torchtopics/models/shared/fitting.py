@@ -3,10 +3,12 @@
 import contextlib
 import inspect
 import json
+import logging
 import secrets
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -23,19 +25,28 @@ from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.migrations import former_defaults
 from torchtopics.fitted.trained import Trained
 from torchtopics.inference.algorithm import Recipe
+from torchtopics.inference.consensus import census
+from torchtopics.inference.consensus.recurrence import Census
 from torchtopics.inference.start import Start
 from torchtopics.io.model_file import FORMAT_VERSION
 from torchtopics.models.callbacks import FollowsVote, Progress, ProgressBar, VoteProgress
 from torchtopics.models.shared import registry
 from torchtopics.models.shared.seeds import seed_columns
+from torchtopics.ops.backends import Ops
 from torchtopics.training.loop import Step, Training, VoteStep
+from torchtopics.training.ranks import Ranks
 from torchtopics.training.result import VOTE_CHANCES, Result
 
 if TYPE_CHECKING:
     from torchtopics.models.base import TopicModel
 
+logger = logging.getLogger(__name__)
+
 # These say how a fit runs, not what it computes, and may differ when it is resumed.
 RUNTIME_SETTINGS = ("device", "backend", "n_jobs", "batch_size", "distributed", "callbacks", "verbose")
+
+
+CensusMembers = Callable[[Corpus, Ops, Start], census.Descending]
 
 
 def _draw_seed(random_state: Any) -> int:
@@ -100,6 +111,22 @@ def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> tup
     return stored, found
 
 
+def _census(model: "TopicModel", corpus: Corpus, members: CensusMembers | None, seed: int) -> Census:
+    """Every rank takes the same one. Without ``members`` it is a guess, which is enough for a rehearsal."""
+    has_vectors = corpus.embeddings is not None and "encoder" in model.get_params()
+    n_documents = len(corpus) if has_vectors else int(corpus.has_words.sum())
+    if members is None:
+        return Census.guessed(census.guess_for(n_documents))
+    runtime = model.runtime()
+    ranks = Ranks.join(runtime.device) if runtime.distributed else Ranks()
+    start = Start(ranks.gather(seed)[0], 1, census.FIRST_SIZES[0])
+    with runtime.computing():
+        ops = runtime.ops(census.FIRST_SIZES[-1])
+        found = census.count_topics(partial(members, corpus, ops, start), n_documents, start.seed)
+    logger.info(found)
+    return found
+
+
 class Fitting:
     """Making one raises whatever can be known before the first iteration."""
 
@@ -107,8 +134,8 @@ class Fitting:
         self,
         model: "TopicModel",
         corpus: Corpus,
-        recipe_for: Callable[[Corpus, bool], Recipe],
-        resumed_recipe_for: Callable[[Corpus, bool, Fit], Recipe],
+        recipe_for: Callable[[int, Corpus, bool, Fit | None], Recipe],
+        census_members: CensusMembers | None,
         earlier_topics: np.ndarray | None,
         resume: PathLike | None,
     ) -> None:
@@ -118,7 +145,14 @@ class Fitting:
         self._model, self._corpus = model, corpus
         self._unfinished = (saved and saved.unfinished) or Unfinished(warm=earlier_topics is not None)
         warm = self._unfinished.warm
-        recipe = resumed_recipe_for(corpus, warm, saved.fit) if saved else recipe_for(corpus, warm)
+        seed = saved.fit.result.seed if saved else _draw_seed(model.random_state)
+        n_topics, self._census = model.n_topics, saved.fit.census if saved else None
+        if model.finds_number and (saved or warm):
+            n_topics = len(saved.fit.topics) if saved else model.n_topics_
+        elif model.finds_number:
+            self._census = _census(model, corpus, census_members, seed)
+            n_topics = max(self._census.n_topics, len(model.seed_words or ()))
+        recipe = recipe_for(n_topics, corpus, warm, saved.fit if saved else None)
         recipe = replace(recipe, keep_documents=model.keep_documents)
         self._design, self._trained = recipe.design, Trained.on(corpus, recipe.features)
         # Before format 6 an encoder saw only a long text's beginning, and so gave other embeddings.
@@ -137,14 +171,14 @@ class Fitting:
             }
             self._saved = replace(saved.fit.result, fitted=kept)
         self._max_iter = recipe.max_iter or model.iteration_limit
-        seed = self._saved.seed if self._saved else _draw_seed(model.random_state)
-        seeds = seed_columns(model.seed_words, corpus, model.n_topics)
-        start = Start(seed, model.n_chains, model.n_topics, seeds, earlier_topics)
+        seeds = seed_columns(model.seed_words, corpus, n_topics)
+        start = Start(seed, model.n_chains, n_topics, seeds, earlier_topics)
         self._training = Training(recipe, corpus, start, model.runtime())
 
     def _fit_of(self, result: Result) -> Fit:
         words, origin = self._corpus.vocabulary, self._corpus.origin
-        return Fit(result, words, origin.settings, self._trained, self._names, self._design, origin.encoder)
+        fit = Fit(result, words, origin.settings, self._trained, self._names, self._design, origin.encoder)
+        return replace(fit, census=self._census)
 
     def _model_of(self, result: Result) -> "TopicModel":
         return copy(self._model).adopt(self._fit_of(result))
