@@ -7,7 +7,7 @@ defaults:
   - override hydra/job_logging: none
 
 # null takes the task's default, or else the model's.
-n_topics: null
+n_topics: null # a number, or auto
 max_iter: null
 alpha: null
 beta: null
@@ -22,7 +22,10 @@ period: null # for dates: day, week, month, quarter, year or decade
 cluster: auto # a column whose documents are not independent, such as speech; or none
 weights: null # a column of survey weights
 correlations: false
-names: null # a topics.csv whose name column you have edited
+names: null # a topics.csv whose name or theme_name column you have edited
+n_themes: null # by default about the square root of the number of topics
+level: topics # or themes, to have the tables, findings and report of those
+drop: null # topics that task=transform leaves out, such as [3,7]
 
 device: auto
 backend: auto
@@ -42,6 +45,7 @@ checkpoint_seconds: 60
 doc_topics:
   format: csv # or parquet
   top: null # keep only this many topics of each document
+  text: true
 
 search:
   n_topics: null

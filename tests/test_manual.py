@@ -18,7 +18,7 @@ from torchtopics.models import TopicModel
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
-WITH_PYTHON = "README analysis data internals models report scale search short-texts switching tasks"
+WITH_PYTHON = "README analysis data internals models report scale search short-texts switching tasks taxonomy"
 THEMES = ["health care doctors insurance", "taxes small businesses budget", "card new payment bank"]
 
 
@@ -60,7 +60,7 @@ def test_a_pages_first_example_runs(page, files):
 
 @pytest.mark.parametrize("page", ["README", "command-line", "search"])
 def test_a_pages_commands_on_files_run(page, files, command):  # noqa: F811
-    lines = [line for block in blocks(page, "") for line in block.splitlines() if "dataset=file" in line]
+    lines = [line for block in blocks(page, "") for line in block.splitlines() if "dataset.path=" in line]
     for line in lines:
         arguments = shlex.split(line)[3:]
         outcome = command(*arguments, *["overwrite=true"] * ("output_dir=out" in arguments))

@@ -76,6 +76,7 @@ parts:
     title: "Held-out perplexity against α (not in the paper)"
     grid:
       task: topics
+      n_topics: 20
       dataset: [kos, ap]
       seed: [0, 1, 2]
     lines:

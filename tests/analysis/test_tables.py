@@ -45,9 +45,12 @@ def test_strays_and_unknown_words_show(kind):
     texts = ["rocket orbit satellite", "rocket puck orbit goalie", "the rocket zebra yak yak", "zebra", ""]
     frame = pd.DataFrame({"id": list("abcde"), "text": texts, "fit": range(5), "topic_0": 1})
     table = document_table(model, frame)
-    assert " ".join(table) == "id fit_ topic_0_ top_topic top_name fit unknown_share topic_0 topic_1"
+    assert " ".join(table) == (
+        "id fit_ topic_0_ text top_topic top_name theme theme_name fit unknown_share "
+        "theme_0 theme_1 topic_0 topic_1"
+    )
     assert table["unknown_share"].tolist() == pytest.approx([0, 0, 0.75, 1, np.nan], nan_ok=True)
-    assert table["fit"][0] > table["fit"][1] + 0.05 and table["top_topic"].isna().tolist() == [0, 0, 0, 1, 1]
+    assert table["fit"][0] > table["fit"][1] + 0.05 and (table["top_topic"] < 0).tolist() == [0, 0, 0, 1, 1]
     pruned = Corpus.from_texts(texts, min_df=2)
     assert document_table(model, pruned)["unknown_share"].equals(table["unknown_share"])
     if kind is LDA:

@@ -24,7 +24,7 @@ def test_each_form_holds_the_models_proportions(command, kind, top):
     order = np.argsort(-theta, axis=1, kind="stable")[:, : top or 1]
     assert table["id"].tolist()[-2:] == ["119", "empty"]
     topics = table.filter(regex="^top_topic").to_numpy()
-    assert np.array_equal(topics[:-1], order[:-1]) and np.isnan(topics[-1]).all()
+    assert np.array_equal(topics[:-1], order[:-1]) and (topics[-1] == -1).all()
     expected = np.take_along_axis(theta, order, 1) if top else theta
     assert table.filter(regex="^top_share|^topic_").to_numpy() == pytest.approx(expected, rel=1e-4)
 

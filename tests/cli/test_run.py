@@ -50,7 +50,9 @@ def test_the_headline_command(command):
         100,
         0.5,
     )
-    assert [row["top_words"].split() for row in rows(folder / "topics.csv")] == model.readable_words(20)
+    written = {int(row["topic"]): row["top_words"].split() for row in rows(folder / "topics.csv")}
+    assert written == dict(enumerate(model.readable_words(20)))
+    assert list(written) == sorted(written, key=lambda topic: (bool(model.topic_marks_[topic]), topic))
     assert (
         len({line.split()[0] for line in (folder / "run.trec").read_text().splitlines()})
         > 0.95 * found["n_queries"]
@@ -203,7 +205,7 @@ def test_transform_uses_the_models_own_text_settings(command):
         known["top_topic"],
         unknown["top_topic"],
         unknown["topic_0"],
-    ) == ("0", "", "0.5")
+    ) == ("0", "-1", "0.5")
 
 
 def test_search_then_warm_start(command):

@@ -89,14 +89,29 @@ def test_negative_bars_have_the_positive_ones_scale(visit):
     assert widths[1] / widths[0] == pytest.approx(-topic.min() / topic.max(), abs=0.01)
 
 
+def test_themes_open_into_their_topics(visit):
+    corpus = planted(200, 300, 12).corpus
+    model = LDA(12, max_iter=10, random_state=0).fit(corpus).set_themes(3, {0: "<b>First</b>"})
+    page, themes = visit(model.report(corpus)), analysis.theme_table(model, corpus)
+    assert page.locator("#list summary").count() == 3 and not page.locator("#list .topic:visible").count()
+    first = page.locator("#list details", has_text="<b>First</b>")
+    assert f"{themes['share'][0]:.1%}" in first.inner_text()
+    first.locator("summary").click()
+    assert list(map(int, page.locator("#list .topic:visible b").all_inner_texts())) == themes["topics"][0]
+    page.evaluate(f"location.hash = '#{themes['topics'][1][0]}'")
+    page.locator(f'#list [data-topic="{themes["topics"][1][0]}"]').wait_for()
+    assert themes["name"][1] in page.inner_text("#about")
+
+
 def test_links_history_and_keys(visit, many):
     page = visit(many, "#map")
-    order = [int(each) for each in page.locator("#list b").all_inner_texts()]
+    order = [int(each) for each in page.locator("#list b").all_text_contents()]
     assert chosen(page) == order[0] and len(order) == 60
     page.evaluate(f"location.hash = '#{order[-1]}'")
     page.locator(f"#name:text-is('Topic {order[-1]}')").wait_for()
     box, frame = (page.locator(each).bounding_box() for each in ('#list [aria-current="true"]', "#list"))
     assert frame["y"] <= box["y"] <= frame["y"] + frame["height"] - box["height"] + 1
+    page.click("#list summary >> nth=0")
     page.click(f'#list [data-topic="{order[3]}"]')
     for key in "ArrowDown", "ArrowDown", "ArrowUp":
         page.keyboard.press(key)
@@ -117,6 +132,7 @@ def test_the_slider_and_its_words_agree_after_leaving_and_returning(visit, many)
 
 def test_on_a_phone_a_tap_shows_its_topic(visit, many):
     page = visit(many, viewport={"width": 390, "height": 700}, has_touch=True, is_mobile=True)
+    page.tap("#list summary >> nth=0")
     page.tap("#list button >> nth=2")
     assert 0 <= page.locator("#name").bounding_box()["y"] < 100
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -169,5 +185,6 @@ def test_shares_and_effects_are_those_of_the_tables(visit):
 
 def test_it_works_in_a_notebooks_frame(visit, many):
     frame = visit(Report(many._repr_html_())).frame_locator("iframe")
+    frame.locator('#list details:has([data-topic="7"]) summary').click()
     frame.locator('#list [data-topic="7"]').click()
     assert frame.locator("#name").inner_text() == "Topic 7"

@@ -5,8 +5,9 @@ from torchtopics.analysis.paragraph import methods
 from torchtopics.analysis.plots.correlations import plot_correlations
 from torchtopics.analysis.plots.effects import plot_effects
 from torchtopics.analysis.plots.shares import plot_predictions, plot_prevalence
+from torchtopics.analysis.plots.themes import plot_tree
 from torchtopics.analysis.plots.words import plot_top_words, plot_wording
-from torchtopics.analysis.tables import document_table, topic_table, typical_documents
+from torchtopics.analysis.tables import document_table, theme_table, topic_table, typical_documents
 
 __all__ = [
     "correlations",
@@ -18,9 +19,11 @@ __all__ = [
     "plot_predictions",
     "plot_prevalence",
     "plot_top_words",
+    "plot_tree",
     "plot_wording",
     "predictions",
     "prevalence",
+    "theme_table",
     "top_words",
     "topic_table",
     "typical_documents",

@@ -71,7 +71,11 @@ def _training(applied: Applied) -> list[str]:
         sentences.append(
             f"Of {fit.n_chains} chains we report the best, and pool effects and predictions over all."
         )
-    if fit.merge:
+    if fit.merge and fit.merge.n_dropped:
+        sentences.append(
+            f"We dropped {fit.merge.n_dropped:,} of the topics, and rescaled the others' shares."
+        )
+    if fit.merge and max(map(len, fit.merge.groups)) > 1:
         sentences.append(f"We then merged the topics into {len(fit.topics):,}.")
     if (stability := fit.stability) is not None:
         sentences.append(

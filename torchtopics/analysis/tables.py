@@ -10,21 +10,27 @@ from scipy.stats import rankdata
 
 from torchtopics import checks
 from torchtopics.analysis.coherence import absent, npmi
+from torchtopics.analysis.examples import example_of
 from torchtopics.analysis.groups import FEW_PERIODS, Groups, group_names
 from torchtopics.analysis.typical import DocumentSummary, text_of, typical_in_groups
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied, require_model
 from torchtopics.fitted.document_fit import DocumentFit
+from torchtopics.fitted.fit import sums_by_group
+from torchtopics.fitted.marks import FEW
 from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.words import relevance, top_columns
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+FEW_TOPICS = 8  # so many are shown as one list, without their themes
 _COHERENCE_WORDS = 10
 _OUR_COLUMNS = (
     r"id|label|text|share|fit|unknown_share|topic|topic_\d+|topic_name|top_name|top_(topic|share)(_\d+)?"
+    r"|theme(_name|_\d+)?"
 )
 
 
@@ -56,20 +62,47 @@ def topic_rows(
         if summary:
             top, counts = top_columns(topics, _COHERENCE_WORDS, runtime.device), summary.applied.corpus.counts
             coherence, n_absent = npmi(top, counts, runtime.device), absent(top, counts).sum(axis=1)
-    own = model.fit_.own_columns(columns)
-    table = {
-        "topic": range(len(topics)),
-        "name": model.topic_names_,
-        "share": summary.shares if summary else model.fit_.shares(),
+    own, marks = model.fit_.own_columns(columns), np.array(model.topic_marks_, object)
+    words, shares = model.fit_.words_at(own), summary.shares if summary else model.fit_.shares()
+    table: dict[str, Any] = {"topic": range(len(topics)), "name": model.topic_names_, "share": shares}
+    if model.has_one_topic_a_text and (summary or len(model.doc_topic_)):
+        table["documents"] = (
+            summary.counts if summary else np.bincount(model.doc_topic_.argmax(1), minlength=len(topics))
+        )
+    if model.fit_.taxonomy.has_tree:
+        themes = model.topic_themes_
+        table |= {"theme": themes, "theme_name": np.array(model.theme_names_, object)[themes]}
+        table["theme_share"] = np.bincount(themes, shares)[themes]
+    table |= {
+        "mark": marks,
         "stability": np.nan if model.topic_stability_ is None else model.topic_stability_.astype(float),
-        "coherence": coherence,
+        "coherence": np.where(marks == FEW, np.nan, coherence),
         "absent_words": n_absent,
-        "words": model.fit_.words_at(own),
+        "words": words,
         "weights": [topic[row].tolist() for topic, row in zip(topics, own, strict=True)],
     }
     if topics.min() < 0:
         table["negative_words"] = model.readable_words(n_words, negative=True)
+    if summary and (corpus := summary.applied.corpus).origin.texts is not None:
+        commonest = model.readable_words(_COHERENCE_WORDS)
+        table["example"] = [
+            example_of(corpus, summary.typical(k)[0], each) for k, each in enumerate(commonest)
+        ]
     return pd.DataFrame(table)
+
+
+def by_size(topics: "DataFrame") -> "DataFrame":
+    """Rows of ``topic_table``, the largest first and the marked ones last."""
+    return topics.iloc[np.lexsort((-topics["share"], topics["mark"] != ""))]
+
+
+def theme_rows(topics: "DataFrame") -> "DataFrame":
+    """``theme_table``, from ``topic_table``."""
+    columns = {"name": ("theme_name", "first"), "share": ("theme_share", "first")}
+    columns |= {"documents": ("documents", "sum")} if "documents" in topics else {}
+    others: dict[str, Any] = {"topics": ("topic", list), "topic_names": ("name", list)}
+    others |= {"example": ("example", "first")} if "example" in topics else {}
+    return by_size(topics).groupby("theme").agg(**columns, **others).reset_index()
 
 
 def topic_table(
@@ -89,18 +122,33 @@ def topic_table(
     Returns
     -------
     DataFrame
-        ``topic``, ``name``, ``share``, ``stability`` (``topic_stability_``, or NaN), ``coherence`` (the NPMI
-        of the ten most probable words), ``absent_words`` (those of the ten that the corpus lacks), and the
-        lists ``words`` and ``weights``, the words' values in ``components_``. Signed topics also
+        ``topic``, ``name``, ``share``; ``documents``, if a text has one topic; ``theme``, ``theme_name`` and
+        ``theme_share``; ``mark`` (``topic_marks_``); ``stability`` (``topic_stability_``, or NaN);
+        ``coherence`` (the NPMI of the ten most probable words, or NaN for a topic of a few documents);
+        ``absent_words`` (those of the ten that the corpus lacks); the lists ``words`` and ``weights``, the
+        words' values in ``components_``; and ``example``, a sentence from the corpus. Signed topics also
         have ``negative_words``.
     """
-    summary = None if corpus is None else DocumentSummary(Applied(model, corpus), 1).gather()
+    summary = None if corpus is None else DocumentSummary(Applied(model, corpus)).gather()
     return topic_rows(require_model(model), summary, n_words, rank_by)
+
+
+def theme_table(model: FittedModel, corpus: Any = None) -> "DataFrame":
+    """A row for each theme. ``model.set_themes`` chooses their number.
+
+    Returns
+    -------
+    DataFrame
+        ``theme``, ``name``, ``share``, ``documents`` if a text has one topic, the lists ``topics`` and
+        ``topic_names`` by size, and with a corpus the ``example`` of the first of those.
+    """
+    require_model(model).fit_.taxonomy.tree  # noqa: B018 (it refuses a model that is too large)
+    return theme_rows(topic_table(model, corpus))
 
 
 def notebook_table(model: FittedModel) -> str:
     """The topics by size, as HTML."""
-    table = topic_rows(model, None).sort_values("share", ascending=False, kind="stable")
+    table = by_size(topic_rows(model, None))
     shown = table[["topic", "name", "share"]].assign(words=table["words"].str.join(", "))
     rows = shown.to_html(index=False, justify="left", formatters={"share": "{:.1%}".format})
     return f"<p>{html.escape(repr(model))}</p>{rows}"
@@ -121,7 +169,7 @@ def _about(corpus: Corpus, rows: slice | np.ndarray) -> "DataFrame":
 
 
 def document_rows(
-    applied: Applied, top: int | None = None, summary: DocumentSummary | None = None
+    applied: Applied, top: int | None = None, summary: DocumentSummary | None = None, with_text: bool = True
 ) -> Iterator[tuple["DataFrame", "DataFrame"]]:
     """``document_table`` a block at a time: its first columns, and its shares. Each is added to ``summary``.
 
@@ -130,23 +178,41 @@ def document_rows(
     import pandas as pd
 
     corpus, measure, has_topics = applied.corpus, DocumentFit(applied), applied.has_topics
-    names = np.array(applied.model.topic_names_, object)
+    model = applied.model
+    names = np.array([*model.topic_names_, None], object)  # each ends with what topic -1 has
+    if model.fit_.taxonomy.has_tree:
+        themes, theme_names = (
+            np.append(model.topic_themes_, -1),
+            np.array([*model.theme_names_, None], object),
+        )
+        groups = model.fit_.taxonomy.tree.groups()
     for docs, shares in applied.blocks():
         table, fit, whole = _about(corpus, docs), measure(docs, shares), corpus.whole_lengths[docs]
         if summary:
             summary.add(docs, shares, fit)
+        if with_text and corpus.origin.texts is not None:
+            table["text"] = list(map(as_text, corpus.origin.texts[docs]))
         best = shares.argmax(axis=1)[:, None] if top is None else top_columns(shares, top)
         ranks = ["", *(f"_{rank}" for rank in range(2, best.shape[1] + 1))]
-        for rank, topics in zip(ranks, best.T, strict=True):
-            table[f"top_topic{rank}"] = pd.Series(topics, table.index, "Int64").where(has_topics[docs])
-        table["top_name"] = pd.Series(names[best[:, 0]], table.index).where(has_topics[docs])
-        table["fit"] = fit.astype(float)
+        own = np.where(has_topics[docs, None], best, -1)
+        for rank, topics in zip(ranks, own.T, strict=True):
+            table[f"top_topic{rank}"] = topics
+        table["top_name"] = names[own[:, 0]]
+        if model.fit_.taxonomy.has_tree:
+            table["theme"] = themes[own[:, 0]]
+            table["theme_name"] = theme_names[themes[own[:, 0]]]
+        table["fit"] = np.where(has_topics[docs], fit, np.nan).astype(float)
         table["unknown_share"] = (1 - corpus.lengths[docs] / np.where(whole > 0, whole, np.nan)).clip(min=0)
-        if top is None:
-            yield table, pd.DataFrame(shares, table.index, copy=False).add_prefix("topic_")
-        else:
+        if top is not None:
             columns = [f"top_share{rank}" for rank in ranks]
             yield table, pd.DataFrame(np.take_along_axis(shares, best, axis=1), table.index, columns)
+            continue
+        parts = {"theme_": sums_by_group(shares, groups)} if model.fit_.taxonomy.has_tree else {}
+        frames = (
+            pd.DataFrame(each, table.index).add_prefix(name)
+            for name, each in (parts | {"topic_": shares}).items()
+        )
+        yield table, pd.concat(frames, axis=1)
 
 
 def document_table(model: FittedModel, corpus: Any) -> "DataFrame":
@@ -155,8 +221,9 @@ def document_table(model: FittedModel, corpus: Any) -> "DataFrame":
     Returns
     -------
     DataFrame
-        ``id``, ``label``, the metadata, ``top_topic``, ``top_name``, ``fit``, ``unknown_share``,
-        and the proportions ``topic_0``, ``topic_1``, ... ``fit`` is the mean log probability of
+        ``id``, ``label``, the metadata, ``text``, ``top_topic`` and ``top_name``, that topic's ``theme`` and
+        ``theme_name``, ``fit``, ``unknown_share``, and the proportions ``theme_0``, ... and ``topic_0``, ...
+        An empty document's topic and theme are -1. ``fit`` is the mean log probability of
         the document's known words, or for SAM, movMF and embeddings a cosine; it is low where no topic
         suits it. ``unknown_share`` is the part of its words that the model lacks.
     """

@@ -73,8 +73,10 @@ class DocumentSummary:
     def __init__(self, applied: Applied, n_typical: int = 6) -> None:
         corpus, n_topics = applied.corpus, len(applied.model.components_)
         self.applied, self._counted = applied, applied.has_topics
-        self._weights = typicality(corpus, applied.model.reads_embeddings)
+        self._weights = typicality(corpus, applied.model.reads_embeddings) * self._counted
         self._totals, self._n_typical = np.zeros(n_topics), n_typical
+        self.counts = np.zeros(n_topics, np.int64)  # the documents whose largest topic each one is
+        self._typical: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._merit, self._shares = np.zeros((2, 0, n_topics))
         self._docs = np.zeros((0, n_topics), np.int64)
 
@@ -87,6 +89,10 @@ class DocumentSummary:
 
     def add(self, block: slice, proportions: np.ndarray, fits: np.ndarray) -> None:
         self._totals += proportions[self._counted[block]].sum(axis=0, dtype=np.float64)
+        self.counts += np.bincount(
+            proportions.argmax(axis=1)[self._counted[block]], minlength=len(self.counts)
+        )
+        self._typical.clear()
         merit = proportions * self._weights[block, None]
         if self.applied.model.reads_embeddings:
             merit = merit * (1 + fits)[:, None]
@@ -106,10 +112,12 @@ class DocumentSummary:
 
     def typical(self, topic: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows of the corpus and their shares of the topic, largest first. None is empty or a copy."""
-        rows, shares = self._docs[self._merit[:, topic] > 0, topic], self._shares[:, topic]
-        places = np.array(_first_distinct(self.applied.corpus, rows, self._n_typical), int)
-        places = places[np.argsort(-shares[places], kind="stable")]
-        return rows[places], shares[places]
+        if topic not in self._typical:
+            rows, shares = self._docs[self._merit[:, topic] > 0, topic], self._shares[:, topic]
+            places = np.array(_first_distinct(self.applied.corpus, rows, self._n_typical), int)
+            places = places[np.argsort(-shares[places], kind="stable")]
+            self._typical[topic] = rows[places], shares[places]
+        return self._typical[topic]
 
 
 def text_of(corpus: Corpus, row: int) -> str:

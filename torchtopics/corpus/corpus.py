@@ -15,6 +15,7 @@ import scipy.sparse as sp
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
 from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.matrices import row_blocks, row_hashes, take_rows, to_csr
+from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import GivenMetadata, Metadata, as_labels, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
@@ -310,6 +311,15 @@ class Corpus:
     @property
     def has_words(self) -> np.ndarray:
         return np.asarray(np.diff(self.counts.indptr) > 0)
+
+    @property
+    def has_content(self) -> np.ndarray:
+        """False only for a blank text. One without words, such as an emoji, still has an embedding."""
+        filled, texts = np.ones(len(self), bool), self.origin.texts
+        if texts is not None:
+            wordless = np.flatnonzero(~self.has_words)
+            filled[wordless] = [bool(as_text(texts[row]).strip()) for row in wordless.tolist()]
+        return filled
 
     def note_empty(self) -> None:
         if n_empty := int((~self.has_words).sum()):

@@ -37,7 +37,16 @@ def _jobs(overrides: list[str]) -> list[tuple[str, ...]]:
     return jobs
 
 
+def _with_implied_dataset(arguments: list[str]) -> list[str]:
+    """A path alone means a file."""
+    keys = set(map(key_of, arguments))
+    is_implied = "dataset.path" in keys and keys.isdisjoint({"dataset", *_OF_A_RUN})
+    place = next((i for i, each in enumerate(arguments) if key_of(each) == "dataset.path"), 0)
+    return [*arguments[:place], *["dataset=file"] * is_implied, *arguments[place:]]
+
+
 def launch(arguments: list[str], hydra_main: Callable[[list[str]], None]) -> None:
+    arguments = _with_implied_dataset(arguments)
     flags = [each for each in arguments if each.startswith("-")]
     sweeping = not set(flags).isdisjoint(_SWEEP_FLAGS)
     if set(flags) - set(_SWEEP_FLAGS):  # --help, --config-dir and the like

@@ -53,7 +53,7 @@ class Applied:
     @property
     def has_topics(self) -> np.ndarray:
         """False for a document of which the model knows nothing."""
-        return np.asarray(self.corpus.has_words | self.model.reads_embeddings)
+        return self.corpus.has_content if self.model.reads_embeddings else self.corpus.has_words
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Bounded runs of documents, with their proportions."""
@@ -73,6 +73,9 @@ class Applied:
         if not self.model.reads_embeddings:
             self.corpus.note_empty()
         return self.model.infer(self.corpus.counts, self.features)
+
+    def predicted(self) -> np.ndarray:
+        return np.where(self.has_topics, self.transformed().argmax(axis=1), -1)
 
     def chains(self) -> Iterator[Self]:
         """The same documents under each chain."""
@@ -104,7 +107,7 @@ class Applied:
         if merge is None:
             return self.model.draw_proportions(corpus, differences, seed, use)
         places = {old: new for new, group in enumerate(merge.groups) for old in group}
-        renumbered = np.array([places[old] for old in range(len(places))])
+        renumbered = np.array([places.get(old, -1) for old in range(merge.n_unmerged)])
 
         def use_merged(draw: Draw) -> None:
             topics = None if draw.token_topics is None else renumbered[draw.token_topics]

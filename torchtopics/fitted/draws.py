@@ -31,7 +31,9 @@ class Differences:
 class Draw(NamedTuple):
     proportions: np.ndarray  # (D, K)
     expected: np.ndarray  # (D, K): what they would be without the words
-    token_topics: np.ndarray | None  # (N,), in the order of the counts; None if tokens have no topics
+    token_topics: (
+        np.ndarray | None
+    )  # (N,), in the order of the counts; -1 if dropped; None if tokens have none
 
 
 UseDraw = Callable[[Draw], None]

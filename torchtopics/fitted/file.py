@@ -13,6 +13,7 @@ from torchtopics.errors import InputError
 from torchtopics.fitted.fit import Fit, Merge
 from torchtopics.fitted.migrations import upgrade
 from torchtopics.fitted.trained import Trained
+from torchtopics.fitted.tree import Tree
 from torchtopics.inference.consensus.recurrence import Census
 from torchtopics.io.model_file import FORMAT_VERSION, read_model_file, write_model_file
 from torchtopics.training.result import Result
@@ -42,6 +43,7 @@ def write(stored: Stored, path: PathLike) -> None:
     trained = fit.trained.shortened(keep_documents=bool(fit.arrays["doc_topic_"].size))
     text = replace(fit.text, tokenizer=NOT_STORED) if fit.text and callable(fit.text.tokenizer) else fit.text
     by_document = {name: each for name, each in vars(trained).items() if isinstance(each, np.ndarray)}
+    tree = fit.taxonomy.tree if fit.taxonomy.has_tree and not stored.unfinished else fit.named_tree
     header = {
         "model": stored.name,
         **({"class": stored.outside_name} if stored.outside_name else {}),
@@ -52,6 +54,8 @@ def write(stored: Stored, path: PathLike) -> None:
         "n_starts": result.n_starts,
         "backend": result.backend,
         "names": fit.names,
+        "phrases": fit.phrases,
+        "tree": tree and tree._asdict(),
         "design": fit.design and asdict(fit.design),
         "encoder": fit.encoder,
         "census": fit.census and fit.census._asdict(),
@@ -104,6 +108,8 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
         names=header["names"],
         design=header["design"] and Design(**header["design"]),
         encoder=header["encoder"],
+        phrases=header.get("phrases", ()),
+        kept_tree=Tree(**header["tree"]) if header.get("tree") else None,
         census=Census(**header["census"]) if header.get("census") else None,
         merge=header["merge"] and Merge(group("unmerged/"), **header["merge"]),
     )

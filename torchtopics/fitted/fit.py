@@ -12,15 +12,15 @@ from torchtopics.corpus.text.settings import TextSettings, spelled
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, Group
 from torchtopics.fitted.matching import match_chains, recurrence
+from torchtopics.fitted.taxonomy import Taxonomy
 from torchtopics.fitted.trained import Trained
-from torchtopics.fitted.words import relevance, top_columns
+from torchtopics.fitted.tree import Tree
 from torchtopics.inference.consensus.recurrence import Census
 from torchtopics.training.result import VOTE_CHANCES, Result
 
 Arrays = dict[str, np.ndarray]  # by attribute
 Groups = Sequence[Sequence[int]]  # for each new topic, the old ones that it is made of
 
-_NAME_WORDS, _WORDLESS = 3, "(no words)"
 _ABOVE_PRIOR, _FAINT = (
     1.25,
     1e-3,
@@ -31,12 +31,32 @@ class Merge(NamedTuple):
     """What a merged fit was made from. New documents are read by these topics, and then summed."""
 
     arrays: Arrays  # with every chain in the reported one's order
-    groups: Groups
+    groups: Groups  # a topic that is in none was dropped
     settings: dict[str, Any]  # those that depend on the number of topics, as they were
 
+    @property
+    def n_unmerged(self) -> int:
+        return int(self.arrays["components_"].shape[1])
+
+    @property
+    def n_dropped(self) -> int:
+        return self.n_unmerged - sum(map(len, self.groups))
+
     def summed(self, proportions: np.ndarray) -> np.ndarray:
-        starts = np.cumsum([0, *map(len, self.groups[:-1])])
-        return np.add.reduceat(proportions[:, np.concatenate(self.groups)], starts, axis=1)
+        """Rows that sum to 1 again."""
+        sums = sums_by_group(proportions, self.groups)
+        return _rescaled(sums) if self.n_dropped else sums
+
+
+def sums_by_group(values: np.ndarray, groups: Groups) -> np.ndarray:
+    """Of the columns."""
+    starts = np.cumsum([0, *map(len, groups[:-1])])
+    return np.add.reduceat(values[:, np.concatenate(groups)], starts, axis=1)
+
+
+def _rescaled(proportions: np.ndarray) -> np.ndarray:
+    raised = proportions + np.float32(1e-30)
+    return np.asarray(raised / raised.sum(axis=-1, keepdims=True))
 
 
 def _stacked(chains: Sequence[Arrays]) -> Arrays:
@@ -54,6 +74,8 @@ class Fit:
     encoder: str | None = None  # the one that training took, since it was given no encoder and no embeddings
     merge: Merge | None = None
     census: Census | None = None  # if the number of topics was found
+    phrases: Sequence[Sequence[str]] = ()  # the collocations of the topics' top words
+    kept_tree: Tree | None = None  # from a file, or with the user's themes
     # These two come from the model's class, when it adopts the fit.
     declared: Mapping[str, Array] = field(default_factory=dict)
     has_probabilities: bool = True
@@ -119,11 +141,13 @@ class Fit:
         own = (self.document_totals() if totals is None else totals)[self.best]
         return np.asarray(own / own.sum())
 
-    def own_columns(self, columns: Iterable[np.ndarray]) -> list[np.ndarray]:
+    def own_columns(
+        self, columns: Iterable[np.ndarray], topics: np.ndarray | None = None
+    ) -> list[np.ndarray]:
         """Each topic's row, less the words that its texts lack. With embeddings, it may have none at all."""
         if not self.reads_embeddings:
             return list(columns)
-        topics = self.topics
+        topics = self.topics if topics is None else topics
         floors = _ABOVE_PRIOR * topics.min(axis=1) if self.has_probabilities else np.full(len(topics), _FAINT)
         return [row[topic[row] > floor] for topic, row, floor in zip(topics, columns, floors, strict=True)]
 
@@ -133,10 +157,13 @@ class Fit:
         return [spelled(map(name, row.tolist()), self.text) for row in columns]
 
     @cached_property
-    def word_names(self) -> list[str]:
-        scores = relevance(self.topics, self.sizes(), self.has_probabilities)
-        columns = self.own_columns(top_columns(scores, _NAME_WORDS))
-        return [", ".join(words) or _WORDLESS for words in self.words_at(columns)]
+    def taxonomy(self) -> Taxonomy:
+        return Taxonomy(self)
+
+    @property
+    def named_tree(self) -> Tree | None:
+        """It outlasts further training, as the topics' names do."""
+        return self.kept_tree if self.kept_tree and any(self.kept_tree.names) else None
 
     @property
     def given_names(self) -> list[str]:
@@ -189,4 +216,6 @@ class Fit:
             )
         chains = ({name: each[c] for name, each in merge.arrays.items()} for c in range(self.n_chains))
         arrays = _stacked([self._regroup(chain, merge.groups) for chain in chains])
-        return self.with_arrays(arrays, names=names, merge=merge)
+        if merge.n_dropped:
+            arrays["doc_topic_"] = _rescaled(arrays["doc_topic_"])
+        return self.with_arrays(arrays, names=names, merge=merge, kept_tree=None)

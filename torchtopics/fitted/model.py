@@ -31,6 +31,7 @@ def from_fit(path: str) -> Any:
 class FittedModel(BaseEstimator):
     has_probabilities = True  # topics are word distributions, rather than directions
     has_posterior: ClassVar[bool] = False  # from which its draws come, with a topic for each token
+    has_one_topic_a_text: ClassVar[bool] = False  # so that a topic's documents can be counted
     max_iter: Any
 
     components_ = Array("KV", merge=mean_topic)
@@ -77,7 +78,7 @@ class FittedModel(BaseEstimator):
         return (
             copy(self)
             .set_params(**merge.settings)
-            .adopt(self.fit_.with_arrays(merge.arrays, merge=None, names=()))
+            .adopt(self.fit_.with_arrays(merge.arrays, merge=None, names=(), kept_tree=None))
         )
 
     @property
@@ -101,10 +102,24 @@ class FittedModel(BaseEstimator):
 
     @property
     def topic_names_(self) -> list[str]:
-        """Those given to ``name_topics``; any other topic goes by its three most relevant words."""
+        """Those given to ``name_topics``; any other topic goes by its most relevant words and phrases."""
         with self.runtime().computing():
-            pairs = zip(self.fit_.given_names, self.fit_.word_names, strict=True)
+            pairs = zip(self.fit_.given_names, self.fit_.taxonomy.word_names, strict=True)
         return [given or words for given, words in pairs]
+
+    @property
+    def topic_marks_(self) -> list[str]:
+        with self.runtime().computing():
+            return list(self.fit_.taxonomy.marks)
+
+    @property
+    def topic_themes_(self) -> np.ndarray:
+        return self.fit_.taxonomy.tree.theme_of()
+
+    @property
+    def theme_names_(self) -> list[str]:
+        with self.runtime().computing():
+            return self.fit_.taxonomy.theme_names()
 
     def _top_columns(self, n: int, negative: bool) -> list[np.ndarray]:
         topics = -self.components_ if negative else self.components_

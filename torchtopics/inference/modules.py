@@ -107,9 +107,9 @@ class Merged(nn.Module):
 
     adding: Tensor
 
-    def __init__(self, unmerged: nn.Module, adding: np.ndarray) -> None:
+    def __init__(self, unmerged: nn.Module, adding: np.ndarray, rescales: bool) -> None:
         super().__init__()
-        self.unmerged = unmerged
+        self.unmerged, self.rescales = unmerged, rescales
         self.register_buffer("adding", torch.tensor(adding, dtype=torch.float32))
 
     @property
@@ -117,4 +117,5 @@ class Merged(nn.Module):
         return self.unmerged.get_parameter("topics")
 
     def forward(self, counts: Tensor) -> Tensor:
-        return product(self.unmerged(counts), self.adding)
+        sums = product(self.unmerged(counts), self.adding)
+        return torch.nn.functional.normalize(sums + 1e-30, 1, -1, 1e-30) if self.rescales else sums

@@ -1,14 +1,14 @@
 """The one base class of the estimators. It knows nothing of its children."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 
 from torchtopics import checks
@@ -22,10 +22,8 @@ from torchtopics.fitted.arrays import Array
 from torchtopics.fitted.completion import perplexity_of
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.file import PathLike
-from torchtopics.fitted.fit import Fit
+from torchtopics.fitted.fit import Fit, sums_by_group
 from torchtopics.fitted.inputs import extend_vocabulary, like, require_counts, to_corpus
-from torchtopics.fitted.model import FittedModel
-from torchtopics.fitted.names import SETTINGS_BY_TOPIC, all_groups, merged_settings, with_names
 from torchtopics.fitted.pyldavis import pyldavis_arguments
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.consensus.census import Descending
@@ -33,6 +31,7 @@ from torchtopics.inference.modules import Merged
 from torchtopics.inference.start import Start
 from torchtopics.models.callbacks import Callback
 from torchtopics.models.shared import registry
+from torchtopics.models.shared.arranging import ArrangedModel
 from torchtopics.models.shared.docstrings import with_shared_entries
 from torchtopics.models.shared.fitting import Fitting
 from torchtopics.models.shared.resampling import resample
@@ -48,7 +47,7 @@ with_probabilities = available_if(lambda model: model.has_probabilities)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel):
+class TopicModel(TransformerMixin, ArrangedModel):
     """The settings, methods and fitted attributes of every model.
 
     Documents may be a ``Corpus``, a SciPy or NumPy matrix, a dense or sparse tensor, strings, or
@@ -102,6 +101,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     chains_ : list of fitted models
         Each has its topics in the order of their partners in the reported chain.
     topic_names_ : K strings
+    topic_marks_ : K strings
+        "general talk", "few documents", or "" for a topic that is a subject.
+    topic_themes_, theme_names_
+        Each topic's theme, and the themes' names.
     topic_stability_ : (K,) array, or None with one start and one chain
         The estimated chance that a fit with another seed finds each topic again.
     """
@@ -163,7 +166,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
 
     def _check_settings(self) -> None:
         if not (self.finds_number and self.can_count):
-            checks.whole("n_topics" + ', if not "auto",' * self.can_count, self.n_topics, 1, MAX_TOPICS)
+            checks.whole("n_topics", self.n_topics, 1, MAX_TOPICS)
         checks.whole("max_iter", self.iteration_limit, 1, 10**7)
         checks.whole("n_chains", self.n_chains, 1, 2**20)
         if self.n_starts != "auto":
@@ -225,6 +228,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     def _train(self, corpus: Corpus, resume: PathLike | None = None) -> Self:
         self._check_corpus(corpus)
         self.adopt(self._learn(corpus, resume))
+        with self.runtime().computing():
+            self.adopt(replace(self.fit_, phrases=self.fit_.taxonomy.phrases_in(corpus.origin.texts)))
         if not self.reads_embeddings:
             corpus.note_empty()
         self._review()
@@ -312,6 +317,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
         return like(X, Applied(self, X).transformed())
 
+    def predict(self, X: Any) -> Any:
+        """The number of each document's largest topic, or -1 for one without known words."""
+        return like(X, Applied(self, X).predicted())
+
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """``fit(X).transform(X)``, also for an iterator, which can be read only once."""
         documents = list(X) if isinstance(X, Iterator) else X
@@ -328,7 +337,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
             raise InputError("A model that reads embeddings has no form as a torch.nn.Module.")
         if merge is None:
             return self._module()
-        return Merged(self.unmerged().as_module(), merge.summed(np.eye(sum(map(len, merge.groups)))))
+        adding = sums_by_group(np.eye(merge.n_unmerged), merge.groups)
+        return Merged(self.unmerged().as_module(), adding, rescales=bool(merge.n_dropped))
 
     @with_probabilities
     def perplexity(self, X: Any) -> float:
@@ -341,23 +351,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
         return -float(np.log(self.perplexity(X)))
 
     # Reading the topics.
-
-    def name_topics(self, names: Mapping[int, str | None] | Sequence[str | None]) -> Self:
-        """Name some topics, as in ``{3: "Health"}``, or all in a list. An empty name restores the words."""
-        return self.adopt(replace(self.fit_, names=with_names(self.fit_.given_names, names)))
-
-    def merge_topics(self, groups: Sequence[int] | Sequence[Sequence[int]]) -> Self:
-        """A new model in which each group of topics, such as ``[[1, 4], [2, 3, 7]]``, is one.
-
-        A group takes the place of its lowest number, and the first name that any of its topics was given.
-        The later topics move up to close the gaps. A group's share of any document is the sum of its topics'.
-        """
-        every, settings = all_groups(groups, len(self.components_)), self.get_params(False)
-        fit = self.fit_.merged(
-            every, {name: settings[name] for name in SETTINGS_BY_TOPIC if name in settings}
-        )
-        changed = merged_settings(settings, every, fit.arrays.get("alpha_"))
-        return copy(self).set_params(**changed).adopt(fit)
 
     def report(
         self,
@@ -394,10 +387,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FittedModel)
     def to_pyldavis(self, X: Any) -> dict[str, Any]:
         """The arguments of ``pyLDAvis.prepare``, for the non-empty documents of ``X``."""
         return pyldavis_arguments(Applied(self, X))
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

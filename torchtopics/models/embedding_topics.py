@@ -78,6 +78,7 @@ class EmbeddingTopics(EmbeddingModel):
     tol: float = 5e-5
 
     usual_encoder, can_count, _shortest_voted = USUAL_ENCODER, True, 10
+    has_one_topic_a_text = True
     weights_ = Array("K", merge=add, gives_sizes=True)
 
     def _check_settings(self) -> None:

@@ -77,6 +77,7 @@ class MovMF(spherical.SphericalModel):
     components_ = Array("KV", merge=_merged_direction)
     directions_ = Array("KF", merge=_merged_direction, optional=True)
     kappa_ = Array("K", merge=_merged_concentration)
+    has_one_topic_a_text = True
     weights_ = Array("K", merge=add, gives_sizes=True)
 
     def _algorithm(

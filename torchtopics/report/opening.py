@@ -5,18 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from torchtopics.corpus import Corpus
+from torchtopics.fitted.marks import FEW, GENERAL
 from torchtopics.fitted.model import FittedModel
 
 Metrics = dict[str, float]
 _SIGNIFICANT = 0.05
+_SHORT, _MANY_TEXTS, _MOST_LISTED = 12, 100, 10  # a median text's words; texts; topics in a sentence
 _NOTABLE = 0.01  # a difference in NMI or in the share of wrong labels
 _LAST_PART, _LEVEL = 0.2, 0.003  # of the iterations, and the share of the objective that they may still add
 
 
 class Opening(NamedTuple):
     run: str
+    taxonomy: str
     verdict: str
     training: str
+    advice: str
 
 
 def _outcome(gain: float, notable: bool) -> str:
@@ -119,6 +123,28 @@ def _training(model: FittedModel, metrics: Metrics) -> str:
     )
 
 
+def _taxonomy(model: FittedModel) -> str:
+    sentences = [str(model.census_)] if model.census_ and not model.fit_.merge else []
+    for mark, meaning in (GENERAL, "general talk"), (FEW, "only a few documents"):
+        if topics := [str(k) for k, own in enumerate(model.topic_marks_) if own == mark]:
+            listed = ", ".join(topics[:_MOST_LISTED]) + " and others" * (len(topics) > _MOST_LISTED)
+            subject = f"Topic {listed} holds" if len(topics) == 1 else f"Topics {listed} hold"
+            sentences.append(f"{subject} {meaning}.")
+    return " ".join(sentences)
+
+
+def _advice(model: FittedModel, corpus: Corpus) -> str:
+    if model.reads_embeddings or corpus.origin.texts is None or len(corpus) < _MANY_TEXTS:
+        return ""
+    if (length := np.median(corpus.whole_lengths)) > _SHORT:
+        return ""
+    return (
+        f"These texts are short, with about {length:.0f} words each besides stop words. "
+        "model=embedding usually finds better topics in such texts. It needs the embeddings extra, and "
+        "downloads a model of 90 MB."
+    )
+
+
 def opening(model: FittedModel, corpus: Corpus, name: str | None, metrics: Metrics) -> Opening:
     """A run that trained has ``train_seconds`` among its metrics."""
     kind, n_topics, seconds = type(model).__name__, len(model.components_), metrics.get("train_seconds")
@@ -131,4 +157,4 @@ def opening(model: FittedModel, corpus: Corpus, name: str | None, metrics: Metri
         run = f"These are the {n_topics:,} topics of a trained {kind} model in {documents}."
     else:
         run = f"{kind} found {n_topics:,} topics in {documents}, in {seconds:,.1f} s."
-    return Opening(run, verdict(metrics), _training(model, metrics))
+    return Opening(run, _taxonomy(model), verdict(metrics), _training(model, metrics), _advice(model, corpus))

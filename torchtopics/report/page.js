@@ -2,24 +2,33 @@
 const circles = layOut(440);
 const isNarrow = () => matchMedia("(max-width: 900px)").matches;
 const topicInAddress = () => (/^#\d+$/.test(location.hash) ? data.topics[+location.hash.slice(1)] : undefined);
-let chosen = topicInAddress() ?? bySize[0];
+const MARKS = {
+  "general talk": " It is general talk rather than a subject.",
+  "few documents": " It rests on a handful of documents.",
+};
+let chosen = null;
 let matches = null; // topic number -> its part of the searched words
 
 const rankedWords = (topic) => topic.rankings[byId("relevance").value].map((place) => topic.words[place]);
 const caption = (topic) => rankedWords(topic).slice(0, 10).map(([word]) => word).join(", ");
-const listed = () => (matches ? [...matches.keys()].map((number) => data.topics[number]) : bySize);
+const listed = () => (matches ? [...matches.keys()].map((number) => data.topics[number]) : inThemes.length ? inThemes : bySize);
+const firstTopic = listed().find(({ mark }) => !mark) ?? bySize[0];
+const largestShare = Math.max(...bySize.map(({ share }) => share));
+const buttonOf = (topic) => byId("list").querySelector(`[data-topic="${topic.number}"]`);
 
-function topicButton(topic, share = topic.share, largest = bySize[0].share) {
+function topicButton(topic, share = topic.share, largest = largestShare) {
   const size = make("span", { class: "size", style: `background-size:${(100 * share) / largest}% 100%` }, percent(share));
-  const text = make("span", { dir: "auto" }, make("strong", {}, topic.name), make("small", {}, caption(topic)));
-  const attributes = { class: "topic", "aria-current": topic === chosen, "data-topic": topic.number };
+  const note = make("em", {}, [texts(topic), topic.mark].filter(Boolean).join(" · "));
+  const text = make("span", { dir: "auto" }, make("strong", {}, topic.name), note, make("small", {}, caption(topic)));
+  const attributes = { class: topic.mark ? "topic marked" : "topic", "aria-current": topic === chosen, "data-topic": topic.number };
   const button = make("button", attributes, make("b", {}, topic.number), size, text);
   button.onclick = () => pick(topic);
   return button;
 }
 
 function drawList() {
-  byId("list").replaceChildren(...listed().map((topic) => (matches ? topicButton(topic, matches.get(topic.number), 1) : topicButton(topic))));
+  const button = (topic) => (matches ? topicButton(topic, matches.get(topic.number), 1) : topicButton(topic));
+  byId("list").replaceChildren(...(matches || !inThemes.length ? listed().map(button) : data.themes.map((theme) => themeGroup(theme, button))));
 }
 
 function searchButton(word) {
@@ -44,9 +53,13 @@ function drawDetail() {
   const longest = Math.max(...[...words, ...chosen.negative].flatMap(([, ...values]) => values.map(Math.abs)), 1e-30);
   const stability = chosen.stability === null ? ""
     : ` Its stability is ${chosen.stability.toFixed(2)}: the estimated chance that training again finds it.`;
+  const theme = themeOf.get(chosen.number);
+  const size = chosen.count === null ? `It makes up ${percent(chosen.share)} of the average document.`
+    : `It has ${texts(chosen)}, and a share of ${percent(chosen.share)}.`;
   byId("name").textContent = `Topic ${chosen.number}`;
   byId("rename").value = chosen.name;
-  byId("about").textContent = `It makes up ${percent(chosen.share)} of the average document.${stability}`;
+  byId("about").textContent = `${size}${theme ? ` Its theme is “${theme.name}”.` : ""}${stability}${MARKS[chosen.mark] ?? ""}`;
+  byId("example").textContent = quoted(chosen.example);
   drawBars(byId("words"), words, longest);
   drawBars(byId("negative"), chosen.negative, longest);
   byId("against").hidden = !chosen.negative.length;
@@ -62,7 +75,7 @@ function drawMap() {
   byId("map").replaceChildren(...bySize.map((topic) => {
     const { x, y, r } = circles[topic.number];
     const state = topic === chosen ? "chosen" : matches && !matches.has(topic.number) ? "dim" : "";
-    const group = shape("g", { class: state }, shape("title", {}, `${topic.number}: ${topic.name}`),
+    const group = shape("g", { class: state, style: themeOf.size ? hueOf(themeOf.get(topic.number)) : "" }, shape("title", {}, `${topic.number}: ${topic.name}`),
       shape("circle", { cx: x, cy: y, r }), shape("text", { x, y }, r > 7 ? topic.number : ""));
     group.onclick = () => pick(topic);
     return group;
@@ -70,12 +83,16 @@ function drawMap() {
 }
 
 // Scrolls the list alone, not the page.
-function show(topic) {
+function show(topic, opensTheme = true) {
   const list = byId("list");
   chosen = topic;
-  for (const button of list.children) button.setAttribute("aria-current", +button.dataset.topic === topic.number);
-  const current = list.querySelector('[aria-current="true"]');
-  if (current) {
+  for (const button of list.querySelectorAll(".topic")) button.setAttribute("aria-current", +button.dataset.topic === topic.number);
+  const current = buttonOf(topic), group = current?.closest("details");
+  if (group && opensTheme) {
+    group.open = true;
+    openThemes.add(themeOf.get(topic.number));
+  }
+  if (current && group?.open !== false) {
     list.scrollTop = Math.min(Math.max(list.scrollTop, current.offsetTop + current.offsetHeight - list.clientHeight), current.offsetTop);
   }
   drawDetail();
@@ -95,10 +112,10 @@ function pick(topic) {
 }
 
 function followAddress() {
-  const topic = location.hash ? topicInAddress() ?? chosen : bySize[0];
+  const topic = location.hash ? topicInAddress() ?? chosen ?? firstTopic : firstTopic;
   if (matches && !matches.has(topic.number)) byId("query").value = "";
   readSearch();
-  show(topic);
+  show(topic, Boolean(topicInAddress())); // a first look is of the themes alone
 }
 
 function readSearch() {
@@ -106,7 +123,7 @@ function readSearch() {
   const offers = query.unknown.length ? completions(query.unknown.at(-1)).map(searchButton) : [];
   matches = text ? topicsOf(query.found) : null;
   byId("found").replaceChildren(
-    text ? describeQuery(query) : "The percentage is a topic's share of the average document. Click a topic, or use the arrow keys.",
+    text ? describeQuery(query) : `The percentage is a share of the average document. Click a ${inThemes.length ? "theme or a " : ""}topic, or use the arrow keys.`,
     ...(offers.length ? [" Did you mean", ...offers] : []));
   drawList();
 }
@@ -127,10 +144,13 @@ function step(event) {
   const place = Math.min(Math.max(topics.indexOf(chosen) + move, 0), topics.length - 1);
   remember(topics[place], false);
   show(topics[place]);
-  if (event.target !== byId("query")) byId("list").children[place].focus({ preventScroll: true });
+  if (event.target !== byId("query")) buttonOf(topics[place]).focus({ preventScroll: true });
 }
 
 byId("run").textContent = data.run;
+byId("taxonomy").textContent = data.taxonomy;
+byId("advice").textContent = data.advice;
+byId("listed").textContent = inThemes.length ? "Themes and topics" : "Topics";
 byId("verdict").textContent = data.verdict;
 byId("levelled").textContent = data.training;
 byId("legend").textContent = data.signed
@@ -147,7 +167,7 @@ if (data.search) {
   byId("search").append(make("img", { alt: "The metric for each candidate", src: `data:image/svg+xml,${encodeURIComponent(data.search)}` }));
 }
 byId("query").oninput = search;
-byId("relevance").oninput = () => { drawList(); show(chosen); };
+byId("relevance").oninput = () => { drawList(); show(chosen, false); };
 byId("rename").oninput = ({ target }) => {
   rename(chosen, target.value);
   byId("typical").textContent = `Typical documents of “${chosen.name}”`;

@@ -26,7 +26,7 @@ from torchtopics.report.topics import topics_data
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_SCRIPTS = ("elements.js", "search.js", "charts.js", "findings.js", "names.js", "page.js")
+_SCRIPTS = ("elements.js", "search.js", "charts.js", "findings.js", "names.js", "themes.js", "page.js")
 _MOST_CURVES = 20
 
 

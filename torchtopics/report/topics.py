@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
+from torchtopics.analysis.tables import FEW_TOPICS, theme_rows
 from torchtopics.analysis.typical import DocumentSummary, excerpt, text_of
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import spelled
@@ -75,6 +76,22 @@ def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dic
     ]
 
 
+def _themes(table: "DataFrame") -> list[dict[str, Any]]:
+    """The largest first."""
+    if "theme" not in table or len(table) <= FEW_TOPICS:
+        return []
+    return [
+        {
+            "name": row.name,
+            "share": _rounded(row.share),
+            "count": int(row.documents) if "documents" in table else None,
+            "topics": row.topics,
+            "example": getattr(row, "example", ""),
+        }
+        for row in theme_rows(table).sort_values("share", ascending=False).itertuples()
+    ]
+
+
 def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
     model, corpus = summary.applied.model, summary.applied.corpus
     topics, shares, probabilities = model.components_, summary.shares, model.has_probabilities
@@ -99,6 +116,9 @@ def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
                 "number": k,
                 "name": row.name,
                 "share": _rounded(row.share),
+                "count": int(row.documents) if "documents" in table else None,
+                "mark": row.mark,
+                "example": getattr(row, "example", ""),
                 "at": [_rounded(each) for each in positions[k]],
                 "stability": None if np.isnan(row.stability) else _rounded(row.stability),
                 "words": [[names[w], _rounded(parts[k, w]), _rounded(overall[w])] for w in words],
@@ -110,6 +130,6 @@ def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
         )
     searchable = np.union1d(np.argsort(-overall, kind="stable")[:N_SEARCHABLE], rankings)
     searchable = searchable[np.argsort(-overall[searchable], kind="stable")]
-    return {"topics": described, "signed": not probabilities} | search_data(
+    return {"topics": described, "themes": _themes(table), "signed": not probabilities} | search_data(
         model, corpus, searchable, parts, names
     )

@@ -19,12 +19,24 @@ from torchtopics.tasks.topics import TopicQuality
 
 logger = logging.getLogger(__name__)
 
+_FLAT_SHARE, _FLAT = 0.02, 0.01  # differences that another seed or split often reverses
+
 
 @dataclass(frozen=True)
 class Choice:
     metric: str
     table: list[dict[str, Any]]  # a row for each candidate: its settings and its metrics
     best: dict[str, Any]  # the winner's settings
+
+    @property
+    def ties(self) -> list[dict[str, Any]]:
+        """The other settings within 2% of the best perplexity, or within 0.01 of another metric's best."""
+        scored = [({name: row[name] for name in self.best}, row[self.metric]) for row in self.table]
+        best = next(score for settings, score in scored if settings == self.best)
+        margin = _FLAT_SHARE * best if self.metric.endswith("perplexity") else _FLAT
+        return [
+            settings for settings, score in scored if settings != self.best and abs(score - best) <= margin
+        ]
 
     def plot(self) -> Any:
         """The metric against the candidates, as a matplotlib figure."""
@@ -86,6 +98,22 @@ def _warn_of_edges(settings: list[dict[str, Any]], best: dict[str, Any]) -> None
             )
 
 
+def _in_words(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def _warn_if_flat(choice: Choice) -> None:
+    if ties := choice.ties:
+        advice = ' n_topics="auto" counts the topics that recur.' * any(
+            each.get("n_topics") != choice.best.get("n_topics") for each in ties
+        )
+        warnings.warn(
+            f"The curve of {choice.metric} is flat: {'; '.join(map(_in_words, ties[:5]))} did about as "
+            f"well as {_in_words(choice.best)}, and another seed may choose differently.{advice}",
+            stacklevel=4,
+        )
+
+
 def choose(
     model: Estimator, validation: Task, settings: list[dict[str, Any]], metric: str | None
 ) -> tuple[Choice, TopicModel]:
@@ -101,17 +129,15 @@ def choose(
                 raise InputError(
                     f"This task and model have no metric {metric!r}. Use one of: {', '.join(metrics)}."
                 )
-            logger.info(
-                f"{', '.join(f'{name}={value}' for name, value in each.items())}: "
-                f"{metric} {metrics[metric]:.4f}"
-            )
+            logger.info(f"{_in_words(each)}: {metric} {metrics[metric]:.4f}")
             table.append(each | metrics)
             merit = -metrics[metric] if metric.endswith(("error", "perplexity")) else metrics[metric]
             if leader is None or merit > leader[0]:
                 leader = merit, each, fitted
     assert leader is not None and metric is not None
     _warn_of_edges(settings, leader[1])
-    return Choice(metric, table, leader[1]), leader[2]
+    _warn_if_flat(choice := Choice(metric, table, leader[1]))
+    return choice, leader[2]
 
 
 def search(
@@ -121,6 +147,7 @@ def search(
     n_topics: Sequence[int] | None = None,
     alpha: Sequence[float] | None = None,
     metric: str | None = None,
+    cluster: str | None = None,
 ) -> SearchResult:
     """Try every combination of ``n_topics`` and ``alpha``, and refit the best.
 
@@ -133,8 +160,15 @@ def search(
     metric : str, optional
         Any of the task's metrics. By default its headline: perplexity (NPMI for a model without
         word probabilities), map, nmi or error.
+    cluster : str, optional
+        A column whose documents are held out together. Otherwise passages of one speech, on both sides of the
+        split, reward topics that only remember that speech.
     """
-    task = data if isinstance(data, Task) else TopicQuality(data, held_out=0.2)
+    if cluster is not None and isinstance(data, Task):
+        raise InputError(
+            "A task has made its split already. Give cluster to TopicQuality, or pass documents."
+        )
+    task = data if isinstance(data, Task) else TopicQuality(data, held_out=0.2, cluster=cluster)
     validation, test = task.halves()
     choice, winner = choose(model, validation, candidates(model, n_topics, alpha), metric)
     refitted = clone(model).set_params(**choice.best)

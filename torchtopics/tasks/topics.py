@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from torchtopics import checks
+from torchtopics.analysis.clusters import ClusterChoice
 from torchtopics.analysis.coherence import absent, npmi
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_blocks
@@ -36,8 +37,16 @@ class _Trial(NamedTuple):
     others: Corpus
 
 
-def _train_of(held_out: float, seed: int, corpus: Corpus) -> Corpus:
-    return TopicQuality(corpus, held_out=held_out, seed=seed).train
+def _train_of(held_out: float, cluster: str | None, seed: int, corpus: Corpus) -> Corpus:
+    return TopicQuality(corpus, held_out=held_out, cluster=cluster, seed=seed).train
+
+
+def _whole_clusters(corpus: Corpus, column: str, size: int, rng: np.random.Generator) -> np.ndarray:
+    """The documents of random clusters: about so many, and at least one cluster but not all."""
+    clusters = ClusterChoice(corpus, np.arange(len(corpus)), column).for_no_term()
+    order = rng.permutation(clusters.size)
+    totals = np.bincount(clusters.numbers)[order].cumsum()[:-1]
+    return np.flatnonzero(np.isin(clusters.numbers, order[: np.abs(totals - size).argmin() + 1]))
 
 
 class TopicQuality(Task):
@@ -53,11 +62,21 @@ class TopicQuality(Task):
         The share of documents that perplexity is measured on, 5,000 at most. With 0 there is none.
     n_top : int
         The top words of a topic that NPMI and diversity look at.
+    cluster : str, optional
+        A column, such as the speech of each passage, whose documents are held out together.
     """
 
     headline = "perplexity"
 
-    def __init__(self, corpus: Any, *, held_out: float = 0.1, n_top: int = 10, seed: int = 0) -> None:
+    def __init__(
+        self,
+        corpus: Any,
+        *,
+        held_out: float = 0.1,
+        n_top: int = 10,
+        cluster: str | None = None,
+        seed: int = 0,
+    ) -> None:
         super().__init__(corpus, seed)
         self.held_out = checks.number("held_out", held_out, 0, 0.9)
         self.n_top = checks.whole("n_top", n_top, 2, 100)
@@ -65,9 +84,12 @@ class TopicQuality(Task):
         signed = any(block.data.min(initial=0) < 0 for block in row_blocks(self.corpus.counts))
         usable = np.flatnonzero((self.corpus.lengths >= 2) & (not signed))
         size = min(size, max(len(usable) - 1, 0))
-        self.scored = self._held_out = np.sort(
-            np.random.default_rng(self.seed).choice(usable, size, replace=False)
-        )
+        self.cluster, rng = cluster, np.random.default_rng(self.seed)
+        if cluster is not None and size:
+            self._held_out = _whole_clusters(self.corpus, cluster, size, rng)
+        else:
+            self._held_out = np.sort(rng.choice(usable, size, replace=False))
+        self.scored = np.intersect1d(self._held_out, usable)
 
     def _without_held_out(self, corpus: Corpus) -> Corpus:
         return corpus[np.delete(np.arange(len(corpus)), self._held_out)] if len(self._held_out) else corpus
@@ -77,7 +99,8 @@ class TopicQuality(Task):
         train = self._without_held_out(self.corpus)
         if train is not self.corpus:
             train.origin = replace(
-                train.origin, cut_from=(self.corpus, partial(_train_of, self.held_out, self.seed))
+                train.origin,
+                cut_from=(self.corpus, partial(_train_of, self.held_out, self.cluster, self.seed)),
             )
         return train
 

@@ -31,7 +31,10 @@ class Sample:
     def __init__(
         self, corpus: Corpus, reads_embeddings: bool, cluster: str | None, weights: str | None = None
     ) -> None:
-        self.corpus, self.rows = corpus, np.flatnonzero(corpus.has_words | reads_embeddings)
+        self.corpus, self.rows = (
+            corpus,
+            np.flatnonzero(corpus.has_content if reads_embeddings else corpus.has_words),
+        )
         self.weights, self.weighted_by = np.ones(len(self.rows)), weights
         if weights is not None:
             values = variable(corpus, weights)

@@ -78,8 +78,9 @@ class Wording(Question):
 
     def add(self, draw: Draw, chain: int) -> None:
         assert draw.token_topics is not None
-        topics, cells = draw.token_topics, self._token_cells
-        pairs = self._pairs[topics, self._token_words]
+        tokens = draw.token_topics >= 0 if self._model.fit_.merge else slice(None)
+        topics, cells = draw.token_topics[tokens], self._token_cells[tokens]
+        pairs = self._pairs[topics, self._token_words[tokens]]
         kept = pairs >= 0
         self._counts += sp.csr_matrix((np.ones(kept.sum()), (cells[kept], pairs[kept])), self._counts.shape)
         sizes = np.bincount(cells * self._sizes.shape[1] + topics, minlength=self._sizes.size)

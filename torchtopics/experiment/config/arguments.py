@@ -44,7 +44,7 @@ _TEXT_LISTS = ("dataset.stop_words", "dataset.extra_stop_words", "dataset.phrase
 _COLUMN_LISTS = ("dataset.text_column", "dataset.query_text_column")
 _NAME_KEYS = (
     "dataset.id", "dataset.label_column", "dataset.id_column", "dataset.query_id_column",
-    "task.runs", "model.encoder", "by", "cluster", "weights",
+    "task.runs", "model.encoder", "by", "cluster", "task.cluster", "weights",
     "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
 )  # fmt: skip
 _CHARACTER_KEYS = ("dataset.delimiter", "dataset.quote", "dataset.query_delimiter", "dataset.query_quote")

@@ -15,6 +15,8 @@ _WORDS_COMPARED = 10
 class _Row(NamedTuple):
     name: str
     words: set[str]  # empty if the file does not say
+    theme: str
+    theme_name: str
 
 
 def _unguarded(cell: str) -> str:
@@ -38,7 +40,12 @@ class NamesFile:
             if int(number[1]) in self._rows:
                 raise InputError(f"{path} has two rows for topic {number[1]}.")
             words = _unguarded(row.get("top_words", "")).split()
-            self._rows[int(number[1])] = _Row(_unguarded(row["name"]), set(words))
+            self._rows[int(number[1])] = _Row(
+                _unguarded(row["name"]),
+                set(words),
+                row.get("theme", ""),
+                _unguarded(row.get("theme_name", "")),
+            )
         if not self._rows:
             raise InputError(f"{path} has no rows of topics.")
 
@@ -55,6 +62,29 @@ class NamesFile:
                 raise InputError(
                     f"{self._path} is of another model: here, topic {topic} is {' '.join(top_words[topic])}."
                 )
+        self._name_themes(model)
         model.name_topics(
             {topic: row.name for topic, row in self._rows.items() if row.name != current[topic]}
         )
+
+    def _name_themes(self, model: TopicModel) -> None:
+        """A theme's name may be changed in any of its rows."""
+        if not model.fit_.taxonomy.has_tree:
+            return
+        themes, current, given = model.topic_themes_, model.theme_names_, dict[int, str]()
+        for topic, row in self._rows.items():
+            theme = int(themes[topic])
+            if row.theme and re.sub(r"[.,]0+$", "", row.theme) != str(theme):
+                raise InputError(
+                    f"{self._path} puts topic {topic} in theme {row.theme}, and the model has it in {theme}. "
+                    "Topics cannot be moved between themes; n_themes sets how many there are."
+                )
+            if (
+                row.theme_name not in ("", current[theme])
+                and given.setdefault(theme, row.theme_name) != row.theme_name
+            ):
+                raise InputError(
+                    f"{self._path} calls theme {theme} both {given[theme]!r} and {row.theme_name!r}."
+                )
+        if given:
+            model.set_themes(names=given)

@@ -22,6 +22,7 @@ from torchtopics.tasks.selection import candidates
 _NEUTRAL = {
     "n_chains": (1,),
     "correlations": (False,),
+    "level": ("topics",),
     "n_starts": (1, "auto"),
     "device": ("auto", "cpu"),
     "backend": ("auto",),
@@ -29,6 +30,7 @@ _NEUTRAL = {
 _KINDS = {
     "overwrite": "true or false",
     "correlations": "true or false",
+    "doc_topics.text": "true or false",
     "checkpoint_seconds": "a number",
     "seed": "a whole number",
     "eval_every": "a whole number",
@@ -58,6 +60,7 @@ class Search:
 class DocTopics:
     format: str
     top: Any
+    text: bool
 
 
 @dataclass
@@ -79,6 +82,9 @@ class Settings:
     weights: str | None
     correlations: bool
     names: str | None
+    n_themes: Any
+    level: str
+    drop: Any
     device: str
     backend: str
     n_jobs: Any
@@ -171,7 +177,8 @@ def _check_transform(settings: Settings) -> None:
     if settings.task["name"] == "rank":
         checks.whole("task.k", settings.task["k"], 1)
         checks.whole("task.shown", settings.task["shown"], 1)
-        if analyses := [key for key in ("covariates", "by", "correlations", "names") if settings.is_set(key)]:
+        of_tables = "covariates", "by", "correlations", "names", "n_themes", "level", "drop"
+        if analyses := list(filter(settings.is_set, of_tables)):
             raise InputError(f"With task=rank, {', '.join(analyses)} would do nothing. Use task=transform.")
     if unused:
         raise InputError(
@@ -185,6 +192,10 @@ def _check_combination(settings: Settings) -> None:
     if settings.model_path:
         raise InputError(
             "model_path is for task=transform or rank. To train a saved model further, use warm_start=<path>."
+        )
+    if settings.drop is not None:
+        raise InputError(
+            "drop is for a model that is trained already. Use task=transform model_path=<its run>."
         )
     if settings.names and not settings.warm_start:
         raise InputError(
@@ -219,6 +230,9 @@ def _check_doc_topics(form: DocTopics) -> None:
 
 
 def _check_analysis(settings: Settings) -> None:
+    checks.one_of("level", settings.level, ("topics", "themes"))
+    if settings.n_themes is not None:
+        checks.whole("n_themes", settings.n_themes, 1)
     checks.one_of("period", settings.period, (None, *PERIODS))
     settings.asked(settings.covariates or settings.model.get("covariates")).check()
 
@@ -228,14 +242,17 @@ def _fill_model(settings: Settings) -> None:
     model, for_models = settings.model, settings.task["model_defaults"]
     if any(model.get(key) is not None for key in ("n_chains", "max_iter", "burn_in", "n_samples")):
         for_models.pop("short_chains", None)
-    for key, value in (for_models["all"] | for_models.get(model["name"], {})).items():
+    alpha = model.get("alpha")
+    n_alphas = len(alpha) if isinstance(alpha, list) and alpha and np.ndim(alpha[0]) == 0 else 1
+    usual = for_models["all"] | for_models.get(model["name"], {})
+    if usual.get("n_topics") == "auto" and n_alphas > 1:
+        usual["n_topics"] = n_alphas
+    for key, value in usual.items():
         if key in model and model[key] is None:
             model[key] = value
     if settings.task.get("consensus") and (model.get("n_chains") or 1) == 1:
         raise InputError("task.consensus needs several chains. Set n_chains, for example to 8.")
     # The number of classes is known once the data is read. Until then, any that suits α will do.
-    alpha = model.get("alpha")
-    n_alphas = len(alpha) if isinstance(alpha, list) and alpha and np.ndim(alpha[0]) == 0 else 1
     checked = settings.new_model(n_classes=n_alphas if settings.task["name"] == "clustering" else None)
     if settings.searching:
         candidates(checked, settings.search.n_topics, settings.search.alpha)

@@ -117,6 +117,16 @@ def build_model(settings: Settings, task: Task) -> TopicModel:
     return settings.new_model(task.n_classes if isinstance(task, Clustering) else None)
 
 
+def set_themes(settings: Settings, model: TopicModel) -> None:
+    """A model may have found fewer topics than the themes that were asked for."""
+    if settings.n_themes is not None:
+        model.set_themes(min(settings.n_themes, model.n_topics_))
+
+
+def at_level(settings: Settings, model: TopicModel) -> TopicModel:
+    return model.themes() if settings.level == "themes" else model
+
+
 def use_short_chains(settings: Settings, model: TopicModel, n_docs: int) -> None:
     """Several short chains in place of one long one, if the task asks for them.
 

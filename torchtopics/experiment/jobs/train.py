@@ -19,7 +19,7 @@ from torchtopics.experiment.interrupts import SaveOnSignal
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.board import Board
 from torchtopics.experiment.output.folder import CHECKPOINT, MODEL, own_folder, wanted_folder
-from torchtopics.experiment.output.results import write_metrics, write_results
+from torchtopics.experiment.output.results import write_metrics, write_results, write_tree
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.inputs import extend_vocabulary
 from torchtopics.io.sheets import write_sheet
@@ -211,7 +211,8 @@ class TrainingRun:
         model, checkpoint, began = self.model, folder / CHECKPOINT, time.perf_counter()
         if not self._takes("callbacks"):
             logger.info(f"Training {type(model).__name__}, which reports no progress.")
-            model.fit(self.documents).save(folder / MODEL)
+            parts.set_themes(self.settings, model.fit(self.documents))
+            model.save(folder / MODEL)
             return time.perf_counter() - began
         if self.settings.resume and not self.resume:
             logger.info("The run has no checkpoint yet, so it starts again.")
@@ -224,6 +225,7 @@ class TrainingRun:
             distributed = model.distributed
             self._set(distributed=False)
             if self.ranks.rank == 0:
+                parts.set_themes(self.settings, model)
                 model.save(folder / MODEL)
         runtime = model.runtime()
         no_gpu = model.device == "auto" and runtime.backend != "numba" and runtime.device.type == "cpu"
@@ -241,6 +243,9 @@ class TrainingRun:
             self.task.write_run(folder / "run.trec")
             for name in BASELINES:
                 self.task.write_run(folder / f"run_{name}.trec", name)
-        settings, applied = self.settings, Applied(self.model, self.dataset.corpus)
+        settings = self.settings
+        applied = Applied(parts.at_level(settings, self.model), self.dataset.corpus)
         findings = self.survey.answer(applied)
+        if isinstance(self.task, TopicQuality):
+            write_tree(folder, self.model)
         write_results(folder, applied, self.dataset.name, settings.doc_topics, findings, metrics, choice)

@@ -12,7 +12,7 @@ from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import write_run
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.folder import MODEL, own_folder
-from torchtopics.experiment.output.results import write_metrics, write_results
+from torchtopics.experiment.output.results import write_metrics, write_results, write_tree
 from torchtopics.fitted.applied import Applied
 from torchtopics.models import TopicModel
 from torchtopics.training.ranks import launched_by_torchrun
@@ -34,8 +34,11 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
     model = saved_model(settings, device)
     if settings.names:
         NamesFile(settings.names).apply(model)
+    if settings.drop is not None:
+        model = model.drop_topics(settings.drop)
+    parts.set_themes(settings, model)
     dataset = parts.build_dataset(settings, fixed=model.text_settings_)
-    applied = Applied(model, parts.with_embeddings(settings, dataset.corpus, model))
+    applied = Applied(parts.at_level(settings, model), parts.with_embeddings(settings, dataset.corpus, model))
     corpus = applied.corpus
     if not model.reads_embeddings:
         corpus.note_empty()
@@ -52,8 +55,9 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
         config = {key: value for key, value in asdict(settings).items() if key != "model"}
         write_run(folder, config | {"record": record}, overrides)
         write_metrics(folder, metrics)
-        if settings.names:
+        if any(map(settings.is_set, ("names", "drop", "n_themes"))):
             model.save(folder / MODEL)
+            write_tree(folder, model)
         findings = survey.answer(applied)
         write_results(folder, applied, dataset.name, settings.doc_topics, findings, {})
     return metrics

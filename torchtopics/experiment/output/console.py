@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from torchtopics.analysis.tables import FEW_TOPICS, theme_rows
 from torchtopics.errors import InputError
 from torchtopics.experiment.interrupts import Interrupted
 from torchtopics.report.metrics import metric_rows
@@ -62,13 +63,31 @@ def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
     console.print(table)
 
 
-def show_results(topics: DataFrame, metrics: dict[str, float], opening: Opening, folder: Path) -> None:
-    largest = topics.nlargest(_N_TOPICS_SHOWN, "share")
+def _size(row: Any) -> str:
+    return f"{row.share:.1%}" + (f" ({row.documents:,})" if hasattr(row, "documents") else "")
+
+
+def _show_topics(topics: DataFrame) -> None:
+    """The themes, if there are enough topics to need them, and the largest topics that have no mark."""
+    size = "share (texts)" if "documents" in topics else "share"
+    if "theme" in topics and len(topics) > FEW_TOPICS:
+        themes = theme_rows(topics).nlargest(_N_TOPICS_SHOWN, "share").itertuples()
+        rows = [
+            [row.theme, row.name, _size(row), " ".join(map(str, row.topics[:_N_TOPICS_SHOWN]))]
+            for row in themes
+        ]
+        print_table("Themes", ["theme", "name", size, "topics"], rows)
+    plain = topics[topics["mark"] == ""]
+    largest = (plain if len(plain) else topics).nlargest(_N_TOPICS_SHOWN, "share")
     print_table(
         "Topics" if len(largest) == len(topics) else f"The {len(largest)} largest of {len(topics)} topics",
-        ["topic", "name", "share", "top words"],
-        [[row.topic, row.name, f"{row.share:.1%}", " ".join(row.words[:10])] for row in largest.itertuples()],
+        ["topic", "name", size, "top words"],
+        [[row.topic, row.name, _size(row), " ".join(row.words[:10])] for row in largest.itertuples()],
     )
+
+
+def show_results(topics: DataFrame, metrics: dict[str, float], opening: Opening, folder: Path) -> None:
+    _show_topics(topics)
     if rows := metric_rows(metrics):
         styles = {True: "bold green", False: "bold red", None: ""}
         cells = [
@@ -81,5 +100,5 @@ def show_results(topics: DataFrame, metrics: dict[str, float], opening: Opening,
             for row in rows
         ]
         print_table("Metrics", ["metric", "model", "baselines", ""], cells)
-    print("", *opening, "", sep="\n")
+    print("", *filter(None, opening), "", sep="\n")
     print(f"Results are in {folder}; open {folder / 'report.html'}")

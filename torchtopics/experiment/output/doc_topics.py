@@ -15,9 +15,18 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _FORMATTED_TOGETHER = 2**15  # numbers; they then stay in the cache
+_LONGEST_CELL = 32_000  # characters
 _DECIMALS = {"fit": 6, "unknown_share": 6}  # the user's own numbers keep every digit
 
 Blocks = Iterator[tuple["DataFrame", "DataFrame"]]  # as `document_rows` gives them
+
+
+def _within_cells(about: "DataFrame") -> "DataFrame":
+    """Excel spills a longer text into the next rows."""
+    if "text" not in about:
+        return about
+    cut = [text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…" for text in about["text"]]
+    return about.assign(text=cut)
 
 
 def write_csv(path: Path, blocks: Blocks) -> None:
@@ -27,6 +36,7 @@ def write_csv(path: Path, blocks: Blocks) -> None:
     with open_sheet(path) as out:
         csv.writer(out).writerow(as_text(name) for part in first for name in part.columns)
         for about, frame in chain([first], blocks):
+            about = _within_cells(about)
             starts, shares = list[str](), frame.to_numpy()
             csv.writer(SimpleNamespace(write=starts.append)).writerows(sheet_rows(about.round(_DECIMALS)))
             numbers = (row for i in range(0, len(shares), step) for row in decimal_rows(shares[i : i + step]))

@@ -22,6 +22,8 @@ _RESULTS = (
     CHECKPOINT,
     "metrics.json",
     "topics.csv",
+    "themes.csv",
+    "tree.png",
     "doc_topics.csv",
     "doc_topics.parquet",
     REPORT,

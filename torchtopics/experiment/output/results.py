@@ -4,9 +4,12 @@ import io
 import json
 from pathlib import Path
 
+from pandas import DataFrame
+
 from torchtopics.analysis.paragraph import paragraph
+from torchtopics.analysis.plots.themes import plot_tree
 from torchtopics.analysis.questions.survey import Findings
-from torchtopics.analysis.tables import document_rows, topic_rows
+from torchtopics.analysis.tables import document_rows, theme_rows, topic_rows
 from torchtopics.analysis.typical import DocumentSummary
 from torchtopics.experiment.config.settings import DocTopics
 from torchtopics.experiment.output import doc_topics
@@ -14,18 +17,41 @@ from torchtopics.experiment.output.console import show_results
 from torchtopics.experiment.output.findings import write_findings
 from torchtopics.experiment.output.folder import METHODS, REPORT
 from torchtopics.fitted.applied import Applied
+from torchtopics.fitted.model import FittedModel
 from torchtopics.io.model_file import replacing
 from torchtopics.io.sheets import write_frame
 from torchtopics.report.opening import opening
 from torchtopics.report.page import make_report
 from torchtopics.tasks.selection import Choice
 
-_N_WORDS = 20
+_N_WORDS, _DOTS_AN_INCH = 20, 130
 
 
 def write_metrics(folder: Path, metrics: dict[str, float]) -> None:
     with replacing(folder / "metrics.json") as temporary:
         temporary.write_text(json.dumps(metrics, indent=2) + "\n")
+
+
+def write_tree(folder: Path, model: FittedModel) -> None:
+    if model.fit_.taxonomy.has_tree and model.n_topics_ > 2:
+        plot_tree(model).savefig(folder / "tree.png", dpi=_DOTS_AN_INCH)
+
+
+def _write_topics(folder: Path, topics: DataFrame) -> None:
+    """By number, with the marked ones last."""
+    joined = {
+        column: topics[column].str.join(" ") for column in ("words", "negative_words") if column in topics
+    }
+    sheet = topics.assign(**joined).drop(columns="weights").rename(columns={"words": "top_words"})
+    sheet = sheet.sort_values("mark", key=lambda marks: marks != "", kind="stable")
+    write_frame(folder / "topics.csv", sheet.dropna(axis="columns", how="all"))
+    if "theme" in topics:
+        themes = theme_rows(topics)
+        numbers = [" ".join(map(str, each)) for each in themes["topics"]]
+        write_frame(
+            folder / "themes.csv",
+            themes.assign(topics=numbers, topic_names=themes["topic_names"].str.join(" | ")),
+        )
 
 
 def write_results(
@@ -42,14 +68,10 @@ def write_results(
     (folder / METHODS).write_text(methods + "\n", "utf-8")
     summary = DocumentSummary(applied)
     write = doc_topics.write_csv if form.format == "csv" else doc_topics.write_parquet
-    write(folder / f"doc_topics.{form.format}", document_rows(applied, form.top, summary))
+    write(folder / f"doc_topics.{form.format}", document_rows(applied, form.top, summary, form.text))
 
     topics = topic_rows(applied.model, summary, _N_WORDS)
-    joined = {
-        column: topics[column].str.join(" ") for column in ("words", "negative_words") if column in topics
-    }
-    sheet = topics.assign(**joined).drop(columns="weights").rename(columns={"words": "top_words"})
-    write_frame(folder / "topics.csv", sheet.dropna(axis="columns", how="all"))
+    _write_topics(folder, topics)
 
     drawing = io.StringIO()
     if choice:

@@ -34,7 +34,7 @@ class Census(NamedTuple):
     fewest: int  # any number from this to the next is nearly as well supported
     most: int
     recurrence: float  # of the average topic between halves of the corpus, from 0 to 1
-    firmness: str  # "clear" at a peak of recurrence, "rough" without one, and "guess" if nothing recurs
+    firmness: str  # "clear" at a narrow peak of recurrence, else "rough", and "guess" if nothing recurs
 
     @classmethod
     def guessed(cls, n_topics: int, recurrence: float = 0.0) -> Self:
@@ -98,4 +98,5 @@ class Curve:
         just_before = self._values[(self._sizes > size / _NEAR) & (self._sizes < size)]
         found = round(size * self._at(size) / just_before.max(initial=self._at(size)))
         good = self._sizes[merit >= _NEARLY_AS_GOOD]
-        return Census(found, min(int(good[0]), found), int(good[-1]), round(self._at(found), 3), "clear")
+        firmness = "clear" if good[-1] <= _NEAR * good[0] else "rough"
+        return Census(found, min(int(good[0]), found), int(good[-1]), round(self._at(found), 3), firmness)

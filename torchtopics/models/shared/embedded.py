@@ -62,6 +62,10 @@ class EmbeddingModel(TopicModel):
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
         return like(X, Applied(self, X, embeddings).transformed())
 
+    def predict(self, X: Any, *, embeddings: Any = None) -> Any:
+        """The number of each document's largest topic, or -1 for an empty one."""
+        return like(X, Applied(self, X, embeddings).predicted())
+
     def fit_transform(self, X: Any, y: Any = None, *, embeddings: Any = None, **fit_params: Any) -> Any:
         """``fit(X).transform(X)``, which encodes the texts once."""
         documents = list(X) if isinstance(X, Iterator) else X

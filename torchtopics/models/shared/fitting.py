@@ -160,10 +160,11 @@ class Fitting:
         if saved and saved.fit.trained.features != self._trained.features and not is_encoded_anew:
             raise InputError(f"{resume} was trained with other covariates or embeddings.")
 
-        self._names: Any = ()
+        self._kept: dict[str, Any] = {}
         if warm:  # the topics keep their numbers, and what they have learned from
             earlier = saved.fit if saved else model.fit_
-            self._names, self._trained = earlier.names, self._trained.after(earlier.trained)
+            self._kept = {"names": earlier.names, "kept_tree": earlier.named_tree}
+            self._trained = self._trained.after(earlier.trained)
         self._saved = None
         if saved:  # of its estimates, only these go on
             kept = {
@@ -177,8 +178,8 @@ class Fitting:
 
     def _fit_of(self, result: Result) -> Fit:
         words, origin = self._corpus.vocabulary, self._corpus.origin
-        fit = Fit(result, words, origin.settings, self._trained, self._names, self._design, origin.encoder)
-        return replace(fit, census=self._census)
+        fit = Fit(result, words, origin.settings, self._trained, design=self._design, encoder=origin.encoder)
+        return replace(fit, census=self._census, **self._kept)
 
     def _model_of(self, result: Result) -> "TopicModel":
         return copy(self._model).adopt(self._fit_of(result))

@@ -176,4 +176,5 @@ class OnlineModel(TopicModel):
         result = replace(learned, fitted=fitted, history_iter=steps, n_iter=result.n_iter + 1)
         whole, fit = batch.whole, self.fit_
         trained = Trained.on(whole, None).after(fit.trained)
-        self.adopt(Fit(result, whole.vocabulary, whole.origin.settings or fit.text, trained, fit.names))
+        grown_fit = Fit(result, whole.vocabulary, whole.origin.settings or fit.text, trained, fit.names)
+        self.adopt(replace(grown_fit, phrases=fit.phrases, kept_tree=fit.named_tree))
