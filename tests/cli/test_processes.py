@@ -168,7 +168,7 @@ def test_the_command_works_from_a_wheel_outside_the_checkout(command, tmp_path):
 
 
 NOTEBOOKS = [
-    pytest.param(path, id=path.stem, marks=[pytest.mark.slow] * ("findings" in path.stem))
+    pytest.param(path, id=path.stem, marks=[pytest.mark.slow] * path.stem.endswith(("findings", "taxonomy")))
     for path in sorted((ROOT / "notebooks").glob("*.ipynb"))
 ]
 
@@ -177,7 +177,7 @@ NOTEBOOKS = [
 def test_a_notebook_runs_offline(path, tmp_path, monkeypatch, request):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    if "sotu" in path.read_text("utf-8"):
+    if any(name in path.read_text("utf-8") for name in ("sotu", "banking77")):
         monkeypatch.setenv("TORCHTOPICS_DATA", str(request.getfixturevalue("data_dir")))
     else:
         monkeypatch.delenv("TORCHTOPICS_DATA", raising=False)
