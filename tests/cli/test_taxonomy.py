@@ -52,6 +52,12 @@ def test_a_path_gives_a_taxonomy_that_can_be_renamed_pruned_and_analysed(run):
     assert pd.read_csv("named/prevalence.csv")["name"].unique().tolist()[1::2] == ["Renamed"]
     assert "text" not in pd.read_csv("named/doc_topics.csv")
 
+    by_theme = pd.read_csv("named/topics.csv")
+    assert by_theme["name"].tolist() == pd.read_csv("named/themes.csv")["name"].tolist()
+    by_theme.assign(name=["A", "B", "C"]).to_csv("themes.csv", index=False)
+    assert run(*again[:2], "names=themes.csv", "n_themes=3", "output_dir=abc").code == 0
+    assert load("abc/model.safetensors").theme_names_ == ["A", "B", "C"]
+
     dropped = topics["topic"][topics["theme"] == 0].tolist()
     assert run(*again, f"drop={dropped}".replace(" ", ""), "output_dir=fewer").code == 0
     fewer = pd.read_csv("fewer/topics.csv")

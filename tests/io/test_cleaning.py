@@ -33,6 +33,9 @@ DRESSED = {
     "uuencoded": "{}\n" + UUENCODED.replace("{", "{{").replace("}", "}}"),
     "base64": "{}\n" + base64.encodebytes(RNG.bytes(200)).decode(),
     "footer": "{}\nKind regards,\nSent from my phone\n" + NOTICE,
+    "one line": "{} " + base64.b64encode(RNG.bytes(400)).decode(),
+    "page": "<p>{}</p>\n<script>\nvar tracker = analytics();\n</script><p>" + NOTICE + "</p>",
+    "part": "{}\nContent-Type: image/gif\nContent-Transfer-Encoding: base64\n",
     "banner": NOTICE + "\n{}",
 }
 
@@ -63,15 +66,39 @@ def test_texts_in_junk_are_counted_as_the_plain_ones_and_so_are_new_ones(kind, t
         "AT&T bought R&D&copy shops",
         "Problem: it rains\nCause: clouds",
         "Date: Monday\nTo: Paris",
+        "I mailed the bank about my frozen mortgage @ noon and then the manager wrote:\nno",
+        "Awww...thanks for df.loc.at, react@18.2.0 and W@x.T",
+        "Help me\nMY CARD WAS STOLEN YESTERDAY AND NOBODY AT THE BANK WILL HELP\n"
+        "MONEY IS STILL LEAVING MY ACCOUNT AND I WANT A FULL REFUND NOW\nIMMEDIATELY!",
         "As Orwell writes:\nwar is peace",
     ],
 )
 def test_content_stays_even_among_every_kind_of_junk(content, clean):
     others = [form.format(f"{text} {kind}") for kind, form in DRESSED.items() for text in PLAIN[:6]]
     corpus = Corpus.from_texts([content, *others], clean=clean)
-    assert len(corpus.origin.settings.removed) >= 6
+    assert set(corpus.origin.settings.junk) >= {"attachments", "markup", "headers", "urls", "addresses"}
     kept = [corpus.vocabulary[column] for column in corpus.counts[0].indices]
     assert kept == Corpus.from_texts([content], clean=False).vocabulary
+
+
+@pytest.mark.parametrize(
+    ("text", "content"),
+    [
+        (
+            "From: Ann\nDate: Monday\nMessage: owls hunt\nAgent: mice hide",
+            "message owls hunt agent mice hide",
+        ),
+        ("From: Ann\nSubject: owls\n hunt\nTo: Bob\n    mice hide", "owls hunt mice hide"),
+        ("<p>The &lt;script&gt; tag ends with &lt;/script&gt;</p>", "script tag ends script"),
+        ("if owl<b and fox>hare then <b>bold</b>", "owl fox hare bold"),
+        (
+            "请看https://example.com/a，电池很差。電池のでann@example.comに連絡",
+            "请看 电池很差 電池ので に連絡",
+        ),
+    ],
+)
+def test_only_the_junk_goes_from_a_text_that_has_both(text, content):
+    assert counted(Corpus.from_texts([text])) == counted(Corpus.from_texts([content], clean=False))
 
 
 def test_a_subject_stays_even_if_many_posts_share_it():
@@ -103,6 +130,8 @@ STORY = "\n".join(f"{first} {second} went up again today" for first, second in p
         [f"{text}\n2 eggs\n1 cup sugar\n{text[::-1]}" for text in PLAIN],
         [f"Thread on {WORDS[i % 10]} again\n{text}" for i, text in enumerate(PLAIN)],
         [f"{text} and the\n{['shock waves.', 'United States.'][i % 2]}" for i, text in enumerate(PLAIN)],
+        [f"{text}.\n\nThe battery drains too fast" if i % 3 == 0 else text for i, text in enumerate(PLAIN)],
+        [f"Where to find {WORDS[i % 4]} today\n{text}" for i, text in enumerate(PLAIN)],
         [f"{text}.\nPay April {i % 3}" for i, text in enumerate(PLAIN)],
     ],
     ids=[
@@ -113,6 +142,8 @@ STORY = "\n".join(f"{first} {second} went up again today" for first, second in p
         "ingredients",
         "titles",
         "wrapped prose",
+        "a common remark",
+        "four titles",
         "figures",
     ],
 )

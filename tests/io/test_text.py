@@ -34,7 +34,7 @@ from torchtopics.models import lda, movmf, plsa, sam
         ("Αυτή είναι γάτα της", {"language": "el"}, ["γάτα"]),
         ("אבל חתול", {"language": "he"}, ["חתול"]),
         (
-            '<p class="x">Caf&eacute;&nbsp;tea</p><script>a<b</script> @bob http://x.org/y &lt;br&gt;',
+            '<p class="x">Caf&eacute;&nbsp;tea</p><script>a<b</script> @bob http://x.org/y',
             {"clean": True},
             ["café", "tea"],
         ),

@@ -123,6 +123,15 @@ def test_the_tree_and_the_themes_names_are_saved_and_outlast_training(model, tmp
         again.themes(10)
 
 
+def test_a_merged_model_keeps_the_themes_and_has_its_own_form_of_output(model):
+    pair = np.flatnonzero(
+        model.set_themes(3, list("ABC")).set_output(transform="default").topic_themes_ == 2
+    )[:2]
+    merged = model.merge_topics(pair.tolist()).set_output(transform="pandas")
+    assert merged.topic_themes_.tolist() == np.delete(model.topic_themes_, pair[1]).tolist()
+    assert merged.theme_names_ == list("ABC") and isinstance(model.transform(CORPUS[:1]), np.ndarray)
+
+
 def test_a_model_too_large_for_a_tree_still_has_its_tables_and_file(model, tmp_path, monkeypatch):
     monkeypatch.setattr(tree, "MOST_TOPICS", 8)
     model.save(tmp_path / "model")

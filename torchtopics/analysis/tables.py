@@ -26,7 +26,7 @@ from torchtopics.fitted.words import relevance, top_columns
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FEW_TOPICS = 8  # so many are shown as one list, without their themes
+_FEW_TOPICS = 8
 _COHERENCE_WORDS = 10
 _OUR_COLUMNS = (
     r"id|label|text|share|fit|unknown_share|topic|topic_\d+|topic_name|top_name|top_(topic|share)(_\d+)?"
@@ -94,6 +94,11 @@ def topic_rows(
 def by_size(topics: "DataFrame") -> "DataFrame":
     """Rows of ``topic_table``, the largest first and the marked ones last."""
     return topics.iloc[np.lexsort((-topics["share"], topics["mark"] != ""))]
+
+
+def shows_themes(topics: "DataFrame") -> bool:
+    """A few topics are better shown as one list, and so are themes of one topic each."""
+    return "theme" in topics and len(topics) > max(_FEW_TOPICS, topics["theme"].nunique())
 
 
 def theme_rows(topics: "DataFrame") -> "DataFrame":

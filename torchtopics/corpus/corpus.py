@@ -436,11 +436,11 @@ def review_texts(corpus: Corpus) -> None:
     settings, texts = corpus.origin.settings, corpus.origin.texts
     if not settings or texts is None:
         return
-    note_cleaning(settings)
+    spread = [text for text in texts[:: max(len(texts) // _REVIEWED_TEXTS, 1)] if isinstance(text, str)]
+    note_cleaning(settings, (text[-_REVIEWED_LENGTH:] for text in spread))
     if settings.language and settings.splits_words:
-        spread = texts[:: max(len(texts) // _REVIEWED_TEXTS, 1)]
-        sample = [text[:_REVIEWED_LENGTH] for text in spread if isinstance(text, str)]
-        warn_of_language(list(map(settings.cleaned, sample)), settings.language, settings.stop_words)
+        sample = [settings.cleaned(text[:_REVIEWED_LENGTH]) for text in spread]
+        warn_of_language(sample, settings.language, settings.stop_words)
 
 
 def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:

@@ -49,7 +49,7 @@ def _from_version_5(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
     fingerprint = checkpoint["corpus"] if checkpoint else notes.get("corpus")
     header["trained"] = {"fingerprint": fingerprint, "features": notes.get("features")}
     if header["text"] and header["text"]["clean"]:
-        header["text"]["junk"] = ["angled", "urls", "mentions"]
+        header["text"]["junk"] = ["as_before", "mentions"]
     header["design"] = None
     if "design" in notes:
         header["design"] = notes["design"] | {"means": notes["mean_terms"], "cell_rules": 1}

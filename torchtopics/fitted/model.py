@@ -50,6 +50,14 @@ class FittedModel(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self)
 
+    def __copy__(self) -> Self:
+        """With its own dictionaries, in one of which scikit-learn keeps what ``set_output`` chose."""
+        other = object.__new__(type(self))
+        other.__dict__ = {
+            name: copy(each) if type(each) is dict else each for name, each in vars(self).items()
+        }
+        return other
+
     @property
     def iteration_limit(self) -> Any:
         """``max_iter``, or the most that it can stand for if it is None."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from torchtopics.analysis.tables import FEW_TOPICS, theme_rows
+from torchtopics.analysis.tables import shows_themes, theme_rows
 from torchtopics.analysis.typical import DocumentSummary, excerpt, text_of
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import spelled
@@ -78,7 +78,7 @@ def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dic
 
 def _themes(table: "DataFrame") -> list[dict[str, Any]]:
     """The largest first."""
-    if "theme" not in table or len(table) <= FEW_TOPICS:
+    if not shows_themes(table):
         return []
     return [
         {

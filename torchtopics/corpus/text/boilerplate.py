@@ -4,9 +4,10 @@ They are known by their hashes, so that a model holds none of their text.
 """
 
 import hashlib
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from torchtopics.corpus.text.junk import HEADER_LINE
@@ -15,6 +16,12 @@ _FEWEST_TEXTS = 5  # different ones, that share a line
 _FEWEST_OWN_WORDS = 4  # in a text that has something to say besides
 _CLOSING_WORDS = 8  # of its own that may follow a closing line, such as a name
 _MOSTLY = 0.8
+_NEARLY_ALL, _NOTICE_WORDS, _WRAPPED_WORDS = 0.5, 12, 6  # a share of the texts; words in a notice, and a line
+# What a signature has, and a common remark such as "The battery drains too fast" has not.
+_SIGN = re.compile(
+    r"^(?:thank|regards|best\b|kind regards|sincerely|cheers|yours|sent (?:from|via)|get outlook)"
+    r"|@|https?:|www\.|©|copyright|unsubscribe|confidential|disclaimer|\d{3}[ -]\d{4}"
+)
 _QUOTED = ">", "|>"
 # A line may be longer than what it accompanies if it is in so many texts, and this share of them.
 _MANY_TEXTS, _MANY = 20, 0.02
@@ -24,6 +31,7 @@ _EVERYWHERE, _FEWEST_WORDS_ANYWHERE = 0.2, 4  # a line in this share of the text
 class _Line(NamedTuple):
     text: str
     continues: str | None  # the line before it, if they are of one sentence
+    is_ruled_off: bool  # it follows a line such as "--"
 
 
 class _Place(NamedTuple):
@@ -33,6 +41,7 @@ class _Place(NamedTuple):
     own_words: int
     shared_words: int
     own_words_after: int
+    is_set_piece: bool  # the shared lines that it stands among look like a signature or a notice
 
 
 def _hash(line: str) -> int:
@@ -56,7 +65,11 @@ def _lines(text: str) -> list[_Line]:
     """Those that hold a word, and are neither quoted nor a header."""
     lines = ["", *(" ".join(line.split()) for line in text.split("\n"))]
     return [
-        _Line(line.casefold(), before.casefold() if _ends_sentence(line, before) else None)
+        _Line(
+            line.casefold(),
+            before.casefold() if _ends_sentence(line, before) else None,
+            before[:2] in ("--", "__", "=="),
+        )
         for before, line in pairwise(lines)
         if any(map(str.isalpha, line)) and not line.startswith(_QUOTED) and not HEADER_LINE.match(line)
     ]
@@ -69,19 +82,27 @@ def _places(
     sizes = [len(line.text.split()) for line in lines]
     n_shared = sum(size for line, size in zip(lines, sizes, strict=True) if line.text in shared)
     n_own = n_after = sum(sizes) - n_shared
-    for number, (line, size) in enumerate(zip(lines, sizes, strict=True)):
-        if line.text not in shared:
-            n_after -= size
+    for is_shared, numbered in groupby(enumerate(lines), lambda each: each[1].text in shared):
+        run = dict(numbered)
+        n_words = sum(sizes[number] for number in run)
+        if not is_shared:
+            n_after -= n_words
             continue
-        is_cell = len(lines) <= n_cells or number < n_cells - 1
-        is_own = is_cell or (line.continues is not None and line.continues not in shared)
-        yield line.text, _Place(n_copies, 0 if is_own else n_own, n_shared, n_after)
+        is_notice = n_words >= max(_NOTICE_WORDS, _WRAPPED_WORDS * len(run))
+        is_set_piece = is_notice or any(line.is_ruled_off or _SIGN.search(line.text) for line in run.values())
+        for number, line in run.items():
+            is_cell = len(lines) <= n_cells or number < n_cells - 1
+            is_own = is_cell or (line.continues is not None and line.continues not in shared)
+            yield line.text, _Place(n_copies, 0 if is_own else n_own, n_shared, n_after, is_set_piece)
 
 
 def _is_boilerplate(line: str, places: list[_Place], n_texts: int) -> bool:
     """It accompanies a writer's own text. An answer that many people give is their text."""
     accompanying = [place for place in places if place.own_words >= _FEWEST_OWN_WORDS]
     if sum(each.n_copies for each in accompanying) < _MOSTLY * sum(each.n_copies for each in places):
+        return False
+    is_set_piece = 2 * sum(place.is_set_piece for place in places) > len(places)
+    if not is_set_piece and len(places) < _NEARLY_ALL * n_texts:
         return False
     is_everywhere = len(places) >= _EVERYWHERE * n_texts
     if is_everywhere and len(line.split()) >= _FEWEST_WORDS_ANYWHERE:
@@ -115,3 +136,9 @@ def without_boilerplate(hashes: Collection[int], text: str) -> str:
         return text
     kept = "\n".join(line for line in text.split("\n") if not line or _hash(line) not in hashes)
     return kept if kept.strip() else text
+
+
+def commonest_of(hashes: Collection[int], texts: Iterable[str]) -> str:
+    """A line of boilerplate that these texts have, to show; or ""."""
+    lines = Counter(line.strip() for text in texts for line in text.split("\n")) if hashes else Counter()
+    return next((line for line, _ in lines.most_common() if _hash(line) in hashes), "")

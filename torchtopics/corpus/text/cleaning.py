@@ -2,12 +2,13 @@
 
 import logging
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from torchtopics.corpus.text import junk
-from torchtopics.corpus.text.boilerplate import learn_boilerplate
+from torchtopics.corpus.text.boilerplate import commonest_of, learn_boilerplate
 from torchtopics.corpus.text.settings import TextSettings
 
 logger = logging.getLogger(__name__)
@@ -15,7 +16,7 @@ logger = logging.getLogger(__name__)
 _SAMPLE, _FOR_KINDS = 4000, 1000  # different texts
 _ENDS = 4000  # the characters that are looked at, of a long text's beginning and of its end
 _EVIDENT, _FEWEST_TEXTS = 0.02, 2  # the share of the texts that has a kind
-_BY_SHARE = ("headers", "markup", "urls", "addresses")
+_BY_SHARE = ("markup", "headers", "urls", "addresses")
 
 
 class _Sample:
@@ -66,10 +67,17 @@ def with_cleaning(settings: TextSettings, documents: Iterable[Any], n_cells: int
         return settings
     sample = _Sample(documents)
     kinds = junk.in_order([*_evident_kinds(sample), *(junk.ON_REQUEST if settings.clean is True else ())])
-    lines = learn_boilerplate(sample.copies, n_cells)
+    copies, first = Counter[str](), [kind for kind in kinds if kind == "markup"]
+    for text, n in sample.copies.items():
+        copies[junk.without(first, text)] += n
+    lines = learn_boilerplate(copies, n_cells)
     return replace(settings, clean=bool(kinds or lines), junk=kinds, boilerplate=lines)
 
 
-def note_cleaning(settings: TextSettings) -> None:
+def note_cleaning(settings: TextSettings, some_texts: Iterable[str]) -> None:
     if settings.removed:
-        logger.info(f"Removed before counting words: {'; '.join(settings.removed)}. clean=false keeps them.")
+        line = commonest_of(set(settings.boilerplate), some_texts)
+        example = f', such as "{line:.60}"' if line else ""
+        logger.info(
+            f"Removed before counting: {'; '.join(settings.removed)}{example}. clean=false keeps them."
+        )

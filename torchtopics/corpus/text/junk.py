@@ -16,41 +16,49 @@ _ANGLED = re.compile(r"<([/!?]?)([A-Za-z][\w:-]*)(\s[^<>]*)?/?>")
 _ATTRIBUTE = re.compile(r"\s+[\w:-]+=[^\s=]")
 _CLOSING = re.compile(r"</([A-Za-z][\w:-]*)\s*>")
 _OFTEN_UNCLOSED = frozenset(("p", "br", "hr", "li", "td", "tr", "dd", "dt", "div", "html", "body"))
+_LINE_BREAKING = _OFTEN_UNCLOSED | {"footer", "h1", "h2", "h3", "table"}
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#x[0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 
-_URL = re.compile(r"(?:https?://|ftp://|www\.)[^\s<>\"]+", re.I)
+# It ends where a script without spaces goes on.
+_URL = re.compile(r"(?:https?://|ftp://|(?<![a-z])www\.(?=\w))[^\s<>\"\u0e00-\u0eff\u2e80-\uffef]+", re.I)
+_URL_TO_SPACE = re.compile(r"(?:https?://|ftp://|www\.)[^\s<>\"]+", re.I)
 _MENTION = re.compile(r"@(?<![\w.]@)\w+")
-_MAIL = r"(?:mailto:)?[\w.%+!=$-]++@[\w-]++(?:\.[\w-]++)+"
+_MAIL = r"(?:mailto:)?[\w.%+!=$-]++@(?:[\w-]++\.)+[A-Za-z]{2,}+"
 # A host has three labels, or an ending that no product has: ASP.NET and Amazon.com are names.
 _HOST = (
     r"(?:[\w-]++\.){1,8}(?i:edu|gov|mil|uucp|bitnet)"
-    r"|(?:[\w-]++\.){2,8}(?:com|COM|org|net|at|au|ca|ch|de|dk|fi|fr|il|jp|nl|no|nz|se|uk|za)"
+    r"|(?:[\w-]++\.){2,8}(?:com|COM|org|net|au|ca|ch|de|dk|fi|fr|il|jp|nl|nz|se|uk|za)"
 )
-_ADDRESS = re.compile(rf"(?<![\w.%+!=$-])(?:{_MAIL}|(?:{_HOST})(?![\w-]|\.\w))")
+_ADDRESS = re.compile(rf"(?<![\w.%+!=$-])(?:{_MAIL}|(?:{_HOST})(?![\w-]|\.\w))", re.ASCII)
 _SHAPED_AS_ADDRESS = re.compile(r"(?<!\S)[^\s.@]*+[.@]\w\S*")
 
-_UUENCODED = r"begin \d{3} [^\n]+|M[ -`]{56,62}"
-_BASE64 = r"(?=[^\n]{0,76}[a-z])(?=[^\n]{0,76}[A-Z])[A-Za-z0-9+/]{60,}+={0,2}"
-_ENCODED_LINE = rf"[> ]{{0,4}}(?:{_UUENCODED}|{_BASE64}|[0-9A-Fa-f]{{60,}}+)[ \r]*+(?=\n|\Z)"
+_UUENCODED = r"begin \d{3} [^\n]+|(?=(?:[A-Z ,.!?']{0,60}+[^\nA-Z ,.!?']){4})M[ -`]{56,62}"  # not shouting
+_BASE64 = r"(?=[^\n]{0,76}[a-z])(?=[^\n]{0,76}[A-Z])[A-Za-z0-9+/]"
+_ENCODED_LINE = rf"[> ]{{0,4}}(?:{_UUENCODED}|{_BASE64}{{60,}}+={{0,2}}|[0-9A-Fa-f]{{60,}}+)[ \r]*+(?=\n|\Z)"
 # Two such lines or more, and the shorter one that ends them.
 _ATTACHMENT = re.compile(
     rf"\n{_ENCODED_LINE}(?:\n{_ENCODED_LINE})++(?:\n(?:[A-Za-z0-9+/]{{16,}}+=*|\S*=|[!-M][!-`]{{8,}})\r?$)?",
     re.M,
 )
+_STRETCH = 100  # characters; two without a space may be a file on one line
+_UNWRAPPED = re.compile(rf"(?<![A-Za-z0-9+/]){_BASE64}{{{2 * _STRETCH},}}+=*")
 _EMBEDDED_FILE = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,[\w+/=]*")
 
 _TITLES = "subject|keywords|summary"  # the headers that their writer wrote
 _HEADER_NAMES = (
     f"{_TITLES}|from|to|cc|bcc|date|sent|sender|reply-to|in-reply-to|references|message-id|received|"
-    r"return-path|mime-version|content-[\w-]+|x-[\w-]+|newsgroups|organization|lines|path|distribution|"
-    r"nntp-posting-host|followup-to|article-i\.d\."
+    r"return-path|delivered-to|errors-to|mime-version|importance|user-agent|dkim-signature|precedence|"
+    r"(?:x|content|list|thread|arc|authentication|resent|nntp|nf)-[\w-]+|newsgroups|organi[sz]ation|lines|"
+    r"path|distribution|followup-to|article-i\.d\.|originator|expires|approved|supersedes|xref|news-software"
 )
 HEADER_LINE = re.compile(rf"^[> ]{{0,4}}(?:{_HEADER_NAMES}):(?!\S)", re.I | re.M)
 _FIELDS = re.compile(r"(?:^[> ]{0,4}[A-Za-z][\w.-]{0,40}+:(?!\S).*+(?:\n[ \t]++\S.*+)*+\n?)++", re.M)
-_TITLE = re.compile(rf"^[> ]*(?:{_TITLES}):(?:[ \t]*(?:re|fwd?|aw):)*(.*)", re.I | re.M)
-_SENDER = re.compile(r"^[> ]*(?:from|sender|message-id):", re.I | re.M)
+_TITLE = re.compile(rf"[> ]*(?:{_TITLES}):(?:[ \t]*(?:re|fwd?|aw):)*(.*)", re.I)
+_OF_MAIL = re.compile(r"^[> ]*(?:from|sender|message-id|content-type):", re.I | re.M)
+_TECHNICAL = re.compile("[@=;<]")
 _ATTRIBUTION = re.compile(
-    r"^[>:| ]{0,8}+(?:In article <.{0,300}|(?=.{0,200}@|On .{0,40}\d).{0,300} (?:writes|wrote):\s?)$"
+    r"^[>:| ]{0,8}+(?:In article <.{0,300}"
+    r"|(?:On .{0,40}\d.{0,200}|(?=.{0,200}@)\S{1,100}+(?: \S{1,100}+){0,6}) (?:writes|wrote):\s?)$"
     r"|^-{2,20} ?(?:Original|Forwarded) [Mm]essage ?-{2,20}",
     re.M,
 )
@@ -61,13 +69,14 @@ def _without_tags(text: str) -> str:
     if "<" not in text:
         return text
     text = _UNSEEN.sub(" ", text)
-    closed = {name.lower() for name in _CLOSING.findall(text)}
+    known = _OFTEN_UNCLOSED | {name.lower() for name in _CLOSING.findall(text)}
 
     def replacement(found: re.Match[str]) -> str:
         mark, name, rest = found[1], found[2].lower(), (found[3] or "").rstrip()
-        is_bare = not rest and name in _OFTEN_UNCLOSED
-        is_tag = mark or is_bare or name in closed or found[0].endswith("/>") or _ATTRIBUTE.match(rest)
-        return " " if is_tag else found[0]
+        is_plain = name in known and len(rest.split()) < 2  # such as <td nowrap>
+        if mark or is_plain or found[0].endswith("/>") or _ATTRIBUTE.match(rest):
+            return "\n" if name in _LINE_BREAKING else " "
+        return found[0]
 
     return _ANGLED.sub(replacement, text)
 
@@ -77,34 +86,51 @@ def _unescaped(text: str) -> str:
 
 
 def _without_markup(text: str) -> str:
-    text = _without_tags(text)
-    if "&" in text:  # feeds escape their markup, entities included
-        text = _unescaped(_without_tags(_unescaped(text)))
-    return text
+    """A feed escapes all its markup, entities included. Among real tags, an escaped one is content."""
+    stripped = _without_tags(text)
+    if "&" not in text:
+        return stripped
+    return _unescaped(_without_tags(_unescaped(text)) if stripped == text else stripped)
 
 
-def _without_angled(text: str) -> str:
-    """How models from before format 6 read markup: whatever stands in angle brackets goes."""
+def _as_before_format_6(text: str) -> str:
+    """Whatever stands in angle brackets goes, and a URL reaches to the next space."""
 
     def stripped(text: str) -> str:
         return _ANGLED.sub(" ", _UNSEEN.sub(" ", text))
 
     text = stripped(text)
-    return html.unescape(stripped(html.unescape(text))) if "&" in text else text
+    return _URL_TO_SPACE.sub(" ", html.unescape(stripped(html.unescape(text))) if "&" in text else text)
 
 
 def _without_attachments(text: str) -> str:
-    return _EMBEDDED_FILE.sub(" ", _ATTACHMENT.sub("\n", text))
+    text = _EMBEDDED_FILE.sub(" ", _ATTACHMENT.sub("\n", f"\n{text}")[1:])
+    stretches = (text[start : start + _STRETCH] for start in range(0, len(text) - _STRETCH + 1, _STRETCH))
+    return text if all(" " in each for each in stretches) else _UNWRAPPED.sub(" ", text)
+
+
+def _without_known_fields(fields: re.Match[str]) -> str:
+    """Fields of other names, such as "Message:", stay. So does an indented body after the last header."""
+    lines = fields[0].split("\n")
+    headers = [number for number, line in enumerate(lines) if HEADER_LINE.match(line)]
+    if len(headers) < 2 or not _OF_MAIL.search(fields[0]):
+        return fields[0]
+    kept, is_dropping = [], False
+    for number, line in enumerate(lines):
+        if title := _TITLE.match(line):
+            line, is_dropping = title[1].strip(), False
+        elif HEADER_LINE.match(line):
+            is_dropping = True
+        else:
+            is_folded = line[:1].isspace() and (number < headers[-1] or bool(_TECHNICAL.search(line)))
+            is_dropping = is_dropping and is_folded
+        kept += [line] * (not is_dropping)
+    return "\n".join(kept)
 
 
 def _without_headers(text: str) -> str:
-    """Of a block of them, the subject stays. The line that introduces a quotation goes too."""
-
-    def titles(fields: re.Match[str]) -> str:
-        is_mail = _SENDER.search(fields[0]) and len(HEADER_LINE.findall(fields[0])) > 1
-        return "".join(f"{each.strip()}\n" for each in _TITLE.findall(fields[0])) if is_mail else fields[0]
-
-    return _ATTRIBUTION.sub("", _FIELDS.sub(titles, text)) if "\n" in text else text
+    """The subject stays. The line that introduces a quotation goes too."""
+    return _ATTRIBUTION.sub("", _FIELDS.sub(_without_known_fields, text)) if "\n" in text else text
 
 
 def _without_addresses(text: str) -> str:
@@ -119,13 +145,14 @@ class Kind(NamedTuple):
 # In the order in which they are removed. Models store these keys.
 KINDS = {
     "attachments": Kind("encoded attachments", _without_attachments),
-    "headers": Kind("mail headers", _without_headers),
-    "angled": Kind("markup", _without_angled),
     "markup": Kind("markup", _without_markup),
+    "as_before": Kind("markup and URLs", _as_before_format_6),
+    "headers": Kind("mail headers", _without_headers),
     "urls": Kind("URLs", lambda text: _URL.sub(" ", text)),
     "addresses": Kind("mail and host addresses", _without_addresses),
     "mentions": Kind("@mentions", lambda text: _MENTION.sub(" ", text)),
 }
+BEFORE_LINES = ("attachments", "markup")  # boilerplate is looked for once these are gone
 ON_REQUEST = ("markup", "urls", "mentions")  # what clean=True removes, however few texts have it
 
 

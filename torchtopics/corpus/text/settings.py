@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from torchtopics.corpus.text.boilerplate import without_boilerplate
-from torchtopics.corpus.text.junk import KINDS, ON_REQUEST, in_order, without
+from torchtopics.corpus.text.junk import BEFORE_LINES, KINDS, ON_REQUEST, in_order, without
 from torchtopics.corpus.text.languages import language_name, stemmer
 from torchtopics.corpus.text.stop_lists import function_words, published_list
 from torchtopics.corpus.text.tokenizer import fold, is_word, split_ascii, split_in_language, split_words
@@ -152,7 +152,9 @@ class TextSettings:
         return frozenset(self.boilerplate)
 
     def cleaned(self, text: str) -> str:
-        return without(self.junk or (), without_boilerplate(self._boilerplate_set, text))
+        first = [kind for kind in self.junk or () if kind in BEFORE_LINES]
+        text = without_boilerplate(self._boilerplate_set, without(first, text))
+        return without((self.junk or ())[len(first) :], text)
 
     def word_splitter(self) -> Tokenizer:
         if callable(self.tokenizer):

@@ -49,23 +49,30 @@ class NamesFile:
         if not self._rows:
             raise InputError(f"{path} has no rows of topics.")
 
-    def apply(self, model: TopicModel) -> None:
-        """Refused if the file's words show that it is of other topics."""
-        top_words, current = model.readable_words(_WORDS_COMPARED), model.topic_names_
+    def _why_not_of(self, model: TopicModel) -> str | None:
+        top_words = model.readable_words(_WORDS_COMPARED)
         for topic, row in self._rows.items():
-            if topic >= len(current):
-                raise InputError(
-                    f"{self._path} names topic {topic}, and the model's last is {len(current) - 1}."
-                )
+            if topic >= len(top_words):
+                return f"{self._path} names topic {topic}, and the model's last is {len(top_words) - 1}."
             own = set(" ".join(top_words[topic]).split())
             if row.words and 2 * len(own & row.words) <= len(own):
-                raise InputError(
+                return (
                     f"{self._path} is of another model: here, topic {topic} is {' '.join(top_words[topic])}."
                 )
-        self._name_themes(model)
-        model.name_topics(
-            {topic: row.name for topic, row in self._rows.items() if row.name != current[topic]}
-        )
+        return None
+
+    def _changed(self, current: list[str]) -> dict[int, str]:
+        return {topic: row.name for topic, row in self._rows.items() if row.name != current[topic]}
+
+    def apply(self, model: TopicModel) -> None:
+        """Refused if the file's words are neither the topics' nor, as after level=themes, the themes'."""
+        if not (reason := self._why_not_of(model)):
+            self._name_themes(model)
+            model.name_topics(self._changed(model.topic_names_))
+        elif model.fit_.taxonomy.has_tree and not self._why_not_of(model.themes()):
+            model.set_themes(names=self._changed(model.theme_names_))
+        else:
+            raise InputError(reason)
 
     def _name_themes(self, model: TopicModel) -> None:
         """A theme's name may be changed in any of its rows."""

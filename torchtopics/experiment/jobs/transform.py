@@ -32,11 +32,11 @@ def saved_model(settings: Settings, device: str) -> TopicModel:
 
 def transform(settings: Settings, overrides: list[str], device: str) -> dict[str, float]:
     model = saved_model(settings, device)
+    parts.set_themes(settings, model)
     if settings.names:
         NamesFile(settings.names).apply(model)
     if settings.drop is not None:
         model = model.drop_topics(settings.drop)
-    parts.set_themes(settings, model)
     dataset = parts.build_dataset(settings, fixed=model.text_settings_)
     applied = Applied(parts.at_level(settings, model), parts.with_embeddings(settings, dataset.corpus, model))
     corpus = applied.corpus

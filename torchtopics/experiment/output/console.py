@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from torchtopics.analysis.tables import FEW_TOPICS, theme_rows
+from torchtopics.analysis.tables import shows_themes, theme_rows
 from torchtopics.errors import InputError
 from torchtopics.experiment.interrupts import Interrupted
 from torchtopics.report.metrics import metric_rows
@@ -70,7 +70,7 @@ def _size(row: Any) -> str:
 def _show_topics(topics: DataFrame) -> None:
     """The themes, if there are enough topics to need them, and the largest topics that have no mark."""
     size = "share (texts)" if "documents" in topics else "share"
-    if "theme" in topics and len(topics) > FEW_TOPICS:
+    if shows_themes(topics):
         themes = theme_rows(topics).nlargest(_N_TOPICS_SHOWN, "share").itertuples()
         rows = [
             [row.theme, row.name, _size(row), " ".join(map(str, row.topics[:_N_TOPICS_SHOWN]))]

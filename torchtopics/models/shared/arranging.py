@@ -58,14 +58,18 @@ class ArrangedModel(FittedModel):
         fit = self.fit_.merged(
             groups, {name: settings[name] for name in SETTINGS_BY_TOPIC if name in settings}
         )
+        if self.fit_.taxonomy.has_tree:  # a group stands where its lowest topic stood
+            gone = set(range(self.n_topics_)).difference(group[0] for group in groups)
+            fit = replace(fit, kept_tree=self.fit_.taxonomy.tree.without(gone))
         changed = merged_settings(settings, groups, fit.arrays.get("alpha_"))
         return copy(self).set_params(**changed).adopt(fit)
 
     def merge_topics(self, groups: Sequence[int] | Sequence[Sequence[int]]) -> Self:
         """A new model in which each group of topics, such as ``[[1, 4], [2, 3, 7]]``, is one.
 
-        A group takes the place of its lowest number, and the first name that any of its topics was given.
-        The later topics move up to close the gaps. A group's share of any document is the sum of its topics'.
+        A group takes the place and the theme of its lowest number, and the first name that any of its topics
+        was given. The later topics move up to close the gaps. A group's share of any document is the
+        sum of its topics'.
         """
         return self._regrouped(all_groups(groups, self.n_topics_))
 
@@ -81,10 +85,7 @@ class ArrangedModel(FittedModel):
         kept = [topic for topic in range(self.n_topics_) if topic not in dropped]
         model, names = self._regrouped([[topic] for topic in kept]), self.topic_names_
         pairs = enumerate(zip(kept, model.topic_names_, strict=True))
-        model.name_topics({new: names[old] for new, (old, own) in pairs if own != names[old]})
-        if self.fit_.taxonomy.has_tree:
-            model.adopt(replace(model.fit_, kept_tree=self.fit_.taxonomy.tree.without(dropped)))
-        return model
+        return model.name_topics({new: names[old] for new, (old, own) in pairs if own != names[old]})
 
     def themes(self, n: int | None = None) -> Self:
         """A new model whose topics are ``n`` themes of this one's, as ``merge_topics`` would make it.
@@ -94,7 +95,8 @@ class ArrangedModel(FittedModel):
         tree = self.fit_.taxonomy.tree
         n = tree.n_themes if n is None else checks.whole("The number of themes", n, 1, self.n_topics_)
         with self.runtime().computing():
-            return self._regrouped(tree.groups(n)).name_topics(self.fit_.taxonomy.theme_names(n))
+            model = self._regrouped(tree.groups(n)).name_topics(self.fit_.taxonomy.theme_names(n))
+        return model if n > tree.n_themes else model.set_themes(names=[None] * n)
 
     def set_themes(self, n: int | None = None, names: Names | Naming | None = None, X: Any = None) -> Self:
         """Choose how many themes the tables and the report show, and name them as ``name_topics`` does."""
