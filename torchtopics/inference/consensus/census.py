@@ -16,13 +16,13 @@ from torch.nn.functional import normalize
 
 from torchtopics.inference.consensus.recurrence import Census, Curve
 
-N_PAIRS = 4
+_N_PAIRS, _PAIRS_IF_RISING = 4, 2  # a peak is found with fewer than a slope
 FIRST_SIZES = 64, 192, 384  # a larger one is tried only if the last may have been too small
 _LAST_PART = 6  # a later descent ends at this fraction of its first size, where the earlier ones take over
 _MERGED_SHARE = 0.1  # of a member's topics, from one size to the next
 _FEWEST_DOCUMENTS, _DOCUMENTS_A_TOPIC = 24, 8  # of the corpus; and for each of a member's first topics
 _SAMPLE_A_TOPIC = 10  # a member's documents, if that is more than its kind's sample
-_LOW_MERIT, _HIGH_MERIT = 0.35, 0.9
+_LOW_MERIT, _LOW_IF_RISING, _HIGH_MERIT = 0.35, 0.7, 0.9  # of the largest sizes, as shares of the best
 _USUAL_GUESS, _DOCUMENTS_A_GUESS = 10, 50
 
 
@@ -43,10 +43,10 @@ def pairs_a_step(n_topics: int) -> int:
     return math.ceil(_MERGED_SHARE * n_topics)
 
 
-def _halves(voters: Descending, first_size: int, rng: np.random.Generator) -> np.ndarray:
+def _halves(voters: Descending, first_size: int, n_pairs: int, rng: np.random.Generator) -> np.ndarray:
     """Rows 0 and 1 are disjoint, and so are 2 and 3."""
     size = min(voters.n_documents // 2, max(voters.census_sample, _SAMPLE_A_TOPIC * first_size))
-    pairs = [rng.choice(voters.n_documents, 2 * size, replace=False) for _ in range(N_PAIRS)]
+    pairs = [rng.choice(voters.n_documents, 2 * size, replace=False) for _ in range(n_pairs)]
     return np.sort(np.reshape(pairs, (-1, size)))
 
 
@@ -58,11 +58,16 @@ def recurrence_of(topics: Tensor) -> float:
     return float(((best - second) / (1 - second).clamp(min=1e-6)).mean())
 
 
-def _is_settled(curve: Curve, is_first: bool) -> bool:
-    """Members are poor near their first size, so the first descent settles only a peak far below it."""
-    if not curve.has_peak:
-        return not is_first
-    return curve.merit_near_end() < (_LOW_MERIT if is_first else _HIGH_MERIT)
+def _descent(
+    voters: Descending, first_size: int, last_size: int, rng: np.random.Generator, n_pairs: int = _N_PAIRS
+) -> dict[int, float]:
+    """The recurrence at each size."""
+    by_size = {}
+    for topics in voters.descend(_halves(voters, first_size, n_pairs, rng), first_size, rng):
+        by_size[topics.shape[1]] = recurrence_of(topics)
+        if topics.shape[1] <= last_size:
+            break
+    return by_size
 
 
 def guess_for(n_documents: int) -> int:
@@ -73,20 +78,24 @@ def count_topics(members: Callable[[], Descending], n_documents: int, seed: int)
     guess = guess_for(n_documents)
     if n_documents < _FEWEST_DOCUMENTS:
         return Census.guessed(guess)
-    voters, rng, by_size = members(), np.random.default_rng([seed, 0, 1]), dict[int, float]()
+    voters, rng = members(), np.random.default_rng([seed, 0, 1])
     largest = max(voters.n_documents // _DOCUMENTS_A_TOPIC, _LAST_PART)
-    curves: list[Curve] = []
-    for first_size in sorted({min(size, largest) for size in FIRST_SIZES}):
-        is_first = not by_size
-        last_size = 2 if is_first else first_size // _LAST_PART
-        by_size = {size: each for size, each in by_size.items() if size < last_size}
-        for topics in voters.descend(_halves(voters, first_size, rng), first_size, rng):
-            by_size[topics.shape[1]] = recurrence_of(topics)
-            if topics.shape[1] <= last_size:
-                break
-        curves.append(Curve(by_size, voters.clearly))
-        if _is_settled(curves[-1], is_first):
+    first_size, *later_sizes = sorted({min(size, largest) for size in FIRST_SIZES})
+    by_size = _descent(voters, first_size, 2, rng)
+    curve = Curve(by_size, voters.clearly)
+    if curve.only_sinks():  # a slope shows its noise more than a peak does, so it is measured twice
+        again = _descent(voters, first_size, 2, rng)
+        return Curve({size: (by_size[size] + again[size]) / 2 for size in again}, voters.clearly).census(
+            guess
+        )
+
+    # Members are poor near their first size, so the first descent settles only a peak far below it.
+    is_settled = curve.has_peak and curve.merit_near_end() < (_LOW_IF_RISING if curve.rises else _LOW_MERIT)
+    for size in later_sizes:
+        if is_settled:
             break
-    # Where a later descent only looked for a peak and found none, the first one's smoother curve stands.
-    is_first_enough = curves[0].ends_low() and not (curves[0].has_peak or curves[-1].has_peak)
-    return curves[0 if is_first_enough else -1].census(guess)
+        later = _descent(voters, size, size // _LAST_PART, rng, _PAIRS_IF_RISING if curve.rises else _N_PAIRS)
+        by_size = {each: value for each, value in by_size.items() if each < min(later)} | later
+        curve = Curve(by_size, voters.clearly)
+        is_settled = not curve.has_peak or curve.merit_near_end() < _HIGH_MERIT
+    return curve.census(guess)

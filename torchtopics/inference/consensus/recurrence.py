@@ -6,7 +6,6 @@ broad topics do. The constants were chosen on the corpora of ``make bench-stabil
 """
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -60,18 +59,29 @@ class Curve:
         self._merit = self._sizes * (self._values - max(_OF_BEST * best, _BY_CHANCE))
         is_broad = (self._sizes >= min(_BROAD[0], self._sizes[-1])) & (self._sizes <= _BROAD[1])
         least = _LEAST + _A_DOUBLING * np.log2(self._sizes / _BROAD[1]).clip(min=0)
-        self._level = np.maximum(_OF_BROAD * self._values[is_broad].mean(), least)
+        self._broad = self._values[is_broad].mean()
+        self._level = np.maximum(_OF_BROAD * self._broad, least)
 
     def _at(self, size: float) -> float:
         return float(np.interp(np.log(size), np.log(self._sizes), self._values))
 
-    @cached_property
+    @property
+    def _best(self) -> tuple[float, float]:
+        """The size with the most merit, and its recurrence."""
+        return self._sizes[self._merit.argmax()], self._values[self._merit.argmax()]
+
+    @property
+    def rises(self) -> bool:
+        """Towards the best size."""
+        size, height = self._best
+        return height > _LOWEST_PEAK and min(self._at(size / 2), self._at(size / 3)) < _BEFORE_PEAK * height
+
+    @property
     def has_peak(self) -> bool:
-        size, height = self._sizes[self._merit.argmax()], self._values[self._merit.argmax()]
+        size, height = self._best
         far = min(_FALL_SPAN * size, self._sizes[-1])
-        rises = height > _LOWEST_PEAK and min(self._at(size / 2), self._at(size / 3)) < _BEFORE_PEAK * height
         falls = height > _PLAIN and self._at(far) < _FALL_SLACK * height * (size / far) ** _FALL
-        return bool(self._merit.max() > 0 and (rises or falls or height > self._clearly))
+        return bool(self._merit.max() > 0 and (self.rises or falls or height > self._clearly))
 
     def _size_above(self, level: np.ndarray) -> int:
         """How many sizes recur better than this. The edge is blurred, since the curve is noisy."""
@@ -82,9 +92,10 @@ class Curve:
         """Of the largest third of the sizes, as a share of the best."""
         return float(self._merit[self._sizes > self._sizes[-1] / _NEAR].max() / self._merit.max())
 
-    def ends_low(self) -> bool:
-        """Whether the largest sizes recur too little to count."""
-        return bool((self._values < self._level - _BLUR)[self._sizes > self._sizes[-1] / _NEAR].all())
+    def only_sinks(self) -> bool:
+        """Broad topics recur, and the finest too little to count, so that no peak can lie beyond."""
+        ends_low = (self._values < self._level)[self._sizes > self._sizes[-1] / _NEAR].all()
+        return bool(not self.has_peak and ends_low and self._broad > _LEAST + 2 * _BLUR)
 
     def census(self, guess: int) -> Census:
         if not self.has_peak:
