@@ -17,6 +17,8 @@ from torchtopics.fitted.words import relevance, top_columns
 if TYPE_CHECKING:
     from torchtopics.fitted.fit import Fit
 
+_LEAST_WEIGHT = 0.01
+
 
 class Taxonomy:
     def __init__(self, fit: "Fit") -> None:
@@ -88,7 +90,12 @@ class Taxonomy:
             similarity += trees.likeness(self._fit.arrays["directions_"][self._fit.best], np.zeros(1))
         elif len(self._proportions):
             similarity += trees.likeness_by_documents(self._proportions)
-        return Tree.grown(similarity, sizes)
+        # In a branch, a topic that leads documents counts for more than one that is a small part of many.
+        leading = (
+            np.einsum("dk,dk->k", self._proportions, self._proportions) if len(self._proportions) else sizes
+        )
+        weights = leading / leading.mean() + _LEAST_WEIGHT
+        return Tree.grown(similarity * np.outer(weights, weights), sizes)
 
     def theme_names(self, n: int | None = None) -> list[str]:
         """A theme of one topic has its name. Any other is named by its topics that have no mark."""

@@ -19,9 +19,9 @@ def likeness(rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
 
 
 def likeness_by_documents(proportions: np.ndarray) -> np.ndarray:
-    """The correlation of the shares' square roots."""
-    roots = np.sqrt(proportions[:: -(-len(proportions) // _MOST_DOCUMENTS)].T.clip(min=0))
-    return likeness(roots, roots.mean(axis=1, keepdims=True))
+    """The correlation of the shares."""
+    shares = proportions[:: -(-len(proportions) // _MOST_DOCUMENTS)].T
+    return likeness(shares, shares.mean(axis=1, keepdims=True))
 
 
 def _joins(products: np.ndarray, shares: np.ndarray) -> list[tuple[int, int]]:

@@ -23,7 +23,7 @@ _MERGED_SHARE = 0.1  # of a member's topics, from one size to the next
 _FEWEST_DOCUMENTS, _DOCUMENTS_A_TOPIC = 24, 8  # of the corpus; and for each of a member's first topics
 _SAMPLE_A_TOPIC = 10  # a member's documents, if that is more than its kind's sample
 _LOW_MERIT, _LOW_IF_RISING, _HIGH_MERIT = 0.35, 0.7, 0.9  # of the largest sizes, as shares of the best
-_USUAL_GUESS, _DOCUMENTS_A_GUESS = 10, 50
+_USUAL_GUESS, _DOCUMENTS_A_GUESS = 20, 50
 
 
 class Descending(Protocol):

@@ -23,6 +23,7 @@ _PLAIN, _NEAR = 0.9, 1.5  # a recurrence that needs no rise before it; a ratio o
 
 # Without one.
 _BROAD, _OF_BROAD, _BLUR = (8, 24), 0.75, 0.02
+_WELL_ABOVE, _BLUR_IF_LEVEL = 0.365, 0.05  # a curve that starts lower runs along the least, and has no edge
 _A_DOUBLING = 0.02  # that is added to the least recurrence, or a level curve would give no end of topics
 
 
@@ -85,7 +86,8 @@ class Curve:
 
     def _size_above(self, level: np.ndarray) -> int:
         """How many sizes recur better than this. The edge is blurred, since the curve is noisy."""
-        is_above = expit((self._values - level) / _BLUR)
+        blur = _BLUR if self._broad > _WELL_ABOVE else _BLUR_IF_LEVEL
+        is_above = expit((self._values - level) / blur)
         return round(self._sizes[0] * is_above[0] + np.trapezoid(is_above, self._sizes))
 
     def merit_near_end(self) -> float:
@@ -95,12 +97,13 @@ class Curve:
     def only_sinks(self) -> bool:
         """Broad topics recur, and the finest too little to count, so that no peak can lie beyond."""
         ends_low = (self._values < self._level)[self._sizes > self._sizes[-1] / _NEAR].all()
-        return bool(not self.has_peak and ends_low and self._broad > _LEAST + 2 * _BLUR)
+        return bool(not self.has_peak and ends_low and self._broad > _WELL_ABOVE)
 
     def census(self, guess: int) -> Census:
         if not self.has_peak:
             most, found, fewest = (self._size_above(self._level + step * 2 * _BLUR) for step in (-1, 0, 1))
-            if found < guess:
+            # Fewer than the broad sizes recur a little by chance.
+            if found < max(guess / 2, _BROAD[0]) or self._at(found) < _BY_CHANCE:
                 return Census.guessed(guess, self._at(guess))
             return Census(found, max(fewest, 2), most, round(self._at(found), 3), "rough")
         logs, merit = np.log(self._sizes), self._merit / self._merit.max()
