@@ -62,6 +62,7 @@ bench-defaults: $(VENV)/.installed
 
 bench-stability: $(VENV)/.bench $(VENV)/.embeddings
 	$(BIN)/python -m bench.stability
+	$(BIN)/python -m bench.taxonomy
 
 bench-pipeline: $(VENV)/.installed
 	$(BIN)/python -m bench.pipeline

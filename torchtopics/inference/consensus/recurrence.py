@@ -96,7 +96,7 @@ class Curve:
 
     def only_sinks(self) -> bool:
         """Broad topics recur, and the finest too little to count, so that no peak can lie beyond."""
-        ends_low = (self._values < self._level)[self._sizes > self._sizes[-1] / _NEAR].all()
+        ends_low = (self._values < _OF_BROAD * self._broad)[self._sizes > self._sizes[-1] / _NEAR].all()
         return bool(not self.has_peak and ends_low and self._broad > _WELL_ABOVE)
 
     def census(self, guess: int) -> Census:
