@@ -162,11 +162,13 @@ def _texts(corpus: Corpus) -> list[str]:
 
 
 def _with_bar(starts: range) -> Iterable[int]:
+    """It leaves the streams alone, or in a notebook the encoder's own bar would recurse through it."""
     from rich.console import Console
-    from rich.progress import track
+    from rich.progress import Progress
 
-    console = Console(stderr=True)
-    return track(starts, "Encoding", console=console, transient=True, disable=len(starts) < 2)
+    streams: dict[str, Any] = {"redirect_stdout": False, "redirect_stderr": False}
+    with Progress(console=Console(stderr=True), transient=True, disable=len(starts) < 2, **streams) as bar:
+        yield from bar.track(starts, description="Encoding")
 
 
 def encode_texts(encoder: Encoder, corpus: Corpus, runtime: Runtime) -> np.ndarray:
