@@ -53,6 +53,15 @@ def test_it_catches_what_it_is_for(gpu):
         there.numpy()
 
 
+@pytest.mark.parametrize("kind", [LDA, EmbeddingTopics])
+def test_the_census_keeps_to_its_device(kind, gpu):
+    found = planted(200, 60, 3, alpha=0.05)
+    vectors = np.eye(16)[found.corpus.labels] + np.random.default_rng(0).normal(0, 0.1, (200, 16))
+    corpus = found.corpus.with_embeddings(vectors if kind is EmbeddingTopics else None)
+    model = kind("auto", max_iter=1, backend="torch", device="cuda", random_state=0)
+    assert model.fit(corpus).n_topics_ == 3
+
+
 @pytest.mark.filterwarnings("ignore:The topics have merged", "ignore:These documents have no metadata")
 @pytest.mark.parametrize("streamed", [False, True], ids=["resident", "streamed"])
 @pytest.mark.parametrize(("name", "backend"), RUNS)

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, InputError, analysis, load
 from torchtopics.fitted import tree
 from torchtopics.fitted.marks import marks_of
+from torchtopics.fitted.naming import Namer
 from torchtopics.fitted.tree import Tree
 
 
@@ -210,6 +211,14 @@ def test_names_have_phrases_and_one_form_of_a_word(cards, tmp_path):
     assert [each[0] for each in names[:3]] == ["physical card", "exchange rate", "top up"]
     assert {"card", "cards", "physical", "rate", "rates"}.isdisjoint(names[0] + names[1])
     assert cards.topic_marks_[:4] == ["", "", "", "general talk"]
+
+
+def test_forms_that_the_stemmer_leaves_apart_are_one_word_too():
+    words = ["verify", "verification", "stolen", "stole", "transfer", "transaction"]
+    assert Namer(None, ()).names([words, words[4:]], [[], []]) == [
+        "verify, stolen, transfer",
+        "transfer, transaction",
+    ]
 
 
 def test_a_pair_of_words_from_a_few_texts_is_not_stored(tmp_path):

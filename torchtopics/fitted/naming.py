@@ -9,7 +9,7 @@ from torchtopics.corpus.text.settings import TextSettings, spelled
 from torchtopics.errors import InputError
 from torchtopics.fitted.marks import SMALL_TALK
 
-N_CANDIDATES = 10
+N_CANDIDATES, _LONG_STEM = 10, 5
 _N_PARTS, _LONG, _WORDLESS = 3, 4, "(no words)"  # a name of two parts is enough if it has four words
 
 
@@ -18,6 +18,13 @@ def _stemmer(settings: TextSettings | None) -> Callable[[str], str]:
         return stemmer(settings.language if settings else "english")
     except InputError:
         return str
+
+
+def _are_one_word(first: str, second: str) -> bool:
+    """Of two stems. A stemmer leaves "verify" and "verification" apart, and "stole" and "stolen"."""
+    shorter, longer = sorted((first, second), key=len)
+    is_long = len(shorter) >= _LONG_STEM and shorter.isalpha() and len(longer) <= len(shorter) + 2
+    return first == second or (is_long and longer.isalpha() and longer.startswith(shorter))
 
 
 class Namer:
@@ -37,7 +44,8 @@ class Namer:
             word = word.replace("_", " ") if self._settings and self._settings.known_phrases else word
             phrases = (written for written, *own in self._phrases.get(term, ()) if known.issuperset(own))
             for part in *phrases, word:
-                if used.isdisjoint(stems := set(map(self._stem, part.split()))):
+                stems = set(map(self._stem, part.split()))
+                if not any(_are_one_word(stem, other) for stem in stems for other in used):
                     used |= stems
                     yield part
                     break

@@ -65,7 +65,7 @@ def plot_top_words(
     """A line of words for each group, or for 40 that are evenly spaced. By default for four topics."""
     parts.require_table(table, "words", "top_words")
     numbers = parts.chosen(table, topics, -table.groupby("topic")["topic"].first(), _MOST_LISTS)
-    all_groups, all_topics = table.iloc[:, 2].nunique(), table["topic"].nunique()
+    all_groups, all_topics = int(table["topic"].value_counts()[numbers].max()), table["topic"].nunique()
     n_groups = min(all_groups, parts.MOST_ROWS)
     figure, panels = new_figure(len(numbers), 1, (9, 0.24 * n_groups + 0.5))
     for panel, topic in zip(panels, numbers, strict=True):
