@@ -182,7 +182,7 @@ if __name__ == "__main__":
         "# The number of topics, themes and cleaning",
         f"Written by `make bench-stability`. {machine()}.",
         "NMI on this page is over the mean of the two entropies. The rules for counting, for the tree and "
-        "for cleaning were chosen on these corpora, with other seeds and samples. `posts` is 4,000 newsgroup "
+        "for cleaning were chosen on these corpora, and partly on these seeds. `posts` is 4,000 newsgroup "
         "posts with their headers.",
         '## `n_topics="auto"`',
         "A planted corpus has 2,000 words and 3,000 documents: of 100 words, or of eight and an embedding.",

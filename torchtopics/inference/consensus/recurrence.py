@@ -2,7 +2,7 @@
 
 A corpus that has a number of its own shows a peak there. Most texts have none: their topics divide into ever
 finer ones, which recur ever less. Then the number is the size up to which they recur nearly as well as
-broad topics do. The constants were chosen on the corpora of ``make bench-stability``, with other seeds.
+broad topics do. The constants were chosen on the corpora of ``make bench-stability``.
 """
 
 from collections.abc import Mapping
