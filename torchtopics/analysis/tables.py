@@ -214,7 +214,7 @@ def document_rows(
             continue
         parts = {"theme_": sums_by_group(shares, groups)} if model.fit_.taxonomy.has_tree else {}
         frames = (
-            pd.DataFrame(each, table.index).add_prefix(name)
+            pd.DataFrame(each, table.index, copy=False).add_prefix(name)
             for name, each in (parts | {"topic_": shares}).items()
         )
         yield table, pd.concat(frames, axis=1)

@@ -50,7 +50,7 @@ class Applied:
         has_features = corpus.embeddings is not None if model.reads_embeddings else corpus.has_metadata
         return not has_features or self.features is None or digest(self.features) == trained.features
 
-    @property
+    @cached_property
     def has_topics(self) -> np.ndarray:
         """False for a document of which the model knows nothing."""
         return self.corpus.has_content if self.model.reads_embeddings else self.corpus.has_words

@@ -127,10 +127,15 @@ class Fit:
     def reads_embeddings(self) -> bool:
         return "directions_" in self.arrays
 
+    @property
+    def unknown_rows(self) -> np.ndarray:
+        """Of ``doc_topic_``: the documents of which the model knows nothing."""
+        has_none = self.reads_embeddings or not self.arrays["doc_topic_"].size
+        return self.trained.empty_rows[: 0 if has_none else None]
+
     def document_totals(self) -> np.ndarray:
-        """(C, K): the sums of ``doc_topic_``, without the documents of which the model knows nothing."""
-        rows = self.arrays["doc_topic_"]
-        unknown = self.trained.empty_rows[: 0 if self.reads_embeddings else None]
+        """(C, K): the sums of ``doc_topic_``, without the unknown documents."""
+        rows, unknown = self.arrays["doc_topic_"], self.unknown_rows
         return np.asarray(rows.sum(axis=1, dtype=float) - rows[:, unknown].sum(axis=1, dtype=float))
 
     def shares(self) -> np.ndarray:

@@ -55,8 +55,7 @@ class Taxonomy:
     @cached_property
     def _proportions(self) -> np.ndarray:
         """Of the training documents that the model knows something of."""
-        rows = self._fit.arrays["doc_topic_"][self._fit.best]
-        unknown = self._fit.trained.empty_rows[: 0 if self._fit.reads_embeddings or not len(rows) else None]
+        rows, unknown = self._fit.arrays["doc_topic_"][self._fit.best], self._fit.unknown_rows
         return np.delete(rows, unknown, axis=0) if len(unknown) else rows
 
     @cached_property
@@ -106,9 +105,7 @@ class Taxonomy:
             row[plain] = sizes[plain]
         totals = weights.sum(axis=1)
         names = self._names_of((weights / totals[:, None]) @ self._fit.topics, totals / totals.sum())
-        given = dict(zip(map(tuple, self.tree.groups()), self.tree.names, strict=False))
         return [
-            given.get(tuple(group))
-            or (name if len(group) > 1 else own[group[0]] or self.word_names[group[0]])
-            for group, name in zip(groups, names, strict=True)
+            given or (name if len(group) > 1 else own[group[0]] or self.word_names[group[0]])
+            for group, name, given in zip(groups, names, self.tree.given_names(n), strict=True)
         ]

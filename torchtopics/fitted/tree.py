@@ -75,6 +75,11 @@ class Tree(NamedTuple):
         """The topics of each of ``n`` themes."""
         return list(map(sorted, self._branches(n or self.n_themes)))
 
+    def given_names(self, n: int | None = None) -> list[str]:
+        """For each of ``n`` themes: the user's name for that very branch, if it has one."""
+        named = dict(zip(map(tuple, self.groups()), self.names, strict=False))
+        return [named.get(tuple(group), "") for group in self.groups(n)]
+
     def theme_of(self, n: int | None = None) -> np.ndarray:
         """For each topic."""
         themes = np.zeros(len(self.joins) + 1, np.int64)
@@ -90,7 +95,7 @@ class Tree(NamedTuple):
             if left := sorted(lowest.pop(branch) for branch in (low, high) if branch in lowest):
                 lowest[low] = left[0]
                 joins += [left] * (len(left) - 1)
-        names = self.names or [""] * self.n_themes
+        names = self.given_names()
         firsts = (min(set(group).difference(dropped), default=None) for group in self.groups())
         themes = sorted((first, name) for first, name in zip(firsts, names, strict=True) if first is not None)
         return type(self)(joins, len(themes), [name for _, name in themes])

@@ -102,11 +102,8 @@ class ArrangedModel(FittedModel):
         """Choose how many themes the tables and the report show, and name them as ``name_topics`` does."""
         tree = self.fit_.taxonomy.tree
         if n is not None and checks.whole("The number of themes", n, 1, self.n_topics_) != tree.n_themes:
-            earlier = dict(zip(map(tuple, tree.groups()), tree.names, strict=False))
-            tree = tree._replace(
-                n_themes=int(n), names=[earlier.get(tuple(each), "") for each in tree.groups(n)]
-            )
+            tree = tree._replace(n_themes=int(n), names=tree.given_names(n))
         if names is not None:
             given = self.themes(tree.n_themes)._names_by(names, X) if callable(names) else names
-            tree = tree._replace(names=with_names(list(tree.names or [""] * tree.n_themes), given))
+            tree = tree._replace(names=with_names(tree.given_names(), given))
         return self.adopt(replace(self.fit_, kept_tree=tree))
