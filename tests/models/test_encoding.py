@@ -1,6 +1,8 @@
 """Encoders: the user's function, a stand-in for sentence-transformers, and the real one."""
 
+import sqlite3
 import sys
+from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 from tests.support import TEXTS
 from torchtopics import Corpus, EmbeddingTopics, InputError, load
+from torchtopics.io.embedding_cache import EmbeddingCache, cache_folder
 from torchtopics.models.shared import encoders
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
@@ -64,10 +67,38 @@ def test_a_changed_folder_or_a_broken_cache_encodes_again(calls, tmp_path, monke
     model = EmbeddingTopics(2, tmp_path / "encoder").fit(TEXTS)
     (tmp_path / "encoder" / "weights").write_text("new")
     model.fit(TEXTS)
-    for file in tmp_path.rglob("*.sqlite"):
+    for file in tmp_path.rglob("cache.db"):
         file.write_text("not a database" * 100)
-    model.fit(TEXTS)
-    assert sum(isinstance(call, list) for call in calls) == 3 and "without the cache" in caplog.text
+    model.fit(TEXTS).fit(TEXTS)  # the second finds the cache mended
+    assert sum(isinstance(call, list) for call in calls) == 3 and caplog.text.count("begun again") == 1
+
+
+def test_the_cache_keeps_to_its_limit_and_drops_the_oldest(monkeypatch):
+    monkeypatch.setenv("TORCHTOPICS_CACHE_GB", "0.001")
+    cache = EmbeddingCache("mine")
+    for first in range(0, 3000, 500):
+        cache.put({str(number): np.full(384, number, "f4") for number in range(first, first + 500)})
+    assert sum(file.stat().st_size for file in cache_folder().rglob("*") if file.is_file()) < 1.05e6
+    found = cache.get(["0", "2999"])
+    assert list(found) == ["2999"] and (found["2999"] == 2999).all()
+    assert not EmbeddingCache("another").get(["2999"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["value = substr(value, 1, 12)", "value = 'text'", "mode = 4, value = x'636f730a61626f72740a28522e'"],
+)
+def test_a_damaged_or_pickled_vector_counts_as_missing(change):
+    EmbeddingCache("mine").put({"a": np.ones(4)})
+    with closing(sqlite3.connect(cache_folder() / "embeddings" / "cache.db")) as database, database:
+        database.execute(f"UPDATE Cache SET {change}")  # the pickle would call os.abort
+    assert EmbeddingCache("mine").get(["a"]) == {}
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(calls, tmp_path, monkeypatch, caplog):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("TORCHTOPICS_CACHE", str(tmp_path / "file"))
+    assert EmbeddingTopics(2, "mine").fit(TEXTS).n_topics_ == 2 and "without the cache" in caplog.text
 
 
 def test_an_encoder_that_cannot_be_had_says_what_to_do(calls, monkeypatch):

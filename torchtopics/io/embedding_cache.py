@@ -1,20 +1,27 @@
-"""The vectors that an encoder gave before, in an SQLite file, by a hash of each text."""
+"""The vectors that encoders gave before, in one folder of limited size, by a hash of encoder and text."""
 
 import hashlib
 import logging
 import os
+import shutil
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+import zlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
+import diskcache
 import numpy as np
+
+from torchtopics.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+_USUAL_GIGABYTES = 2.0  # about a million vectors of 384 numbers
+_CHECK_BYTES = 4
+_LARGEST_ROW = 2**30  # so that no vector gets a file of its own
 
-def _key(text: str) -> bytes:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+Vectors = dict[str, np.ndarray]  # by text
 
 
 def cache_folder() -> Path | None:
@@ -24,42 +31,73 @@ def cache_folder() -> Path | None:
     return None if folder == "off" else Path(folder).expanduser()
 
 
+def _size_limit() -> int:
+    given = os.environ.get("TORCHTOPICS_CACHE_GB") or _USUAL_GIGABYTES
+    try:
+        return max(int(float(given) * 1e9), 0)
+    except (ValueError, OverflowError):
+        raise InputError(f"TORCHTOPICS_CACHE_GB must be a number of gigabytes, not {given!r}.") from None
+
+
+def _checked(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(_CHECK_BYTES, "little") + data
+
+
+class _BytesOnly(diskcache.Disk):
+    """It unpickles nothing, since others may be able to write to the folder."""
+
+    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
+        return value if isinstance(value, bytes) else b""
+
+
 class EmbeddingCache:
-    """One that cannot be read or written says so once, and then holds nothing."""
+    """The oldest vectors make room for new ones, and a damaged vector counts as missing.
+
+    A damaged database is begun again. One that cannot be used says so once, and then holds nothing.
+    """
 
     def __init__(self, encoder_identity: str) -> None:
         folder = cache_folder()
-        self._path = folder and folder / "embeddings" / f"{_key(encoder_identity).hex()[:24]}.sqlite"
+        self._folder, self._identity = folder and folder / "embeddings", encoder_identity
 
-    def _connect(self, path: Path) -> sqlite3.Connection:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(path, timeout=60)
-        connection.execute("CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector BLOB)")
-        return connection
+    def _key(self, text: str) -> bytes:
+        return hashlib.sha256(f"{self._identity}\0{text}".encode(errors="surrogatepass")).digest()
 
-    def _give_up(self, error: Exception) -> None:
-        logger.warning(f"Going on without the cache of embeddings at {self._path}: {error}")
-        self._path = None
-
-    def get(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        """Those that it has."""
-        if self._path is None:
-            return {}
+    def _using(self, use: Callable[[diskcache.Cache], Vectors]) -> Vectors:
         try:
-            with closing(self._connect(self._path)) as connection:
-                query = "SELECT vector FROM vectors WHERE text = ?"
-                rows = {text: connection.execute(query, (_key(text),)).fetchone() for text in texts}
-        except (OSError, sqlite3.Error) as error:
-            self._give_up(error)
-            return {}
-        return {text: np.frombuffer(row[0], "<f4") for text, row in rows.items() if row}
+            with diskcache.Cache(self._folder, disk=_BytesOnly, disk_min_file_size=_LARGEST_ROW) as cache:
+                return use(cache)
+        except (OSError, sqlite3.OperationalError, diskcache.Timeout) as error:
+            logger.warning(f"Going on without the cache of embeddings at {self._folder}: {error}")
+            self._folder = None
+        except sqlite3.DatabaseError:
+            logger.warning(f"The cache of embeddings at {self._folder} was damaged, and is begun again.")
+            shutil.rmtree(str(self._folder), ignore_errors=True)
+        return {}
 
-    def put(self, vectors: dict[str, np.ndarray]) -> None:
-        if self._path is None:
-            return
-        rows = [(_key(text), vector.astype("<f4").tobytes()) for text, vector in vectors.items()]
-        try:
-            with closing(self._connect(self._path)) as connection, connection:
-                connection.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
-        except (OSError, sqlite3.Error) as error:
-            self._give_up(error)
+    def get(self, texts: Sequence[str]) -> Vectors:
+        """Those that it has. Looking creates no cache, and records nothing."""
+
+        def look_up(cache: diskcache.Cache) -> Vectors:
+            rows = {text: cache.get(self._key(text), b"") for text in texts}
+            return {
+                text: np.frombuffer(row, "<f4", offset=_CHECK_BYTES)
+                for text, row in rows.items()
+                if row == _checked(row[_CHECK_BYTES:])
+            }
+
+        exists = self._folder and os.path.isfile(self._folder / diskcache.core.DBNAME)
+        return self._using(look_up) if exists else {}
+
+    def put(self, vectors: Vectors) -> None:
+        def add(cache: diskcache.Cache) -> Vectors:
+            cache.reset("size_limit", _size_limit())
+            cache.reset("cull_limit", 0)  # within a transaction the file does not shrink, and all would go
+            with cache.transact():
+                for text, vector in vectors.items():
+                    cache.set(self._key(text), _checked(vector.astype("<f4").tobytes()))
+            cache.cull()
+            return vectors
+
+        if self._folder:
+            self._using(add)
