@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from functools import partial
 
 import docx
 import openpyxl
@@ -53,8 +54,10 @@ def test_values_keep_their_labels_and_types(name, tmp_path, caplog):
     assert "WARNING" not in caplog.text
 
 
+@pytest.mark.parametrize("on_disk", [False, True])
 @pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])
-def test_labels_keep_their_order_and_their_codes(write, tmp_path, caplog):
+def test_labels_keep_their_order_and_their_codes(write, on_disk, tmp_path, caplog):
+    read = partial(read_corpus, cache=tmp_path / "cache" if on_disk else None)
     path = tmp_path / f"a.{write.__name__[-3:]}"
     labels = {"trust": {1: "Low", 2: "Medium", 10: "High"}, "age": {90: "90 or older"}}
     write(
@@ -62,9 +65,9 @@ def test_labels_keep_their_order_and_their_codes(write, tmp_path, caplog):
         path,
         variable_value_labels=labels,
     )
-    assert read_corpus(path).metadata["trust"].cat.categories.tolist() == ["Low", "Medium", "High"]
+    assert read(path).metadata["trust"].cat.categories.tolist() == ["Low", "Medium", "High"]
     assert caplog.text.count("only some of its values have labels") == 1
-    assert read_corpus(path, column_types={"age": "number"}).metadata["age"].tolist() == [90, 31, 45]
+    assert read(path, column_types={"age": "number"}).metadata["age"].tolist() == [90, 31, 45]
 
 
 def test_a_factor_of_digits_is_of_groups(tmp_path):

@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
+from torchtopics.corpus.metadata.cells import Labelled
 from torchtopics.corpus.metadata.frames import Metadata
 from torchtopics.corpus.metadata.kinds import Hints
 from torchtopics.corpus.text.cleaning import with_cleaning
@@ -30,9 +31,10 @@ from torchtopics.io.records import Record
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 6  # part of a folder's name, so that a change of layout builds anew
+_LAYOUT = 7  # part of a folder's name, so that a change of layout builds anew
 _LEARNED_LISTS = "phrases", "too_common", "junk", "boilerplate"
 _EXCERPT = 600  # characters of each text that are kept, for the report
+_LABELLED = b"\xff"  # no UTF-8 text starts so; a label, its rank and its number follow
 
 
 class _Damaged(Exception):
@@ -53,6 +55,9 @@ class _StringWriter:
         self._end = 0
 
     def add(self, text: str) -> None:
+        if isinstance(text, Labelled):
+            self._end += self._bytes.write(_LABELLED)
+            text = json.dumps([text, text.rank, text.number])
         self._end += self._bytes.write(text.encode(errors="replace"))
         self._ends.write(self._end.to_bytes(8, "little"))
 
@@ -71,7 +76,8 @@ class _Strings(Sequence[str]):
         rows = range(len(self))[index]
         if isinstance(rows, range):
             return [self[row] for row in rows]
-        return self._bytes[self._ends[rows - 1] if rows else 0 : self._ends[rows]].tobytes().decode()
+        stored = self._bytes[self._ends[rows - 1] if rows else 0 : self._ends[rows]].tobytes()
+        return Labelled.of(*json.loads(stored[1:])) if stored.startswith(_LABELLED) else stored.decode()
 
 
 def _first_reading(read: Callable[[], Iterable[Record]]) -> Iterator[str]:
