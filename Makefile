@@ -21,7 +21,7 @@ test: lint
 test-slow: $(VENV)/.dev
 	$(BIN)/pytest -q -n 2 -m slow
 
-# The tests, with every dependency at its lower bound.
+# The tests, with every dependency at its lower bound. Triton is the one that torch pins.
 test-lowest:
 	$(PYTHON) -m venv $(VENV)/lowest
 	$(PYTHON) .ci/lowest.py > $(VENV)/lowest/constraints.txt
