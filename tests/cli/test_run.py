@@ -60,7 +60,8 @@ def test_the_headline_command(command):
     events = EventAccumulator(str(folder)).Reload()
     assert [event.step for event in events.Scalars("eval/map")] == [10, 20, 25]
     assert events.Scalars("eval/map")[-1].value == pytest.approx(found["map"])
-    assert [event.value for event in events.Scalars("train/log_likelihood")] == pytest.approx(model.history_)
+    best = np.max([chain.history_ for chain in model.chains_], axis=0)
+    assert [event.value for event in events.Scalars("train/log_likelihood")] == pytest.approx(best)
     assert (
         events.Scalars("train/tokens_per_second")[-1].value > 0
         and events.PluginTagToContent("hparams")
