@@ -8,12 +8,11 @@ import torch
 from tests.kernels.test_cvb0 import over_relaxed
 from tests.support import BACKENDS, CPU, GPU, make_ops
 from torchtopics.ops.batch import Entries
-from torchtopics.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members, Seeds
+from torchtopics.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members
 
 # Two members' samples. Documents are empty, or end at each place of a group of four.
 RATES = np.array([0, 0.2, 1, 3, 0.5, 40, 0.1])[:, None] * np.array([0, *[1] * 12])
 SAMPLES = np.random.default_rng(0).poisson(RATES, (2, *RATES.shape))
-SEED_WORD, SEED_WEIGHT = 3, 2.5
 
 
 def dense_pass(counts, word_topic, doc_topic, omega):
@@ -22,7 +21,6 @@ def dense_pass(counts, word_topic, doc_topic, omega):
     gamma = (alive + ALPHA)[:, None] * topics
     expected = counts[..., None] * gamma / gamma.sum(axis=2, keepdims=True)
     by_word = expected.sum(axis=0)
-    by_word[SEED_WORD, 0] += SEED_WEIGHT
     return over_relaxed(by_word, word_topic, BETA, omega), over_relaxed(expected.sum(1), alive, ALPHA, omega)
 
 
@@ -34,8 +32,7 @@ def test_two_passes_are_the_equation(where, n_topics, cold):
     tables = (ops.pad(torch.tensor(each)) for each in (word_topic, doc_topic, word_topic.sum(axis=1)))
     members = Members(*tables, n_topics)
     batch = Entries.from_matrix(sp.block_diag(list(map(sp.csr_matrix, SAMPLES)), "csr")).to(ops.device)
-    seeds = Seeds(*(torch.tensor([each], device=ops.device) for each in (SEED_WORD, 0)), SEED_WEIGHT)
-    ops.member_passes(batch, members, seeds, 2, cold)
+    ops.member_passes(batch, members, 2, cold)
 
     for member, counts in enumerate(SAMPLES):
         first = dense_pass(counts, word_topic[member], doc_topic[member], 0 if cold else OMEGA)

@@ -17,6 +17,7 @@ from torchtopics.inference.lda.gibbs import Gibbs
 from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
+from torchtopics.inference.seeds import NO_SEEDS, Seeds
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.random.reference import uniform
@@ -56,11 +57,13 @@ def run_chains(ops, alpha, n_sweeps=30, burn_in=0, collapsed=False, seed_count=0
     rows = np.arange(3, dtype=np.int32) % table.shape[1]
     batch = replace(ops.tokens(COUNTS), prior_rows=torch.from_numpy(rows)).to(ops.device)
     docs = Shard([batch], COUNTS, 0, np.array([0, 2]), ops.device, lambda tensor: tensor)
-    settings, schedule = (
-        Settings(DocumentPrior(table, rows), BETA, seed_count=seed_count),
-        Schedule(n_sweeps, burn_in),
+    settings, schedule = (Settings(DocumentPrior(table, rows), BETA), Schedule(n_sweeps, burn_in))
+    start = Start(
+        1 if z is None else 2,
+        N_CHAINS,
+        alpha.shape[-1],
+        Seeds([[2]], sp.csr_matrix([[0, 0, seed_count]])) if seed_count else NO_SEEDS,
     )
-    start = Start(1 if z is None else 2, N_CHAINS, alpha.shape[-1], [[2]] if seed_count else [])
     gibbs = Gibbs(docs, ops, settings, schedule, start, Corpus(COUNTS), collapsed)
     beta = torch.full((N_CHAINS,), BETA)
     shared = {"alpha": torch.tensor(table), "beta": beta, "schedule": schedule.as_array(N_CHAINS)}

@@ -40,25 +40,24 @@ MANY = planted(
 )  # single starts miss small topics
 
 
-def greedy_groups(costs, n_pairs, n_seeded):
+def greedy_groups(costs, n_pairs):
     free, groups = set(range(len(costs))), []
     for low, high in sorted(combinations(sorted(free), 2), key=costs.__getitem__):
-        if len(groups) < n_pairs and {low, high} <= free and high >= n_seeded:
+        if len(groups) < n_pairs and {low, high} <= free:
             groups.append([low, high])
             free -= {low, high}
     return sorted([*groups, *([each] for each in free)])
 
 
-@given(st.integers(0, 999), st.integers(2, 14), st.integers(1, 7), st.integers(0, 5))
-def test_the_pairs_are_those_of_a_greedy_choice(seed, n_topics, n_pairs, n_seeded):
-    n_pairs, n_seeded = min(n_pairs, n_topics // 2), min(n_seeded, n_topics - 1)
+@given(st.integers(0, 999), st.integers(2, 14), st.integers(1, 7))
+def test_the_pairs_are_those_of_a_greedy_choice(seed, n_topics, n_pairs):
+    n_pairs = min(n_pairs, n_topics // 2)
     costs = np.random.default_rng(seed).normal(size=(3, n_topics, n_topics))
     costs += costs.swapaxes(1, 2)
-    numbers, n_left = merging.cheapest_pairs(torch.tensor(costs), n_pairs, n_seeded)
-    assert n_left == max(len(greedy_groups(each, n_pairs, n_seeded)) for each in costs)
+    numbers = merging.cheapest_pairs(torch.tensor(costs), n_pairs)
     for own, each in zip(numbers.numpy(), costs, strict=True):
-        found = [np.flatnonzero(own == place).tolist() for place in range(n_left)]
-        assert found == greedy_groups(each, n_topics - n_left, n_seeded)
+        found = [np.flatnonzero(own == place).tolist() for place in range(n_topics - n_pairs)]
+        assert found == greedy_groups(each, n_pairs)
 
 
 def test_a_merges_cost_ranks_pairs_as_the_loss_of_likelihood_does():

@@ -251,7 +251,7 @@ def test_a_function_names_topics_and_themes_from_their_words_and_texts(cards):
 
 
 def test_predict_gives_numbers_and_pandas_gives_names(cards):
-    texts = ["top up", "", None, "zebra", "physical card"]
+    texts = ["top up", "", None, "zebra", "two cards"]
     assert cards.predict(texts).tolist() == [2, -1, -1, -1, 0]
     assert analysis.document_table(cards, texts)["top_topic"].tolist() == [2, -1, -1, -1, 0]
     model = LDA(5).adopt(cards.fit_).name_topics({0: "Cards", 1: "Same", 2: "Same"})

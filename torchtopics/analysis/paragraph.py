@@ -60,6 +60,8 @@ def _training(applied: Applied) -> list[str]:
     sentences += ["That fit continued an earlier one."] * fit.trained.continued
     if seeds := model.get_params().get("seed_words"):
         sentences.append(f"Seed words guided {len(seeds)} of the topics.")
+    if with_examples := sum(bool(each.n_examples) for each in model.seeding_):
+        sentences.append(f"Example texts guided {with_examples} of the topics.")
     if census := model.census_:
         found = (
             "was a guess, since too few recurred" if census.firmness == "guess" else "is that which recurred"

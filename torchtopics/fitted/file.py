@@ -12,6 +12,7 @@ from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
 from torchtopics.errors import InputError
 from torchtopics.fitted.fit import Fit, Merge
 from torchtopics.fitted.migrations import upgrade
+from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.trained import Trained
 from torchtopics.fitted.tree import Tree
 from torchtopics.inference.consensus.recurrence import Census
@@ -27,6 +28,7 @@ class Unfinished:
 
     warm: bool
     began_in: int = FORMAT_VERSION  # the version whose defaults were in force when the fit began
+    examples: str | None = None  # the digest of `seed_texts`
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ def write(stored: Stored, path: PathLike) -> None:
         "design": fit.design and asdict(fit.design),
         "encoder": fit.encoder,
         "census": fit.census and fit.census._asdict(),
+        "seeding": [each._asdict() for each in fit.seeding],
         "trained": {name: each for name, each in vars(trained).items() if name not in by_document},
         "merge": fit.merge and {"groups": fit.merge.groups, "settings": fit.merge.settings},
         "checkpoint": stored.unfinished and asdict(stored.unfinished) | {"converged": result.converged},
@@ -111,13 +114,16 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
         phrases=header.get("phrases", ()),
         kept_tree=Tree(**header["tree"]) if header.get("tree") else None,
         census=Census(**header["census"]) if header.get("census") else None,
+        seeding=[Seeding(**each) for each in header.get("seeding", ())],
         merge=header["merge"] and Merge(group("unmerged/"), **header["merge"]),
     )
     if any(len(array) != fit.n_chains for array in fit.arrays.values()):
         raise ValueError("its arrays have different numbers of chains")
     if fit.vocabulary is not None and len(fit.vocabulary) != fit.topics.shape[1]:
         raise ValueError("its vocabulary does not match its topics")
-    unfinished = checkpoint and Unfinished(checkpoint["warm"], checkpoint["began_in"])
+    unfinished = checkpoint and Unfinished(
+        checkpoint["warm"], checkpoint["began_in"], checkpoint.get("examples")
+    )
     return Stored(header["model"], header.get("class"), header["settings"], fit, unfinished)
 
 

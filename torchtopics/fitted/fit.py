@@ -12,6 +12,7 @@ from torchtopics.corpus.text.settings import TextSettings, spelled
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, Group
 from torchtopics.fitted.matching import match_chains, recurrence
+from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.taxonomy import Taxonomy
 from torchtopics.fitted.trained import Trained
 from torchtopics.fitted.tree import Tree
@@ -74,6 +75,7 @@ class Fit:
     encoder: str | None = None  # the one that training took, since it was given no encoder and no embeddings
     merge: Merge | None = None
     census: Census | None = None  # if the number of topics was found
+    seeding: Sequence[Seeding] = ()  # for each seeded topic, by its number before any merge
     phrases: Sequence[Sequence[str]] = ()  # the collocations of the topics' top words
     kept_tree: Tree | None = None  # from a file, or with the user's themes
     # These two come from the model's class, when it adopts the fit.
@@ -126,6 +128,11 @@ class Fit:
     @property
     def reads_embeddings(self) -> bool:
         return "directions_" in self.arrays
+
+    @property
+    def has_examples(self) -> bool:
+        """Whether texts steered any topic. A file lacks them, so further training would let it drift."""
+        return any(each.n_examples for each in self.seeding)
 
     @property
     def unknown_rows(self) -> np.ndarray:

@@ -17,6 +17,7 @@ from torchtopics.fitted import blocks
 from torchtopics.fitted.arrays import Array, add, least, mean_topic
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
+from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.words import top_columns
 from torchtopics.inference.consensus.recurrence import Census
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
@@ -99,6 +100,13 @@ class FittedModel(BaseEstimator):
             if np.ndim(getattr(self, "alpha", 0)) == 2:  # a row for each chain
                 chain.set_params(alpha=chain.alpha_)
         return chains
+
+    @property
+    def seeding_(self) -> list[Seeding]:
+        if (merge := self.fit_.merge) is None:
+            return list(self.fit_.seeding)
+        places = {old: new for new, group in enumerate(merge.groups) for old in group}
+        return [each._replace(topic=places[each.topic]) for each in self.fit_.seeding if each.topic in places]
 
     @property
     def n_topics_(self) -> int:

@@ -57,7 +57,4 @@ def merged_settings(
     changed: dict[str, Any] = {"n_topics": len(groups)}
     if alpha is not None and not isinstance(settings.get("alpha", "auto"), str):
         changed["alpha"] = (alpha if np.ndim(settings["alpha"]) == 2 else alpha.mean(axis=0)).tolist()
-    if seeds := settings.get("seed_words"):
-        joined = ([word for k in group if k < len(seeds) for word in seeds[k]] for group in groups)
-        changed["seed_words"] = list(filter(None, joined))
     return changed

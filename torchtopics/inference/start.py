@@ -5,7 +5,7 @@ One document a topic gave a higher likelihood on 20 Newsgroups than the mean of 
 A seeded topic takes the mean of the documents that hold its seed words.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.corpus.matrices import row_blocks
+from torchtopics.inference.seeds import NO_SEEDS, Seeds
 from torchtopics.inference.shard import Shard
 from torchtopics.ops.backends import Ops
 
@@ -25,7 +26,7 @@ class Start:
     seed: int
     n_chains: int
     n_topics: int
-    seed_words: list[list[int]] = field(default_factory=list)  # for each of the first topics
+    seeds: Seeds = NO_SEEDS
     topics: np.ndarray | None = None  # (C, K, V) to start from
     earlier_counts: np.ndarray | None = None  # (C, V, K), of other documents, which the topics also explain
     elected: bool = False  # `topics` come from a vote, and not from an earlier fit
@@ -33,11 +34,10 @@ class Start:
     def generator(self, chain: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, chain])
 
-    def seed_places(self, device: torch.device) -> tuple[Tensor, Tensor]:
-        """The word and the topic of every seed."""
-        pairs = [(word, k) for k, words in enumerate(self.seed_words) for word in words]
-        words, topics = torch.tensor(pairs, dtype=torch.int64, device=device).view(-1, 2).T.contiguous()
-        return words, topics
+    @property
+    def seed_words(self) -> list[list[int]]:
+        """The columns of the seeds, for each of the first topics."""
+        return self.seeds.words
 
 
 def seed_hits(docs: Shard[Any], words: list[int]) -> tuple[np.ndarray, np.ndarray]:

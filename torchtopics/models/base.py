@@ -32,9 +32,11 @@ from torchtopics.inference.start import Start
 from torchtopics.models.callbacks import Callback
 from torchtopics.models.shared import registry
 from torchtopics.models.shared.arranging import ArrangedModel
+from torchtopics.models.shared.codebook import Code, read_codes
 from torchtopics.models.shared.docstrings import with_shared_entries
 from torchtopics.models.shared.fitting import Fitting
 from torchtopics.models.shared.resampling import resample
+from torchtopics.models.shared.steering import Steering
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.selection import BACKENDS, select_device, select_threads
 from torchtopics.report.page import Report, report_on
@@ -98,6 +100,9 @@ class TopicModel(TransformerMixin, ArrangedModel):
     census_ : named tuple, or None unless ``n_topics="auto"``
         ``n_topics``, the ``fewest`` and ``most`` that would do nearly as well, ``recurrence``, and
         ``firmness``: "clear", "rough" or "guess". Printed, it is a sentence.
+    seeding_ : list of named tuples, one for each seeded topic
+        ``topic``, ``name``, the seed words' ``frequencies``, ``n_examples``, whether it was ``found``,
+        and the counts behind that: ``n_holding`` and ``n_led`` of ``n_typical``. Each prints as a sentence.
     chains_ : list of fitted models
         Each has its topics in the order of their partners in the reported chain.
     topic_names_ : K strings
@@ -129,7 +134,8 @@ class TopicModel(TransformerMixin, ArrangedModel):
     warm_start: bool = False
     callbacks: Sequence[Callback] | None = None
     verbose: bool = False
-    tol, seed_words = cast(Any, 0.0), cast(Any, None)  # these two are arguments only where a model adds them
+    # These are arguments only where a model adds them.
+    tol, seed_words, seed_texts, seed_weight = cast(Any, (0.0, None, None, 0.01))
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -178,6 +184,8 @@ class TopicModel(TransformerMixin, ArrangedModel):
                 "Use backend=auto."
             )
         checks.number("tol", self._tolerance(), 0, 1)
+        checks.number("seed_weight", self.seed_weight, 1e-6, 1)
+        read_codes(self.seed_words, self.seed_texts)
         checks.flag("distributed", self.distributed)
         checks.flag("keep_documents", self.keep_documents)
         checks.flag("warm_start", self.warm_start)
@@ -203,7 +211,7 @@ class TopicModel(TransformerMixin, ArrangedModel):
         if warm or self.n_starts != "auto":
             return 1 if warm else int(self.n_starts)
         is_short = self.iteration_limit < self._shortest_voted
-        has_choice = 1 < self.n_topics < np.count_nonzero(corpus.has_words)
+        has_choice = max(len(self.codes), 1) < self.n_topics < np.count_nonzero(corpus.has_words)
         return self._usual_starts(corpus) if has_choice and not is_short else 1
 
     def _backend(self) -> str:
@@ -250,6 +258,13 @@ class TopicModel(TransformerMixin, ArrangedModel):
     @property
     def finds_number(self) -> bool:
         return isinstance(self.n_topics, str) and self.n_topics == "auto"
+
+    @property
+    def codes(self) -> list[Code]:
+        return read_codes(self.seed_words, self.seed_texts)
+
+    def steering(self, corpus: Corpus) -> Steering:
+        return Steering(self.codes, self.seed_weight, corpus)
 
     def runtime(self) -> Runtime:
         device, n_threads = select_device(self.device, self._backend()), select_threads(self.n_jobs)

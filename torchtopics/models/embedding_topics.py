@@ -1,6 +1,5 @@
 """Topics from words and sentence embeddings together."""
 
-from collections.abc import Sequence
 from dataclasses import field, replace
 from functools import partial
 
@@ -10,6 +9,9 @@ import torch
 
 from torchtopics import checks
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.corpus import encode
+from torchtopics.corpus.metadata.cells import as_text
+from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.consensus import directions
@@ -18,9 +20,10 @@ from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
 from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
-from torchtopics.models.shared.embedded import EmbeddingModel
-from torchtopics.models.shared.encoders import USUAL_ENCODER, Encoder
-from torchtopics.models.shared.seeds import seed_count
+from torchtopics.models.shared.codebook import SeedTexts, SeedWords
+from torchtopics.models.shared.embedded import EmbeddingModel, require_dimensions
+from torchtopics.models.shared.encoders import USUAL_ENCODER, Encoder, encode_texts
+from torchtopics.models.shared.steering import Examples, Steering
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
 
@@ -44,10 +47,12 @@ class EmbeddingTopics(EmbeddingModel):
         The weight of the words' log probability under a topic.
     beta : float
         The prior count of each word in each topic.
-    seed_words : list of lists of words, optional
+    seed_words : list of lists of words, or dict from names to such lists, optional
         Ties the first topics to these words.
+    seed_texts : dict from names to texts, optional
+        Ties a topic of each name to a few examples, or to a description. A model file keeps only the names.
     seed_weight : float
-        Each seed's prior count, as a share of the tokens of an average topic.
+        Each seed's prior count, as a share of the tokens of an average topic, up to its frequency.
     tol : float
         Stop when the objective changes by less than this share of itself; 0 never stops.
 
@@ -57,6 +62,8 @@ class EmbeddingTopics(EmbeddingModel):
         Unit vectors, measured from ``embedding_mean_``.
     weights_ : (K,) array
         Each topic's share of the documents.
+    prior_weights_ : (K,) array
+        Only after ``seed_texts``: equal weights, which stand in for ``weights_`` when a text is placed.
     doc_fit_ : (D,) array
         Each training document's cosine with its topic's direction. Strays have low ones.
 
@@ -72,7 +79,8 @@ class EmbeddingTopics(EmbeddingModel):
     kappa: float = 10.0
     word_weight: float = 0.7
     beta: float = 0.1
-    seed_words: Sequence[Sequence[str]] | None = None
+    seed_words: SeedWords | None = None
+    seed_texts: SeedTexts | None = None
     seed_weight: float = 0.01
     max_iter: int = 40
     tol: float = 5e-5
@@ -80,25 +88,53 @@ class EmbeddingTopics(EmbeddingModel):
     usual_encoder, can_count, _shortest_voted = USUAL_ENCODER, True, 10
     has_one_topic_a_text = True
     weights_ = Array("K", merge=add, gives_sizes=True)
+    prior_weights_ = Array("K", merge=add, optional=True)
 
     def _check_settings(self) -> None:
         super()._check_settings()
         checks.number("kappa", self.kappa, 1e-3, 1e5)
         checks.number("word_weight", self.word_weight, 0, 100)
         checks.number("beta", self.beta, 1e-6, 1e6)
-        checks.number("seed_weight", self.seed_weight, 1e-6, 1)
 
-    def _settings(self, mean: np.ndarray, seeds: int = 0) -> mixture.Settings:
-        return mixture.Settings(self.kappa, self.word_weight, self.beta, mean, seeds)
+    def _settings(self, mean: np.ndarray) -> mixture.Settings:
+        return mixture.Settings(self.kappa, self.word_weight, self.beta, mean)
 
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
         embeddings = corpus.embeddings
         assert embeddings is not None
-        seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
-        settings = self._settings(self._centre(embeddings), seeds)
+        settings = self._settings(self._centre(embeddings))
         recipe = mixture.recipe(corpus, embeddings, settings, self.n_chains, self.n_topics)
         voters = partial(self._census_members, corpus)
         return replace(recipe, features=embeddings, n_starts=self._n_starts(corpus, warm), voters=voters)
+
+    def _embeddings_of(self, texts: list[str], corpus: Corpus) -> np.ndarray:
+        """A text of the corpus has its own, and any other gets the encoder's."""
+        assert corpus.embeddings is not None
+        wanted, own = set(texts), () if corpus.origin.folder else corpus.origin.texts or ()
+        known = {
+            text: vector
+            for text, vector in zip(map(as_text, own), corpus.embeddings, strict=False)
+            if text in wanted
+        }
+        if others := sorted(wanted - known.keys()):
+            if not (encoder := self.encoder or corpus.origin.encoder):
+                raise InputError(
+                    f"The seed text {others[0]!r:.60} is not in the corpus, so it has no embedding. "
+                    "Give the encoder that made the corpus's embeddings."
+                )
+            read = encode(others, corpus.vocabulary or [], corpus.origin.settings)
+            vectors = encode_texts(encoder, read, self.runtime())
+            require_dimensions(vectors, corpus.embeddings.shape[1])
+            known |= zip(others, vectors, strict=True)
+        return np.array([known[text] for text in texts])
+
+    def steering(self, corpus: Corpus) -> Steering:
+        if not self.seed_texts or corpus.embeddings is None:
+            return super().steering(corpus)
+        codes = self.codes
+        vectors = self._embeddings_of([text for code in codes for text in code.texts], corpus)
+        by_code = np.split(vectors, np.cumsum([len(code.texts) for code in codes])[:-1])
+        return Steering(codes, self.seed_weight, corpus, Examples(by_code, self._centre(corpus.embeddings)))
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> directions.DirectionVoters:
         """Those of the vote too."""
@@ -117,7 +153,8 @@ class EmbeddingTopics(EmbeddingModel):
         return directions.affordable(corpus, self.n_topics, np.clip(self.n_topics / 2, 4, 8))
 
     def _state(self, ops: Ops) -> mixture.State:
-        arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), self.weights_
+        weights = getattr(self, "prior_weights_", self.weights_)
+        arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), weights
         return mixture.State(*(torch.tensor(each, device=ops.device)[None] for each in arrays))
 
     def _proportions(self, ops: Ops) -> BlockFunction:

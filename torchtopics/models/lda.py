@@ -1,7 +1,6 @@
 """Latent Dirichlet allocation."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -29,8 +28,8 @@ from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.start import Start
 from torchtopics.models.base import TopicModel, estimator
 from torchtopics.models.shared import draws
+from torchtopics.models.shared.codebook import SeedTexts, SeedWords
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
-from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
@@ -104,10 +103,12 @@ class LDA(OnlineModel):
         burn-in; by default up to 20, or 45 after a vote. With 1 they come from the last sweep alone.
     sampler : "partial" or "collapsed"
         "collapsed" is the classic sequential sampler, and runs on the CPU, a thread a chain.
-    seed_words : list of lists of words, optional
+    seed_words : list of lists of words, or dict from names to such lists, optional
         Ties the first topics to these words.
+    seed_texts : dict from names to texts, optional
+        Ties a topic of each name to a few examples, or to a description. A model file keeps only the names.
     seed_weight : float
-        Each seed's prior count, as a share of the tokens of an average topic.
+        Each seed's prior count, as a share of the tokens of an average topic, up to its frequency.
 
     Attributes
     ----------
@@ -139,7 +140,8 @@ class LDA(OnlineModel):
     burn_in: int | None = None
     n_samples: int | None = None
     sampler: str = "partial"
-    seed_words: Sequence[Sequence[str]] | None = None
+    seed_words: SeedWords | None = None
+    seed_texts: SeedTexts | None = None
     seed_weight: float = 0.01
 
     has_posterior = can_count = _has_kernels = True
@@ -159,7 +161,6 @@ class LDA(OnlineModel):
         self._priors(warm=False)
         if self.covariates is not None:
             Formula(self.covariates)
-        checks.number("seed_weight", self.seed_weight, 1e-6, 1)
         checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
         if self.burn_in is not None:
             checks.whole("burn_in", self.burn_in, 0, self.iteration_limit - 1)
@@ -234,15 +235,14 @@ class LDA(OnlineModel):
                 (design, design.matrix(corpus)) if design else learn_design(self.covariates, corpus)
             )
             prior = _regression(design, matrix, alpha)
-        seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
-        settings = Settings(prior, beta, learn_beta, seeds, self.keep_documents)
+        settings = Settings(prior, beta, learn_beta, self.keep_documents)
         n_starts = self._n_starts(corpus, warm)
         if self.method == "cvb0":
             recipe = cvb0.recipe(corpus, settings, self.iteration_limit)
         else:
-            schedule = self._schedule(warm, voted=n_starts > 1)
+            schedule = self._schedule(warm, voted=n_starts > 1 or (bool(self.seed_texts) and not warm))
             recipe = gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed")
-        voters = partial(words.WordVoters, corpus, seeds)
+        voters = partial(words.WordVoters, corpus)
         return replace(recipe, features=matrix, design=design, n_starts=n_starts, voters=voters)
 
     def _usual_starts(self, corpus: Corpus) -> int:
@@ -252,9 +252,10 @@ class LDA(OnlineModel):
         return words.affordable(corpus, self.n_topics, work)
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:
-        return words.WordVoters(corpus, 0, ops, start)
+        return words.WordVoters(corpus, ops, start)
 
     def _schedule(self, warm: bool, voted: bool) -> Schedule:
+        """Examples form the topics as a vote does, and annealing would melt them too."""
         if not voted:
             return Schedule.of(self.iteration_limit, self.burn_in, self.n_samples, warm)
         usual = Schedule.after_vote(_SWEEPS_AFTER_VOTE, None, None)
@@ -275,7 +276,8 @@ class LDA(OnlineModel):
     def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
         self._check_corpus(corpus)
         sizes = self.topic_word_counts_.sum(axis=1, keepdims=True) + self.beta_ * self.n_features_in_
-        may_move = draws.holds_training_documents(corpus, self.topic_word_counts_.sum(axis=0, dtype=float))
+        totals = self.topic_word_counts_.sum(axis=0, dtype=float)
+        may_move = draws.holds_training_documents(corpus, totals) and not self.fit_.has_examples
         known = draws.Known(
             self.components_ * sizes - self.beta_,
             self.alpha_,

@@ -1,6 +1,5 @@
 """Probabilistic latent semantic analysis."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,8 +17,8 @@ from torchtopics.inference.plsa import em
 from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared import draws
+from torchtopics.models.shared.codebook import SeedWords
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
-from torchtopics.models.shared.seeds import seed_count
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.em import FLOOR
 
@@ -42,10 +41,10 @@ class PLSA(OnlineModel):
         common words leave the topics without a stop list.
     tempering : float
         The power of θφ in the E-step. Values such as 0.9 overfit less than plain EM, which is 1.
-    seed_words : list of lists of words, optional
+    seed_words : list of lists of words, or dict from names to such lists, optional
         Ties the first topics to these words.
     seed_weight : float
-        Each seed's prior count, as a share of the tokens of an average topic.
+        Each seed's prior count, as a share of the tokens of an average topic, up to its frequency.
 
     Attributes
     ----------
@@ -64,7 +63,7 @@ class PLSA(OnlineModel):
     tol: float = 1e-5
     background: float = 0.0
     tempering: float = 1.0
-    seed_words: Sequence[Sequence[str]] | None = None
+    seed_words: SeedWords | None = None
     seed_weight: float = 0.01
 
     has_posterior = can_count = _has_kernels = True
@@ -75,25 +74,23 @@ class PLSA(OnlineModel):
         super()._check_settings()
         checks.number("background", self.background, 0, 0.999)
         checks.number("tempering", self.tempering, 0.1, 1)
-        checks.number("seed_weight", self.seed_weight, 1e-6, 1)
 
     @property
     def method_in_words(self) -> str:
         return "probabilistic latent semantic analysis (Hofmann, 1999) and EM"
 
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
-        seeds = seed_count(self.seed_words, self.seed_weight, corpus, self.n_topics)
-        settings = em.Settings(self.background, self.tempering, seeds)
+        settings = em.Settings(self.background, self.tempering)
         recipe = em.recipe(corpus, settings, self.n_chains, self.n_topics)
         n_starts = self._n_starts(corpus, warm)
-        return replace(recipe, n_starts=n_starts, voters=partial(words.WordVoters, corpus, seeds))
+        return replace(recipe, n_starts=n_starts, voters=partial(words.WordVoters, corpus))
 
     def _usual_starts(self, corpus: Corpus) -> int:
         work = _VOTE_WORK * corpus.counts.nnz * (_ENTRY_WORK + self.n_topics)
         return words.affordable(corpus, self.n_topics, work)
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:
-        return words.WordVoters(corpus, 0, ops, start)
+        return words.WordVoters(corpus, ops, start)
 
     def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
         """PLSA is LDA without priors. With weak ones it has a posterior, if the counts are whole."""

@@ -22,6 +22,7 @@ from torchtopics.inference.spherical.sphere import present
 from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared import spherical
+from torchtopics.models.shared.codebook import SeedWords
 from torchtopics.models.shared.encoders import Encoder
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
@@ -58,7 +59,7 @@ class SAM(spherical.SphericalModel):
         the embeddings, and ``components_`` holds the weighted words that set their documents apart.
     learn : list of "alpha", "xi", "kappa" and "mean"
         Hyperparameters to learn. The authors learn all but κ; doing so can merge the topics.
-    seed_words : list of lists of words, optional
+    seed_words : list of lists of words, or dict from names to such lists, optional
         Ties the first topics to these words, by their start and their prior mean.
     tol : float
         Stop when the bound changes by less than this share of itself; 0 never stops.
@@ -87,7 +88,7 @@ class SAM(spherical.SphericalModel):
     weighting: str | None = "tfidf"
     encoder: Encoder | None = None
     learn: Sequence[str] = ()
-    seed_words: Sequence[Sequence[str]] | None = None
+    seed_words: SeedWords | None = None
     tol: float = 1e-4
 
     alpha_ = Array("K", merge=add)

@@ -33,10 +33,9 @@ def _nearest(points: Tensor, centres: Tensor) -> Tensor:
     return torch.cat([(block @ centres.mT).argmax(2) for block in points.split(step, -2)], dim=1)
 
 
-def _step(points: Tensor, sums: Tensor, seeded: Tensor) -> Tensor:
-    """From the sums of the clusters' points, (M, K, F), to the next. Seeded centres stay where they are."""
+def _step(points: Tensor, sums: Tensor) -> Tensor:
+    """From the sums of the clusters' points, (M, K, F), to the next."""
     centres = normalize(sums, dim=2)
-    centres[:, : len(seeded)] = seeded
     nearest, sums = _nearest(points, centres), 1e-6 * centres  # so that a centre with no points stays
     for own, clusters, added in zip(sums, nearest, points.expand(len(sums), -1, -1), strict=True):
         if points.is_cpu:
@@ -46,8 +45,8 @@ def _step(points: Tensor, sums: Tensor, seeded: Tensor) -> Tensor:
     return sums
 
 
-def _merged(sums: Tensor, n_pairs: int, n_seeded: int) -> Tensor:
-    numbers, n_left = merging.cheapest_pairs(merging.cluster_costs(sums), n_pairs, n_seeded)
+def _merged(sums: Tensor, n_pairs: int) -> Tensor:
+    numbers, n_left = merging.cheapest_pairs(merging.cluster_costs(sums), n_pairs), sums.shape[1] - n_pairs
     return merging.merged(sums.mT, numbers, sums.new_zeros((len(sums), n_left, sums.shape[2])).mT).mT
 
 
@@ -80,24 +79,25 @@ class DirectionVoters:
         some = self._vectors[:: -(-self._vectors.shape[0] // _FOR_AXES)]
         n_axes = max(_FEWEST_AXES, start.n_topics)
         axes = randomized_svd(some, n_axes, n_iter=2, random_state=start.seed % 2**32)[2]
-        seeds = np.array([_seeded(corpus, unit_rows, words) for words in start.seed_words])
-        self._points, self._seeded = (
-            normalize(torch.tensor(each @ axes.T).float()).to(ops.device)
-            for each in (self._vectors, seeds.reshape(-1, axes.shape[1]))
-        )
+        self._points = normalize(torch.tensor(self._vectors @ axes.T).float()).to(ops.device)
+        self._corpus, self._unit_rows, self._seeds = corpus, unit_rows, start.seeds
+
+    def seeded_topics(self) -> np.ndarray:
+        sums = np.array([_seeded(self._corpus, self._unit_rows, words) for words in self._seeds.words])
+        return normalize(self._seeds.or_examples(torch.tensor(sums).float())).numpy()
 
     def fit(self, rngs: Sequence[np.random.Generator], pause: Pause) -> Tensor:
-        points, seeded, n_first = self._points, self._seeded, merging.first_size(self._n_topics)
+        points, n_first = self._points, merging.first_size(self._n_topics)
         firsts = [rng.choice(len(points), n_first, replace=n_first > len(points)) for rng in rngs]
         sums = points[torch.from_numpy(np.array(firsts)).to(points.device)]
         for _ in range(_FIRST_STEPS):
-            sums = _step(points, sums, seeded)
+            sums = _step(points, sums)
         while sums.shape[1] > self._n_topics:
             pause()
             n_pairs = merging.pairs_a_round(sums.shape[1], self._n_topics)
-            sums = _step(points, _merged(sums, n_pairs, len(seeded)), seeded)
+            sums = _step(points, _merged(sums, n_pairs))
         for _ in range(_LAST_STEPS):
-            sums = _step(points, sums, seeded)
+            sums = _step(points, sums)
         return _documents_of(points, sums)
 
     @property
@@ -112,9 +112,9 @@ class DirectionVoters:
         )
         both_halves = points.view(len(samples) // 2, -1, points.shape[2]).repeat_interleave(2, dim=0)
         for _ in range(_FIRST_STEPS):
-            sums = _step(points, sums, self._seeded)
+            sums = _step(points, sums)
         while True:
-            sums = _step(points, _merged(sums, census.pairs_a_step(sums.shape[1]), 0), self._seeded)
+            sums = _step(points, _merged(sums, census.pairs_a_step(sums.shape[1])))
             yield _documents_of(both_halves, sums)
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:

@@ -35,12 +35,11 @@ def _neighbours(roots: Tensor, floor: float, n: int) -> tuple[Tensor, Tensor]:
     return merits.clamp_(min=0), torch.cat(places)
 
 
-def elect(members: Tensor, floor: float, n_seeded: int = 0) -> Elected:
-    """From the members' counts, (M, K, N). A seeded topic is elected from its own copies."""
+def elect(members: Tensor, floor: float) -> Elected:
+    """From the members' counts, (M, K, N)."""
     n_members, n_topics, _ = members.shape
     pool, roots = members.flatten(0, 1), torch.cat([_unit_roots(member) for member in members])
     merits, neighbours = _neighbours(roots, floor, min(2 * n_members, len(pool)))
-    own_number = torch.arange(len(pool), device=pool.device) % n_topics
     elected = torch.zeros(n_topics, dtype=torch.int64, device=pool.device)
     is_filled = torch.zeros(n_topics, dtype=torch.bool, device=pool.device)
 
@@ -54,9 +53,8 @@ def elect(members: Tensor, floor: float, n_seeded: int = 0) -> Elected:
     for seat in [*range(n_topics)] * (1 + _REVIEWS):
         is_filled[seat] = False
         gains = (merits - represented()[neighbours]).clamp_(min=0).sum(1)
-        is_taken = torch.zeros_like(own_number).scatter_add_(0, elected, is_filled.long()) > 0
-        may_stand = own_number == seat if seat < n_seeded else own_number >= n_seeded
-        elected[seat] = gains.masked_fill_(is_taken | ~may_stand, -1).argmax()
+        is_taken = elected.new_zeros(len(pool)).scatter_add_(0, elected, is_filled.long()) > 0
+        elected[seat] = gains.masked_fill_(is_taken, -1).argmax()
         is_filled[seat] = True
 
     # Each elected topic is the sum of those that it represents best, and of itself.

@@ -51,19 +51,15 @@ def cluster_costs(sums: Tensor) -> Tensor:
     return squares.sqrt()[:, :, None] + squares.sqrt()[:, None] - together
 
 
-def cheapest_pairs(costs: Tensor, n_pairs: int, n_seeded: int = 0) -> tuple[Tensor, int]:
-    """Each topic's number, (C, K), once the cheapest disjoint pairs are merged; and how many topics are left.
+def cheapest_pairs(costs: Tensor, n_pairs: int) -> Tensor:
+    """Each topic's number, (C, K), once the cheapest disjoint pairs are merged. They are at most K / 2.
 
     The pairs are those of a greedy choice, but found many at a time: two topics that are each other's
-    cheapest partner are sure to be chosen. A pair takes its lower number's place. The first ``n_seeded``
-    topics do not merge with each other, which may leave fewer pairs than were asked for.
+    cheapest partner are sure to be chosen. A pair takes its lower number's place.
     """
     n_topics = costs.shape[1]
     topics = torch.arange(n_topics, device=costs.device).expand(costs.shape[:2])
-    is_seeded = topics[0] < n_seeded
-    costs = (costs + costs.mT).masked_fill_(
-        (topics[0, :, None] == topics[0]) | (is_seeded[:, None] & is_seeded), torch.inf
-    )
+    costs = (costs + costs.mT).masked_fill_(topics[0, :, None] == topics[0], torch.inf)
     partners, paid = topics, torch.full_like(costs[:, 0], torch.inf)  # a pair's cost, at its higher number
     while True:
         cheapest, nearest = costs.min(2)
@@ -73,10 +69,9 @@ def cheapest_pairs(costs: Tensor, n_pairs: int, n_seeded: int = 0) -> tuple[Tens
         partners = torch.where(mutual, nearest, partners)
         paid = torch.where(mutual & (nearest < topics), cheapest, paid)
         costs.masked_fill_(mutual[:, :, None] | mutual[:, None], torch.inf)
-    n_pairs = min(n_pairs, int(paid.isfinite().sum(1).min()))
     leaves = paid.argsort(dim=1, stable=True).argsort(dim=1) < n_pairs
     places = (~leaves).cumsum(1) - 1
-    return places.gather(1, torch.where(leaves, partners, topics)), n_topics - n_pairs
+    return places.gather(1, torch.where(leaves, partners, topics))
 
 
 def merged(table: Tensor, numbers: Tensor, out: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from torchtopics.inference.consensus.election import elect
@@ -37,6 +38,16 @@ class Voters(Protocol):
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
         """The model's own kind of topics, from the elected counts (K, N)."""
+
+    def seeded_topics(self) -> np.ndarray:
+        """The same kind, for the topics that have seeds. The members know nothing of those."""
+
+
+def _places_for(seeded: np.ndarray, elected: np.ndarray) -> np.ndarray:
+    """An order of the elected topics that starts with the one most like each seeded topic."""
+    own, others = (np.sign(each) * np.sqrt(abs(each)) for each in (seeded, elected))
+    replaced = linear_sum_assignment(own @ others.T, maximize=True)[1]
+    return np.concatenate([replaced, np.setdiff1d(np.arange(len(elected)), replaced)])
 
 
 class Vote:
@@ -75,7 +86,13 @@ class Vote:
                 self._pool += voters.fit(rngs[first : first + voters.at_once], pause)
                 pause()
             members, self._pool = torch.stack(self._pool), []
-            counts, matches = elect(members, voters.floor, len(start.seed_words))
+            counts, matches = elect(members, voters.floor)
             self._elected.append(counts.cpu().numpy())
             self._chances.append(voters.calibration.chances(matches.cpu().numpy()))
-        return np.array([voters.first_topics(each) for each in self._elected]), np.array(self._chances)
+        topics, chances = np.array(list(map(voters.first_topics, self._elected))), np.array(self._chances)
+        if start.seed_words:  # each seeded topic takes the place of an elected one
+            seeded = voters.seeded_topics()
+            for chain, order in enumerate([_places_for(seeded, own) for own in topics]):
+                topics[chain], chances[chain] = topics[chain, order], chances[chain, order]
+            topics[:, : len(seeded)] = seeded
+        return topics, chances

@@ -21,7 +21,7 @@ from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
-from torchtopics.ops.members import BETA, Members, Seeds
+from torchtopics.ops.members import BETA, Members
 
 _FIRST_PASSES, _PASSES_A_ROUND, _LAST_PASSES = 12, 3, 2
 # With many topics of a large corpus, each member has little of each, and their versions of it are less alike.
@@ -62,17 +62,15 @@ def _block_diagonal(counts: sp.csr_matrix, samples: np.ndarray) -> sp.csr_matrix
 class WordVoters:
     calibration, clearly, census_sample = stability.OF_WORDS, 1.0, 2500
 
-    def __init__(self, corpus: Corpus, seed_count: int, ops: Ops, start: Start) -> None:
-        self._ops, self._n_topics, self._n_columns = ops, start.n_topics, corpus.shape[1]
+    def __init__(self, corpus: Corpus, ops: Ops, start: Start) -> None:
+        self._ops, self._n_topics, self._corpus, self._start = ops, start.n_topics, corpus, start
         is_thin = corpus.counts.nnz > _FEWEST_ENTRIES and start.n_topics > _FEW_TOPICS
         self.floor = _FLOOR_IF_THIN if is_thin else _FLOOR
         n_docs, n_words = _sizes(corpus, start.n_topics)
         usable = np.random.default_rng(start.seed).permutation(np.flatnonzero(corpus.has_words))
         kept = corpus.counts[np.sort(usable[: _SAMPLES_KEPT * n_docs])]
         frequency = np.bincount(kept.indices, minlength=corpus.shape[1])
-        self._words = np.unique(
-            np.concatenate([np.argsort(-frequency, kind="stable")[:n_words], *start.seed_words])
-        )
+        self._words = np.sort(np.argsort(-frequency, kind="stable")[:n_words])
         counts = kept[:, self._words].astype(np.float32)
         self._counts = counts[np.diff(counts.indptr) > 0]
         self._n_docs = min(n_docs, self._counts.shape[0])
@@ -83,29 +81,19 @@ class WordVoters:
         self._counts.data /= unit
         totals = np.bincount(self._counts.indices, self._counts.data, len(self._words))
         self._mean_length, self._shares = totals.sum() / self._counts.shape[0], totals / totals.sum()
-        own = replace(
-            start, seed_words=[np.searchsorted(self._words, each).tolist() for each in start.seed_words]
-        )
-        seed_weight = seed_count * share * totals.sum() / corpus.lengths.sum()
-        self._seeds = Seeds(*own.seed_places(ops.device), seed_weight)
-        self._seeded = self._seeded_topics(own)
 
         n_counts = (len(self._words) + self._n_docs) * ops.width(merging.first_size(start.n_topics))
         affordable = _BATCH_BYTES[ops.device.type] / (8 * n_counts + 16 * share * counts.nnz)
         self.at_once = max(2 ** math.floor(math.log2(affordable)), 2)
 
-    def _seeded_topics(self, start: Start) -> Tensor:
-        """The word distributions of the documents that hold their seeds, (V, S)."""
-        n_seeded, ops = len(start.seed_words), self._ops
-        out = ops.zeros((1, len(self._words), n_seeded))
-        if n_seeded:
-            docs = Shard[Entries](
-                [], self._counts, 0, np.arange(self._counts.shape[0]), ops.device, lambda total: total
-            )
-            first_topics(
-                docs, ops, replace(start, n_chains=1, n_topics=n_seeded), self._shares, out, common=0
-            )
-        return out[0]
+    def seeded_topics(self) -> np.ndarray:
+        """The word distributions of the documents that hold their seeds, plus the collection's."""
+        corpus, ops, n_seeded = self._corpus, self._ops, len(self._start.seed_words)
+        docs = Shard[Entries]([], corpus.counts, 0, np.arange(len(corpus)), ops.device, lambda total: total)
+        out = ops.zeros((1, corpus.shape[1], n_seeded))
+        start = replace(self._start, n_chains=1, n_topics=n_seeded)
+        first_topics(docs, ops, start, corpus.word_totals, out, _COMMON)
+        return (out[0] / out[0].sum(0)).T.cpu().numpy()
 
     def _first_members(
         self, samples: np.ndarray, rngs: Sequence[np.random.Generator], n_topics: int
@@ -113,19 +101,16 @@ class WordVoters:
         """Each topic is a document plus the collection, and all have one size. Documents start empty."""
         ops, n_words = self._ops, len(self._words)
         table, real = ops.zeros((len(rngs), n_words, ops.width(n_topics))), ops.pad(torch.ones(n_topics))
-        size, n_seeded = self._mean_length * samples.shape[1] / n_topics, self._seeded.shape[1]
+        size = self._mean_length * samples.shape[1] / n_topics
         first = torch.from_numpy(_COMMON * self._shares).to(real)[:, None] * real
-        first[:, :n_seeded] += self._seeded
         table.copy_(first * (size / (1 + _COMMON)))
 
         places, values = [], []
         for member, (sample, rng) in enumerate(zip(samples, rngs, strict=True)):
-            docs = self._counts[
-                rng.choice(sample, n_topics - n_seeded, replace=n_topics > len(sample))
-            ].tocoo()
+            docs = self._counts[rng.choice(sample, n_topics, replace=n_topics > len(sample))].tocoo()
             noisy = docs.data * rng.uniform(1 - _NOISE, 1 + _NOISE, docs.nnz)
             values.append(noisy / np.bincount(docs.row, docs.data)[docs.row] * size / (1 + _COMMON))
-            places.append((member * n_words + docs.col.astype(np.int64)) * len(real) + n_seeded + docs.row)
+            places.append((member * n_words + docs.col.astype(np.int64)) * len(real) + docs.row)
         where, added = (torch.from_numpy(np.concatenate(each)).to(ops.device) for each in (places, values))
         table.view(-1)[where] += added.float()
         doc_topic = ops.zeros((*samples.shape, len(real)))
@@ -138,12 +123,12 @@ class WordVoters:
         ops, matrix = self._ops, _block_diagonal(self._counts, samples)
         batch = Entries.from_matrix(matrix, index_words=ops.name != "numba").to(ops.device)
         members = self._first_members(samples, rngs, n_topics)
-        ops.member_passes(batch, members, self._seeds, _FIRST_PASSES, True)
+        ops.member_passes(batch, members, _FIRST_PASSES, True)
         return batch, members
 
     def _merged(self, members: Members, n_pairs: int) -> Members:
         costs = merging.merge_costs(self._ops, members)
-        numbers, n_left = merging.cheapest_pairs(costs, n_pairs, self._seeded.shape[1])
+        numbers, n_left = merging.cheapest_pairs(costs, n_pairs), members.n_topics - n_pairs
         word_topic, doc_topic, sizes = (
             merging.merged(table, numbers, self._ops.zeros((*table.shape[:2], self._ops.width(n_left))))
             for table in (members.word_topic, members.doc_topic, members.sizes[:, None])
@@ -157,8 +142,8 @@ class WordVoters:
         while members.n_topics > self._n_topics:
             pause()
             members = self._merged(members, merging.pairs_a_round(members.n_topics, self._n_topics))
-            ops.member_passes(batch, members, self._seeds, _PASSES_A_ROUND, False)
-        ops.member_passes(batch, members, self._seeds, _LAST_PASSES, False)
+            ops.member_passes(batch, members, _PASSES_A_ROUND, False)
+        ops.member_passes(batch, members, _LAST_PASSES, False)
         return members.word_topic[..., : self._n_topics].mT.contiguous()
 
     @property
@@ -170,13 +155,16 @@ class WordVoters:
         batch, members = self._begun(samples, rng.spawn(len(samples)), first_size)
         while True:
             members = self._merged(members, census.pairs_a_step(members.n_topics))
-            self._ops.member_passes(batch, members, self._seeds, _PASSES_A_ROUND, False)
+            self._ops.member_passes(batch, members, _PASSES_A_ROUND, False)
             topics = members.word_topic[..., : members.n_topics].mT.contiguous()
             yield topics.clamp(max=topics.topk(min(2, topics.shape[2])).values[..., -1:])
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
-        topics = np.zeros((len(elected), self._n_columns), np.float32)
+        topics = np.zeros((len(elected), self._corpus.shape[1]), np.float32)
         topics[:, self._words] = (elected + BETA) / (elected + BETA).sum(axis=1, keepdims=True)
+        if self._start.seed_words:  # as faint as the seeded topics, which sharp ones would crowd out
+            totals = self._corpus.word_totals
+            topics[:] = (topics + _COMMON * totals / totals.sum()) / (1 + _COMMON)
         return topics
 
 

@@ -6,6 +6,9 @@ A document with the centred unit embedding e and the counts n has the responsibi
 
 The power w < 1 allows for the words being in the embedding already. The embeddings may fill most of
 the memory, so they are never copied: the products below centre and scale them on the way.
+
+A user's examples pull on their topics' directions. π is then held equal, or a large neighbour would take
+a seeded topic's documents.
 """
 
 import warnings
@@ -51,7 +54,6 @@ class Settings:
     word_weight: float
     beta: float
     mean: np.ndarray  # (F,)
-    seed_count: int = 0
 
 
 class State(NamedTuple):
@@ -81,10 +83,14 @@ class MixtureEM:
         self.docs, self.settings, self.start, self.embeddings = docs, settings, start, embeddings
         self.mean = torch.tensor(settings.mean, device=docs.device)
         self.word_prior = torch.full((docs.n_words, start.n_topics), settings.beta, device=docs.device)
-        self.word_prior[start.seed_places(docs.device)] += settings.seed_count
+        words, topics, counts = start.seeds.counts(docs.device)
+        self.word_prior[words, topics] += counts
+        self.pulls = torch.zeros((start.n_topics, len(self.mean)), device=docs.device)
+        if (examples := start.seeds.examples) is not None:
+            self.pulls[: len(examples)] = torch.tensor(examples)
 
     def _seeded_directions(self) -> Tensor:
-        """The mean embedding of the documents that hold each topic's seed words."""
+        """The mean embedding of each topic's examples, or else of the documents that hold its seed words."""
         sums = torch.zeros((len(self.start.seed_words), len(self.mean)), dtype=torch.float64)
         for topic, words in enumerate(self.start.seed_words):
             rows, shares = seed_hits(self.docs, words)
@@ -92,7 +98,7 @@ class MixtureEM:
             sums[topic] = torch.from_numpy(
                 shares @ centred(own, self.settings.mean) if len(own) else np.zeros(1)
             )
-        return unit(self.docs.total(sums).float()).to(self.docs.device)
+        return unit(self.start.seeds.or_examples(self.docs.total(sums).float())).to(self.docs.device)
 
     def init(self) -> State:
         """Each document goes to the nearest direction: of k-means, or of an earlier fit."""
@@ -110,22 +116,34 @@ class MixtureEM:
         for (batch,) in self.docs.stream():
             cosine = cosines(batch, directions, self.mean)
             self._add(sums, batch, torch.zeros_like(cosine).scatter_(2, cosine.argmax(2, keepdim=True), 1.0))
-        return self._maximise(sums, directions)
+        return self._maximise(sums, directions, self.word_prior)
 
-    def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
-        """One EM iteration. The objective, with the words' prior, is that of the incoming state."""
+    def _prior_of(self, state: State) -> State:
+        """With the π that weighs the topics."""
+        if self.start.seeds.examples is None:
+            return state
+        return state._replace(weights=torch.full_like(state.weights, 1 / self.start.n_topics))
+
+    def _expect(self, state: State) -> tuple[State, Tensor]:
+        """This rank's sums, and its documents' log-likelihood."""
         sums, objective = self._no_sums(state.directions), torch.zeros_like(state.weights[:, 0])
         for (batch,) in self.docs.stream():
-            joint = log_joint(batch, cosines(batch, state.directions, self.mean), state, self.settings)
+            cosine = cosines(batch, state.directions, self.mean)
+            joint = log_joint(batch, cosine, self._prior_of(state), self.settings)
             largest = joint.amax(2, keepdim=True)
             weights = joint.sub_(largest).clamp_(min=np.log(_NEGLIGIBLE)).exp_()
             total = weights.sum(2, keepdim=True)
             objective += (largest + total.log()).sum((1, 2), dtype=torch.float64)
             self._add(sums, batch, weights.div_(total))
-        prior = self.settings.word_weight * (self.word_prior * state.log_words).sum(
-            (1, 2), dtype=torch.float64
-        )
-        return self._maximise(sums, state.directions), self.docs.total(objective) + prior
+        return sums, objective
+
+    def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
+        """One EM iteration. The objective, with the priors, is that of the incoming state."""
+        sums, objective = self._expect(state)
+        of_words = (self.word_prior * state.log_words).sum((1, 2), dtype=torch.float64)
+        of_examples = (self.pulls * state.directions).sum((1, 2), dtype=torch.float64)
+        prior = self.settings.word_weight * of_words + self.settings.kappa * of_examples
+        return self._maximise(sums, state.directions, self.word_prior), self.docs.total(objective) + prior
 
     def _no_sums(self, directions: Tensor) -> State:
         """The sums of r e, of r n and of r have the shapes of what they estimate."""
@@ -145,26 +163,32 @@ class MixtureEM:
         vectors += torch.stack([chain.T @ batch.vectors for chain in scaled])
         vectors -= scaled.sum(1)[..., None] * self.mean
 
-    def _maximise(self, sums: State, earlier_directions: Tensor) -> State:
+    def _maximise(self, sums: State, earlier_directions: Tensor, word_prior: Tensor | float) -> State:
         vectors, counts, sizes = map(self.docs.total, sums)
-        counts += self.word_prior
+        counts += word_prior
         log_words = counts.div_(counts.sum(1, keepdim=True)).log_()
         sizes = sizes + _NEGLIGIBLE
-        return State(unit(vectors, earlier_directions), log_words, sizes / sizes.sum(1, keepdim=True))
+        return State(
+            unit(vectors + self.pulls, earlier_directions), log_words, sizes / sizes.sum(1, keepdim=True)
+        )
 
     def _documents(self, batch: Embedded, state: State) -> tuple[Tensor, Tensor]:
         """Their responsibilities, and their cosines with their own topics, (C, D, 1)."""
         cosine = cosines(batch, state.directions, self.mean)
-        joint = log_joint(batch, cosine, state, self.settings)
+        joint = log_joint(batch, cosine, self._prior_of(state), self.settings)
         return joint.softmax(2), cosine.gather(2, joint.argmax(2, keepdim=True))
 
     def results(self, state: State) -> Arrays:
+        if self.start.seed_words:  # one more iteration gives words from the documents' counts alone
+            state = self._maximise(self._expect(state)[0], state.directions, self.settings.beta)
         shared = {
             "components_": state.log_words.mT.contiguous().exp(),
             "directions_": state.directions,
             "weights_": state.weights,
             "embedding_mean_": self.mean.expand(len(state.weights), -1),
         }
+        if self.start.seeds.examples is not None:
+            shared["prior_weights_"] = self._prior_of(state).weights
         local = {
             "doc_topic_": (self._documents(batch, state)[0] for (batch,) in self.docs.stream()),
             "doc_fit_": (self._documents(batch, state)[1] for (batch,) in self.docs.stream()),

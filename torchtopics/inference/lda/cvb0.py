@@ -53,7 +53,7 @@ class CVB0:
     ) -> None:
         self.n_passes = n_passes
         self.docs, self.ops, self.settings, self.start, self.corpus = docs, ops, settings, start, corpus
-        self.real, self.seeds = ops.pad(torch.ones(start.n_topics)), start.seed_places(ops.device)
+        self.real, self.seeds = ops.pad(torch.ones(start.n_topics)), start.seeds.counts(ops.device)
         self.shape = start.n_chains, docs.n_words, len(self.real)
         self.earlier = (
             None if start.earlier_counts is None else ops.pad(torch.from_numpy(start.earlier_counts))
@@ -132,7 +132,7 @@ class CVB0:
         if self.earlier is not None:
             new += self.earlier
         if self.start.seed_words:
-            new[:, self.seeds[0], self.seeds[1]] += self.settings.seed_count
+            new[:, self.seeds.words, self.seeds.topics] += self.seeds.counts
         sizes = self.ops.relax_words(new, frozen, omega)
         state = state._replace(word_topic=new, spare=state.word_topic, sizes=sizes)
 
@@ -144,12 +144,10 @@ class CVB0:
 
     def results(self, state: State) -> Arrays:
         n_topics = self.start.n_topics
-        alpha, counts = state.alpha[..., :n_topics], estimates.by_topic(state.word_topic, n_topics)
-        words, topics = self.seeds
-        counts[:, topics, words] = (counts[:, topics, words] - self.settings.seed_count).clamp(min=0)
+        alpha = state.alpha[..., :n_topics]
         shared = {
-            "components_": estimates.topics(state.word_topic, n_topics, state.beta),
-            "topic_word_counts_": counts,
+            "components_": estimates.topics(state.word_topic, n_topics, self.seeds, state.beta),
+            "topic_word_counts_": estimates.own_counts(state.word_topic, n_topics, self.seeds),
             **self.settings.prior.estimates(alpha),
             "beta_": state.beta,
         }

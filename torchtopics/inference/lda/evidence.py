@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.inference.prior import DocumentPrior, Lengths, better_beta, multinomial_cost
+from torchtopics.inference.seeds import SeedCounts
 from torchtopics.inference.shard import Shard
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Tokens
@@ -16,21 +17,14 @@ from torchtopics.ops.count import FIXED_POINT
 
 class Evidence:
     def __init__(
-        self,
-        docs: Shard[Tokens],
-        ops: Ops,
-        prior: DocumentPrior,
-        lengths: np.ndarray,
-        seed_topics: Tensor,
-        seed_count: int,
+        self, docs: Shard[Tokens], ops: Ops, prior: DocumentPrior, lengths: np.ndarray, seeds: SeedCounts
     ) -> None:
         _, n_priors, n_topics = prior.first.shape
         self.docs, self.ops, self.prior, self.n_topics = docs, ops, prior, n_topics
         prior.move_to(ops.device)
         self.lengths = Lengths(lengths, prior.rows, n_priors, ops.device)
-        self.n_seeds, self.seed_count = len(seed_topics), seed_count
-        is_seeded = seed_topics[:, None] == torch.arange(n_topics, device=ops.device)
-        self.seed_sizes = is_seeded.sum(0) * seed_count
+        self.seed_counts = seeds.counts.double()
+        self.seed_sizes = self.seed_counts.new_zeros(n_topics).index_add_(0, seeds.topics, self.seed_counts)
 
     def _document_terms(self, z: list[Tensor], alpha: Tensor) -> Tensor:
         terms = alpha.new_zeros((2, *alpha.shape), dtype=torch.int64)
@@ -40,7 +34,7 @@ class Evidence:
 
     def _word_terms(self, word_topic: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:
         terms, sizes = self.ops.word_terms(word_topic, beta)
-        seeds = self.n_seeds * ((beta + self.seed_count).lgamma() - beta.lgamma())
+        seeds = ((beta[:, None] + self.seed_counts).lgamma() - beta[:, None].lgamma()).sum(1)
         return terms - seeds, sizes[:, : self.n_topics]
 
     def log_likelihood(self, z: list[Tensor], word_topic: Tensor, alpha: Tensor, beta: Tensor) -> Tensor:

@@ -68,10 +68,8 @@ class Gibbs:
         self.keys = make_keys(start.seed, start.n_chains, schedule.n_sweeps + 1).to(ops.device)
         self.topics = ops.empty_topics(start.n_chains, docs.n_words, start.n_topics)
         self.real = ops.pad(torch.ones(start.n_topics))
-        self.seeds = start.seed_places(ops.device)
-        self.evidence = Evidence(
-            docs, ops, settings.prior, corpus.lengths, self.seeds[1], settings.seed_count
-        )
+        self.seeds = start.seeds.counts(ops.device, torch.int32)
+        self.evidence = Evidence(docs, ops, settings.prior, corpus.lengths, self.seeds)
         self.starts_even = bool((settings.prior.first == settings.prior.first[:, :1]).all())
         self.resample_short = ops.resample_short
         one_prior = settings.prior.first.shape[1] == 1  # the sparse path pays for each change of prior
@@ -94,7 +92,7 @@ class Gibbs:
         ]
         alpha = torch.tensor(self.settings.prior.first)
         flat = self.ops.pad(torch.full(alpha.shape, 1e6))  # a prior that drowns the documents' counts
-        settling = make_keys(self.start.seed + 1, n_chains, _SETTLING * self.start.elected).to(
+        settling = make_keys(self.start.seed + 1, n_chains, _SETTLING * (not self.schedule.anneals)).to(
             self.ops.device
         )
         for batch, assigned in self.docs.stream(z):
@@ -172,7 +170,7 @@ class Gibbs:
     def _finish_counts(self, word_topic: Tensor) -> None:
         self.docs.total(word_topic)
         if self.start.seed_words:
-            word_topic[:, self.seeds[0], self.seeds[1]] += self.settings.seed_count
+            word_topic[:, self.seeds.words, self.seeds.topics] += self.seeds.counts
 
     def _document_counts(self, z: list[Tensor]) -> Iterator[Tensor]:
         for batch, assigned in self.docs.stream(z):
@@ -183,11 +181,9 @@ class Gibbs:
         n_topics, sums = self.start.n_topics, state.sums
         alpha, n_samples = state.alpha[..., :n_topics], max(sums.n_samples, 1)
         word_topic = sums.word_topic if sums.n_samples else state.word_topic
-        counts = estimates.by_topic(state.word_topic, n_topics)
-        counts[:, self.seeds[1], self.seeds[0]] -= self.settings.seed_count
         shared = {
-            "components_": estimates.topics(word_topic, n_topics, state.beta, n_samples),
-            "topic_word_counts_": counts,
+            "components_": estimates.topics(word_topic, n_topics, self.seeds, state.beta, n_samples),
+            "topic_word_counts_": estimates.own_counts(state.word_topic, n_topics, self.seeds),
             **self.settings.prior.estimates(alpha),
             "beta_": state.beta,
         }

@@ -28,8 +28,8 @@ _SMALLEST_ALPHA, _SMALLEST_BETA = 0.1, 0.01  # smaller priors would fix the topi
 
 def n_passes(schedule: Schedule, start: Start) -> int:
     """None for a warm start, or for the textbook sampler."""
-    if start.elected:
-        return _PASSES_AFTER_VOTE
+    if not schedule.anneals:  # a vote does not form the seeded topics
+        return _MOST_PASSES if start.seed_words else _PASSES_AFTER_VOTE
     is_plain = start.topics is not None or not schedule.burn_in
     return 0 if is_plain else min(_MOST_PASSES, schedule.n_sweeps // _SWEEPS_A_PASS)
 
@@ -46,7 +46,7 @@ def _sample(corpus: Corpus, start: Start) -> Corpus:
 def first_topics(
     corpus: Corpus, ops: Ops, start: Start, settings: Settings, passes: int, out: Tensor
 ) -> None:
-    """Fill ``out`` (C, V, W) with Φ, for the priors and seeds in ``settings``."""
+    """Fill ``out`` (C, V, W) with Φ, for the priors in ``settings``."""
     sample = _sample(corpus, start)
     batch, usable = Entries.from_matrix(sample.counts).to(ops.device), np.flatnonzero(sample.lengths)
     docs = Shard([batch], sample.counts, 0, usable, ops.device, total=lambda tensor: tensor)
@@ -56,8 +56,8 @@ def first_topics(
         prior=DocumentPrior.shared(alpha, len(sample)),
         beta=max(settings.beta, _SMALLEST_BETA),
         learn_beta=False,
-        seed_count=round(settings.seed_count * sample.lengths.sum() / corpus.lengths.sum()),
     )
+    start = replace(start, seeds=start.seeds.for_sample(sample.lengths.sum() / corpus.lengths.sum()))
     algorithm = cvb0.CVB0(docs, ops, settings, start, sample, passes)
     state = algorithm.init()
     for iteration in range(1, passes + 1):

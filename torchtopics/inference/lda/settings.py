@@ -10,5 +10,4 @@ class Settings:
     prior: DocumentPrior
     beta: float
     learn_beta: bool = False
-    seed_count: int = 0  # added to the prior of each seed word in its topic
     keep_documents: bool = True  # or else the sampler need not average their counts

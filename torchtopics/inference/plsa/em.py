@@ -1,7 +1,8 @@
 """PLSA by EM (Hofmann, 1999; equations 2 and 3 of Lu, Mei and Zhai, 2011).
 
 Three options change the textbook step. A fixed background takes a share of every document's
-words. Tempering raises θφ to a power below 1 in the E-step. Seed words add prior counts to Φ.
+words. Tempering raises θφ to a power below 1 in the E-step. Seed words add prior counts to Φ,
+which the results leave out.
 """
 
 from dataclasses import dataclass
@@ -27,7 +28,6 @@ _ABSENT_COUNT = 0.01  # a word that was never seen has this many occurrences' pr
 class Settings:
     background: float = 0.0
     tempering: float = 1.0
-    seed_count: int = 0
     word_shares: np.ndarray | None = None  # of the background, if it is not this corpus alone
 
 
@@ -54,7 +54,7 @@ class EM:
         )
         self.offset = background_offset(self.shares, settings.background, ops.device)
         self.prior = ops.pad(torch.full((start.n_chains, 1, start.n_topics), NO_PRIOR))
-        self.seeds = start.seed_places(ops.device)
+        self.seeds = start.seeds.counts(ops.device)
         # Work space for the largest batch.
         n_docs = max(batch.n_docs for batch in docs.batches)
         n_entries = max(len(batch.words) for batch in docs.batches)
@@ -76,8 +76,11 @@ class EM:
         )
         return State([self.docs.keep(part) for part in parts], word_topic, self.ops.zeros(self.shape))
 
-    def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
-        """One EM iteration; the log-likelihood is that of the incoming state."""
+    def _expect(self, state: State) -> Tensor:
+        """The E-step, which puts the words' expected counts in ``spare`` and the next Θ in place.
+
+        Returns the log-likelihood of the incoming state.
+        """
         power, expected = self.settings.tempering, state.spare
         word_topic, offset = state.word_topic, self.offset
         prior = self.prior, self.start.n_topics
@@ -95,12 +98,14 @@ class EM:
         self.docs.total(expected)
         if self.earlier is not None:
             expected += self.earlier
-        log_likelihood = self.docs.total(log_likelihood) + self.n_tokens * np.log1p(-self.settings.background)
+        return self.docs.total(log_likelihood) + self.n_tokens * np.log1p(-self.settings.background)
+
+    def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
+        log_likelihood, expected = self._expect(state), state.spare
         if self.start.seed_words:  # EM then climbs the likelihood plus the log of this prior
-            words, topics = self.seeds
-            expected[:, words, topics] += self.settings.seed_count
-            seeded = state.word_topic[:, words, topics].double()
-            log_likelihood += self.settings.seed_count * seeded.log().sum(1)
+            words, topics, counts = self.seeds
+            expected[:, words, topics] += counts
+            log_likelihood += (counts * state.word_topic[:, words, topics].double().log()).sum(1)
         self.ops.normalize_topics(expected)
         return State(state.doc_topic, word_topic=expected, spare=state.word_topic), log_likelihood
 
@@ -124,6 +129,13 @@ class EM:
         return (self.docs.total(sizes)[:, : self.start.n_topics] * (1 - self.settings.background)).float()
 
     def results(self, state: State) -> Arrays:
+        if (
+            self.start.seed_words
+        ):  # one more iteration, on a copy, gives topics of the documents' counts alone
+            state = state._replace(doc_topic=[self.docs.keep(part.clone()) for part in state.doc_topic])
+            self._expect(state)
+            self.ops.normalize_topics(state.spare)
+            state = state._replace(word_topic=state.spare)
         shared, local = self.export(state)
         absent = torch.from_numpy((self.shares == 0) * (_ABSENT_COUNT / max(self.n_tokens, 1))).float()
         topics = (shared["word_topic"].transpose(1, 2) + absent.to(self.ops.device)).contiguous()

@@ -88,7 +88,7 @@ class VariationalEM:
         self.a0 = float(vmf.mean_length(docs.n_words, settings.kappa0))
         self.xi = float(vmf.concentration(docs.n_words, settings.a))
         self.seed_means = torch.zeros(len(start.seed_words), docs.n_words, device=docs.device)
-        words, topics = start.seed_places(docs.device)
+        words, topics, _ = start.seeds.counts(docs.device)
         self.seed_means[topics, words] = 1.0
         self.seed_means = unit(self.seed_means)
 

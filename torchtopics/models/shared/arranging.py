@@ -14,6 +14,7 @@ from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.names import SETTINGS_BY_TOPIC, all_groups, merged_settings, with_names
+from torchtopics.models.shared.codebook import merged_codes, read_codes
 
 Names = Mapping[int, str | None] | Sequence[str | None]
 Naming = Callable[[list[str], list[str]], str | None]  # from a topic's words and typical texts
@@ -62,6 +63,8 @@ class ArrangedModel(FittedModel):
             gone = set(range(self.n_topics_)).difference(group[0] for group in groups)
             fit = replace(fit, kept_tree=self.fit_.taxonomy.tree.without(gone))
         changed = merged_settings(settings, groups, fit.arrays.get("alpha_"))
+        if codes := read_codes(settings.get("seed_words"), settings.get("seed_texts")):
+            changed |= {name: each for name, each in merged_codes(codes, groups).items() if name in settings}
         return copy(self).set_params(**changed).adopt(fit)
 
     def merge_topics(self, groups: Sequence[int] | Sequence[Sequence[int]]) -> Self:

@@ -5,6 +5,7 @@ the training documents the topics move too, as in training. On other documents t
 sweep from what training knew of them, so they keep their meaning.
 """
 
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,8 +17,8 @@ from torchtopics.inference.lda import posterior
 from torchtopics.inference.lda.covariates import covariate_prior
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
+from torchtopics.inference.seeds import NO_SEEDS
 from torchtopics.inference.start import Start
-from torchtopics.models.shared.seeds import seed_columns, seed_count
 from torchtopics.training.loop import Step, Training
 
 if TYPE_CHECKING:
@@ -57,13 +58,13 @@ def sample(
     model: "LDA | PLSA", known: Known, corpus: Corpus, differences: Differences, seed: int, use: UseDraw
 ) -> None:
     n_topics, n_sweeps = len(known.counts), _SETTLING + N_DRAWS * _SWEEPS_A_DRAW
-    prior, seeds = _prior(differences, known.alpha, len(corpus)), model.seed_words if known.may_move else None
-    settings = Settings(
-        prior, known.beta, known.learns_beta, seed_count(seeds, model.seed_weight, corpus, n_topics)
-    )
+    prior = _prior(differences, known.alpha, len(corpus))
+    settings = Settings(prior, known.beta, known.learns_beta)
+    with warnings.catch_warnings(action="ignore"):  # the fit itself gave them
+        seeds = model.steering(corpus).seeds(n_topics) if known.may_move else NO_SEEDS
     counts = np.rint(known.counts).clip(min=0).astype(np.int32)
     recipe = posterior.recipe(corpus, settings, counts, n_sweeps, _ANCHORED if known.may_move else n_sweeps)
-    start = Start(seed, 1, n_topics, seed_columns(seeds, corpus, n_topics), model.word_distributions()[None])
+    start = Start(seed, 1, n_topics, seeds, model.word_distributions()[None])
     generator = np.random.default_rng(seed)
 
     def observe(step: Step) -> bool:

@@ -17,6 +17,14 @@ from torchtopics.models.base import TopicModel
 from torchtopics.models.shared.encoders import Encoder, check_encoder, encode_texts
 
 
+def require_dimensions(embeddings: np.ndarray, n_trained: int) -> None:
+    if embeddings.shape[1] != n_trained:
+        raise InputError(
+            f"These embeddings have {embeddings.shape[1]:,} dimensions, and those of training had "
+            f"{n_trained:,}. Use the same encoder for both."
+        )
+
+
 class EmbeddingModel(TopicModel):
     """Embeddings come from the argument ``embeddings``, else from the corpus, else from ``encoder``."""
 
@@ -85,18 +93,11 @@ class EmbeddingModel(TopicModel):
                 "Pass embeddings=, or set corpus.embeddings, or give the model an encoder with "
                 "set_params(encoder=...). On the command line, set dataset.embeddings."
             )
-        self._require_dimensions(embeddings)
+        require_dimensions(embeddings, self.directions_.shape[1])
         return embeddings
 
     def can_draw(self, corpus: Corpus) -> bool:
         return not self.reads_embeddings or corpus.embeddings is not None or self.encoder_ is not None
-
-    def _require_dimensions(self, embeddings: np.ndarray) -> None:
-        if embeddings.shape[1] != self.directions_.shape[1]:
-            raise InputError(
-                f"These embeddings have {embeddings.shape[1]:,} dimensions, and those of training had "
-                f"{self.directions_.shape[1]:,}. Use the same encoder for both."
-            )
 
     def _centre(self, embeddings: np.ndarray) -> np.ndarray:
         """A warm start keeps the mean that its directions were measured from."""
@@ -113,7 +114,7 @@ class EmbeddingModel(TopicModel):
             raise InputError(f"A warm start must be like the earlier fit, which {had} embeddings.")
         if corpus.embeddings is None:
             return super()._earlier_topics(corpus)
-        self._require_dimensions(corpus.embeddings)
+        require_dimensions(corpus.embeddings, self.directions_.shape[1])
         return self._earlier("directions_")
 
     def adopt(self, fit: Fit) -> Self:

@@ -1,6 +1,7 @@
 """One call of ``fit``: from the settings and any checkpoint, through the loop, to a new ``Fit``."""
 
 import contextlib
+import hashlib
 import inspect
 import json
 import logging
@@ -31,7 +32,6 @@ from torchtopics.inference.start import Start
 from torchtopics.io.model_file import FORMAT_VERSION
 from torchtopics.models.callbacks import FollowsVote, Progress, ProgressBar, VoteProgress
 from torchtopics.models.shared import registry
-from torchtopics.models.shared.seeds import seed_columns
 from torchtopics.ops.backends import Ops
 from torchtopics.training.loop import Step, Training, VoteStep
 from torchtopics.training.ranks import Ranks
@@ -60,6 +60,11 @@ def _draw_seed(random_state: Any) -> int:
 def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
     plain = json.dumps(registry.plain_settings(settings), default=lambda value: np.asarray(value).tolist())
     return {name: value for name, value in json.loads(plain).items() if name not in RUNTIME_SETTINGS}
+
+
+def _examples_digest(model: "TopicModel") -> str | None:
+    examples = [(code.name, code.texts) for code in model.codes if code.texts]
+    return hashlib.sha256(json.dumps(examples).encode()).hexdigest() if examples else None
 
 
 def _chosen(settings: TextSettings) -> tuple[object, ...]:
@@ -103,6 +108,9 @@ def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> tup
     if changed := [f"{key}={then[key]!r}, not {now.get(key)!r}" for key in then if then[key] != now.get(key)]:
         raise InputError(f"{path} was trained with {'; '.join(changed)}.")
 
+    if stored.unfinished.examples != _examples_digest(model):
+        raise InputError(f"{path} was trained with other seed_texts.")
+
     readings = chain([corpus], _as_then(corpus, stored.fit) if began_in < FORMAT_VERSION else ())
     found = next((each for each in readings if each.fingerprint == stored.fit.trained.fingerprint), None)
     if found is None:
@@ -143,7 +151,8 @@ class Fitting:
         if resume is not None:
             (saved, corpus), earlier_topics = _read_checkpoint(resume, model, corpus), None
         self._model, self._corpus = model, corpus
-        self._unfinished = (saved and saved.unfinished) or Unfinished(warm=earlier_topics is not None)
+        begun = Unfinished(warm=earlier_topics is not None, examples=_examples_digest(model))
+        self._unfinished = (saved and saved.unfinished) or begun
         warm = self._unfinished.warm
         seed = saved.fit.result.seed if saved else _draw_seed(model.random_state)
         n_topics, self._census = model.n_topics, saved.fit.census if saved else None
@@ -151,7 +160,7 @@ class Fitting:
             n_topics = len(saved.fit.topics) if saved else model.n_topics_
         elif model.finds_number:
             self._census = _census(model, corpus, census_members, seed)
-            n_topics = max(self._census.n_topics, len(model.seed_words or ()))
+            n_topics = max(self._census.n_topics, len(model.codes))
         recipe = recipe_for(n_topics, corpus, warm, saved.fit if saved else None)
         recipe = replace(recipe, keep_documents=model.keep_documents)
         self._design, self._trained = recipe.design, Trained.on(corpus, recipe.features)
@@ -172,8 +181,8 @@ class Fitting:
             }
             self._saved = replace(saved.fit.result, fitted=kept)
         self._max_iter = recipe.max_iter or model.iteration_limit
-        seeds = seed_columns(model.seed_words, corpus, n_topics)
-        start = Start(seed, model.n_chains, n_topics, seeds, earlier_topics)
+        self._steering = model.steering(corpus)
+        start = Start(seed, model.n_chains, n_topics, self._steering.seeds(n_topics), earlier_topics)
         self._training = Training(recipe, corpus, start, model.runtime())
 
     def _fit_of(self, result: Result) -> Fit:
@@ -220,4 +229,5 @@ class Fitting:
         with contextlib.ExitStack() as stack:
             if model.verbose and self._training.ranks.rank == 0:
                 callbacks.append(stack.enter_context(ProgressBar(type(model).__name__, self._max_iter)))
-            return self._fit_of(self._training.run(self._max_iter, tol, observe, self._saved, observe_vote))
+            fit = self._fit_of(self._training.run(self._max_iter, tol, observe, self._saved, observe_vote))
+        return self._steering.reviewed(copy(model).adopt(fit)) if self._steering.codes else fit

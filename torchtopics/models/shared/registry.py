@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from torchtopics.errors import InputError
 from torchtopics.fitted.file import Stored, Unfinished
 from torchtopics.fitted.model import FittedModel
+from torchtopics.models.shared.codebook import read_codes
 from torchtopics.models.shared.encoders import stored_encoder
 
 _CLASSES: dict[str, type] = {}  # ours by name; those defined elsewhere by module and name
@@ -49,10 +50,14 @@ def find(name: str, outside: str | None, settings: Collection[str]) -> type:
 
 
 def plain_settings(params: dict[str, Any]) -> dict[str, Any]:
-    """An estimator's arguments, without those that are code or state."""
+    """An estimator's arguments, without those that are code, state or texts."""
     settings = {name: value for name, value in params.items() if name != "callbacks"}
     if isinstance(settings.get("random_state"), np.random.RandomState | np.random.Generator):
         settings["random_state"] = None  # the seed that it gave is stored
+    if "seed_texts" in settings:
+        settings["seed_texts"] = None  # a file holds no text
+    if isinstance(settings.get("seed_words"), Mapping):
+        settings["seed_words"] = {code.name: code.words for code in read_codes(settings["seed_words"], None)}
     if "encoder" in settings:
         settings["encoder"] = stored_encoder(settings["encoder"])
     return settings

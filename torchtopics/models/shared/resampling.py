@@ -28,9 +28,10 @@ def resample(model: "TopicModel", corpus: Corpus, seed: int, use: UseDraw) -> No
     """Each draw reads all documents by topics that were trained further on a resample of them.
 
     Training on other documents would change what the topics mean, so there the one draw is the model's own.
+    So it is for topics that examples define.
     """
     applied = Applied(model, corpus)
-    if not applied.was_trained_on:
+    if not applied.was_trained_on or model.fit_.has_examples:
         return use(_draw(model, corpus, applied.proportions()))
     features, generator = applied.features, np.random.default_rng(seed)
     counts, usable = corpus.counts, np.flatnonzero(applied.has_topics)

@@ -22,13 +22,7 @@ SMALLEST_OVERLAP = 0.05  # a count below this adds nothing to two topics' overla
 class Members(NamedTuple):
     """Their expected counts, which the passes change in place."""
 
-    word_topic: Tensor  # (M, V, W), with the seeds' prior counts
+    word_topic: Tensor  # (M, V, W)
     doc_topic: Tensor  # (M, D, W)
     sizes: Tensor  # (M, W): the sums of `word_topic`
     n_topics: int
-
-
-class Seeds(NamedTuple):
-    words: Tensor  # int64, a seed's word and its topic
-    topics: Tensor
-    weight: float  # its prior count

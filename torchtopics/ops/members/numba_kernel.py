@@ -25,7 +25,7 @@ from torchtopics.ops.cpu.simd import (
 )
 from torchtopics.ops.cpu.workers import Workers, aligned_zeros, claims, float_room
 from torchtopics.ops.cvb0.numba_kernel import clear_dead, over_relax
-from torchtopics.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members, Seeds
+from torchtopics.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members
 
 _GROUP = 4  # entries that share each load of the document's factor
 
@@ -114,9 +114,6 @@ def _passes(
     doc_topic: Any,
     all_sizes: Any,
     n_topics: int,
-    seed_words: Any,
-    seed_topics: Any,
-    seed_weight: float,
     omegas: Any,
     unroll: Any,
 ) -> None:
@@ -140,21 +137,16 @@ def _passes(
                     store(factor, k, (load(own, k) + load(alpha, k)) * load(scale, k))
                 _add_entries(entries, indptr[doc], indptr[doc + 1], tables, width, scratch)
                 _replace(own, pointer(scratch.new, 0), alpha, omega, width)
-            for seed in range(len(seed_words)):
-                place = seed_words[seed] * width + seed_topics[seed]
-                scratch.by_word[place] += seed_weight / (counts[place] + BETA)
             _renew_words(counts, sizes, n_words, omega, width, scratch)
 
 
-def member_passes(
-    workers: Workers, batch: Entries, members: Members, seeds: Seeds, n_passes: int, cold: bool
-) -> None:
+def member_passes(workers: Workers, batch: Entries, members: Members, n_passes: int, cold: bool) -> None:
     n_members, n_words, width = members.word_topic.shape
     omegas = np.full(n_passes, OMEGA, np.float32)
     omegas[0] *= not cold
     scratch = _Scratch(float_room(n_words * width), *[float_room(width)] * 5)
     corpus = batch.indptr, batch.words, batch.values
-    workers.run(_passes, n_members, *corpus, *members, *seeds, omegas, unrolled(width), scratch=scratch)
+    workers.run(_passes, n_members, *corpus, *members, omegas, unrolled(width), scratch=scratch)
 
 
 class _Row(NamedTuple):

@@ -8,7 +8,7 @@ from torch import Tensor
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.cvb0 import Documents, Frozen
 from torchtopics.ops.cvb0 import reference as cvb0
-from torchtopics.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members, Seeds
+from torchtopics.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members
 
 _ROOT_STEPS = 256.0  # a count's square root is rounded to this fraction
 _MOST_VALUES = 2**22  # of a table, that are in float64 at a time
@@ -17,7 +17,6 @@ _MOST_VALUES = 2**22  # of a table, that are in float64 at a time
 def member_passes(
     batch: Entries,
     members: Members,
-    seeds: Seeds,
     n_passes: int,
     cold: bool,
     cvb0_pass: Callable[..., Tensor] = cvb0.cvb0_pass,
@@ -36,7 +35,6 @@ def member_passes(
         topics = Frozen((counts + BETA).mul_(scale[:, None]).view(1, -1, width), no_beta, real)
         cvb0_pass(batch, docs, topics, alpha, omega, new.view(1, -1, width), True)
         shares.zero_()
-        new[:, seeds.words, seeds.topics] += seeds.weight
         sizes.copy_(cvb0.relax_words(new, Frozen(counts, beta, scale), omega))
         counts.copy_(new)
 
