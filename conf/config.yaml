@@ -14,6 +14,8 @@ beta: null
 n_chains: null
 n_starts: null # quick fits that vote on the first topics: a number, or auto
 seed_words: null
+codebook: null # a sheet with the column name, and example, description or words
+codebook_column: null # a column of the data that gives some texts their topic's name
 covariates: null # a formula, such as "party + bs(date, df=5)"
 seed: 0
 
@@ -46,6 +48,7 @@ doc_topics:
   format: csv # or parquet
   top: null # keep only this many topics of each document
   text: true
+  reject: false # true gives the topic -1 to a text that no topic suits
 
 search:
   n_topics: null

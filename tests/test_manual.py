@@ -18,7 +18,10 @@ from torchtopics.models import TopicModel
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
-WITH_PYTHON = "README analysis data internals models report scale search short-texts switching tasks taxonomy"
+WITH_PYTHON = (
+    "README analysis codebook data internals models "
+    "report scale search serving short-texts switching tasks taxonomy"
+)
 THEMES = ["health care doctors insurance", "taxes small businesses budget", "card new payment bank"]
 
 
@@ -36,13 +39,15 @@ def files(tmp_path, monkeypatch):
     table = pd.DataFrame({"text": texts, "label": themes, "party": ["Left", "Right"] * 60, "date": dates})
     for name in "speeches", "questions", "abstracts", "reviews", "new":
         table.assign(speech=np.arange(120) // 4, body=texts).to_csv(tmp_path / f"{name}.csv", index=False)
+    (tmp_path / "codebook.csv").write_text("name,example\nHealth,doctors and insurance\n")
     (tmp_path / "queries.txt").write_text("taxes on businesses\nhealth insurance\n")
-    monkeypatch.setattr(
-        "torchtopics.models.shared.embedded.encode_texts",
-        lambda encoder, corpus, runtime: [
-            [text.count(each) for each in "aeiou"] for text in corpus.origin.texts
-        ],
-    )
+    for module in "shared.embedded", "embedding_topics":
+        monkeypatch.setattr(
+            f"torchtopics.models.{module}.encode_texts",
+            lambda encoder, prompt, corpus, runtime, remember=False: np.array(
+                [[text.count(each) for each in "aeiou"] for text in corpus.origin.texts]
+            ),
+        )
     monkeypatch.chdir(tmp_path)
 
 
@@ -58,7 +63,7 @@ def test_a_pages_first_example_runs(page, files):
     assert models or names.keys() & {"corpus", "data"}
 
 
-@pytest.mark.parametrize("page", ["README", "command-line", "search"])
+@pytest.mark.parametrize("page", ["README", "codebook", "command-line", "search"])
 def test_a_pages_commands_on_files_run(page, files, command):  # noqa: F811
     lines = [line for block in blocks(page, "") for line in block.splitlines() if "dataset.path=" in line]
     for line in lines:

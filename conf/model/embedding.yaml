@@ -13,6 +13,7 @@ batch_size: ${batch_size}
 random_state: ${seed}
 keep_documents: null
 encoder: null # sentence-transformers/all-MiniLM-L6-v2, unless dataset.embeddings is set
+prompt: null # put before each text for the encoder, such as "query: " for e5
 kappa: null
 word_weight: null
 seed_weight: null

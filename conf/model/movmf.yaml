@@ -12,4 +12,5 @@ random_state: ${seed}
 keep_documents: null
 weighting: null # tfidf, tf or none
 encoder: null # to model embeddings in place of words
+prompt: null # put before each text for the encoder, such as "query: " for e5
 tol: null

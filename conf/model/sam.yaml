@@ -19,4 +19,5 @@ kappa0: null
 topic_certainty: null
 learn: null
 encoder: null # to model embeddings in place of words
+prompt: null # put before each text for the encoder, such as "query: " for e5
 tol: null

@@ -1,7 +1,10 @@
 """Encoders: the user's function, a stand-in for sentence-transformers, and the real one."""
 
+import shutil
 import sqlite3
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -157,3 +160,48 @@ def test_a_long_text_is_the_mean_of_its_pieces_and_half_an_emoji_does_no_harm():
     mean = vectors[3] + vectors[4]
     assert vectors[2] == pytest.approx(mean / np.linalg.norm(mean), abs=1e-4)
     assert abs(vectors[0] - vectors[1]).max() > 1e-3 and np.array_equal(vectors[5], vectors[6])
+
+
+def test_serving_stores_nothing(calls, tmp_path):
+    model = EmbeddingTopics(2, "mine").fit(TEXTS)
+    model.transform(["puck"])
+    model.predict(["goalie"], reject=True)
+    model.extend(["a rocket", "the puck"])
+    with closing(sqlite3.connect(cache_folder() / "embeddings" / "cache.db")) as database:
+        assert database.execute("SELECT COUNT(*) FROM Cache").fetchone() == (len(set(TEXTS)),)
+    shutil.rmtree(cache_folder())
+    model.transform(["puck"])
+    assert not cache_folder().exists()
+
+
+def test_four_first_calls_at_once_load_the_encoder_once(calls, monkeypatch):
+    model, library = (
+        EmbeddingTopics(2, "mine", random_state=0).fit(TEXTS),
+        sys.modules["sentence_transformers"],
+    )
+    texts, quick = [f"{text} puck" for text in TEXTS[:4]], library.SentenceTransformer
+    expected = model.transform(texts)
+    monkeypatch.setattr(library, "SentenceTransformer", lambda *a, **k: time.sleep(0.2) or quick(*a, **k))
+    encoders._load.cache_clear()
+    calls.clear()
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda text: model.transform([text])[0], texts))
+    assert calls.count("mine") == 1 and np.array(found) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_prompt_is_saved_and_has_its_own_vectors_in_the_cache(calls, tmp_path):
+    EmbeddingTopics(2, "mine").fit(TEXTS)
+    EmbeddingTopics(2, "mine", prompt="talk: ").fit(TEXTS).save(tmp_path / "model")
+    assert sorted(calls[2]) == sorted({f"talk: {text}" for text in TEXTS})
+    load(tmp_path / "model").transform(["puck"])
+    assert calls[3] == ["talk: puck"]
+
+
+def test_every_piece_of_a_long_text_gets_the_prompt():
+    texts = ["owl " * 200 + "bank " * 200, "query: " + "owl " * 200, "query: " + "bank " * 200]
+    try:
+        long = EmbeddingTopics(prompt="query: ").embedded(Corpus.from_texts(texts)).embeddings[0]
+    except InputError as error:
+        pytest.skip(str(error))
+    mean = EmbeddingTopics().embedded(Corpus.from_texts(texts)).embeddings[1:].sum(axis=0)
+    assert long == pytest.approx(mean / np.linalg.norm(mean), abs=1e-4)

@@ -149,7 +149,7 @@ def test_without_its_documents_a_model_has_the_same_topics_and_a_small_file(kind
     clone(small).set_params(callbacks=[Checkpoint(path, 0), lambda step: step.iteration == 9]).fit(corpus)
     small.fit(corpus, resume=path).save(tmp_path / "small")
     opened = load(tmp_path / "small")
-    assert (tmp_path / "small").stat().st_size < whole.doc_topic_.nbytes / 4
+    assert (tmp_path / "small").stat().st_size < whole.doc_topic_.nbytes / 2
     assert opened.doc_topic_.shape == (0, 4) and opened._repr_html_().count("<tr") == 5
     assert np.array_equal(opened.transform(corpus), whole.transform(corpus))
 

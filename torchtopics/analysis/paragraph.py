@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from torchtopics.analysis.clusters import clusters_in_words
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
@@ -73,6 +75,10 @@ def _training(applied: Applied) -> list[str]:
         sentences.append(
             f"Of {fit.n_chains} chains we report the best, and pool effects and predictions over all."
         )
+    if fit.extension and fit.extension.topics:
+        sentences.append(
+            f"We appended {len(fit.extension.topics)} topics for new subjects in later documents."
+        )
     if fit.merge and fit.merge.n_dropped:
         sentences.append(
             f"We dropped {fit.merge.n_dropped:,} of the topics, and rescaled the others' shares."
@@ -81,7 +87,7 @@ def _training(applied: Applied) -> list[str]:
         sentences.append(f"We then merged the topics into {len(fit.topics):,}.")
     if (stability := fit.stability) is not None:
         sentences.append(
-            f"The estimated chance that another seed finds a topic is {stability.mean():.2f} on average."
+            f"The estimated chance that another seed finds a topic is {np.nanmean(stability):.2f} on average."
         )
     return sentences
 

@@ -21,6 +21,7 @@ from torchtopics.fitted.document_fit import DocumentFit
 from torchtopics.fitted.fit import sums_by_group
 from torchtopics.fitted.marks import FEW
 from torchtopics.fitted.model import FittedModel
+from torchtopics.fitted.suitability import are_suited
 from torchtopics.fitted.words import relevance, top_columns
 
 if TYPE_CHECKING:
@@ -174,7 +175,11 @@ def _about(corpus: Corpus, rows: slice | np.ndarray) -> "DataFrame":
 
 
 def document_rows(
-    applied: Applied, top: int | None = None, summary: DocumentSummary | None = None, with_text: bool = True
+    applied: Applied,
+    top: int | None = None,
+    summary: DocumentSummary | None = None,
+    with_text: bool = True,
+    reject: bool | float = False,
 ) -> Iterator[tuple["DataFrame", "DataFrame"]]:
     """``document_table`` a block at a time: its first columns, and its shares. Each is added to ``summary``.
 
@@ -183,7 +188,7 @@ def document_rows(
     import pandas as pd
 
     corpus, measure, has_topics = applied.corpus, DocumentFit(applied), applied.has_topics
-    model = applied.model
+    model, is_placed = applied.model, are_suited(applied, reject)
     names = np.array([*model.topic_names_, None], object)  # each ends with what topic -1 has
     if model.fit_.taxonomy.has_tree:
         themes, theme_names = (
@@ -199,7 +204,7 @@ def document_rows(
             table["text"] = list(map(as_text, corpus.origin.texts[docs]))
         best = shares.argmax(axis=1)[:, None] if top is None else top_columns(shares, top)
         ranks = ["", *(f"_{rank}" for rank in range(2, best.shape[1] + 1))]
-        own = np.where(has_topics[docs, None], best, -1)
+        own = np.where(is_placed[docs, None], best, -1)
         for rank, topics in zip(ranks, own.T, strict=True):
             table[f"top_topic{rank}"] = topics
         table["top_name"] = names[own[:, 0]]
@@ -220,8 +225,8 @@ def document_rows(
         yield table, pd.concat(frames, axis=1)
 
 
-def document_table(model: FittedModel, corpus: Any) -> "DataFrame":
-    """A row for each document, old or new.
+def document_table(model: FittedModel, corpus: Any, *, reject: bool | float = False) -> "DataFrame":
+    """A row for each document, old or new. With ``reject``, as in ``predict``, more have the topic -1.
 
     Returns
     -------
@@ -234,7 +239,9 @@ def document_table(model: FittedModel, corpus: Any) -> "DataFrame":
     """
     import pandas as pd
 
-    return pd.concat(pd.concat(parts, axis=1) for parts in document_rows(Applied(model, corpus)))
+    return pd.concat(
+        pd.concat(parts, axis=1) for parts in document_rows(Applied(model, corpus), reject=reject)
+    )
 
 
 def typical_documents(

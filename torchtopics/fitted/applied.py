@@ -74,9 +74,6 @@ class Applied:
             self.corpus.note_empty()
         return self.model.infer(self.corpus.counts, self.features)
 
-    def predicted(self) -> np.ndarray:
-        return np.where(self.has_topics, self.transformed().argmax(axis=1), -1)
-
     def chains(self) -> Iterator[Self]:
         """The same documents under each chain."""
         features = None if self.is_training_corpus else self.features

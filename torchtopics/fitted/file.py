@@ -10,8 +10,10 @@ import numpy as np
 from torchtopics.corpus.metadata.design import Design
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
 from torchtopics.errors import InputError
+from torchtopics.fitted.changes import Extension, Meaning, Moved
 from torchtopics.fitted.fit import Fit, Merge
 from torchtopics.fitted.migrations import upgrade
+from torchtopics.fitted.reference import Reference
 from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.trained import Trained
 from torchtopics.fitted.tree import Tree
@@ -62,6 +64,9 @@ def write(stored: Stored, path: PathLike) -> None:
         "encoder": fit.encoder,
         "census": fit.census and fit.census._asdict(),
         "seeding": [each._asdict() for each in fit.seeding],
+        "extension": fit.extension and fit.extension._asdict(),
+        "meanings": fit.meanings,
+        "moved": [each._asdict() for each in fit.moved],
         "trained": {name: each for name, each in vars(trained).items() if name not in by_document},
         "merge": fit.merge and {"groups": fit.merge.groups, "settings": fit.merge.settings},
         "checkpoint": stored.unfinished and asdict(stored.unfinished) | {"converged": result.converged},
@@ -70,6 +75,7 @@ def write(stored: Stored, path: PathLike) -> None:
         "fitted": result.fitted,
         "unmerged": fit.merge.arrays if fit.merge else {},
         "trained": by_document,
+        "reference": fit.reference.arrays() if fit.reference else {},
         "shared": result.shared_state,
         "local": result.local_state,
     }
@@ -115,6 +121,10 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
         kept_tree=Tree(**header["tree"]) if header.get("tree") else None,
         census=Census(**header["census"]) if header.get("census") else None,
         seeding=[Seeding(**each) for each in header.get("seeding", ())],
+        reference=Reference.of(**group("reference/")) if "reference/scores" in arrays else None,
+        extension=Extension(**header["extension"]) if header.get("extension") else None,
+        meanings={key: Meaning(*each) for key, each in header.get("meanings", {}).items()},
+        moved=[Moved(**each) for each in header.get("moved", ())],
         merge=header["merge"] and Merge(group("unmerged/"), **header["merge"]),
     )
     if any(len(array) != fit.n_chains for array in fit.arrays.values()):

@@ -11,7 +11,9 @@ from torchtopics.corpus.metadata.design import Design
 from torchtopics.corpus.text.settings import TextSettings, spelled
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, Group
+from torchtopics.fitted.changes import Extension, Meanings, Moved
 from torchtopics.fitted.matching import match_chains, recurrence
+from torchtopics.fitted.reference import Reference
 from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.taxonomy import Taxonomy
 from torchtopics.fitted.trained import Trained
@@ -78,6 +80,10 @@ class Fit:
     seeding: Sequence[Seeding] = ()  # for each seeded topic, by its number before any merge
     phrases: Sequence[Sequence[str]] = ()  # the collocations of the topics' top words
     kept_tree: Tree | None = None  # from a file, or with the user's themes
+    reference: Reference | None = None
+    extension: Extension | None = None  # what the last `extend` found
+    meanings: Meanings = field(default_factory=dict)  # of the names, once there has been further training
+    moved: Sequence[Moved] = ()  # by that training
     # These two come from the model's class, when it adopts the fit.
     declared: Mapping[str, Array] = field(default_factory=dict)
     has_probabilities: bool = True
@@ -230,4 +236,5 @@ class Fit:
         arrays = _stacked([self._regroup(chain, merge.groups) for chain in chains])
         if merge.n_dropped:
             arrays["doc_topic_"] = _rescaled(arrays["doc_topic_"])
-        return self.with_arrays(arrays, names=names, merge=merge, kept_tree=None)
+        of_old_numbers: dict[str, Any] = {"extension": None, "meanings": {}, "moved": ()}
+        return self.with_arrays(arrays, names=names, merge=merge, kept_tree=None, **of_old_numbers)

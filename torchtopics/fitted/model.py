@@ -1,6 +1,6 @@
 """What a model can say once it has a fit. ``TopicModel`` adds the settings and the training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from operator import attrgetter
@@ -15,6 +15,7 @@ from torchtopics import checks
 from torchtopics.corpus import Corpus
 from torchtopics.fitted import blocks
 from torchtopics.fitted.arrays import Array, add, least, mean_topic
+from torchtopics.fitted.changes import Extension, Moved
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.seeding import Seeding
@@ -46,6 +47,8 @@ class FittedModel(BaseEstimator):
     text_settings_: Any = from_fit("text")
     topic_stability_: np.ndarray | None = from_fit("stability")
     census_: Census | None = from_fit("census")
+    extension_: Extension | None = from_fit("extension")
+    moved_: Sequence[Moved] = from_fit("moved")
     vote_chances_ = Array("K", merge=least, optional=True)
 
     def __sklearn_is_fitted__(self) -> bool:

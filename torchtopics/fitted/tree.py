@@ -100,6 +100,11 @@ class Tree(NamedTuple):
         themes = sorted((first, name) for first, name in zip(firsts, names, strict=True) if first is not None)
         return type(self)(joins, len(themes), [name for _, name in themes])
 
+    def with_themes_of_one(self, n: int) -> Self:
+        """With ``n`` further topics, each a theme."""
+        joins = [(0, len(self.joins) + 1 + topic) for topic in range(n)]
+        return type(self)([*self.joins, *joins], self.n_themes + n, [*self.given_names(), *[""] * n])
+
     @property
     def leaves(self) -> list[int]:
         return self._branches(1)[0]

@@ -25,6 +25,7 @@ from torchtopics.fitted.file import PathLike
 from torchtopics.fitted.fit import Fit, sums_by_group
 from torchtopics.fitted.inputs import extend_vocabulary, like, require_counts, to_corpus
 from torchtopics.fitted.pyldavis import pyldavis_arguments
+from torchtopics.fitted.suitability import predicted, reference_of
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.consensus.census import Descending
 from torchtopics.inference.modules import Merged
@@ -34,6 +35,7 @@ from torchtopics.models.shared import registry
 from torchtopics.models.shared.arranging import ArrangedModel
 from torchtopics.models.shared.codebook import Code, read_codes
 from torchtopics.models.shared.docstrings import with_shared_entries
+from torchtopics.models.shared.extending import NewTopics, extended
 from torchtopics.models.shared.fitting import Fitting
 from torchtopics.models.shared.resampling import resample
 from torchtopics.models.shared.steering import Steering
@@ -103,6 +105,10 @@ class TopicModel(TransformerMixin, ArrangedModel):
     seeding_ : list of named tuples, one for each seeded topic
         ``topic``, ``name``, the seed words' ``frequencies``, ``n_examples``, whether it was ``found``,
         and the counts behind that: ``n_holding`` and ``n_led`` of ``n_typical``. Each prints as a sentence.
+    extension_ : named tuple, or None unless the model came from ``extend``
+        ``n_documents``, and the new ``topics`` with their ``names`` and ``sizes``. Printed, it is a sentence.
+    moved_ : list of named tuples
+        Each ``topic`` that further training changed, the ``name`` that it lost, and its ``similarity``.
     chains_ : list of fitted models
         Each has its topics in the order of their partners in the reported chain.
     topic_names_ : K strings
@@ -166,6 +172,9 @@ class TopicModel(TransformerMixin, ArrangedModel):
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> Descending:
         raise NotImplementedError
+
+    def _new_topics(self, corpus: Corpus) -> NewTopics:
+        raise InputError(f"extend is for LDA, PLSA and EmbeddingTopics, not for {type(self).__name__}.")
 
     def _module(self) -> torch.nn.Module:
         raise InputError(f"{type(self).__name__} has no form as a torch.nn.Module.")
@@ -235,9 +244,13 @@ class TopicModel(TransformerMixin, ArrangedModel):
 
     def _train(self, corpus: Corpus, resume: PathLike | None = None) -> Self:
         self._check_corpus(corpus)
-        self.adopt(self._learn(corpus, resume))
+        fitted = copy(self).adopt(self._learn(corpus, resume))
         with self.runtime().computing():
-            self.adopt(replace(self.fit_, phrases=self.fit_.taxonomy.phrases_in(corpus.origin.texts)))
+            phrases, reference = (
+                fitted.fit_.taxonomy.phrases_in(corpus.origin.texts),
+                reference_of(fitted, corpus),
+            )
+        self.adopt(replace(fitted.fit_, phrases=phrases, reference=reference))
         if not self.reads_embeddings:
             corpus.note_empty()
         self._review()
@@ -304,6 +317,18 @@ class TopicModel(TransformerMixin, ArrangedModel):
         n_new_words = corpus.shape[1] - self.n_features_in_
         return np.pad(self._earlier("components_"), [(0, 0), (0, 0), (0, n_new_words)])
 
+    def extend(self, X: Any, *, embeddings: Any = None) -> Self:
+        """A new model with a topic appended for each subject of these documents that is really new.
+
+        The old topics keep their numbers, words and names. ``extension_`` says what was found, which may
+        be nothing. It is for LDA, PLSA and ``EmbeddingTopics``, and needs none of the earlier documents.
+        """
+        corpus = extend_vocabulary(to_corpus(X, self.text_settings_, min_df=1), self)
+        if self.reads_embeddings or embeddings is not None:
+            corpus = corpus.with_embeddings(Applied(self, corpus, embeddings).features)
+        self._check_corpus(corpus)
+        return extended(self, corpus, self.chains_[self.fit_.best].unmerged()._new_topics(corpus))
+
     def can_draw(self, corpus: Corpus) -> bool:
         return "warm_start" in self.get_params()
 
@@ -332,9 +357,13 @@ class TopicModel(TransformerMixin, ArrangedModel):
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
         return like(X, Applied(self, X).transformed())
 
-    def predict(self, X: Any) -> Any:
-        """The number of each document's largest topic, or -1 for one without known words."""
-        return like(X, Applied(self, X).predicted())
+    def predict(self, X: Any, *, reject: bool | float = False) -> Any:
+        """The number of each document's largest topic, or -1 for one without known words.
+
+        With ``reject``, a document that no topic suits also gets -1. Its value is the share of documents like
+        the training ones, of any length, that may be rejected by mistake; True is 0.05.
+        """
+        return like(X, predicted(Applied(self, X), reject))
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """``fit(X).transform(X)``, also for an iterator, which can be read only once."""

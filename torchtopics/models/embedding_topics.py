@@ -18,11 +18,15 @@ from torchtopics.inference.consensus import directions
 from torchtopics.inference.embedded import mixture
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.folding import BlockFunction, FeatureFunction
+from torchtopics.inference.novelty import landmarks
+from torchtopics.inference.novelty.candidates import membership
+from torchtopics.inference.novelty.directions import new_directions
 from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared.codebook import SeedTexts, SeedWords
 from torchtopics.models.shared.embedded import EmbeddingModel, require_dimensions
 from torchtopics.models.shared.encoders import USUAL_ENCODER, Encoder, encode_texts
+from torchtopics.models.shared.extending import NewTopics, sampled_rows
 from torchtopics.models.shared.steering import Examples, Steering
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
@@ -41,6 +45,8 @@ class EmbeddingTopics(EmbeddingModel):
     encoder : str, folder or function, optional
         A sentence-transformers model, or a function from a list of texts to their vectors. The default is
         "sentence-transformers/all-MiniLM-L6-v2", unless ``fit`` gets ``embeddings``.
+    prompt : str
+        Put before each text for the encoder. The e5 models need "query: ".
     kappa : float
         The weight of the embedding's cosine with a topic's direction.
     word_weight : float
@@ -63,7 +69,7 @@ class EmbeddingTopics(EmbeddingModel):
     weights_ : (K,) array
         Each topic's share of the documents.
     prior_weights_ : (K,) array
-        Only after ``seed_texts``: equal weights, which stand in for ``weights_`` when a text is placed.
+        Only after ``seed_texts`` or ``extend``: what stands in for ``weights_`` when a text is placed.
     doc_fit_ : (D,) array
         Each training document's cosine with its topic's direction. Strays have low ones.
 
@@ -76,6 +82,7 @@ class EmbeddingTopics(EmbeddingModel):
     """
 
     encoder: Encoder | None = field(default=None, kw_only=False)
+    prompt: str = ""
     kappa: float = 10.0
     word_weight: float = 0.7
     beta: float = 0.1
@@ -123,7 +130,7 @@ class EmbeddingTopics(EmbeddingModel):
                     "Give the encoder that made the corpus's embeddings."
                 )
             read = encode(others, corpus.vocabulary or [], corpus.origin.settings)
-            vectors = encode_texts(encoder, read, self.runtime())
+            vectors = encode_texts(encoder, self.prompt, read, self.runtime())
             require_dimensions(vectors, corpus.embeddings.shape[1])
             known |= zip(others, vectors, strict=True)
         return np.array([known[text] for text in texts])
@@ -152,9 +159,36 @@ class EmbeddingTopics(EmbeddingModel):
         """With few topics a single start is so quick that it pays for few."""
         return directions.affordable(corpus, self.n_topics, np.clip(self.n_topics / 2, 4, 8))
 
+    def _new_topics(self, corpus: Corpus) -> NewTopics:
+        """A new topic is as likely beforehand as the median one, however few documents it has had so far."""
+        fit, rng = self.fit_, np.random.default_rng(0)
+        if not (fit.reference and fit.reference.landmarks):
+            raise InputError(
+                "extend needs a summary of the training embeddings, which earlier releases did not keep. "
+                "Fit this model once more on its own texts; with warm_start=True it keeps its topics."
+            )
+        rows = sampled_rows(np.flatnonzero(corpus.has_content), fit.result.seed)
+        points = centred(np.asarray(corpus.embeddings)[rows], self.embedding_mean_)
+        order = landmarks.distinct(points, rng)
+        rows, points = rows[order], points[order]
+        found = new_directions(points, self.directions_, fit.reference.landmarks)
+        owners = (points @ np.vstack([self.directions_, found]).T).argmax(axis=1) - self.n_topics_
+        members, own = membership(owners, len(found)), points[owners >= 0]
+        n_old = len(self.doc_topic_) or fit.reference.landmarks.sizes.sum()
+        arrays = {
+            "directions_": found,
+            "weights_": np.diff(members.indptr) * len(corpus) / len(rows) / n_old,
+            "prior_weights_": np.full(len(found), np.median(self._prior_weights)),
+        }
+        marks = landmarks.landmarks_of(own, landmarks.groups_of(own)) if len(own) else None
+        return NewTopics((members @ corpus.counts[rows]).toarray(), self.beta, arrays, marks)
+
+    @property
+    def _prior_weights(self) -> np.ndarray:
+        return np.asarray(getattr(self, "prior_weights_", self.weights_))
+
     def _state(self, ops: Ops) -> mixture.State:
-        weights = getattr(self, "prior_weights_", self.weights_)
-        arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), weights
+        arrays = self.directions_, np.ascontiguousarray(np.log(self.components_).T), self._prior_weights
         return mixture.State(*(torch.tensor(each, device=ops.device)[None] for each in arrays))
 
     def _proportions(self, ops: Ops) -> BlockFunction:

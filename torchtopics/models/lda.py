@@ -29,6 +29,7 @@ from torchtopics.inference.start import Start
 from torchtopics.models.base import TopicModel, estimator
 from torchtopics.models.shared import draws
 from torchtopics.models.shared.codebook import SeedTexts, SeedWords
+from torchtopics.models.shared.extending import NewTopics, new_word_topics
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
 from torchtopics.ops.backends import Ops
 
@@ -286,6 +287,14 @@ class LDA(OnlineModel):
             may_move=may_move,
         )
         draws.sample(self, known, corpus, differences, seed, use)
+
+    def _new_topics(self, corpus: Corpus) -> NewTopics:
+        """A new topic gets the median prior, which no covariate changes."""
+        counts = new_word_topics(self, corpus, self.topic_word_counts_, self.alpha_, float(self.beta_))
+        arrays = {"alpha_": np.median(self.alpha_, keepdims=True)}
+        if self.design_:
+            arrays["covariate_weights_"] = np.log(arrays["alpha_"]) * np.eye(len(self.design_.terms), 1)
+        return NewTopics(counts, float(self.beta_), arrays)
 
     def features_of(self, corpus: Corpus) -> np.ndarray | None:
         design = self.design_

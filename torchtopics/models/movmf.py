@@ -54,6 +54,8 @@ class MovMF(spherical.SphericalModel):
         None is for rows that are features already. Rows are always scaled to length 1.
     encoder : str, folder or function, optional
         As for ``SAM``.
+    prompt : str
+        Put before each text for the encoder. The e5 models need "query: ".
     tol : float
         Stop when the log-likelihood changes by less than this share of itself; 0 never stops.
 
@@ -72,6 +74,7 @@ class MovMF(spherical.SphericalModel):
 
     weighting: str | None = "tfidf"
     encoder: Encoder | None = None
+    prompt: str = ""
     tol: float = 1e-5
 
     components_ = Array("KV", merge=_merged_direction)

@@ -18,6 +18,7 @@ from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared import draws
 from torchtopics.models.shared.codebook import SeedWords
+from torchtopics.models.shared.extending import NewTopics, new_word_topics
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.em import FLOOR
@@ -107,6 +108,11 @@ class PLSA(OnlineModel):
             seed,
             use,
         )
+
+    def _new_topics(self, corpus: Corpus) -> NewTopics:
+        old = self.word_distributions() * self.topic_sizes_[:, None] / (1 - self.background)
+        counts = new_word_topics(self, corpus, old, np.full(len(old), _WEAK_ALPHA), _WEAK_BETA)
+        return NewTopics(counts, _WEAK_BETA, {"topic_sizes_": counts.sum(axis=1) * (1 - self.background)})
 
     def _remembered(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
         sizes = fitted["topic_sizes_"]

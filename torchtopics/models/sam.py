@@ -57,6 +57,8 @@ class SAM(spherical.SphericalModel):
     encoder : str, folder or function, optional
         As for ``EmbeddingTopics``. With it, or with ``embeddings=``, the topics are ``directions_`` among
         the embeddings, and ``components_`` holds the weighted words that set their documents apart.
+    prompt : str
+        Put before each text for the encoder. The e5 models need "query: ".
     learn : list of "alpha", "xi", "kappa" and "mean"
         Hyperparameters to learn. The authors learn all but κ; doing so can merge the topics.
     seed_words : list of lists of words, or dict from names to such lists, optional
@@ -87,6 +89,7 @@ class SAM(spherical.SphericalModel):
     positive: bool = False
     weighting: str | None = "tfidf"
     encoder: Encoder | None = None
+    prompt: str = ""
     learn: Sequence[str] = ()
     seed_words: SeedWords | None = None
     tol: float = 1e-4

@@ -126,6 +126,7 @@ def _training(model: FittedModel, metrics: Metrics) -> str:
 def _taxonomy(model: FittedModel) -> str:
     sentences = [str(model.census_)] if model.census_ and not model.fit_.merge else []
     sentences += [str(each) for each in model.seeding_ if not each.found]
+    sentences += map(str, filter(None, [model.extension_, *model.moved_]))
     for mark, meaning in (GENERAL, "general talk"), (FEW, "only a few documents"):
         if topics := [str(k) for k, own in enumerate(model.topic_marks_) if own == mark]:
             listed = ", ".join(topics[:_MOST_LISTED]) + " and others" * (len(topics) > _MOST_LISTED)

@@ -19,7 +19,7 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 
 GROUPS = ("model", "dataset", "task")
 PATH_KEYS = (
-    "data_dir", "output_dir", "model_path", "resume", "repeat", "warm_start", "names",
+    "data_dir", "output_dir", "model_path", "resume", "repeat", "warm_start", "names", "codebook",
     "dataset.path", "dataset.queries", "dataset.qrels", "dataset.vocabulary", "dataset.cache",
     "dataset.embeddings",
 )  # fmt: skip
@@ -44,7 +44,8 @@ _TEXT_LISTS = ("dataset.stop_words", "dataset.extra_stop_words", "dataset.phrase
 _COLUMN_LISTS = ("dataset.text_column", "dataset.query_text_column")
 _NAME_KEYS = (
     "dataset.id", "dataset.label_column", "dataset.id_column", "dataset.query_id_column",
-    "task.runs", "model.encoder", "by", "cluster", "task.cluster", "weights",
+    "task.runs", "model.encoder", "model.prompt", "codebook_column",
+    "by", "cluster", "task.cluster", "weights",
     "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
 )  # fmt: skip
 _CHARACTER_KEYS = ("dataset.delimiter", "dataset.quote", "dataset.query_delimiter", "dataset.query_quote")

@@ -61,6 +61,7 @@ class DocTopics:
     format: str
     top: Any
     text: bool
+    reject: Any
 
 
 @dataclass
@@ -74,6 +75,8 @@ class Settings:
     n_chains: Any
     n_starts: Any
     seed_words: Any
+    codebook: str | None
+    codebook_column: str | None
     covariates: str | None
     seed: int
     by: Any
@@ -114,8 +117,8 @@ class Settings:
 
     @property
     def transforming(self) -> bool:
-        """Whether a saved model is applied, and none is trained."""
-        return self.task["name"] in ("transform", "rank")
+        """Whether a saved model is applied or extended, and none is trained afresh."""
+        return self.task["name"] in ("transform", "extend", "rank")
 
     def asked(self, formula: str | None) -> Asked:
         by = [] if self.by is None else list(map(str, self.by if isinstance(self.by, list) else [self.by]))
@@ -164,7 +167,7 @@ def _check_transform(settings: Settings) -> None:
     own = defaults((("model", settings.model["name"]),)).model if is_ours else {}
     unused = [
         key
-        for key in (*MODEL_KEYS, "warm_start", "resume")
+        for key in (*MODEL_KEYS, "warm_start", "resume", "codebook", "codebook_column")
         if key not in (*RUNTIME_KEYS, "covariates") and settings.is_set(key)
     ]
     unused += [
@@ -191,7 +194,8 @@ def _check_combination(settings: Settings) -> None:
     model = settings.model
     if settings.model_path:
         raise InputError(
-            "model_path is for task=transform or rank. To train a saved model further, use warm_start=<path>."
+            "model_path is for task=transform, extend or rank. To train a saved model further, use "
+            "warm_start=<path>."
         )
     if settings.drop is not None:
         raise InputError(
@@ -208,6 +212,8 @@ def _check_combination(settings: Settings) -> None:
             raise InputError(f"model={model['name']} has no {key}, so {key}={value} would do nothing.")
         if model[key] != value:
             raise InputError(f"{key} and model.{key} are both set. Set one.")
+    if settings.seed_words and (settings.codebook or settings.codebook_column):
+        raise InputError("seed_words and a codebook are both set. Put the words in the codebook.")
     if settings.search.metric and not settings.searching:
         raise InputError(
             "search.metric needs search.n_topics or search.alpha, such as search.n_topics=[10,20,40]."
@@ -223,6 +229,8 @@ def _check_combination(settings: Settings) -> None:
 
 def _check_doc_topics(form: DocTopics) -> None:
     checks.one_of("doc_topics.format", form.format, ("csv", "parquet"))
+    if not isinstance(form.reject, bool):
+        checks.number("doc_topics.reject, if not true or false,", form.reject, 0, 0.5)
     if form.top is not None:
         checks.whole("doc_topics.top", form.top, 1)
     if form.format == "parquet" and not find_spec("pyarrow"):

@@ -11,6 +11,7 @@ from torchtopics.analysis.questions.survey import Survey
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import learn_design
 from torchtopics.errors import InputError
+from torchtopics.experiment.config.codebook import apply_codebook
 from torchtopics.experiment.config.names import NamesFile
 from torchtopics.experiment.config.record import record_of
 from torchtopics.experiment.config.settings import Settings
@@ -84,12 +85,15 @@ class TrainingRun:
             self.dataset = replace(self.dataset, corpus=extend_vocabulary(self.dataset.corpus, earlier))
         self.task = parts.build_task(settings, self.dataset)
         self.model = self._continued(earlier) if earlier else parts.build_model(settings, self.task)
+        apply_codebook(settings, self.dataset.corpus, self.model)
         parts.use_short_chains(settings, self.model, len(self.dataset.corpus))
         self.ranks = self._place(device)
         embedded = parts.with_embeddings(settings, self.dataset.corpus, self.model)
         if embedded is not self.dataset.corpus:
             self.dataset = replace(self.dataset, corpus=embedded)
             self.task = parts.build_task(settings, self.dataset)
+        if settings.doc_topics.reject and not self.model.has_probabilities and embedded.embeddings is None:
+            raise InputError("doc_topics.reject needs a model with word probabilities or embeddings.")
         formula = self.model.get_params().get("covariates")
         self.survey = Survey(
             embedded, embedded.embeddings is not None, settings.asked(formula), settings.seed

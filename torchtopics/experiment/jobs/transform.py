@@ -1,4 +1,4 @@
-"""``task=transform``: a saved model applied to new documents."""
+"""``task=transform`` and ``extend``: a saved model applied to new documents, or first extended by them."""
 
 import logging
 from dataclasses import asdict
@@ -14,6 +14,7 @@ from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.folder import MODEL, own_folder
 from torchtopics.experiment.output.results import write_metrics, write_results, write_tree
 from torchtopics.fitted.applied import Applied
+from torchtopics.fitted.suitability import rejected_share
 from torchtopics.models import TopicModel
 from torchtopics.training.ranks import launched_by_torchrun
 
@@ -38,7 +39,16 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
     if settings.drop is not None:
         model = model.drop_topics(settings.drop)
     dataset = parts.build_dataset(settings, fixed=model.text_settings_)
-    applied = Applied(parts.at_level(settings, model), parts.with_embeddings(settings, dataset.corpus, model))
+    documents, is_extended = (
+        parts.with_embeddings(settings, dataset.corpus, model),
+        settings.task["name"] == "extend",
+    )
+    rejected_share(model, settings.doc_topics.reject)
+    if is_extended:
+        if model.reads_embeddings:  # so that the texts are encoded once
+            documents = documents.with_embeddings(Applied(model, documents).features)
+        model = model.extend(documents)
+    applied = Applied(parts.at_level(settings, model), documents)
     corpus = applied.corpus
     if not model.reads_embeddings:
         corpus.note_empty()
@@ -46,16 +56,18 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
     survey = Survey(corpus, model.reads_embeddings, settings.asked(settings.covariates), settings.seed)
     record = record_of(settings, corpus)
     metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": int((~corpus.has_words).sum())}
+    if is_extended and model.extension_:
+        metrics["n_new_topics"] = len(model.extension_.topics)
     if model.has_probabilities or corpus.origin.settings:
         metrics["unknown_share"] = float(1 - corpus.lengths.sum() / corpus.whole_lengths.sum())
         logger.info(
             f"The model does not know {metrics['unknown_share']:.1%} of the tokens, stop words aside."
         )
-    with own_folder(settings, "transform") as folder:
+    with own_folder(settings, settings.task["name"]) as folder:
         config = {key: value for key, value in asdict(settings).items() if key != "model"}
         write_run(folder, config | {"record": record}, overrides)
         write_metrics(folder, metrics)
-        if any(map(settings.is_set, ("names", "drop", "n_themes"))):
+        if is_extended or any(map(settings.is_set, ("names", "drop", "n_themes"))):
             model.save(folder / MODEL)
             write_tree(folder, model)
         findings = survey.answer(applied)

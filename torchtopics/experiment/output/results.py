@@ -68,7 +68,10 @@ def write_results(
     (folder / METHODS).write_text(methods + "\n", "utf-8")
     summary = DocumentSummary(applied)
     write = doc_topics.write_csv if form.format == "csv" else doc_topics.write_parquet
-    write(folder / f"doc_topics.{form.format}", document_rows(applied, form.top, summary, form.text))
+    write(
+        folder / f"doc_topics.{form.format}",
+        document_rows(applied, form.top, summary, form.text, form.reject),
+    )
 
     topics = topic_rows(applied.model, summary, _N_WORDS)
     _write_topics(folder, topics)

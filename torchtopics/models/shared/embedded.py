@@ -12,6 +12,7 @@ from torchtopics.fitted.arrays import Array, mean_direction
 from torchtopics.fitted.file import PathLike
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import like
+from torchtopics.fitted.suitability import predicted
 from torchtopics.inference.embedded.vectors import mean_embedding
 from torchtopics.models.base import TopicModel
 from torchtopics.models.shared.encoders import Encoder, check_encoder, encode_texts
@@ -29,6 +30,7 @@ class EmbeddingModel(TopicModel):
     """Embeddings come from the argument ``embeddings``, else from the corpus, else from ``encoder``."""
 
     encoder: Encoder | None = None
+    prompt: str = ""
     usual_encoder: ClassVar[str | None] = None  # for training without an encoder or embeddings
     directions_ = Array("KF", merge=mean_direction, optional=True)
     embedding_mean_ = Array("F", optional=True)
@@ -40,7 +42,7 @@ class EmbeddingModel(TopicModel):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_encoder(self.encoder)
+        check_encoder(self.encoder, self.prompt)
 
     @property
     def encoder_(self) -> Encoder | None:
@@ -52,7 +54,8 @@ class EmbeddingModel(TopicModel):
         if corpus.embeddings is not None or (encoder := self.encoder or usual) is None:
             return corpus
         return corpus.with_embeddings(
-            encode_texts(encoder, corpus, self.runtime()), None if self.encoder else usual
+            encode_texts(encoder, self.prompt, corpus, self.runtime(), remember=True),
+            None if self.encoder else usual,
         )
 
     def fit(self, X: Any, y: Any = None, *, embeddings: Any = None, resume: PathLike | None = None) -> Self:
@@ -70,9 +73,13 @@ class EmbeddingModel(TopicModel):
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
         return like(X, Applied(self, X, embeddings).transformed())
 
-    def predict(self, X: Any, *, embeddings: Any = None) -> Any:
-        """The number of each document's largest topic, or -1 for an empty one."""
-        return like(X, Applied(self, X, embeddings).predicted())
+    def predict(self, X: Any, *, embeddings: Any = None, reject: bool | float = False) -> Any:
+        """The number of each document's largest topic, or -1 for an empty one.
+
+        With ``reject``, a document that no topic suits also gets -1. Its value is the share of documents like
+        the training ones, of any length, that may be rejected by mistake; True is 0.05.
+        """
+        return like(X, predicted(Applied(self, X, embeddings), reject))
 
     def fit_transform(self, X: Any, y: Any = None, *, embeddings: Any = None, **fit_params: Any) -> Any:
         """``fit(X).transform(X)``, which encodes the texts once."""
@@ -85,7 +92,7 @@ class EmbeddingModel(TopicModel):
         if not self.reads_embeddings:
             return None
         if corpus.embeddings is None and self.encoder_:
-            corpus = corpus.with_embeddings(encode_texts(self.encoder_, corpus, self.runtime()))
+            corpus = corpus.with_embeddings(encode_texts(self.encoder_, self.prompt, corpus, self.runtime()))
         embeddings = corpus.embeddings
         if embeddings is None:
             raise InputError(

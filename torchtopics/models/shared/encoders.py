@@ -4,8 +4,9 @@ import hashlib
 import logging
 import math
 import os
+import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from itertools import chain, pairwise
 from pathlib import Path
@@ -30,9 +31,13 @@ USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 64  # texts
 _FILLED, _LONGEST_WORD = 0.95, 20  # a piece's share of the window, and the characters that a cut may move
 _RUN = 1024  # texts between writes to the cache, and between steps of the progress bar
+# Threads take turns with the named encoders: one loads each, and a tokenizer cannot be shared.
+_IN_USE = threading.Lock()
 
 
-def check_encoder(encoder: Any) -> None:
+def check_encoder(encoder: Any, prompt: Any) -> None:
+    if not isinstance(prompt, str):
+        raise InputError(f'prompt must be a text, such as "query: ", not {prompt!r:.60}.')
     if not (
         encoder is None or callable(encoder) or (isinstance(encoder, str | os.PathLike) and str(encoder))
     ):
@@ -100,7 +105,7 @@ def _located(encoder: str | os.PathLike[str]) -> str:
     )
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _load(name: str, identity: str, device: str) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
@@ -135,14 +140,18 @@ def _pieces(text: str, tokenizer: Any, window: int) -> list[str]:
     return [text[start:end] for start, end in pairwise([*cuts, len(text)])]
 
 
-def _encode_whole(model: Any, texts: list[str]) -> np.ndarray:
+def _encode_whole(model: Any, texts: list[str], prompt: str) -> np.ndarray:
     """A sentence-transformers model drops what lies beyond its window. So a long text's pieces are pooled."""
     tokenizer: Any = getattr(model, "tokenizer", None)
     length = model.max_seq_length or math.inf
+    options = {"prompt": prompt or None, "batch_size": _BATCH, "show_progress_bar": False}
     if length == math.inf or not getattr(tokenizer, "is_fast", False):
-        return np.asarray(model.encode(texts, batch_size=_BATCH, show_progress_bar=False))
-    pieces = [_pieces(text, tokenizer, length - tokenizer.num_special_tokens_to_add()) for text in texts]
-    vectors = model.encode(list(chain.from_iterable(pieces)), batch_size=_BATCH, show_progress_bar=False)
+        return np.asarray(model.encode(texts, **options))
+    window = int(length) - len(tokenizer(prompt, verbose=False)["input_ids"])
+    if window < _LONGEST_WORD:
+        raise InputError(f"The prompt leaves no room for a text among the encoder's {length:,} tokens.")
+    pieces = [_pieces(text, tokenizer, window) for text in texts]
+    vectors = model.encode(list(chain.from_iterable(pieces)), **options)
     pooled = []
     for own in np.split(vectors, np.cumsum(list(map(len, pieces)))[:-1]):
         mean = own.mean(axis=0)  # as long as a piece's vector, like a short text's
@@ -171,18 +180,22 @@ def _with_bar(starts: range) -> Iterable[int]:
         yield from bar.track(starts, description="Encoding")
 
 
-def encode_texts(encoder: Encoder, corpus: Corpus, runtime: Runtime) -> np.ndarray:
-    """(D, F). A named encoder is loaded only if the cache lacks a text."""
+def encode_texts(
+    encoder: Encoder, prompt: str, corpus: Corpus, runtime: Runtime, *, remember: bool = False
+) -> np.ndarray:
+    """(D, F). A named encoder is loaded only if the cache lacks a text. Only ``remember`` adds to it."""
     texts, name = _texts(corpus), None if callable(encoder) else _located(encoder)
     identity = _identity(name) if name else ""
-    cache = EmbeddingCache(f"{identity}, whole texts") if name else None
+    cache = EmbeddingCache(repr((identity, prompt))) if name else None
 
     def encode(wanted: list[str]) -> np.ndarray:
-        model: Any = _load(name, identity, str(runtime.device)) if name else encoder
-        with runtime.computing():
+        with _IN_USE if name else nullcontext(), runtime.computing():
+            model: Any = _load(name, identity, str(runtime.device)) if name else encoder
             if hasattr(model, "max_seq_length"):
-                return to_embeddings(_encode_whole(model, wanted), len(wanted))
-            return to_embeddings(getattr(model, "encode", model)(wanted), len(wanted))
+                return to_embeddings(_encode_whole(model, wanted, prompt), len(wanted))
+            return to_embeddings(
+                getattr(model, "encode", model)([prompt + each for each in wanted]), len(wanted)
+            )
 
     order, out = np.argsort(list(map(len, texts)), kind="stable"), np.zeros((0, 0), np.float32)
     for start in _with_bar(range(0, len(texts), _RUN)):  # texts of like lengths need little padding
@@ -192,7 +205,7 @@ def encode_texts(encoder: Encoder, corpus: Corpus, runtime: Runtime) -> np.ndarr
         if wanted := [text for text in dict.fromkeys(run) if text not in known]:
             fresh = dict(zip(wanted, encode(wanted), strict=True))
             known |= fresh
-            if cache:
+            if cache and remember:
                 cache.put(fresh)
         vectors = to_embeddings([known[text] for text in run], len(run))
         if not start:

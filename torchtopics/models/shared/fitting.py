@@ -21,6 +21,7 @@ from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.corpus.vocabulary import EVERY_WORD
 from torchtopics.errors import InputError
 from torchtopics.fitted import file
+from torchtopics.fitted.changes import meanings_of, without_stale_names
 from torchtopics.fitted.file import PathLike, Stored, Unfinished
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.migrations import former_defaults
@@ -172,7 +173,11 @@ class Fitting:
         self._kept: dict[str, Any] = {}
         if warm:  # the topics keep their numbers, and what they have learned from
             earlier = saved.fit if saved else model.fit_
-            self._kept = {"names": earlier.names, "kept_tree": earlier.named_tree}
+            self._kept = {
+                "names": earlier.names,
+                "meanings": meanings_of(earlier),
+                "kept_tree": earlier.named_tree,
+            }
             self._trained = self._trained.after(earlier.trained)
         self._saved = None
         if saved:  # of its estimates, only these go on
@@ -230,4 +235,5 @@ class Fitting:
             if model.verbose and self._training.ranks.rank == 0:
                 callbacks.append(stack.enter_context(ProgressBar(type(model).__name__, self._max_iter)))
             fit = self._fit_of(self._training.run(self._max_iter, tol, observe, self._saved, observe_vote))
+        fit = without_stale_names(fit)
         return self._steering.reviewed(copy(model).adopt(fit)) if self._steering.codes else fit

@@ -20,6 +20,7 @@ from torchtopics.corpus.corpus import Origin, unchecked
 from torchtopics.corpus.documents import first_field
 from torchtopics.corpus.vocabulary import NoWords
 from torchtopics.fitted.arrays import Array, add
+from torchtopics.fitted.changes import meanings_of, without_stale_names
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import extend_vocabulary, to_corpus
 from torchtopics.fitted.trained import Trained
@@ -177,4 +178,5 @@ class OnlineModel(TopicModel):
         whole, fit = batch.whole, self.fit_
         trained = Trained.on(whole, None).after(fit.trained)
         grown_fit = Fit(result, whole.vocabulary, whole.origin.settings or fit.text, trained, fit.names)
-        self.adopt(replace(grown_fit, phrases=fit.phrases, kept_tree=fit.named_tree))
+        kept: dict[str, Any] = {"phrases": fit.phrases, "kept_tree": fit.named_tree, "moved": fit.moved}
+        self.adopt(without_stale_names(replace(grown_fit, meanings=meanings_of(fit), **kept)))

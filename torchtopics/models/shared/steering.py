@@ -148,7 +148,7 @@ class Steering:
         return leads & (likeness > 0)
 
     def _outcome(self, topic: int, summary: DocumentSummary, leads: np.ndarray) -> Seeding:
-        """A small topic is judged on fewer documents: no more than it leads, and none that has little of it."""
+        """A small topic is judged on no more documents than it leads, and none that has little of it."""
         code, totals = self.codes[topic], self._corpus.word_totals
         typical, shares = summary.typical(topic)
         typical = typical[shares >= shares.max(initial=0) / 2][: max(summary.counts[topic], 1)]

@@ -1,0 +1,172 @@
+"""A model with topics appended for the new subjects of new documents."""
+
+import logging
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+
+from torchtopics.corpus import Corpus
+from torchtopics.corpus.corpus import with_columns
+from torchtopics.fitted.applied import Applied
+from torchtopics.fitted.changes import Extension
+from torchtopics.fitted.fit import Arrays, Fit
+from torchtopics.fitted.names import SETTINGS_BY_TOPIC, merged_settings
+from torchtopics.fitted.trained import Trained
+from torchtopics.inference.novelty.candidates import MOST_DOCUMENTS
+from torchtopics.inference.novelty.landmarks import Landmarks
+from torchtopics.inference.novelty.words import N_CANDIDATES, WordSearch
+from torchtopics.training.result import VOTE_CHANCES
+
+if TYPE_CHECKING:
+    from torchtopics.models.base import TopicModel
+
+logger = logging.getLogger(__name__)
+
+Model = TypeVar("Model", bound="TopicModel")
+
+_FEWEST_DOCUMENTS, _LEAST_COUNT = 2, 1.5  # of a new word that joins the vocabulary; the count in new topics
+
+
+class NewTopics(NamedTuple):
+    counts: np.ndarray  # (C, V), over the new corpus's words
+    beta: float  # which smooths them
+    arrays: Arrays  # their part of the model's other arrays that have topics, without the axis of chains
+    landmarks: Landmarks | None = None
+
+
+def sampled_rows(usable: np.ndarray, seed: int | None) -> np.ndarray:
+    """Shuffled, and no more than the search looks at."""
+    return np.random.default_rng(seed or 0).permutation(usable)[:MOST_DOCUMENTS]
+
+
+def new_word_topics(
+    model: "TopicModel", corpus: Corpus, counts: np.ndarray, alpha: np.ndarray, beta: float
+) -> np.ndarray:
+    """``counts`` (K, V) are behind the model's topics. Of equal documents, one is looked at."""
+    old = np.pad(counts, [(0, 0), (0, corpus.shape[1] - counts.shape[1])]).astype(np.float32)
+    firsts = np.unique(corpus.row_hashes, return_index=True)[1]
+    rows = sampled_rows(firsts[corpus.has_words[firsts]], model.fit_.result.seed)
+    with (runtime := model.runtime()).computing():
+        search = WordSearch(old, alpha, beta, runtime.ops(len(old) + 2 * N_CANDIDATES))
+        return search.new_topics(corpus.counts[rows]) * max(len(firsts) / MOST_DOCUMENTS, 1)
+
+
+def _over_needed_words(corpus: Corpus, n_known: int, counts: np.ndarray) -> tuple[Corpus, np.ndarray]:
+    """The corpus and the new topics' counts, over the model's words and those that the new topics use."""
+    frequency = np.bincount(corpus.counts.indices, minlength=corpus.shape[1])
+    is_kept = (frequency >= _FEWEST_DOCUMENTS) & (counts.sum(axis=0) >= _LEAST_COUNT)
+    is_kept[:n_known] = True
+    words = corpus.vocabulary and [
+        word for word, kept in zip(corpus.vocabulary, is_kept, strict=True) if kept
+    ]
+    return with_columns(corpus, corpus.counts[:, is_kept], words), counts[:, is_kept]
+
+
+def _appended(fit: Fit, new: NewTopics) -> Arrays:
+    """The one chain's arrays. An old topic gives a new word the probability of its rarest."""
+    (n_new, n_words), arrays = new.counts.shape, {}
+    own = {"components_": new.counts + new.beta, "topic_word_counts_": new.counts} | new.arrays
+    own[VOTE_CHANCES] = np.full(n_new, np.nan)
+    for name, array in fit.aligned(0).items():
+        axes = fit.declared[name].axes or ""
+        if "V" in axes:
+            widths = [
+                (0, (n_words - size) * (axis == "V")) for axis, size in zip(axes, array.shape, strict=True)
+            ]
+            padded = np.pad(array, widths)
+            if name == "components_":
+                padded[:, array.shape[1] :] = array.min(axis=1, keepdims=True)
+            array = padded
+        if "K" in axes:
+            shape = [n_new if axis == "K" else size for axis, size in zip(axes, array.shape, strict=True)]
+            added = np.broadcast_to(own.get(name, 0), shape)
+            added = np.rint(added) if array.dtype.kind == "i" else added
+            array = np.concatenate([array, added.astype(array.dtype)], axis=axes.index("K"))
+        is_shares = name in ("components_", "weights_", "prior_weights_")
+        arrays[name] = array / array.sum(axis=-1, keepdims=True) if is_shares else array
+    if "prior_weights_" in own and "prior_weights_" not in arrays:
+        priors = np.append(fit.arrays["weights_"][0], own["prior_weights_"])
+        arrays["prior_weights_"] = priors / priors.sum()
+    return {name: array[None] for name, array in arrays.items()}
+
+
+def _with_documents(model: Model, corpus: Corpus) -> Fit:
+    """The new documents' rows follow the old ones', which have nothing of the new topics."""
+    fit, applied = model.fit_, Applied(model, corpus)
+    proportions, arrays = model.infer(corpus.counts, applied.features), dict(fit.arrays)
+    rows = {"doc_topic_": proportions, "doc_topic_counts_": proportions * corpus.lengths[:, None]}
+    if model.reads_embeddings:
+        rows["doc_fit_"] = model.fit_of(np.asarray(applied.features), proportions)
+    n_rows = len(model.doc_topic_)
+    for name in rows.keys() & arrays.keys() if n_rows else ():
+        added = np.rint(rows[name]) if arrays[name].dtype.kind == "i" else rows[name]
+        arrays[name] = np.concatenate([arrays[name], added[None].astype(arrays[name].dtype)], axis=1)
+    if "topic_totals_" in arrays:
+        counted = rows["doc_topic_" if n_rows else "doc_topic_counts_"][applied.has_topics]
+        arrays["topic_totals_"] = arrays["topic_totals_"] + counted.sum(axis=0)
+    trained = Trained.on(corpus, None).after(fit.trained)
+    empty_rows = np.concatenate([fit.trained.empty_rows, trained.empty_rows + n_rows])
+    return fit.with_arrays(arrays, trained=replace(trained, fingerprint=None, empty_rows=empty_rows))
+
+
+def _resized(model: Model, fit: Fit) -> Model:
+    """A copy with this fit, and the settings that depend on its number of topics."""
+    groups = [[topic] for topic in range(len(fit.topics))]
+    settings = merged_settings(model.get_params(False), groups, fit.arrays.get("alpha_"))
+    return copy(model).set_params(**settings).adopt(fit)
+
+
+def _grown(model: Model, corpus: Corpus, new: NewTopics) -> Model:
+    """Of a model with one chain and no merge."""
+    fit, text, reference = model.fit_, corpus.origin.settings or model.text_settings_, model.fit_.reference
+    if text:
+        known = set(corpus.vocabulary or ())
+        text = replace(text, spellings={stem: word for stem, word in text.spellings.items() if stem in known})
+    if reference and reference.landmarks and new.landmarks:
+        reference = reference._replace(landmarks=reference.landmarks.joined(new.landmarks))
+    changes = {"vocabulary": corpus.vocabulary, "text": text, "reference": reference, "census": None}
+    fit = fit.with_arrays(_appended(fit, new), names=(), kept_tree=None, **changes)
+    grown = _resized(model, replace(fit, trained=replace(fit.trained, fingerprint=None)))
+    return grown.adopt(_with_documents(grown, corpus))
+
+
+def _named_as_before(model: Model, earlier: Model, corpus: Corpus) -> Model:
+    """The old topics and themes keep even the names that their words gave. A new topic is its own theme."""
+    then, n_new = earlier.fit_, model.n_topics_ - earlier.n_topics_
+    tree = then.taxonomy.tree.with_themes_of_one(n_new) if model.fit_.taxonomy.has_tree else None
+    model.adopt(replace(model.fit_, names=then.given_names + [""] * n_new, kept_tree=tree))
+    found = model.fit_.taxonomy.phrases_in(corpus.origin.texts)
+    model.adopt(
+        replace(model.fit_, phrases=[*then.phrases, *(each for each in found if each not in then.phrases)])
+    )
+    model.name_topics(_differing(earlier.topic_names_, model.topic_names_))
+    return model.set_themes(names=_differing(earlier.theme_names_, model.theme_names_)) if tree else model
+
+
+def _differing(then: list[str], now: list[str]) -> dict[int, str]:
+    return {number: name for number, name in enumerate(then) if name != now[number]}
+
+
+def extended(model: Model, corpus: Corpus, new: NewTopics) -> Model:
+    """``new`` was found beside the reported chain's topics, as they were before any merge."""
+    out, topics, sizes = copy(model), list[int](), np.zeros(0, int)
+    if len(new.counts):
+        chain, merge = model.chains_[model.fit_.best], model.fit_.merge
+        corpus, counts = _over_needed_words(corpus, model.n_features_in_, new.counts)
+        out = _grown(chain.unmerged(), corpus, new._replace(counts=counts))
+        if merge:
+            groups = [*merge.groups, *([topic] for topic in range(merge.n_unmerged, out.n_topics_))]
+            settings = {
+                name: each for name, each in out.get_params(False).items() if name in SETTINGS_BY_TOPIC
+            }
+            out = _resized(chain, out.fit_.merged(groups, settings))
+        with out.runtime().computing():
+            out = _named_as_before(out, model, corpus)
+        topics, applied = list(range(model.n_topics_, out.n_topics_)), Applied(out, corpus)
+        sizes = np.bincount(applied.proportions().argmax(axis=1)[applied.has_topics], minlength=out.n_topics_)
+    names = out.topic_names_[model.n_topics_ :]
+    extension = Extension(len(corpus), topics, names, sizes[model.n_topics_ :].tolist())
+    logger.info(extension)
+    return out.adopt(replace(out.fit_, extension=extension, moved=()))
