@@ -20,7 +20,7 @@ _MOST_TOKENS = 2**21  # that are written out one by one at a time
 
 def _hash(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     row, column = (torch.from_numpy(each.astype(np.int32)) for each in (first, second))
-    key = torch.tensor(HELD_OUT, dtype=torch.int32)
+    key = torch.tensor(HELD_OUT, dtype=torch.int32, device="cpu")
     return threefry(key, key, row, column)[0].numpy().view(np.uint32).astype(np.int64)
 
 

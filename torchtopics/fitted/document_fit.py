@@ -13,8 +13,9 @@ from torchtopics.ops.em.reference import predict
 
 
 def mixture_cosines(topics: np.ndarray, proportions: np.ndarray, cosines: np.ndarray) -> np.ndarray:
-    tensors = (torch.tensor(each, dtype=torch.float32)[None] for each in (proportions, cosines, topics))
-    return described.mixture_cosines(*tensors)[0].numpy()
+    tensors = (torch.from_numpy(np.array(each, np.float32))[None] for each in (proportions, cosines, topics))
+    with torch.autocast("cpu", enabled=False):
+        return described.mixture_cosines(*tensors)[0].numpy()
 
 
 class DocumentFit:
@@ -36,7 +37,8 @@ class DocumentFit:
         if model.reads_embeddings:
             return self._of_embeddings(docs, counts, proportions)
         measure = self._log_probability if model.has_probabilities else self._cosine
-        return np.asarray(np.where(np.diff(counts.indptr) > 0, measure(counts, proportions), np.nan))
+        with model.runtime().computing():
+            return np.asarray(np.where(np.diff(counts.indptr) > 0, measure(counts, proportions), np.nan))
 
     def _of_embeddings(self, docs: slice, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
         model = self._model

@@ -24,12 +24,17 @@ class _Proportions(nn.Module):
         for name, values in buffers.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
 
-    def _dense(self, counts: Tensor) -> Tensor:
+    def _proportions(self, counts: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, counts: Tensor) -> Tensor:
+        """Without autocast: in float16 a rare word's probability is 0, and its ratio infinite."""
         if counts.dim() != 2 or counts.shape[1] != self.topics.shape[1]:
             raise InputError(
                 f"The counts must have shape (documents, {self.topics.shape[1]}), not {tuple(counts.shape)}."
             )
-        return counts.to_dense().to(self.topics.dtype)
+        with torch.autocast(self.topics.device.type, enabled=False):
+            return self._proportions(counts.to_dense().to(self.topics.dtype))
 
 
 class FoldIn(_Proportions):
@@ -47,12 +52,17 @@ class FoldIn(_Proportions):
         expected = theta * ((counts / (theta @ phi + self.offset)) @ phi.T) + self.prior
         return (expected / expected.sum(1, keepdim=True)).clamp(min=FLOOR)
 
-    def forward(self, counts: Tensor) -> Tensor:
-        counts, phi = self._dense(counts), self.topics.softmax(1)
+    def _proportions(self, counts: Tensor) -> Tensor:
+        phi = self.topics.softmax(1)
         theta = counts.new_full((len(counts), len(phi)), 1 / len(phi))
         for _ in range(N_STEPS):  # each is repeated in the backward pass, or all would keep a (B, V) table
             theta = checkpoint(self._step, theta, counts, phi, use_reentrant=False, preserve_rng_state=False)
         return theta
+
+
+def _wide(values: Tensor) -> Tensor:
+    """In float64, and so on the CPU if they are on Apple's GPU, which lacks that type."""
+    return (values.cpu() if values.is_mps else values).double()
 
 
 class _Spherical(_Proportions):
@@ -61,8 +71,8 @@ class _Spherical(_Proportions):
 
     def _cosines(self, counts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Of the documents with the unit topics; those topics; and which documents are not empty."""
-        rows, topics = self._dense(counts) * self.word_weights, nn.functional.normalize(self.topics)
-        return product(nn.functional.normalize(rows), topics.T).double(), topics, rows.any(1, keepdim=True)
+        rows, topics = counts * self.word_weights, nn.functional.normalize(self.topics)
+        return _wide(product(nn.functional.normalize(rows), topics.T)), topics, rows.any(1, keepdim=True)
 
 
 class MixturePosterior(_Spherical):
@@ -70,10 +80,10 @@ class MixturePosterior(_Spherical):
 
     weights: Tensor
 
-    def forward(self, counts: Tensor) -> Tensor:
-        (cosines, topics, present), kappa = self._cosines(counts), self.kappa.double()
-        joint = self.weights.double().log() + vmf.log_normalizer(topics.shape[1], kappa) + kappa * cosines
-        return torch.where(present, joint.softmax(1), self.weights).to(topics.dtype)
+    def _proportions(self, counts: Tensor) -> Tensor:
+        (cosines, topics, present), kappa = self._cosines(counts), _wide(self.kappa)
+        joint = _wide(self.weights).log() + vmf.log_normalizer(topics.shape[1], kappa) + kappa * cosines
+        return torch.where(present, joint.softmax(1).to(topics), self.weights)
 
 
 class SphericalProportions(_Spherical):
@@ -82,15 +92,15 @@ class SphericalProportions(_Spherical):
     alpha: Tensor
     certainty: Tensor
 
-    def forward(self, counts: Tensor) -> Tensor:
+    def _proportions(self, counts: Tensor) -> Tensor:
         cosines, topics, present = self._cosines(counts)
-        hyper = Hyper(*(each.double()[None] for each in (self.alpha, self.kappa, self.certainty)))
-        products = topic_products(gram(topics).double()[None], hyper.a)
+        hyper = Hyper(*(_wide(each)[None] for each in (self.alpha, self.kappa, self.certainty)))
+        products = topic_products(_wide(gram(topics))[None], hyper.a)
         with torch.no_grad():
             log_gamma = best_gamma(cosines[None], products, hyper).log()
         if cosines.requires_grad:
             log_gamma = log_gamma + _response(log_gamma, cosines[None], products, hyper)
-        return torch.where(present, log_gamma[0].softmax(1), self.alpha / self.alpha.sum()).to(topics.dtype)
+        return torch.where(present, log_gamma[0].softmax(1).to(topics), self.alpha / self.alpha.sum())
 
 
 def _response(log_gamma: Tensor, cosines: Tensor, products: Tensor, hyper: Hyper) -> Tensor:
@@ -117,5 +127,6 @@ class Merged(nn.Module):
         return self.unmerged.get_parameter("topics")
 
     def forward(self, counts: Tensor) -> Tensor:
-        sums = product(self.unmerged(counts), self.adding)
+        with torch.autocast(self.adding.device.type, enabled=False):
+            sums = product(self.unmerged(counts), self.adding)
         return torch.nn.functional.normalize(sums + 1e-30, 1, -1, 1e-30) if self.rescales else sums

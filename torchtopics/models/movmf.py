@@ -26,7 +26,7 @@ _USUAL_STARTS = 12
 def _expected(group: Group) -> tuple[np.ndarray, Group]:
     """The components' directions, and each one's weight in the mean of their mixture."""
     directions = group.arrays.get("directions_", group.arrays["components_"])
-    lengths = vmf.mean_length(directions.shape[1], torch.tensor(group.arrays["kappa_"])).numpy()
+    lengths = vmf.mean_length(directions.shape[1], torch.tensor(group.arrays["kappa_"], device="cpu")).numpy()
     return directions, group._replace(weights=group.weights * lengths)
 
 

@@ -29,8 +29,12 @@ class Runtime:
         torch.set_num_threads(torch_threads(self.n_threads))
         torch.set_default_dtype(torch.float32)
         current = torch.cuda.device(self.device) if self.device.type == "cuda" else contextlib.nullcontext()
+        # Tensors that name no device are meant for the host, and all arithmetic is in its stated type.
+        on_host = torch.get_default_device().type == "cpu"
+        default = contextlib.nullcontext() if on_host else torch.device("cpu")
+        exact = torch.autocast(self.device.type, enabled=False), torch.autocast("cpu", enabled=False)
         try:
-            with current, torch.inference_mode(False), torch.no_grad():
+            with current, default, exact[0], exact[1], torch.inference_mode(False), torch.no_grad():
                 yield
         finally:
             torch.set_num_threads(threads)
