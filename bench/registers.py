@@ -23,7 +23,7 @@ from torchtopics.ops.dirichlet.triton_kernel import log_gamma_kernel
 from torchtopics.ops.em.triton_kernel import documents_kernel, words_kernel
 from torchtopics.ops.resample.triton_dense import chances_kernel, long_kernel, short_kernel
 from torchtopics.ops.resample.triton_sparse import from_prior_kernel, sparse_kernel
-from torchtopics.ops.tiles import WARP, entry_tile, token_tile, topic_tile
+from torchtopics.ops.tiles import WARP, entry_tile, launch_options, token_tile, topic_tile
 
 TYPES = {
     "*i16": "z remembered new_remembered prior_topics",
@@ -39,7 +39,8 @@ TYPES = {
 
 def _compile(kernel, launch, types):
     types = {name: kind for kind, names in TYPES.items() for name in names.split()} | types
-    constants = {name: value for name, value in launch.items() if name != "num_warps"}
+    options = launch_options(launch["num_warps"])
+    constants = {name: value for name, value in launch.items() if name not in options}
     signature = {
         name: "constexpr" if name in constants else types.get(name, "i32") for name in kernel.arg_names
     }
@@ -50,7 +51,7 @@ def _compile(kernel, launch, types):
         if kind[0] == "*" or name in ("width", "phi_stride")
     }
     source = ASTSource(kernel, signature, constants, aligned)
-    compiled = triton.compile(source, GPUTarget("cuda", 90, WARP), {"num_warps": launch["num_warps"]})
+    compiled = triton.compile(source, GPUTarget("cuda", 90, WARP), options)
     return compiled.asm["cubin"]
 
 

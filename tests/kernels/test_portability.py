@@ -31,18 +31,24 @@ def test_vector_log_and_exp_are_accurate_to_float32():
     assert powers == pytest.approx(np.exp(exponents.astype(float)), rel=4e-7, abs=0)
 
 
-@pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
-def test_triton_kernels_compile_for_an_h100_without_spills_or_barriers():
+def compiling(*command):
+    """What a module prints as JSON, in a process where Triton compiles and does not interpret."""
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     done = subprocess.run(
-        [sys.executable, "-m", "bench.registers", "--json"],
-        cwd=ROOT,
-        env=environment,
-        capture_output=True,
-        text=True,
+        [sys.executable, "-m", *command], cwd=ROOT, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    builds = json.loads(done.stdout)
+    return json.loads(done.stdout)
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
+def test_every_launch_of_a_fit_with_its_vote_is_bound_and_compiled():
+    assert len(compiling("tests.kernels.compile_launches")) == 12
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
+def test_triton_kernels_compile_for_an_h100_without_spills_or_barriers():
+    builds = compiling("bench.registers", "--json")
     assert len({build["kernel"] for build in builds}) == 12
     assert [build for build in builds if build["barriers"]] == []
     assert all(0 < build["registers"] <= 255 and build["spilled_bytes"] == 0 for build in builds)

@@ -19,6 +19,11 @@ def power_of_two(n: int) -> int:
     return 1 << max(n - 1, 0).bit_length()
 
 
+def launch_options(n_warps: int = 1) -> dict[str, int]:
+    """Fused multiply-add is asked for, since Triton 3.10 leaves it off."""
+    return {"num_warps": n_warps, "enable_fp_fusion": True}
+
+
 def flat_block(data: Tensor, on_gpu: int) -> int:
     return on_gpu if data.is_cuda else min(power_of_two(data.numel()), _INTERPRETED)
 
@@ -31,7 +36,7 @@ def entry_tile(width: int, on_gpu: bool) -> dict[str, int]:
     """For a program that takes ROWS entries of one document or word at a time, each with all TOPICS."""
     topics = power_of_two(width)
     rows = min(_rows(64, topics, on_gpu, 512), _MOST_ENTRIES if on_gpu else 64)
-    return {"ROWS": rows, "TOPICS": topics, "num_warps": max(topics // 1024, 1)}
+    return {"ROWS": rows, "TOPICS": topics} | launch_options(max(topics // 1024, 1))
 
 
 def topic_tile(width: int, n_rows: int, on_gpu: bool) -> dict[str, int]:
@@ -39,9 +44,9 @@ def topic_tile(width: int, n_rows: int, on_gpu: bool) -> dict[str, int]:
     n_warps = power_of_two(-(-width // _WARP_TOPICS))
     lanes = min(power_of_two(width), n_warps * WARP * _VECTOR)
     rows = _rows(n_rows, lanes, on_gpu, WARP * _VECTOR)
-    return {"ROWS": rows, "LANES": lanes, "BLOCKS": -(-width // lanes), "num_warps": n_warps}
+    return {"ROWS": rows, "LANES": lanes, "BLOCKS": -(-width // lanes)} | launch_options(n_warps)
 
 
 def token_tile(n_rows: int, on_gpu: bool) -> dict[str, int]:
     """For a program that holds LANES tokens of each of ROWS documents."""
-    return {"ROWS": _rows(n_rows, WARP, on_gpu, WARP), "LANES": WARP, "num_warps": 1}
+    return {"ROWS": _rows(n_rows, WARP, on_gpu, WARP), "LANES": WARP} | launch_options()

@@ -65,8 +65,10 @@ class ExpectedEvidence:
             for batch, counts in self.docs.stream(doc_topic):
                 blocks = counts[..., : self.n_topics].split(step, 1)
                 for block, rows in zip(blocks, batch.prior_rows.long().split(step), strict=True):
-                    priors = table if table.shape[1] == 1 else table.index_select(1, rows)
-                    add_rows(drawn, rows, _drawn_from_prior(block, priors).double())
+                    if table.shape[1] == 1:  # a GPU would add the rows of one index one after another
+                        drawn += _drawn_from_prior(block, table).sum(1, keepdim=True, dtype=torch.float64)
+                    else:
+                        add_rows(drawn, rows, _drawn_from_prior(block, table.index_select(1, rows)).double())
             return self.ops.pad(self.prior.update(table.double(), self.docs.total(drawn), cost))
 
     def better_beta(self, word_topic: Tensor, sizes: Tensor, beta: Tensor) -> Tensor:

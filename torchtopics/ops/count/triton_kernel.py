@@ -8,7 +8,7 @@ from torch import Tensor
 from torchtopics.ops.batch import Tokens
 from torchtopics.ops.count import FIXED_POINT, SMALLEST_PRIOR
 from torchtopics.ops.resample.triton_dense import own_documents
-from torchtopics.ops.tiles import flat_block, token_tile
+from torchtopics.ops.tiles import flat_block, launch_options, token_tile
 
 _FIXED_POINT, _SMALLEST_PRIOR = tl.constexpr(FIXED_POINT), tl.constexpr(SMALLEST_PRIOR)
 _MOST_COPIES, _COPIES_ROOM = 256, 2**21  # of the sums, so that atomics seldom meet; their elements in all
@@ -39,7 +39,7 @@ def count_words(batch: Tokens, z: Tensor, out: Tensor, first: bool) -> None:
         block = flat_block(z, 128)
         grid = (triton.cdiv(z.numel(), block),)
         count_kernel[grid](
-            batch.words, z, out, z.numel(), z.shape[1], *out.shape[1:], BLOCK=block, num_warps=1
+            batch.words, z, out, z.numel(), z.shape[1], *out.shape[1:], BLOCK=block, **launch_options()
         )
 
 

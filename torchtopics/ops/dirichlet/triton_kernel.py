@@ -6,7 +6,7 @@ from torch import Tensor
 
 from torchtopics.ops.random import NEXT_ATTEMPT
 from torchtopics.ops.random.triton_kernel import uniforms
-from torchtopics.ops.tiles import flat_block
+from torchtopics.ops.tiles import flat_block, launch_options
 
 _NEXT_ATTEMPT = tl.constexpr(NEXT_ATTEMPT)
 
@@ -69,5 +69,16 @@ def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream:
     size, block = counts.numel(), flat_block(counts, 64)
     grid = (triton.cdiv(size, block),)
     log_gamma_kernel[grid](
-        counts, prior, rows, keys, out, size, n_rows, prior.shape[1], width, stream, BLOCK=block, num_warps=1
+        counts,
+        prior,
+        rows,
+        keys,
+        out,
+        size,
+        n_rows,
+        prior.shape[1],
+        width,
+        stream,
+        BLOCK=block,
+        **launch_options(),
     )

@@ -1,0 +1,82 @@
+"""Default fits on the pretend GPU, with every launch bound by Triton and compiled for an H100.
+
+A compiled kernel cannot run here, so the tensor ops give each operation's result.
+It prints the kernels' names.
+"""
+
+import json
+import warnings
+from dataclasses import fields, replace
+
+import numpy as np
+import pytest
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.runtime.jit import JITFunction
+
+from tests import pretend_gpu
+from tests.support import planted
+from torchtopics import LDA, PLSA
+from torchtopics.ops import selection
+from torchtopics.ops.backends import tensor_ops, triton_ops
+
+compiled = set()
+
+
+class H100:
+    def get_current_target(self):
+        return GPUTarget("cuda", 90, 32)
+
+    def get_current_device(self):
+        return 0
+
+    def get_current_stream(self, device):
+        return 0
+
+
+def only_compile(kernel, *arguments, grid, warmup, run=JITFunction.run, **options):
+    assert all(pretend_gpu.on_gpu(each) for each in arguments if isinstance(each, torch.Tensor))
+    assert all(type(size) is int for size in grid), f"{kernel.__name__} has the grid {grid!r}"
+    with torch._C.DisableTorchFunction():
+        assert run(kernel, *arguments, grid=grid, warmup=True, **options).metadata.enable_fp_fusion
+    compiled.add(kernel.__name__)
+
+
+def copied(value):
+    if isinstance(value, torch.Tensor):
+        return value.clone()
+    return type(value)(*map(copied, value)) if hasattr(value, "_fields") else value
+
+
+def both(device):
+    fused, plain = triton_ops(device), tensor_ops(device)
+
+    def in_turn(name):
+        def operation(*arguments):
+            getattr(fused, name)(*map(copied, arguments))
+            return getattr(plain, name)(*arguments)
+
+        return operation
+
+    names = [each.name for each in fields(fused) if callable(getattr(fused, each.name))]
+    differing = [
+        name for name in names if getattr(fused, name) is not getattr(plain, name) and name != "zeros"
+    ]
+    return replace(fused, **{name: in_turn(name) for name in differing})
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    triton.runtime.driver.set_active(H100())
+    counts = planted(12, 20, 2, length=20).corpus.counts.toarray()
+    counts[0, 0] = 1100  # a long document has its own kernel
+    with pytest.MonkeyPatch.context() as patch, pretend_gpu.install(patch):
+        patch.setattr(JITFunction, "run", only_compile)
+        patch.setattr(selection, "triton_ops", both)
+        where = {"n_topics": np.int64(3), "n_chains": np.int64(1), "device": "cuda", "random_state": 0}
+        for model in LDA(max_iter=2, n_starts=2, **where), LDA(method="cvb0", max_iter=2, **where):
+            model.fit(counts).transform(counts)
+        PLSA(max_iter=2, n_starts=2, **where).fit(counts)
+        LDA(max_iter=1, **where | {"n_topics": 256}).fit(counts)  # the sparse path
+    print(json.dumps(sorted(compiled)))
