@@ -1,13 +1,13 @@
 import hashlib
 import threading
-from collections import Counter
+from collections import Counter, namedtuple
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
 from torchtopics import InputError
-from torchtopics.datasets import download, load_dataset
+from torchtopics.datasets import download, load_dataset, retrieval
 from torchtopics.datasets.download import Source, fetch
 from torchtopics.io.collections.qrels import match_judgments, read_qrels
 from torchtopics.io.files import File
@@ -183,3 +183,13 @@ def test_other_data_sets_have_their_published_sizes(data_dir, name, n_docs, n_wo
     assert corpus.shape == (n_docs or len(corpus), n_words or corpus.shape[1]) and corpus.lengths.min() > 0
     assert (0 if corpus.labels is None else len(set(corpus.labels))) == n_classes
     assert not {"blah", "einaudi"} & set(corpus.vocabulary if name in ("reuters", "principe") else ())
+
+
+def test_every_ir_datasets_record_gives_its_whole_text():
+    from ir_datasets.datasets.car import CarQuery
+    from ir_datasets.formats import TrecQuery
+
+    assert retrieval._query_text(TrecQuery("1", "owls", "Where do owls nest?", "")) == "owls"
+    assert retrieval._query_text(CarQuery("1", "Owl Diet", "Owl", ("Diet",))) == "Owl Diet"
+    plain = namedtuple("Plain", "doc_id url title body year")("d1", "http://a", "Owls", "They hunt.", 2001)
+    assert retrieval._text_of(plain) == "Owls They hunt."

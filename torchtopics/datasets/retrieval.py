@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from torchtopics.datasets.dataset import Texts
 from torchtopics.datasets.download import Source, fetch
@@ -63,6 +64,20 @@ def scifact(folder: Path) -> Texts:
     )
 
 
+def _text_of(record: Any) -> str:
+    """Its default text, or all its text fields if the collection defines none."""
+    if hasattr(record, "default_text"):
+        return str(record.default_text())
+    fields = (value for name, value in record._asdict().items() if not name.endswith(("_id", "url")))
+    return " ".join(value for value in fields if isinstance(value, str))
+
+
+def _query_text(query: Any) -> str:
+    """The title of a TREC topic, as papers use it. Elsewhere a title is only a part of the query."""
+    is_topic = hasattr(query, "description") or hasattr(query, "narrative")
+    return (is_topic and getattr(query, "title", "")) or _text_of(query)
+
+
 def from_ir_datasets(name: str | None) -> Texts:
     """Any collection of the ir_datasets package, which finds or fetches the files itself."""
     ir_datasets = import_extra("ir_datasets", "ir_datasets")
@@ -75,13 +90,10 @@ def from_ir_datasets(name: str | None) -> Texts:
     if not source.has_docs():
         raise InputError(f"The ir_datasets collection {name!r} has no documents.")
     try:
-        records = [Record(doc.doc_id, doc.default_text()) for doc in source.docs_iter()]
+        records = [Record(doc.doc_id, _text_of(doc)) for doc in source.docs_iter()]
         if not (source.has_queries() and source.has_qrels()):
             return Texts(records, SETTINGS)
-        queries = {
-            query.query_id: getattr(query, "title", None) or query.default_text()
-            for query in source.queries_iter()
-        }
+        queries = {query.query_id: _query_text(query) for query in source.queries_iter()}
         return Texts(records, SETTINGS, queries, source.qrels_dict())
     except (OSError, RuntimeError) as error:
         raise InputError(f"ir_datasets could not open {name!r}: {error}") from error

@@ -227,12 +227,13 @@ def cached_corpus(
     with FileLock(f"{folder}.lock"):  # one rank or job builds, and the others wait
         try:
             return _reuse(folder, settings, pruning, hints)
-        except _Damaged as file:
-            if folder.exists():
-                logger.warning(
-                    f"{file} of the cached corpus {folder} is damaged, so the corpus is built again."
-                )
-                shutil.rmtree(folder)
+        except _Damaged as error:
+            damaged = str(error)
+        if folder.exists():  # only now is no file of it mapped, which Windows requires
+            logger.warning(
+                f"{damaged} of the cached corpus {folder} is damaged, so the corpus is built again."
+            )
+            shutil.rmtree(folder)
         partial = Path(f"{folder}.part")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()

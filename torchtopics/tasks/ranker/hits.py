@@ -72,7 +72,8 @@ def trec_eval() -> Any:
     except ImportError as error:
         raise InputError(
             "Retrieval is scored by pytrec-eval-terrier, which is not installed. Add it with "
-            "pip install 'torchtopics[retrieval]'. On Linux aarch64 that needs a C++ compiler."
+            "pip install 'torchtopics[retrieval]'. On Linux aarch64 that needs a C++ compiler, "
+            "and access to GitHub for the source of trec_eval."
         ) from error
     return pytrec_eval
 
