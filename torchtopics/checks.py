@@ -7,6 +7,9 @@ import numpy as np
 
 from torchtopics.errors import InputError
 
+# These say how a fit runs, not what it computes, and may differ when it is resumed.
+RUNTIME_SETTINGS = ("device", "backend", "n_jobs", "batch_size", "distributed", "callbacks", "verbose")
+
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)

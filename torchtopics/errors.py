@@ -1,5 +1,17 @@
-"""The exception that means "the input or a setting is wrong", as opposed to a bug."""
+"""The exceptions that end a command with a message, as opposed to a bug's traceback."""
 
 
 class InputError(ValueError):
     """A mistake the user can correct. The command line prints it without a traceback."""
+
+
+class RankLost(RuntimeError):
+    """Another rank died or stopped answering."""
+
+
+class Interrupted(BaseException):
+    """A signal stopped the command, which has saved its work."""
+
+    def __init__(self, signal: int, message: str) -> None:
+        super().__init__(signal, message)
+        self.signal, self.message = signal, message

@@ -2,6 +2,8 @@ import csv
 import json
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -282,3 +284,12 @@ def test_jobs_that_run_together_get_a_gpu_each(monkeypatch, tmp_path):
             assert (first, second, third) == ("cuda:0", "cuda:1", "cuda:0")
         with own_device("cuda", "auto") as again, own_device("cpu", "auto") as named:
             assert (again, named) == ("cuda:1", "cpu")
+
+
+@pytest.mark.parametrize(("argument", "said"), [("--help", "n_topics"), ("alhpa=1", "Did you mean alpha")])
+def test_help_and_a_mistyped_key_import_no_torch(argument, said, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "torchtopics.run", argument]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert said in done.stdout + done.stderr and "hydra" in imported
+    assert imported.isdisjoint({"torch", "sklearn", "pandas", "scipy"})

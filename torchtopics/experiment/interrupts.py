@@ -2,17 +2,14 @@
 
 import shlex
 import signal
+import subprocess
+import sys
 import threading
 from pathlib import Path
 from typing import Any, Self
 
+from torchtopics.errors import Interrupted
 from torchtopics.models.callbacks import Progress, VoteProgress
-
-
-class Interrupted(BaseException):
-    def __init__(self, signal: int, message: str) -> None:
-        super().__init__(signal, message)
-        self.signal, self.message = signal, message
 
 
 class SaveOnSignal:
@@ -41,7 +38,8 @@ class SaveOnSignal:
         self._received = number
 
     def _stop(self) -> Interrupted:
-        command = f"python -m torchtopics.run {shlex.quote(f'resume={self._checkpoint.parent}')}"
+        as_typed = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+        command = f"python -m torchtopics.run {as_typed([f'resume={self._checkpoint.parent}'])}"
         return Interrupted(self._received or signal.SIGTERM, f"Stopped and saved. To continue: {command}")
 
     def __call__(self, progress: Progress | VoteProgress) -> None:

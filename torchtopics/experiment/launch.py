@@ -1,4 +1,7 @@
-"""From the command's arguments to one run, or to Hydra for a sweep and for its own flags."""
+"""From the command's arguments to one run, or to Hydra for a sweep and for its own flags.
+
+Whatever needs torch is imported once the keys are known to be right.
+"""
 
 import sys
 from collections.abc import Callable
@@ -10,12 +13,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from torchtopics.errors import InputError
-from torchtopics.experiment import sweeps
 from torchtopics.experiment.config.arguments import as_typed, key_of, parse, quoted, read_overrides
 from torchtopics.experiment.config.composition import compose_run
-from torchtopics.experiment.config.settings import validate
-from torchtopics.experiment.jobs import dispatch
-from torchtopics.experiment.output.console import plain_messages
+from torchtopics.experiment.messages import plain_messages
 
 _SWEEP_FLAGS = ("-m", "--multirun")
 _OF_A_RUN = ("resume", "repeat")
@@ -45,6 +45,26 @@ def _with_implied_dataset(arguments: list[str]) -> list[str]:
     return [*arguments[:place], *["dataset=file"] * is_implied, *arguments[place:]]
 
 
+def _run_one(config: DictConfig, overrides: list[str]) -> None:
+    from torchtopics.experiment.config.settings import validate
+    from torchtopics.experiment.jobs import dispatch
+
+    dispatch.run(validate(config), overrides)
+
+
+def _checked_sweep(overrides: list[str]) -> str:
+    """A mistake in any job's settings stops here, before the first one trains. Returns one more override."""
+    jobs = _jobs(overrides)
+    configs = [compose_run(list(job))[0] for job in jobs[:: -(-len(jobs) // _MOST_CHECKED)]]
+
+    from torchtopics.experiment import sweeps
+    from torchtopics.experiment.config.settings import validate
+
+    for config in configs:
+        validate(config)
+    return sweeps.telling_jobs(overrides)
+
+
 def launch(arguments: list[str], hydra_main: Callable[[list[str]], None]) -> None:
     arguments = _with_implied_dataset(arguments)
     flags = [each for each in arguments if each.startswith("-")]
@@ -58,17 +78,17 @@ def launch(arguments: list[str], hydra_main: Callable[[list[str]], None]) -> Non
             raise InputError(_ONE_RUN)
         if resuming or not (flags or any(key_of(each).startswith("hydra") for each in overrides)):
             config, overrides = compose_run(overrides)
-            dispatch.run(validate(config), overrides)
-            return None
-        # A mistake in any job's settings stops here, before the first one trains.
-        jobs = _jobs(overrides)
-        for job in jobs[:: -(-len(jobs) // _MOST_CHECKED)]:
-            validate(compose_run(list(job))[0])
-    return hydra_main([*flags, *overrides, sweeps.telling_jobs(overrides)])
+            return _run_one(config, overrides)
+        swept = _checked_sweep(overrides)
+    return hydra_main([*flags, *overrides, swept])
 
 
 def run_job(config: DictConfig) -> float | None:
     """One job of Hydra's. Returns the task's headline metric, which a sweeper can optimise."""
+    from torchtopics.experiment import sweeps
+    from torchtopics.experiment.config.settings import validate
+    from torchtopics.experiment.jobs import dispatch
+
     hydra = HydraConfig.get()
     with plain_messages():
         overrides = list(hydra.overrides.task)

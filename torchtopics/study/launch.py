@@ -15,7 +15,8 @@ from torchtopics import checks
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import key_of, quoted, read_overrides
 from torchtopics.experiment.devices import own_device
-from torchtopics.experiment.output.console import plain_messages, print_table
+from torchtopics.experiment.messages import plain_messages
+from torchtopics.experiment.output.console import print_table
 from torchtopics.experiment.output.folder import new_folder
 from torchtopics.study.definition import read_study
 from torchtopics.study.planning import Planner, by_fit

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from torchtopics import checks
+from torchtopics.checks import RUNTIME_SETTINGS
 from torchtopics.datasets import Dataset
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import MODEL_KEYS
@@ -19,7 +20,6 @@ from torchtopics.experiment.config.settings import Settings, validate
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.folder import protect_inputs
 from torchtopics.models.base import TopicModel
-from torchtopics.models.shared.fitting import RUNTIME_SETTINGS
 from torchtopics.study.definition import MEASURES, Part
 from torchtopics.tasks.base import Task, class_numbers
 

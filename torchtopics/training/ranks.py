@@ -13,13 +13,9 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from torchtopics.errors import InputError
+from torchtopics.errors import InputError, RankLost
 
 _MESSAGE_BYTES = 2**26
-
-
-class RankLost(RuntimeError):
-    """Another rank died or stopped answering."""
 
 
 def launched_by_torchrun() -> bool:
@@ -77,11 +73,11 @@ class Ranks:
         return tensor
 
     def any(self, flag: bool) -> bool:
-        return flag if self.size == 1 else bool(self.total(torch.tensor(int(flag))))
+        return flag if self.size == 1 else bool(self.total(torch.tensor(int(flag), device="cpu")))
 
     def gather(self, number: int) -> list[int]:
         """Every rank's 63-bit number."""
-        numbers = torch.zeros(self.size, dtype=torch.int64)
+        numbers = torch.zeros(self.size, dtype=torch.int64, device="cpu")
         numbers[self.rank] = number
         return list(self.total(numbers).tolist())
 

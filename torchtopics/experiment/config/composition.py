@@ -11,6 +11,7 @@ from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from omegaconf import DictConfig, OmegaConf, open_dict
 
+from torchtopics.checks import RUNTIME_SETTINGS
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import (
     CONF,
@@ -23,7 +24,6 @@ from torchtopics.experiment.config.arguments import (
     parse,
 )
 from torchtopics.experiment.config.stored_run import read_run
-from torchtopics.models.shared.fitting import RUNTIME_SETTINGS
 
 _OF_ONE_COMMAND = ("output_dir", "overwrite", "resume", "repeat", *RUNTIME_SETTINGS)
 

@@ -1,12 +1,6 @@
-"""What a run prints: notices and errors on standard error, results on standard output."""
+"""The results that a run prints."""
 
-import io
-import logging
-import os
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,40 +10,10 @@ from rich.table import Table
 from rich.text import Text
 
 from torchtopics.analysis.tables import shows_themes, theme_rows
-from torchtopics.errors import InputError
-from torchtopics.experiment.interrupts import Interrupted
 from torchtopics.report.metrics import metric_rows
 from torchtopics.report.opening import Opening
-from torchtopics.training.ranks import RankLost
 
 _N_TOPICS_SHOWN = 15
-
-
-class _Notices(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)  # looked up each time: the progress bar redirects it
-
-
-@contextmanager
-def plain_messages(level: int = logging.INFO) -> Iterator[None]:
-    """Show notices and warnings as plain lines, and end a user's mistake with one message."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the texts' letters
-        sys.stdout.reconfigure(errors="replace")
-    logger = logging.getLogger("torchtopics")
-    logger.handlers, logger.propagate = [_Notices()], False
-    logger.setLevel(level if os.environ.get("RANK", "0") == "0" else logging.ERROR)
-    warnings.showwarning = lambda message, *details, **more: logger.warning(f"Warning: {message}")
-    try:
-        yield
-    except (InputError, RankLost, OSError, MemoryError) as error:
-        print(f"Error: {str(error) or 'out of memory.'}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    except Interrupted as stop:
-        logger.warning(stop.message)
-        sys.exit(128 + stop.signal)
-    except KeyboardInterrupt:
-        logger.warning("Interrupted.")
-        sys.exit(130)
 
 
 def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from torchtopics.checks import RUNTIME_SETTINGS
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import over_words, recounted
 from torchtopics.corpus.text.settings import TextSettings
@@ -42,10 +43,6 @@ if TYPE_CHECKING:
     from torchtopics.models.base import TopicModel
 
 logger = logging.getLogger(__name__)
-
-# These say how a fit runs, not what it computes, and may differ when it is resumed.
-RUNTIME_SETTINGS = ("device", "backend", "n_jobs", "batch_size", "distributed", "callbacks", "verbose")
-
 
 CensusMembers = Callable[[Corpus, Ops, Start], census.Descending]
 
@@ -156,7 +153,8 @@ class Fitting:
         self._unfinished = (saved and saved.unfinished) or begun
         warm = self._unfinished.warm
         seed = saved.fit.result.seed if saved else _draw_seed(model.random_state)
-        n_topics, self._census = model.n_topics, saved.fit.census if saved else None
+        n_topics = 0 if model.finds_number else int(model.n_topics)  # Triton takes no NumPy integer
+        self._census = saved.fit.census if saved else None
         if model.finds_number and (saved or warm):
             n_topics = len(saved.fit.topics) if saved else model.n_topics_
         elif model.finds_number:
@@ -187,7 +185,7 @@ class Fitting:
             self._saved = replace(saved.fit.result, fitted=kept)
         self._max_iter = recipe.max_iter or model.iteration_limit
         self._steering = model.steering(corpus)
-        start = Start(seed, model.n_chains, n_topics, self._steering.seeds(n_topics), earlier_topics)
+        start = Start(seed, int(model.n_chains), n_topics, self._steering.seeds(n_topics), earlier_topics)
         self._training = Training(recipe, corpus, start, model.runtime())
 
     def _fit_of(self, result: Result) -> Fit:
