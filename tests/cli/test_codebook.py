@@ -16,6 +16,9 @@ AS_SAVED = {
     "semicolons, a title and case": "Our codes\n\nName;Example;Words\nFirst;aa0 aa1;\n\n"
     "first ;aa2 aa3;\nThird;;cc0,cc1\n",
     "merged cells": "name\tdescription\tkeywords\nFirst\taa0 aa1\t\n\taa2 aa3\t\nThird\t\tcc0; cc1\n",
+    "a name above its rows": "name,Example text,Seed words (with commas)\nFirst,,\n,aa0 aa1,\n,aa2 aa3,\n"
+    'Third,,"cc0,cc1"\n',
+    "namesakes": "name,example,example,words,words\nFirst,aa0 aa1,aa2 aa3,,\nThird,,,cc0,cc1\n",
     "wide": "name,Example 1,Example 2,word 1,word 2,notes\nFirst,aa0 aa1,aa2 aa3,,,x\nThird,,,cc0,cc1,y\n",
 }
 
@@ -77,6 +80,7 @@ def test_a_model_is_rejected_from_and_then_extended(command):
         ("codebook=codes.csv", "name,notes\nFirst,aa0\n", "nothing for 'First'"),
         ("codebook=codes.csv", "code,example\nFirst,aa0\n", "'name'"),
         ("codebook=codes.csv model=plsa", CLEAN, "takes no examples"),
+        ("codebook=codes.csv", "name,words\nFirst,aa0,aa1\n", "more cells than its header"),
         ("codebook_column=kode", CLEAN, "no column 'kode'"),
         ("codebook_column=label task=classification", CLEAN, "is scored on 'label'"),
     ],

@@ -104,3 +104,25 @@ def test_a_checkpoint_resumes_only_with_its_examples(tmp_path):
 def test_a_wrong_codebook_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         LDA(2, **settings).fit(TEXTS)
+
+
+def test_a_seed_of_several_words_needs_them_all():
+    with pytest.warns(UserWarning, match="not in the vocabulary: birthday puck"):
+        seeds = [["birthday puck", "goalie", "rocket orbit"]]
+        frequencies = LDA(2, seed_words=seeds, random_state=0).fit(TEXTS).seeding_[0].frequencies
+    both = sum("rocket" in text and "orbit" in text for text in TEXTS)
+    assert (frequencies["birthday puck"], frequencies["rocket orbit"]) == (0, both)
+
+
+def test_examples_that_share_one_word_with_the_corpus_find_nothing():
+    with pytest.warns(UserWarning, match='no topic "Salads"'):
+        LDA(2, seed_texts={"Salads": "rocket with walnuts, pears and cheese"}, random_state=0).fit(TEXTS)
+
+
+def test_in_a_warm_start_seeds_go_to_the_topics_of_their_names():
+    model = EmbeddingTopics(6, encoder, seed_texts=EXAMPLES, random_state=0, warm_start=True).fit(EMBEDDED)
+    before = model.predict(EMBEDDED)
+    model.set_params(seed_texts=dict(reversed(EXAMPLES.items()))).fit(EMBEDDED)
+    assert model.topic_names_[:2] == list(EXAMPLES) and (model.predict(EMBEDDED) == before).mean() > 0.98
+    with pytest.raises(InputError, match="'Subject 1' is topic 1"):
+        model.set_params(seed_texts={"Subject 1": "w1"}).fit(EMBEDDED)

@@ -198,3 +198,12 @@ def test_threads_share_one_model():
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(fitted("gibbs").transform, batches))
     assert (np.vstack(found) == fitted("gibbs").transform(LATER.origin.texts[:200])).all()
+
+
+def test_new_texts_are_read_as_the_model_reads_whatever_their_corpus_did():
+    model, texts = fitted("gibbs"), LATER.origin.texts
+    other = Corpus.from_texts(texts, phrases=["aa0 aa1"], extra_stop_words=["bb0"], min_df=60, stem=True)
+    later = model.extend(other)
+    assert later.text_settings_ == model.text_settings_
+    assert (later.components_ == model.extend(iter(texts)).components_).all()
+    assert model.extend(["what is it", ""]).n_topics_ == N_OLD

@@ -30,7 +30,7 @@ class Unfinished:
 
     warm: bool
     began_in: int = FORMAT_VERSION  # the version whose defaults were in force when the fit began
-    examples: str | None = None  # the digest of `seed_texts`
+    examples: str | None = None  # the digest of the named seeds, in their order
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from torchtopics.corpus.corpus import encode, over_words, recounted, with_column
 from torchtopics.corpus.documents import first_field, is_frame_of_texts, is_loader, texts_of_batches
 from torchtopics.corpus.matrices import row_blocks, to_csr
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings, is_missing
-from torchtopics.corpus.vocabulary import EVERY_WORD
+from torchtopics.corpus.vocabulary import EVERY_WORD, NoWords
 from torchtopics.errors import InputError
 from torchtopics.fitted.model import FittedModel
 
@@ -148,6 +148,17 @@ def extend_vocabulary(corpus: Corpus, model: FittedModel) -> Corpus:
     cut = set(earlier.too_common if earlier else ())
     new_words = (word for word in corpus.vocabulary if word not in cut)
     return over_words(corpus, list(dict.fromkeys([*model.vocabulary_, *new_words])))
+
+
+def with_new_words(data: Any, model: FittedModel) -> Corpus:
+    """Documents that are read just as the model reads texts, over its words and then all their others."""
+    corpus, settings = aligned_corpus(data, model), model.text_settings_
+    if settings is None or settings.tokenizer == NOT_STORED or corpus.origin.texts is None:
+        return extend_vocabulary(to_corpus(data), model) if corpus.origin.texts is None else corpus
+    try:
+        return extend_vocabulary(recounted(corpus, settings, EVERY_WORD), model)
+    except NoWords:
+        return corpus
 
 
 def require_counts(counts: sp.csr_matrix, name: str) -> None:

@@ -74,7 +74,13 @@ def read_sheet(file: File, columns: Sequence[str]) -> list[dict[str, str]]:
         raise InputError(
             f"{file.name} has no column {missing[0]!r}. Its columns are: {', '.join(table.columns)}."
         )
-    return [
-        dict.fromkeys(names, "") | {name: cell.strip() for name, cell in zip(names, row, strict=False)}
-        for row in table.rows
-    ]
+    names = [f"{name}_{place}" if name in names[:place] else name for place, name in enumerate(names)]
+    found = []
+    for row in table.rows:
+        if any(cell.strip() for cell in row[len(names) :]):
+            raise InputError(
+                f"A row of {file.name} has more cells than its header: {' | '.join(row)!r:.80}. "
+                "Put quotes round a cell that holds the separator."
+            )
+        found.append(dict.fromkeys(names, "") | dict(zip(names, map(str.strip, row), strict=False)))
+    return found

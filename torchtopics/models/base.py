@@ -23,7 +23,7 @@ from torchtopics.fitted.completion import perplexity_of
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.file import PathLike
 from torchtopics.fitted.fit import Fit, sums_by_group
-from torchtopics.fitted.inputs import extend_vocabulary, like, require_counts, to_corpus
+from torchtopics.fitted.inputs import extend_vocabulary, like, require_counts, to_corpus, with_new_words
 from torchtopics.fitted.pyldavis import pyldavis_arguments
 from torchtopics.fitted.suitability import predicted, reference_of
 from torchtopics.inference.algorithm import Recipe
@@ -33,7 +33,7 @@ from torchtopics.inference.start import Start
 from torchtopics.models.callbacks import Callback
 from torchtopics.models.shared import registry
 from torchtopics.models.shared.arranging import ArrangedModel
-from torchtopics.models.shared.codebook import Code, read_codes
+from torchtopics.models.shared.codebook import Code, in_order_of, read_codes
 from torchtopics.models.shared.docstrings import with_shared_entries
 from torchtopics.models.shared.extending import NewTopics, extended
 from torchtopics.models.shared.fitting import Fitting
@@ -274,7 +274,11 @@ class TopicModel(TransformerMixin, ArrangedModel):
 
     @property
     def codes(self) -> list[Code]:
-        return read_codes(self.seed_words, self.seed_texts)
+        codes = read_codes(self.seed_words, self.seed_texts)
+        if not (codes and self._is_warm()):
+            return codes
+        seeded = {each.topic: each.name for each in self.seeding_}
+        return in_order_of(codes, [seeded.get(k) or name for k, name in enumerate(self.fit_.given_names)])
 
     def steering(self, corpus: Corpus) -> Steering:
         return Steering(self.codes, self.seed_weight, corpus)
@@ -323,10 +327,11 @@ class TopicModel(TransformerMixin, ArrangedModel):
         The old topics keep their numbers, words and names. ``extension_`` says what was found, which may
         be nothing. It is for LDA, PLSA and ``EmbeddingTopics``, and needs none of the earlier documents.
         """
-        corpus = extend_vocabulary(to_corpus(X, self.text_settings_, min_df=1), self)
+        corpus = with_new_words(X, self)
         if self.reads_embeddings or embeddings is not None:
             corpus = corpus.with_embeddings(Applied(self, corpus, embeddings).features)
-        self._check_corpus(corpus)
+        if corpus.counts.nnz:
+            self._check_corpus(corpus)
         return extended(self, corpus, self.chains_[self.fit_.best].unmerged()._new_topics(corpus))
 
     def can_draw(self, corpus: Corpus) -> bool:

@@ -13,28 +13,29 @@ from torchtopics.io.files import files_in
 from torchtopics.io.sheets import read_sheet
 from torchtopics.models import TopicModel
 
-_TEXT_COLUMN = re.compile(r"(example|text|description|definition)s?_?\d*")
-_WORDS_COLUMN = re.compile(r"(seed_?|key_?)?words?_?\d*")
+_TEXT_COLUMN, _WORDS_COLUMN = re.compile("example|text|description|definition"), re.compile("word")
 
 Entry = tuple[str, str, str]  # the model's argument, a topic's name, and a word or a text
 
 
 def _in_file(path: str) -> Iterator[Entry]:
     """A row without a name continues the one above it, as under a spreadsheet's merged cell."""
-    name = ""
-    for row in read_sheet(files_in(Path(path).expanduser())[0], ["name"]):
-        texts = [cell for column, cell in row.items() if _TEXT_COLUMN.fullmatch(column) and cell]
-        lists = (cell for column, cell in row.items() if _WORDS_COLUMN.fullmatch(column))
-        words = [word.strip() for cell in lists for word in re.split("[,;\n]", cell) if word.strip()]
-        if row["name"] and row["name"] != name and not (texts or words):
-            raise InputError(
-                f"{path} has nothing for {row['name']!r} in a column called example, description or words. "
-                f"Its columns are: {', '.join(row)}."
-            )
+    name, is_filled = "", dict[str, bool]()
+    for row in (rows := read_sheet(files_in(Path(path).expanduser())[0], ["name"])):
+        lists = {column: cell for column, cell in row.items() if _WORDS_COLUMN.search(column)}
+        texts = [cell for column, cell in row.items() if _TEXT_COLUMN.search(column) and column not in lists]
+        words = [word.strip() for cell in lists.values() for word in re.split("[,;\n]", cell)]
+        texts, words = list(filter(None, texts)), list(filter(None, words))
         if not (name := row["name"] or name) and (texts or words):
             raise InputError(f"The first row of {path} has no name.")
         yield from (("seed_texts", name, text) for text in texts)
         yield from (("seed_words", name, word) for word in words)
+        is_filled[name.casefold()] = is_filled.get(name.casefold(), False) or bool(texts or words or not name)
+    if empty := [row["name"] for row in rows if not is_filled.get(row["name"].casefold(), True)]:
+        raise InputError(
+            f"{path} has nothing for {empty[0]!r} in a column called example, description or words. "
+            f"Its columns are: {', '.join(rows[0])}."
+        )
 
 
 def _in_column(settings: Settings, corpus: Corpus) -> Iterator[Entry]:

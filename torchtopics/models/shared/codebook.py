@@ -55,6 +55,19 @@ def read_codes(seed_words: Any, seed_texts: Any) -> list[Code]:
     return [Code(name, words.get(name, []), texts.get(name, [])) for name in words | texts]
 
 
+def in_order_of(codes: list[Code], names: list[str]) -> list[Code]:
+    """For further training, in which a code stays with the fitted topic that has its name."""
+    places = {name: topic for topic, name in reversed(list(enumerate(names))) if name}
+    known = {places[code.name]: code for code in codes if code.name in places}
+    if max(known, default=0) >= max(len(codes), 1):
+        raise InputError(
+            f"{known[max(known)].name!r} is topic {max(known)} of this model, and seeds go to the first "
+            "topics. Give seeds for the topics before it too."
+        )
+    others = (code for code in codes if code.name not in places)
+    return [known.get(topic) or next(others) for topic in range(len(codes))]
+
+
 def merged_codes(codes: list[Code], groups: list[list[int]]) -> dict[str, Any]:
     """The two arguments, for topics that are these groups of the earlier ones."""
     joined = [own for group in groups if (own := [codes[k] for k in group if k < len(codes)])]

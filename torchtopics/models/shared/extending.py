@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 Model = TypeVar("Model", bound="TopicModel")
 
-_FEWEST_DOCUMENTS, _LEAST_COUNT = 2, 1.5  # of a new word that joins the vocabulary; the count in new topics
+_FEWEST_DOCUMENTS, _LEAST_COUNT = 3, 1.5  # of a new word that joins the vocabulary; the count in new topics
 
 
 class NewTopics(NamedTuple):
@@ -120,10 +120,11 @@ def _resized(model: Model, fit: Fit) -> Model:
 
 def _grown(model: Model, corpus: Corpus, new: NewTopics) -> Model:
     """Of a model with one chain and no merge."""
-    fit, text, reference = model.fit_, corpus.origin.settings or model.text_settings_, model.fit_.reference
-    if text:
-        known = set(corpus.vocabulary or ())
-        text = replace(text, spellings={stem: word for stem, word in text.spellings.items() if stem in known})
+    fit, text, reference = model.fit_, model.text_settings_, model.fit_.reference
+    if text and (read := corpus.origin.settings):
+        new_words = (corpus.vocabulary or [])[model.n_features_in_ :]
+        added = {stem: read.spellings[stem] for stem in new_words if stem in read.spellings}
+        text = replace(text, spellings={**text.spellings, **added})
     if reference and reference.landmarks and new.landmarks:
         reference = reference._replace(landmarks=reference.landmarks.joined(new.landmarks))
     changes = {"vocabulary": corpus.vocabulary, "text": text, "reference": reference, "census": None}

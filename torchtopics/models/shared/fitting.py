@@ -34,6 +34,7 @@ from torchtopics.inference.start import Start
 from torchtopics.io.model_file import FORMAT_VERSION
 from torchtopics.models.callbacks import FollowsVote, Progress, ProgressBar, VoteProgress
 from torchtopics.models.shared import registry
+from torchtopics.models.shared.codebook import read_codes
 from torchtopics.ops.backends import Ops
 from torchtopics.training.loop import Step, Training, VoteStep
 from torchtopics.training.ranks import Ranks
@@ -61,7 +62,7 @@ def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _examples_digest(model: "TopicModel") -> str | None:
-    examples = [(code.name, code.texts) for code in model.codes if code.texts]
+    examples = [code for code in read_codes(model.seed_words, model.seed_texts) if code.name]
     return hashlib.sha256(json.dumps(examples).encode()).hexdigest() if examples else None
 
 
@@ -107,7 +108,7 @@ def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> tup
         raise InputError(f"{path} was trained with {'; '.join(changed)}.")
 
     if stored.unfinished.examples != _examples_digest(model):
-        raise InputError(f"{path} was trained with other seed_texts.")
+        raise InputError(f"{path} was trained with other seed_texts, or with its seeds in another order.")
 
     readings = chain([corpus], _as_then(corpus, stored.fit) if began_in < FORMAT_VERSION else ())
     found = next((each for each in readings if each.fingerprint == stored.fit.trained.fingerprint), None)

@@ -179,4 +179,5 @@ class OnlineModel(TopicModel):
         trained = Trained.on(whole, None).after(fit.trained)
         grown_fit = Fit(result, whole.vocabulary, whole.origin.settings or fit.text, trained, fit.names)
         kept: dict[str, Any] = {"phrases": fit.phrases, "kept_tree": fit.named_tree, "moved": fit.moved}
+        kept["seeding"] = self.seeding_
         self.adopt(without_stale_names(replace(grown_fit, meanings=meanings_of(fit), **kept)))

@@ -49,20 +49,26 @@ class Steering:
             raise InputError("seed_words and seed_texts need a corpus with a vocabulary.")
         self.codes, self._weight, self._corpus, self._examples = codes, weight, corpus, examples
 
-    def _counted(self, texts: list[str]) -> sp.csr_matrix:
-        return encode(texts, self._corpus.vocabulary or [], self._corpus.origin.settings).counts
+    def _read(self, texts: list[str]) -> Corpus:
+        return encode(texts or [""], self._corpus.vocabulary or [], self._corpus.origin.settings)
 
     @cached_property
     def _places(self) -> dict[str, int]:
         return {word: column for column, word in enumerate(self._corpus.vocabulary or ())}
 
     def _columns_by_word(self, code: Code) -> dict[str, list[int]]:
-        """A word that the vocabulary lacks is read with the corpus's text settings."""
-        read = self._counted(code.words) if code.words else []
+        """One that the vocabulary lacks is read with the text settings. A seed of several words needs all."""
+        read = self._read(code.words)
+        is_whole = read.lengths == read.whole_lengths
         return {
-            word: [self._places[word]] if word in self._places else row.indices.tolist()
-            for word, row in zip(code.words, read, strict=True)
+            word: [self._places[word]] if word in self._places else row.indices.tolist() * bool(whole)
+            for word, row, whole in zip(code.words, read.counts, is_whole, strict=False)
         }
+
+    def _occurrences(self, counts: sp.csr_matrix, columns: list[int]) -> np.ndarray:
+        """Of one seed, in each document."""
+        parts = (abs(block[:, columns]).toarray() for block in row_blocks(counts))
+        return np.concatenate([part.min(axis=1) if columns else part.sum(axis=1) for part in parts])
 
     def _columns(self, code: Code) -> list[int]:
         return sorted({column for each in self._columns_by_word(code).values() for column in each})
@@ -78,7 +84,7 @@ class Steering:
 
     def _profile(self, code: Code) -> np.ndarray:
         """The examples' tf-idf weights, (V,), which sum to 1 unless the corpus has none of their words."""
-        sums = np.asarray(self._tfidf(self._counted(code.texts or [""])).sum(axis=0)).ravel()
+        sums = np.asarray(self._tfidf(self._read(code.texts).counts).sum(axis=0)).ravel()
         return np.asarray(sums / max(sums.sum(), 1e-30))
 
     @cached_property
@@ -127,12 +133,19 @@ class Steering:
         pulls = n_examples * _AN_EMBEDDING * self._weight * len(self._corpus) / n_topics
         return Seeds(words, sp.vstack(priors, "csr"), self._directions * pulls[:, None])
 
+    def _is_known(self, code: Code) -> bool:
+        """Whether the corpus has most of its examples' words. If not, the few that it has prove nothing."""
+        read = self._read(code.texts)
+        return bool(2 * read.lengths.sum() > read.whole_lengths.sum())
+
     def _likeness(self, docs: slice) -> np.ndarray:
         """(D, S): how like each code's examples these documents are. It is positive if they are at all."""
         if self._examples and self._corpus.embeddings is not None:
             vectors = centred(self._corpus.embeddings[docs], self._examples.mean)
             return np.asarray(vectors @ normalize(self._directions).T - _UNLIKE)
-        profiles = sp.vstack([sp.csr_matrix(self._profile(code)) for code in self.codes])
+        profiles = sp.vstack(
+            [sp.csr_matrix(self._profile(code) * self._is_known(code)) for code in self.codes]
+        )
         return np.asarray(
             (self._tfidf(rows(self._corpus.counts, docs.start, docs.stop)) @ profiles.T).toarray()
         )
@@ -149,11 +162,14 @@ class Steering:
 
     def _outcome(self, topic: int, summary: DocumentSummary, leads: np.ndarray) -> Seeding:
         """A small topic is judged on no more documents than it leads, and none that has little of it."""
-        code, totals = self.codes[topic], self._corpus.word_totals
+        code, whole = self.codes[topic], self._corpus.counts
         typical, shares = summary.typical(topic)
         typical = typical[shares >= shares.max(initial=0) / 2][: max(summary.counts[topic], 1)]
-        holds = np.diff(self._corpus.counts[typical][:, self._columns(code)].indptr) > 0
-        frequencies = {word: round(totals[own].sum()) for word, own in self._columns_by_word(code).items()}
+        holds, frequencies = np.zeros(len(typical), bool), {}
+        for word, columns in self._columns_by_word(code).items():
+            occurrences = self._occurrences(whole, columns)
+            holds |= occurrences[typical] > 0
+            frequencies[word] = round(float(occurrences.sum()))
         counts = len(typical), int(holds.sum()), int(leads[: len(typical), topic].sum())
         return Seeding(topic, code.name, frequencies, len(code.texts), *counts)
 
