@@ -5,6 +5,7 @@ They are known by their hashes, so that a model holds none of their text.
 
 import hashlib
 import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby, pairwise
@@ -22,6 +23,7 @@ _SIGN = re.compile(
     r"^(?:thank|regards|best\b|kind regards|sincerely|cheers|yours|sent (?:from|via)|get outlook)"
     r"|@|https?:|www\.|©|copyright|unsubscribe|confidential|disclaimer|\d{3}[ -]\d{4}"
 )
+_SPACES, _IGNORED, _CHECK_BITS = re.compile(r"[^\S\n]+"), b" \t\r\v\f\x1c\x1d\x1e\x1f>|", 16
 _QUOTED = ">", "|>"
 # A line may be longer than what it accompanies if it is in so many texts, and this share of them.
 _MANY_TEXTS, _MANY = 20, 0.02
@@ -44,9 +46,16 @@ class _Place(NamedTuple):
     is_set_piece: bool  # the shared lines that it stands among look like a signature or a notice
 
 
+def _plain_lines(text: str) -> list[bytes]:
+    """Without case, white space or the marks of quotation."""
+    folded = text.lower() if text.isascii() else _SPACES.sub("", text).casefold()
+    return folded.encode(errors="replace").translate(None, _IGNORED).split(b"\n")
+
+
 def _hash(line: str) -> int:
-    plain = " ".join(line.lstrip(">| ").casefold().split()).encode(errors="replace")
-    return int.from_bytes(hashlib.blake2b(plain, digest_size=6).digest(), "little")
+    """Its upper bits are a checksum, by which most lines are passed over quickly."""
+    (plain,) = _plain_lines(line)
+    return zlib.crc32(plain) << _CHECK_BITS | int.from_bytes(hashlib.blake2b(plain, digest_size=2).digest())
 
 
 def _ends_sentence(line: str, before: str) -> bool:
@@ -130,12 +139,23 @@ def learn_boilerplate(texts: Mapping[str, int], n_cells: int) -> tuple[int, ...]
     return tuple(sorted(map(_hash, found)))
 
 
-def without_boilerplate(hashes: Collection[int], text: str) -> str:
-    """A text that has nothing else stays whole."""
-    if not hashes or "\n" not in text:
-        return text
-    kept = "\n".join(line for line in text.split("\n") if not line or _hash(line) not in hashes)
-    return kept if kept.strip() else text
+class Boilerplate:
+    def __init__(self, hashes: Iterable[int]) -> None:
+        self._hashes = frozenset(hashes)
+        self._checksums = frozenset(each >> _CHECK_BITS for each in self._hashes)
+
+    def removed_from(self, text: str) -> str:
+        """A text that has nothing else stays whole."""
+        if not self._hashes or "\n" not in text:
+            return text
+        checksums = list(map(zlib.crc32, _plain_lines(text)))
+        if self._checksums.isdisjoint(checksums):
+            return text
+        lines = zip(text.split("\n"), checksums, strict=True)
+        kept = "\n".join(
+            line for line, own in lines if own not in self._checksums or _hash(line) not in self._hashes
+        )
+        return kept if kept.strip() else text
 
 
 def commonest_of(hashes: Collection[int], texts: Iterable[str]) -> str:

@@ -30,7 +30,7 @@ _HOST = (
     r"|(?:[\w-]++\.){2,8}(?:com|COM|org|net|au|ca|ch|de|dk|fi|fr|il|jp|nl|nz|se|uk|za)"
 )
 _ADDRESS = re.compile(rf"(?<![\w.%+!=$-])(?:{_MAIL}|(?:{_HOST})(?![\w-]|\.\w))", re.ASCII)
-_SHAPED_AS_ADDRESS = re.compile(r"(?<!\S)[^\s.@]*+[.@]\w\S*")
+_REST_OF_ADDRESS = re.compile(r"[.@]\w\S*")
 
 _UUENCODED = r"begin \d{3} [^\n]+|(?=(?:[A-Z ,.!?']{0,60}+[^\nA-Z ,.!?']){4})M[ -`]{56,62}"  # not shouting
 _BASE64 = r"(?=[^\n]{0,76}[a-z])(?=[^\n]{0,76}[A-Z])[A-Za-z0-9+/]"
@@ -40,6 +40,10 @@ _ATTACHMENT = re.compile(
     rf"\n{_ENCODED_LINE}(?:\n{_ENCODED_LINE})++(?:\n(?:[A-Za-z0-9+/]{{16,}}+=*|\S*=|[!-M][!-`]{{8,}})\r?$)?",
     re.M,
 )
+_SHORTEST_RUN = b"\1" * 57
+_RUN_TABLES = [
+    bytes(bool(re.fullmatch(each, chr(n))) for n in range(256)) for each in ("[ -`]", "[A-Za-z0-9+/]")
+]
 _STRETCH = 100  # characters; two without a space may be a file on one line
 _UNWRAPPED = re.compile(rf"(?<![A-Za-z0-9+/]){_BASE64}{{{2 * _STRETCH},}}+=*")
 _EMBEDDED_FILE = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,[\w+/=]*")
@@ -54,8 +58,10 @@ _HEADER_NAMES = (
 HEADER_LINE = re.compile(rf"^[> ]{{0,4}}(?:{_HEADER_NAMES}):(?!\S)", re.I | re.M)
 _FIELDS = re.compile(r"(?:^[> ]{0,4}[A-Za-z][\w.-]{0,40}+:(?!\S).*+(?:\n[ \t]++\S.*+)*+\n?)++", re.M)
 _TITLE = re.compile(rf"[> ]*(?:{_TITLES}):(?:[ \t]*(?:re|fwd?|aw):)*(.*)", re.I)
-_OF_MAIL = re.compile(r"^[> ]*(?:from|sender|message-id|content-type):", re.I | re.M)
+_MAIL_FIELDS = "from:", "sender:", "message-id:", "content-type:"
+_OF_MAIL = re.compile(rf"^[> ]*(?:{'|'.join(_MAIL_FIELDS)})", re.I | re.M)
 _TECHNICAL = re.compile("[@=;<]")
+_OF_ATTRIBUTION = "In article <", "writes:", "wrote:", "essage"  # each line below has one
 _ATTRIBUTION = re.compile(
     r"^[>:| ]{0,8}+(?:In article <.{0,300}"
     r"|(?:On .{0,40}\d.{0,200}|(?=.{0,200}@)\S{1,100}+(?: \S{1,100}+){0,6}) (?:writes|wrote):\s?)$"
@@ -103,7 +109,15 @@ def _as_before_format_6(text: str) -> str:
     return _URL_TO_SPACE.sub(" ", html.unescape(stripped(html.unescape(text))) if "&" in text else text)
 
 
+def _may_have_attachment(text: str) -> bool:
+    """A quick look for a long run of the characters of either encoding."""
+    data = text.encode(errors="replace")
+    return b";base64," in data or any(_SHORTEST_RUN in data.translate(table) for table in _RUN_TABLES)
+
+
 def _without_attachments(text: str) -> str:
+    if not _may_have_attachment(text):
+        return text
     text = _EMBEDDED_FILE.sub(" ", _ATTACHMENT.sub("\n", f"\n{text}")[1:])
     stretches = (text[start : start + _STRETCH] for start in range(0, len(text) - _STRETCH + 1, _STRETCH))
     return text if all(" " in each for each in stretches) else _UNWRAPPED.sub(" ", text)
@@ -130,11 +144,22 @@ def _without_known_fields(fields: re.Match[str]) -> str:
 
 def _without_headers(text: str) -> str:
     """The subject stays. The line that introduces a quotation goes too."""
-    return _ATTRIBUTION.sub("", _FIELDS.sub(_without_known_fields, text)) if "\n" in text else text
+    if "\n" not in text:
+        return text
+    if any(map(text.lower().__contains__, _MAIL_FIELDS)):
+        text = _FIELDS.sub(_without_known_fields, text)
+    return _ATTRIBUTION.sub("", text) if any(map(text.__contains__, _OF_ATTRIBUTION)) else text
 
 
 def _without_addresses(text: str) -> str:
-    return _SHAPED_AS_ADDRESS.sub(lambda found: _ADDRESS.sub(" ", found[0]), text)
+    """Only a word with a stop or an @ inside it is looked at closely."""
+    pieces, done = list[str](), 0
+    for rest in _REST_OF_ADDRESS.finditer(text):
+        before = text[done : rest.start()]
+        opening = before.rsplit(maxsplit=1)[-1] if before[-1:].strip() else ""
+        pieces += before[: len(before) - len(opening)], _ADDRESS.sub(" ", opening + rest[0])
+        done = rest.end()
+    return "".join([*pieces, text[done:]])
 
 
 class Kind(NamedTuple):

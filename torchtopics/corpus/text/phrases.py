@@ -13,6 +13,7 @@ _SMALL_CORPUS, _LEAST_COUNT_IF_SMALL = 100_000, 5  # in tokens
 _MOST_PAIRS = 2**23  # that are remembered; beyond it the rarest are forgotten
 # A pair is packed into 64 bits: two terms, and the two stop words that may stand between them.
 _TERM_BITS, _STOP_BITS = 20, 11
+_SIEVE = 2**18
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -93,6 +94,13 @@ def _hashes(rows: np.ndarray) -> np.ndarray:
     return hashes
 
 
+def _may_be_among(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """By their lowest bits, so a few others pass too."""
+    table = np.zeros(_SIEVE, bool)
+    table[wanted & (_SIEVE - 1)] = True
+    return np.asarray(table.take(keys & (_SIEVE - 1)))
+
+
 def _without_overlaps(matches: np.ndarray, size: int) -> np.ndarray:
     """Which matches stand. Of two that share a word, the longer wins, and then the earlier in the list."""
     starts, lengths, ranks = matches.T
@@ -151,8 +159,8 @@ class PhraseJoiner:
     def _matches(self, keys: Run, length: int) -> np.ndarray:
         """Rows of start, length and rank."""
         hashes, ranks, firsts, lasts = self._tables[length]
-        starts = np.flatnonzero(np.isin(keys.numbers[: 1 - length], firsts, kind="table"))
-        starts = starts[np.isin(keys.numbers[starts + length - 1], lasts, kind="table")]
+        starts = np.flatnonzero(_may_be_among(keys.numbers[: 1 - length], firsts))
+        starts = starts[_may_be_among(keys.numbers[starts + length - 1], lasts)]
         places = starts[:, None] + np.arange(length)
         found = _hashes(keys.numbers[places])
         at = np.searchsorted(hashes, found).clip(max=len(hashes) - 1)
@@ -168,7 +176,9 @@ class PhraseJoiner:
             spellings[self._terms[rank], _joined(names[word] for word in row)] += count
 
     def _all_matches(self, words: Run) -> np.ndarray:
-        keys = Run(self._keys(words.numbers), words.ends)
+        keys = Run(
+            self._keys(np.arange(len(self._lexicon.words), dtype=np.int32)).take(words.numbers), words.ends
+        )
         return np.concatenate([self._matches(keys, length) for length in self._tables])
 
     def remove(self, words: Run) -> Run:

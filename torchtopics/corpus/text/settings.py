@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from torchtopics.corpus.text.boilerplate import without_boilerplate
+from torchtopics.corpus.text.boilerplate import Boilerplate
 from torchtopics.corpus.text.junk import BEFORE_LINES, KINDS, ON_REQUEST, in_order, without
 from torchtopics.corpus.text.languages import language_name, stemmer
 from torchtopics.corpus.text.stop_lists import function_words, published_list
@@ -28,6 +28,14 @@ _MORE_MARKS = (
 _FIRST_CLAUSE_ENDS = re.compile(f"[{_FIRST_MARKS}]")
 _CLAUSE_ENDS = re.compile(rf"[{_FIRST_MARKS}{_MORE_MARKS}]|\n[^\S\n]*\n")
 CLAUSE_END = "00000"  # a token that is no word stands for punctuation, so that no phrase spans it
+_ASCII_MARKS, _BLANK_LINE = '.,;:!?()[]"|{}', re.compile(r"\n[^\S\n]*\n")
+_ALL_AS_STOPS = str.maketrans(_ASCII_MARKS, "." * len(_ASCII_MARKS))
+
+
+def _with_clause_ends(text: str, text_rules: int) -> str:
+    if text_rules > 2 and text.isascii():  # the same, in a third of the time
+        return _BLANK_LINE.sub(".", text).translate(_ALL_AS_STOPS).replace(".", f" {CLAUSE_END} ")
+    return (_CLAUSE_ENDS if text_rules > 2 else _FIRST_CLAUSE_ENDS).sub(f" {CLAUSE_END} ", text)
 
 
 @dataclass(frozen=True)
@@ -148,12 +156,12 @@ class TextSettings:
         return [KINDS[kind].title for kind in self.junk or ()] + [lines] * bool(n_lines)
 
     @cached_property
-    def _boilerplate_set(self) -> frozenset[int]:
-        return frozenset(self.boilerplate)
+    def _boilerplate(self) -> Boilerplate:
+        return Boilerplate(self.boilerplate)
 
     def cleaned(self, text: str) -> str:
         first = [kind for kind in self.junk or () if kind in BEFORE_LINES]
-        text = without_boilerplate(self._boilerplate_set, without(first, text))
+        text = self._boilerplate.removed_from(without(first, text))
         return without((self.junk or ())[len(first) :], text)
 
     def word_splitter(self) -> Tokenizer:
@@ -172,11 +180,10 @@ class TextSettings:
         """From a document to its tokens."""
         split_into_words = self.word_splitter()
         marks_clauses = bool(self.phrases) and self.tokenizer == "words"
-        clause_ends = _CLAUSE_ENDS if self.text_rules > 2 else _FIRST_CLAUSE_ENDS
 
         def split(text: str) -> Iterable[str]:
             text = self.cleaned(text) if self.clean else text
-            return split_into_words(clause_ends.sub(f" {CLAUSE_END} ", text) if marks_clauses else text)
+            return split_into_words(_with_clause_ends(text, self.text_rules) if marks_clauses else text)
 
         return split if self.clean or marks_clauses else split_into_words
 

@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
 _ASCII_WORDS = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
+_ASCII, _ASCII_WORD_BYTES = bytes(range(128)), _ASCII_WORDS.encode() + bytes(range(128, 256))
+# Those from Devanagari on, whose letters may combine or go without spaces; but not more Latin and Greek.
+_LATE_SCRIPTS, _JOINERS = re.compile("[\u0900-\u1dff\u2c00-\U0010ffff]"), "\u200c\u200d"
 _ASCII_LETTERS = re.compile(r"\b[a-z]{2,}\b")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _FIRST_IDEOGRAPH = "\u2e80"
@@ -42,10 +45,42 @@ def fold(text: str, language: str | None = None) -> str:
     return unicodedata.normalize("NFC", text.replace("\u0130", "i").casefold())
 
 
+@lru_cache(maxsize=2**14)
+def _on_its_own(character: str) -> str | None:
+    """Its folded letters, with spaces for anything else. None if its neighbours have a say in that."""
+    folded = fold(character)
+    kinds = [unicodedata.category(each)[0] for each in character + folded]
+    is_late_letter = _LATE_SCRIPTS.search(character + folded) and not {*kinds}.isdisjoint("LN")
+    if "M" in kinds or is_late_letter or character in _JOINERS or unicodedata.category(character) == "Cn":
+        return None
+    return "".join(each if kind in "LN" else " " for each, kind in zip(folded, kinds[1:], strict=True))
+
+
+def _split_simply(text: str) -> list[str] | None:
+    """Several times as fast as a pattern, for a text whose characters can each be folded on its own."""
+    data = text.encode(errors="replace")
+    others = {each: _on_its_own(each) for each in set(data.translate(None, _ASCII).decode())}
+    if None in others.values():
+        return None
+    text = data.translate(_ASCII_WORD_BYTES).decode()
+    for character, folded in others.items():
+        if folded != character:
+            text = text.replace(character, folded or "")
+    return text.split()
+
+
 def split_words(text: str, language: str | None = None) -> list[str]:
     """Runs of letters, marks and digits; overlapping pairs of characters where a script has no spaces."""
-    if text.isascii() and language != "turkish":
+    if language == "turkish":
+        return split_by_pattern(text, language)
+    if text.isascii():
         return text.translate(_ASCII_WORDS).split()
+    tokens = _split_simply(text)
+    return split_by_pattern(text, language) if tokens is None else tokens
+
+
+def split_by_pattern(text: str, language: str | None = None) -> list[str]:
+    """``split_words`` for any text."""
     word, unspaced, character = _patterns()
     tokens: list[str] = []
     text = fold(text, language)
@@ -60,11 +95,15 @@ def split_words(text: str, language: str | None = None) -> list[str]:
     return tokens
 
 
+def _has_arabic_marks(text: str) -> bool:
+    return b"\xd9" in text.encode(errors="replace") and bool(_ARABIC_MARKS.search(text))  # their first byte
+
+
 def split_in_language(text: str, language: str | None = None) -> list[str]:
     """``split_words``, without elided words, Turkish suffixes on names, and Arabic's optional marks."""
     if language in _ATTACHED:
         text = _ATTACHED[language].sub(" ", fold(text, language))
-    if not text.isascii() and (language == "arabic" or _ARABIC_MARKS.search(text)):
+    if not text.isascii() and (language == "arabic" or _has_arabic_marks(text)):
         text = _ARABIC_MARKS.sub("", fold(text, language))
         text = _ALEFS.sub("\u0627", text) if language == "arabic" else text
     return split_words(text, language)
