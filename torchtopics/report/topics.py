@@ -37,11 +37,12 @@ def relevance_rankings(
 def _positions(similarity: np.ndarray) -> np.ndarray:
     """Points in the unit square, with similar topics near each other."""
     from sklearn.manifold import TSNE
+    from sklearn.utils.extmath import randomized_svd
 
     n_topics = len(similarity)
     centred = similarity - similarity.mean(axis=0) - similarity.mean(axis=1)[:, None] + similarity.mean()
-    values, vectors = np.linalg.eigh(centred)
-    points = np.pad(vectors * np.sqrt(np.maximum(values, 0)), [(0, 0), (1, 0)])[:, :-3:-1]
+    vectors, values, _ = randomized_svd(centred, 2, random_state=0)
+    points = np.pad(vectors * np.sqrt(values), [(0, 0), (0, 1)])[:, :2]
     if n_topics >= 8 and points.std() > 1e-6:  # a linear map puts most topics of a large model in one heap
         distances = np.sqrt(np.maximum(2 - 2 * similarity, 0))
         method = "exact" if n_topics <= 200 else "barnes_hut"
