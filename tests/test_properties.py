@@ -4,6 +4,7 @@ import csv
 import io
 import unicodedata
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -15,12 +16,12 @@ from hypothesis.extra.numpy import arrays
 
 from tests.support import embedded
 from torchtopics import LDA, PLSA, Corpus, EmbeddingTopics, read_corpus
-from torchtopics.corpus.text.tokenizer import split_words
+from torchtopics.corpus.text.tokenizer import split_by_pattern, split_words
 from torchtopics.fitted.completion import split_tokens
 from torchtopics.fitted.words import top_columns
 from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.io.decimals import decimal_rows
-from torchtopics.tasks.ranker.hits import as_run, average_precision, best, measure
+from torchtopics.tasks.ranker.hits import as_run, best, measure, precision_sums
 
 counts = arrays(
     np.int32, st.tuples(st.integers(1, 20), st.integers(1, 12)), elements=st.integers(0, 6)
@@ -98,9 +99,11 @@ def test_our_ranking_and_average_precision_agree_with_numpy_and_trec_eval(scores
         {"q": {"elsewhere": 1} | dict(zip(ids, map(int, relevant), strict=True))},
         as_run({"q": hits}, ids),
     )
-    assert average_precision(hits.docs[None], relevant, relevant.sum() + 1) == pytest.approx(
-        measure(run, qrels)["map"]
-    )
+    wanted = np.flatnonzero(relevant).tolist()
+    for most_counted in 0, 99:  # by sorting, and by counting; beside a query that has none
+        with patch("torchtopics.tasks.ranker.hits._MOST_COUNTED", most_counted):
+            sums = precision_sums(torch.tensor(scores).repeat(2, 1, 1), [wanted, []])
+        assert sums[:, 0].tolist() == pytest.approx([measure(run, qrels)["map"][0] * (len(wanted) + 1), 0])
     assert list(run["q"].values()) == pytest.approx(hits.scores, abs=1e-5)
 
 
@@ -147,3 +150,13 @@ def test_the_objective_of_embedding_topics_never_falls(seed, n_topics, word_weig
     model = EmbeddingTopics(n_topics, word_weight=word_weight, max_iter=8, tol=0, random_state=seed)
     history = model.fit(embedded(5 + seed, seed)).history_
     assert np.diff(history).min() > -1e-5 * np.abs(history).max() - 1e-4
+
+
+MIXED = st.sampled_from(
+    "aeI 1.=\n\xad\xa0\xe9\xc9\xdf\xbd\xb4\u0130\u0301\u0338\u03a3\u1100\u1161\u200d\u2019\ufb01\u4e2d"
+)
+
+
+@given(st.text(MIXED | st.characters(max_codepoint=0x2FFF) | st.characters(), max_size=8))
+def test_the_quick_ways_of_splitting_agree_with_the_pattern(text):
+    assert split_words(text) == split_by_pattern(text)

@@ -167,6 +167,15 @@ class Retrieval(Task):
     def _measures(self, run: Run) -> dict[str, np.ndarray]:
         return measure(run, {query: self.qrels[query] for query in self._scored_names})
 
+    def _measured(self, rankings: dict[str, Hits]) -> dict[str, np.ndarray]:
+        """No measure depends on what follows the last judged document, so trec_eval need not read that."""
+        places, shortened = self._collection.places, {}
+        for query, (docs, scores) in rankings.items():
+            judged = np.array([places.get(doc, -1) for doc in self.qrels[query]])
+            end = 1 + np.flatnonzero((docs[:, None] == judged).any(axis=1)).max(initial=0)
+            shortened[query] = Hits(docs[:end], scores[:end])
+        return self._measures(as_run(shortened, self._collection.ids))
+
     def _system(self, scorer: Scorer, grids: Sequence[Grid], cautious: bool = True) -> _System:
         places, relevant = self._collection.places, []
         for query in self._scored_names:
@@ -174,7 +183,7 @@ class Retrieval(Task):
             relevant.append(Relevant([places[doc] for doc in wanted if doc in places], len(wanted)))
         tuned = Tuned(scorer, self._queries.take(self.scored), relevant, grids, cautious)
         rankings = dict(zip(self._scored_names, tuned.rankings(), strict=True))
-        return _System(tuned, rankings, self._measures(as_run(rankings, self._collection.ids)))
+        return _System(tuned, rankings, self._measured(rankings))
 
     def _with_topics(self, model: TopicModel) -> _System:
         view = TopicView.of(Applied(model, self.corpus), self._collection)
@@ -193,7 +202,7 @@ class Retrieval(Task):
 
     def _map_under(self, system: _System, setting: Setting) -> float:
         rankings = dict(zip(self._scored_names, system.tuned.under(setting), strict=True))
-        return float(self._measures(as_run(rankings, self._collection.ids))["map"].mean())
+        return float(self._measured(rankings)["map"].mean())
 
     def quick_metrics(self, model: TopicModel) -> Metrics:
         return self._with_topics(model).means()

@@ -26,13 +26,17 @@ def _one_word(name: str) -> str:
 def write_run(path: str | os.PathLike[str], run: Run, name: str = "torchtopics") -> None:
     """Each query's documents are in order. A space in an id becomes %20."""
     words = {doc: _one_word(doc) for doc in set().union(*run.values())}
+    depth = max(map(len, run.values()), default=0)
+    forms = [f"%s {place} %.9g {name.replace('%', '%%')}\n" for place in range(1, depth + 1)]
     with replacing(Path(path).expanduser()) as temporary, temporary.open("w", encoding="utf-8") as out:
-        for query, scores in run.items():
-            start = f"{_one_word(query)} Q0"
-            out.writelines(
-                f"{start} {words[doc]} {place} {score:.9g} {name}\n"
-                for place, (doc, score) in enumerate(scores.items(), 1)
-            )
+        for (
+            query,
+            scores,
+        ) in run.items():  # one formatting for a query takes a third of the time of one a line
+            cells: list[str | float] = [0.0] * (2 * len(scores))
+            cells[::2], cells[1::2] = map(words.__getitem__, scores), scores.values()
+            start = f"{_one_word(query)} Q0 ".replace("%", "%%")
+            out.write(start.join(["", *forms[: len(scores)]]) % tuple(cells))
 
 
 def _score(cells: list[str]) -> float:

@@ -13,6 +13,8 @@ from torchtopics.io.collections.qrels import Qrels
 from torchtopics.io.collections.runs import Run
 
 DEPTH = 1000
+_SHALLOW = 32  # a depth this many times below the number of documents needs no sorting
+_MOST_COUNTED = 24  # relevant documents; with more, sorting finds their places sooner than counting
 MEASURES = ("map", "ndcg_cut_10", "P_10")
 
 
@@ -25,7 +27,7 @@ class Hits(NamedTuple):
 
 def rank(scores: Tensor, depth: int = DEPTH) -> np.ndarray:
     """The positions of the best documents along the last axis. Of equal ones, the earlier comes first."""
-    if not scores.is_cpu:
+    if not scores.is_cpu or depth * _SHALLOW < scores.shape[-1]:
         return largest(scores, depth).cpu().numpy()
     # NumPy sorts integers several times as fast. These ascend by falling score, then by position.
     bits = (0 - scores.numpy()).astype(np.float32, copy=False).view(np.int32)
@@ -59,11 +61,39 @@ def as_run(rankings: Mapping[str, Hits], ids: Sequence[str]) -> Run:
     }
 
 
-def average_precision(rankings: np.ndarray, relevant: np.ndarray, n_relevant: int) -> np.ndarray:
-    """For the rankings (S, depth) of one query, to choose among settings; ``measure`` reports."""
-    settings, places = np.nonzero(relevant[rankings])
-    n_found = np.arange(len(settings)) - np.searchsorted(settings, settings) + 1
-    return np.asarray(np.bincount(settings, n_found / (places + 1), len(rankings)) / max(n_relevant, 1))
+def _places_by_counting(scores: Tensor, relevant: Tensor) -> Tensor:
+    """A document's place is one more than the number that score higher, or as high and come earlier."""
+    _, n_settings, n_docs = scores.shape
+    own = scores.gather(2, relevant.clamp(min=0)[:, None].expand(-1, n_settings, -1))
+    just_below = own.nextafter(own.new_full((), -torch.inf))
+    is_earlier = torch.arange(n_docs, device=scores.device) < relevant[..., None]
+    places, flags = torch.ones_like(own), torch.empty_like(scores)
+    for slot in range(relevant.shape[1]):
+        torch.where(is_earlier[:, None, slot], just_below[..., slot, None], own[..., slot, None], out=flags)
+        places[..., slot] += torch.gt(scores, flags, out=flags).sum(2)
+    return places.masked_fill_((relevant < 0)[:, None] | (own == -torch.inf), torch.inf)
+
+
+def _places_by_sorting(scores: Tensor, relevant: Tensor) -> Tensor:
+    ranked = torch.from_numpy(rank(scores)).to(scores.device)
+    numbers = torch.arange(1, ranked.shape[2] + 1, device=scores.device).to(scores).expand_as(ranked)
+    places = torch.full_like(scores, torch.inf).scatter_(2, ranked, numbers)
+    own = places.masked_fill_(scores == -torch.inf, torch.inf).gather(
+        2, relevant.clamp(min=0)[:, None].expand(-1, scores.shape[1], -1)
+    )
+    return own.masked_fill_((relevant < 0)[:, None], torch.inf)
+
+
+def precision_sums(scores: Tensor, relevant: Sequence[Sequence[int]]) -> Tensor:
+    """(B, S): the precisions at each query's relevant documents, summed, from its scores (B, S, D).
+
+    Over the number that are relevant, it is the average precision by which settings are chosen.
+    """
+    width = max(*map(len, relevant), 1)
+    padded = torch.tensor([[*docs, *[-1] * (width - len(docs))] for docs in relevant], device=scores.device)
+    places = (_places_by_counting if width <= _MOST_COUNTED else _places_by_sorting)(scores, padded)
+    places = places.masked_fill_(places > DEPTH, torch.inf).sort(2).values.double()
+    return (torch.arange(1, width + 1, device=scores.device) / places).sum(2)
 
 
 def trec_eval() -> Any:

@@ -24,9 +24,11 @@ logger = logging.getLogger(__name__)
 class Queries(NamedTuple):
     counts: sp.csr_matrix  # over the corpus's words, without those that no document has
     left_out: np.ndarray  # for each, a document that it must not find, or -1
+    added: sp.csr_matrix | None = None  # the words of feedback, if they have been found
 
     def take(self, numbers: np.ndarray | slice) -> "Queries":
-        return Queries(self.counts[numbers], self.left_out[numbers])
+        added = None if self.added is None else self.added[numbers]
+        return Queries(self.counts[numbers], self.left_out[numbers], added)
 
 
 def _searchable(corpus: Corpus, settings: TextSettings | None) -> Corpus:

@@ -185,13 +185,13 @@ class Ranker:
         """
         given, k = {name: str(each) for name, each in _by_id(documents).items()}, checks.whole("k", k, 1)
         places = np.array([self._collection.places.get(each, -1) for each in given.values()])
-        counts = self._collection.corpus.counts[places.clip(0)].astype(float).tolil()
+        counts = self._collection.corpus.counts[places.clip(0)]
         proportions = self._view.doc_topic[places.clip(0)] * self._has_topics[places.clip(0), None]
         if texts := [each for each, place in zip(given.values(), places, strict=True) if place < 0]:
-            counts[places < 0], proportions[places < 0] = self._read_documents(texts)
-        found = nearest(
-            self._scorer, self._view.doc_topic, self._has_topics, counts.tocsr(), proportions, k + 1
-        )
+            read, proportions[places < 0] = self._read_documents(texts)
+            rows = np.where(places < 0, len(places) + np.cumsum(places < 0) - 1, np.arange(len(places)))
+            counts = sp.vstack([counts, read], format="csr")[rows]
+        found = nearest(self._scorer, self._view.doc_topic, self._has_topics, counts, proportions, k + 1)
         names, hits = [], []
         for name, place, (docs, scores) in zip(given, places, found, strict=True):
             names.append(name if hasattr(documents, "items") else given[name])

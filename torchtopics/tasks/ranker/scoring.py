@@ -24,7 +24,8 @@ from torchtopics.tasks.ranker.topic_view import TopicView
 from torchtopics.training.runtime import Runtime
 
 _BM25_K1, _BM25_B = 1.2, 0.75
-_MOST_SCORES = 2**25  # of a batch of queries
+_MOST_SCORES, _MORE_ON_A_GPU = 2**22, 16  # of a batch of queries
+_FEWEST_QUERIES = 8  # in a batch, which has to look through the whole corpus
 _FEEDBACK_SHARPNESS = 0.5  # a document counts e to this power less for each deviation below the best
 
 
@@ -146,37 +147,46 @@ class Scorer:
                     out.likelihood[i, j, :, docs] = sparse_product(*by_count, logs)
         return out
 
-    def feedback_words(self, queries: Queries, grid: Grid) -> sp.csr_matrix:
-        """For each query, the words of its best documents, by frequency and idf. They weigh as much as it.
+    def _feedback_documents(self, queries: Queries, grid: Grid) -> sp.csr_matrix:
+        """(Q, D): what each query's best documents count for, by the token.
 
-        Those documents are found under one fixed setting, so that a whole grid can share them.
+        They are found under one fixed setting, so that a whole grid can share them.
         """
         usual = Setting(bm25=1) if grid.is_bm25_alone else Setting(lam=Setting().lam if self.topics else 0)
-        expansions, lengths = [], self.corpus.lengths
-        for batch, _, scores in self.scores(queries, Grid.of(usual)):
+        parts, lengths = [], self.corpus.lengths
+        for _, _, scores in self.scores(queries, Grid.of(usual)):
             with self.runtime.computing():
                 finite = scores[:, 0].nan_to_num(neginf=torch.nan)
-                spread = (
-                    (finite - finite.nanmean(1, keepdim=True)).square_().nanmean(1).sqrt_().clamp_(min=1e-12)
-                )
-                found = best(scores[:, 0], grid.feedback_docs)
-            for query, docs, values, deviation in zip(
-                queries.counts[batch], *found, spread.tolist(), strict=True
-            ):
-                merit = np.exp(_FEEDBACK_SHARPNESS * (values - values[0]) / deviation) / np.maximum(
-                    lengths[docs], 1e-30
-                )
-                shares = sp.csr_matrix(np.nan_to_num(merit * (lengths[docs] > 0))) @ self.corpus.counts[docs]
-                expansions.append(self._heaviest(shares, grid.feedback_words, query))
-        return sp.vstack(expansions, format="csr")
+                spread = (finite - finite.nanmean(1, keepdim=True)).square_().nanmean(1, keepdim=True).sqrt_()
+                docs, values = best(scores[:, 0], grid.feedback_docs)
+            below = (values - values[:, :1]) / spread.clamp(min=1e-12).cpu().numpy()
+            merit = (
+                np.exp(_FEEDBACK_SHARPNESS * below) * (lengths[docs] > 0) / np.maximum(lengths[docs], 1e-30)
+            )
+            ends = docs.shape[1] * np.arange(len(docs) + 1)
+            parts.append(
+                sp.csr_matrix((np.nan_to_num(merit).ravel(), docs.ravel(), ends), (len(docs), len(lengths)))
+            )
+        return sp.vstack(parts, format="csr")
 
-    def _heaviest(self, shares: sp.csr_matrix, n_words: int, query: sp.csr_matrix) -> sp.csr_matrix:
-        weights = shares.data * self.idf[shares.indices]
-        kept = np.lexsort((shares.indices, -weights))[:n_words]
-        if not weights[kept].sum():
-            return query
-        scaled = weights[kept] * query.sum() / weights[kept].sum()
-        return sp.csr_matrix((scaled, shares.indices[kept], [0, len(kept)]), query.shape)
+    def feedback_words(self, queries: Queries, grid: Grid) -> sp.csr_matrix:
+        """For each query, the words of its best documents, by frequency and idf. They weigh as much as it."""
+        documents = self._feedback_documents(queries, grid)
+        used = np.unique(documents.indices)
+        shares = (documents[:, used] @ self.corpus.counts[used]).tocoo()
+        weights = shares.data * self.idf[shares.col]
+        order = np.lexsort((shares.col, -weights, shares.row))
+        owners = shares.row[order]
+        kept = order[np.arange(len(order)) - np.searchsorted(owners, owners) < grid.feedback_words]
+        heaviest = sp.csr_matrix((weights[kept], (shares.row[kept], shares.col[kept])), shares.shape)
+        totals, wanted = (np.asarray(each.sum(axis=1)) for each in (heaviest, queries.counts))
+        scaled = heaviest.multiply(wanted / np.maximum(totals, 1e-300)) + queries.counts.multiply(totals == 0)
+        return sp.csr_matrix(scaled)
+
+    def with_feedback(self, queries: Queries, grid: Grid) -> Queries:
+        if queries.added is not None or not any(grid.feedbacks):
+            return queries
+        return queries._replace(added=self.feedback_words(queries, grid))
 
     def _mixed(self, parts: _Parts, mu: int, grid: Grid, n_queries: int) -> Tensor:
         """(B, λ, BM25's weight, feedback's weight, D) for one μ."""
@@ -203,12 +213,15 @@ class Scorer:
         """Runs of the queries, none empty, and of ``grid.settings``, with their scores (B, S, D)."""
         n_mixed = len(grid.settings) // len(grid.mus)
         n_parts = len(grid.mus) * len(grid.lambdas) * (1 + any(grid.feedbacks))
-        step = max(_MOST_SCORES // (max(n_parts, n_mixed) * len(self.corpus)), 1)
-        added = self.feedback_words(queries, grid) if any(grid.feedbacks) else queries.counts[:0]
+        fitting = _MOST_SCORES / (max(n_parts, n_mixed) * len(self.corpus))
+        on_cpu = min(max(fitting, _FEWEST_QUERIES), _FEWEST_QUERIES * fitting)
+        step = max(int(on_cpu if self.runtime.device.type == "cpu" else _MORE_ON_A_GPU * fitting), 1)
+        queries = self.with_feedback(queries, grid)
         for run in (slice(first, first + step) for first in range(0, len(queries.left_out), step)):
-            counts, left_out = queries.take(run)
+            counts, left_out, added = queries.take(run)
+            asked = [counts, added] if any(grid.feedbacks) else [counts]
             with self.runtime.computing():
-                parts = self._parts(sp.vstack([counts, added[run]], format="csr", dtype=np.float64), grid)
+                parts = self._parts(sp.vstack(asked, format="csr", dtype=np.float64), grid)
             for mu in range(len(grid.mus)):
                 with self.runtime.computing():
                     scores = self._mixed(parts, mu, grid, len(left_out)).flatten(1, 3)

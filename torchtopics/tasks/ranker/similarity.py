@@ -12,30 +12,22 @@ from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.tasks.ranker.hits import Hits, best
 from torchtopics.tasks.ranker.scoring import Scorer
 
-_MOST_VALUES = 2**24  # similarities of a batch, or proportions of a block
+_MOST_VALUES = 2**22  # similarities of a batch, or proportions of a block
 
 
 def _unit_roots(proportions: np.ndarray, device: torch.device) -> Tensor:
     return torch.nn.functional.normalize(torch.tensor(proportions, device=device).sqrt())
 
 
-def _similarities(
-    scorer: Scorer,
-    doc_topic: np.ndarray,
-    has_topics: np.ndarray,
-    counts: sp.csr_matrix,
-    proportions: np.ndarray,
-) -> Tensor:
-    """(B, D). Without ``has_topics``, a document's proportions are only the prior, and do not count."""
-    device, parts, done = scorer.runtime.device, [], 0
-    words, topics = unit_rows(counts, scorer.idf).T.tocsr(), _unit_roots(proportions, device)
-    for block in row_blocks(scorer.corpus.counts, max_rows=_MOST_VALUES // proportions.shape[1]):
-        by_words = torch.from_numpy((unit_rows(block, scorer.idf) @ words).T.toarray()).to(topics)
-        own = slice(done, done + block.shape[0])
-        by_topics = topics @ _unit_roots(doc_topic[own] * has_topics[own, None], device).T
-        parts.append((by_words + by_topics) / 2)
-        done += block.shape[0]
-    return torch.cat(parts, dim=1)
+def _nearest_in(
+    words: sp.csr_matrix, topics: Tensor, own_words: sp.csr_matrix, own_topics: Tensor, depth: int
+) -> Hits:
+    """Among a block of documents, whose unit rows are the columns of ``words`` and the rows of ``topics``."""
+    step, found = max(_MOST_VALUES // len(topics), 1), []
+    for run in (slice(first, first + step) for first in range(0, len(own_topics), step)):
+        by_words = torch.from_numpy((own_words[run] @ words).toarray()).to(topics)
+        found.append(best(by_words.addmm_(own_topics[run], topics.T).div_(2), depth))
+    return Hits(*map(np.vstack, zip(*found, strict=True)))
 
 
 def nearest(
@@ -46,9 +38,25 @@ def nearest(
     proportions: np.ndarray,
     depth: int,
 ) -> Iterator[Hits]:
-    """Among the scorer's documents, whose proportions are ``doc_topic``, for each of these rows."""
-    step = max(_MOST_VALUES // len(doc_topic), 1)
-    for run in (slice(first, first + step) for first in range(0, len(proportions), step)):
-        with scorer.runtime.computing():
-            found = best(_similarities(scorer, doc_topic, has_topics, counts[run], proportions[run]), depth)
-        yield from map(Hits, *found)
+    """Among the scorer's documents, whose proportions are ``doc_topic``, for each of these rows.
+
+    Without ``has_topics``, a document's proportions are only the prior, and do not count.
+    """
+    device, done = scorer.runtime.device, 0
+    docs, scores = np.zeros((len(proportions), 0), np.int64), np.zeros((len(proportions), 0), np.float32)
+    with scorer.runtime.computing():
+        own = unit_rows(counts, scorer.idf).astype(np.float32), _unit_roots(proportions, device)
+        for block in row_blocks(scorer.corpus.counts, max_rows=_MOST_VALUES // proportions.shape[1]):
+            rows = slice(done, done + block.shape[0])
+            words = unit_rows(block, scorer.idf).astype(np.float32).T.tocsr()
+            found = _nearest_in(
+                words, _unit_roots(doc_topic[rows] * has_topics[rows, None], device), *own, depth
+            )
+            docs, scores = np.hstack([docs, found.docs + done]), np.hstack([scores, found.scores])
+            kept = np.argsort(-scores, axis=1, kind="stable")[:, :depth]
+            docs, scores, done = (
+                np.take_along_axis(docs, kept, 1),
+                np.take_along_axis(scores, kept, 1),
+                rows.stop,
+            )
+    return map(Hits, docs, scores)

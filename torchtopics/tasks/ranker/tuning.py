@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from torchtopics.tasks.ranker.hits import DEPTH, Hits, average_precision, rank
+from torchtopics.tasks.ranker.hits import DEPTH, Hits, precision_sums
 from torchtopics.tasks.ranker.queries import Queries
 from torchtopics.tasks.ranker.scoring import Grid, Scorer, Setting
 
@@ -39,12 +40,20 @@ def cross_validated(precision: np.ndarray, plain: np.ndarray | None = None) -> n
 def _precision(scorer: Scorer, queries: Queries, relevant: Sequence[Relevant], grid: Grid) -> np.ndarray:
     """Each query's average precision under each setting."""
     out, asked = np.zeros((len(relevant), len(grid.settings))), np.flatnonzero(np.diff(queries.counts.indptr))
+    asked = asked[np.argsort([len(relevant[k].docs) for k in asked.tolist()], kind="stable")]  # to pad less
     for run, settings, scores in scorer.scores(queries.take(asked), grid) if len(asked) else ():
-        for number, own in zip(asked[run], scores, strict=True):
-            is_relevant = np.zeros(len(scorer.corpus), bool)
-            is_relevant[relevant[number].docs] = True
-            out[number, settings] = average_precision(rank(own), is_relevant, relevant[number].total)
-    return out
+        with scorer.runtime.computing():
+            sums = precision_sums(scores, [relevant[number].docs for number in asked[run].tolist()])
+        out[asked[run], settings] = sums.cpu().numpy()
+    return np.asarray(out / np.array([[max(each.total, 1)] for each in relevant]))
+
+
+def _with_feedback(scorer: Scorer, queries: Queries, grid: Grid) -> Queries:
+    """Found once for the grid and for the rankings. A query without words gets none."""
+    asked = np.flatnonzero(np.diff(queries.counts.indptr))
+    if not len(asked) or (added := scorer.with_feedback(queries.take(asked), grid).added) is None:
+        return queries
+    return queries._replace(added=sp.eye(len(queries.left_out), format="csc")[:, asked].tocsr() @ added)
 
 
 class Tuned:
@@ -60,7 +69,9 @@ class Tuned:
     ) -> None:
         self.scorer, self._queries = scorer, queries
         self.settings = [setting for grid in grids for setting in grid.settings]
-        self.precision = np.hstack([_precision(scorer, queries, relevant, grid) for grid in grids])
+        by_grid = [(_with_feedback(scorer, queries, grid), grid) for grid in grids]
+        self._by_setting = [own for own, grid in by_grid for _ in grid.settings]
+        self.precision = np.hstack([_precision(scorer, own, relevant, grid) for own, grid in by_grid])
         plain = np.array([not setting.feedback for setting in self.settings]) if cautious else None
         self.choices = cross_validated(self.precision, plain)
         self.oracle = self.settings[_best_setting(self.precision, None)]
@@ -74,6 +85,6 @@ class Tuned:
         hits: dict[int, Hits] = {}
         for choice in np.unique(self.choices):
             numbers = np.flatnonzero(self.choices == choice)
-            found = self.scorer.rank(self._queries.take(numbers), self.settings[choice], DEPTH)
+            found = self.scorer.rank(self._by_setting[choice].take(numbers), self.settings[choice], DEPTH)
             hits |= zip(numbers.tolist(), found, strict=True)
         return [hits[number] for number in range(len(hits))]
