@@ -33,10 +33,20 @@ def _marked(result):
     return result
 
 
+def _does_work(name, arguments, result):
+    """A view or a question about a shape launches nothing."""
+    with torch._C.DisableTorchFunction():
+        given, made = (
+            {each.untyped_storage()._cdata for each in _tensors(part)} for part in (arguments, result)
+        )
+    writes = name == "__setitem__" or name.startswith("__i") or (name[-1] == "_" and name[-2] != "_")
+    return writes or bool(made - given)
+
+
 class PretendGPU(TorchFunctionMode):
     def __init__(self):
         super().__init__()
-        self.waits = []
+        self.waits, self.n_launches = [], 0
 
     def _move(self, tensor, to_gpu, dtype=None, non_blocking=False):
         if to_gpu == on_gpu(tensor):
@@ -101,6 +111,7 @@ class PretendGPU(TorchFunctionMode):
             self.waits += ["a blocking copy"] * (name in ("tensor", "as_tensor") and not result_on_gpu)
             return _marked(function(*arguments, **options | {"device": "cpu"}))
         result = function(*arguments, **options)
+        self.n_launches += result_on_gpu and _does_work(name, arguments, result)
         return _marked(result) if result_on_gpu and name != "copy_" else result
 
 

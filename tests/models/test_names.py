@@ -1,9 +1,11 @@
 """Naming and merging topics, and chains that come aligned."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 
 from tests.support import TEXTS, embedded, matched_cosines, planted, two_groups
 from torchtopics import LDA, PLSA, SAM, EmbeddingTopics, InputError, MovMF, analysis, load
@@ -101,3 +103,10 @@ def test_merged_lda_topics_are_those_of_the_summed_counts():
 def test_pyldavis_is_told_to_keep_our_numbers():
     arguments = PLSA(2).fit(TEXTS).to_pyldavis(TEXTS)
     assert (arguments["sort_topics"], arguments["start_index"]) == (False, 0)
+
+
+def test_a_column_transformer_names_the_topics_of_a_column_of_texts():
+    frame = pd.DataFrame({"t": TEXTS})
+    steps = ColumnTransformer([("t", LDA(2, random_state=0), "t")]).fit(frame)
+    names = LDA(2, random_state=0).fit(TEXTS).topic_names_
+    assert steps.get_feature_names_out().tolist() == [f"t__{name}" for name in names]

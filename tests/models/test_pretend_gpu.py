@@ -1,5 +1,8 @@
 """Every model on a pretend GPU: no mixed devices, and no waiting for the card inside an iteration."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +15,8 @@ from torchtopics.inference.embedded import mixture
 from torchtopics.inference.lda import cvb0, gibbs
 from torchtopics.inference.plsa import em
 from torchtopics.inference.spherical import movmf, sam
+from torchtopics.ops.backends import tensor_ops, triton_ops
+from torchtopics.ops.dirichlet import reference as dirichlet
 from torchtopics.tasks import TopicQuality
 from torchtopics.training.sharding import Layout
 
@@ -111,3 +116,34 @@ def test_tol_stops_a_fit_where_it_stops_on_the_cpu(gpu):
     model = PLSA(4, tol=1e-3, random_state=0, backend="torch")
     stops = [model.set_params(device=device).fit(planted(40).corpus).n_iter_ for device in ("cuda", "cpu")]
     assert stops[0] == stops[1] and stops[0] % 10
+
+
+def counted_ops(device, gpu):
+    """Triton's back end, with each fused operation done by the tensor ops and counted as two launches."""
+
+    def as_kernel(operation):
+        def counted(*arguments):
+            n_waits, n_launches = len(gpu.waits), gpu.n_launches
+            result = operation(*arguments)
+            gpu.waits[n_waits:], gpu.n_launches = [], n_launches + 2
+            return result
+
+        return counted
+
+    fused, plain = triton_ops(device), tensor_ops(device)
+    names = "resample_short resample_long count_words document_terms update_documents cvb0_pass"
+    kernels = {name: as_kernel(getattr(plain, name)) for name in names.split()}
+    return replace(
+        fused,
+        draw_topics=partial(fused.draw_topics, log_gamma=as_kernel(dirichlet.log_gamma)),
+        member_passes=partial(fused.member_passes, cvb0_pass=kernels["cvb0_pass"]),
+        **kernels,
+    )
+
+
+def test_a_default_fit_keeps_to_its_waits_and_launches(gpu, monkeypatch):
+    """They do not grow with the corpus until it needs several batches. Lower the limits when they fall."""
+    monkeypatch.setattr("torchtopics.ops.selection.triton_ops", lambda device: counted_ops(device, gpu))
+    model = LDA(20, device="cuda", random_state=0).fit(planted(60, 100, 5, 20).corpus)
+    assert (model.n_starts_, model.n_iter_, model.backend_) == (22, 60, "triton")
+    assert 50 < len(gpu.waits) <= 80 and 5000 < gpu.n_launches <= 7100

@@ -51,12 +51,15 @@ def multinomial_cost(n_tokens: Tensor, mass: Tensor) -> Tensor:
     return (n_tokens + mass).digamma() - mass.digamma()
 
 
-def better_beta(beta: Tensor, drawn: Tensor, sizes: Tensor, n_words: int, seeded: Tensor | int = 0) -> Tensor:
+def better_beta(
+    beta: Tensor, drawn: Tensor, sizes: Tensor, n_words: int, seeded: Tensor | None = None
+) -> Tensor:
     """The same iteration for the topics' symmetric prior, (C,). ``seeded`` of ``sizes`` are prior counts."""
-    better = beta.double()
-    for _ in range(INNER_STEPS):
-        cost = n_words * multinomial_cost(sizes - seeded, better[:, None] * n_words + seeded).sum(1)
-        better = (drawn / cost).clamp(SMALLEST, LARGEST)
+    before = torch.zeros_like(sizes) if seeded is None else seeded.expand_as(sizes)
+    ends, better, a_word = torch.stack([sizes, before]).double(), beta.double(), drawn / n_words
+    for _ in range(INNER_STEPS):  # each line is one launch or a few, which is all that it costs on a GPU
+        with_tokens, without = ends.add(better[:, None], alpha=n_words).digamma_()
+        better = (a_word / (with_tokens - without).sum(1)).clamp_(SMALLEST, LARGEST)
     return better.float()
 
 

@@ -28,10 +28,9 @@ class Seeds:
 
     def counts(self, device: torch.device, dtype: torch.dtype = torch.float32) -> SeedCounts:
         entries = self.prior.tocoo()
-        words, topics = (
-            torch.tensor(each, dtype=torch.int64, device=device) for each in entries.coords[::-1]
-        )
-        return SeedCounts(words, topics, torch.tensor(entries.data, device=device).to(dtype))
+        words, topics = (torch.from_numpy(each.astype(np.int64)) for each in entries.coords[::-1])
+        counts = torch.tensor(entries.data).to(dtype)
+        return SeedCounts(*(each.to(device, non_blocking=True) for each in (words, topics, counts)))
 
     def for_sample(self, share: float) -> Self:
         """For a fit on this share of the corpus's tokens."""

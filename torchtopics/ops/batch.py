@@ -45,7 +45,8 @@ class Batch:
         return replace(self, **moved)
 
     def to(self, device: torch.device) -> Self:
-        return self.map(lambda tensor: tensor.to(device))
+        """The host does not wait for a copy to a GPU, which has read the tensor when the call returns."""
+        return self.map(lambda tensor: tensor.to(device, non_blocking=device.type == "cuda"))
 
 
 @dataclass(frozen=True)

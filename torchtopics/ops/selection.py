@@ -21,11 +21,17 @@ _NEEDS_COMPILER = (
 )
 
 
+@cache
+def _n_cores() -> int:
+    """Finding it out reads several files."""
+    return int(cpu_count())
+
+
 def select_threads(n_jobs: int | None) -> int:
     """``None`` follows torch, which respects OMP_NUM_THREADS; -1 is every core, -2 all but one."""
     if n_jobs is None:
-        return max(min(torch.get_num_threads(), cpu_count()), 1)
-    return n_jobs if n_jobs > 0 else max(int(cpu_count()) + 1 + n_jobs, 1)
+        return max(min(torch.get_num_threads(), _n_cores()), 1)
+    return n_jobs if n_jobs > 0 else max(_n_cores() + 1 + n_jobs, 1)
 
 
 def count_gpus() -> int:

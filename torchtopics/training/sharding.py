@@ -87,7 +87,7 @@ class Layout:
     def shard(self, ops: Ops) -> Shard[Any]:
         def place(tensor: Tensor) -> Tensor:
             if self.device.type == "cuda" and not self.streamed:
-                return tensor.to(self.device)
+                return tensor.to(self.device, non_blocking=True)
             if self.folder:
                 return self._spill(tensor)
             return tensor.pin_memory() if self.device.type == "cuda" else tensor

@@ -14,6 +14,7 @@ from torch import Tensor
 _REVIEWS = 2
 _COUNT_STEPS = 256.0  # the fraction to which counts are rounded
 _ROOT_STEPS = 2.0**11  # and unit roots, whose products then add exactly in float32
+_MOST_ON_HOST = 2**16  # merits
 _MOST_VALUES = 2**22  # similarities at a time
 
 
@@ -35,31 +36,44 @@ def _neighbours(roots: Tensor, floor: float, n: int) -> tuple[Tensor, Tensor]:
     return merits.clamp_(min=0), torch.cat(places)
 
 
+def _represented(offers: Tensor, to: Tensor, n_pooled: int) -> Tensor:
+    """The best offer that each pooled topic has."""
+    return offers.new_zeros(n_pooled).scatter_reduce_(0, to.flatten(), offers.flatten(), "amax")
+
+
+def _seated(merits: Tensor, neighbours: Tensor, n_seats: int) -> Tensor:
+    """The pooled topic in each seat. A seat is many tiny steps, so a small pool is seated on the host."""
+    device = merits.device
+    if merits.numel() <= _MOST_ON_HOST:
+        merits, neighbours = merits.cpu(), neighbours.cpu()
+    elected = neighbours.new_full((n_seats,), len(merits))  # which stands for an empty seat
+    offers, to = torch.zeros_like(merits[:n_seats]), torch.zeros_like(neighbours[:n_seats])
+    gains = merits.new_empty(len(merits) + 1)
+    for seat in [*range(n_seats)] * (1 + _REVIEWS):
+        offers[seat], elected[seat] = 0, len(merits)
+        beyond = (merits - _represented(offers, to, len(merits))[neighbours]).clamp_(min=0)
+        torch.sum(beyond, 1, out=gains[:-1])
+        winner = gains.index_fill_(0, elected, -1).argmax(0, keepdim=True)
+        elected[seat], offers[seat], to[seat] = winner[0], merits[winner][0], neighbours[winner][0]
+    return elected.to(device)
+
+
 def elect(members: Tensor, floor: float) -> Elected:
     """From the members' counts, (M, K, N)."""
-    n_members, n_topics, _ = members.shape
-    pool, roots = members.flatten(0, 1), torch.cat([_unit_roots(member) for member in members])
+    n_members, n_topics, n_things = members.shape
+    rows = max(_MOST_VALUES // n_things, 1)
+    pool, roots = (
+        members.flatten(0, 1),
+        torch.cat([_unit_roots(part) for part in members.flatten(0, 1).split(rows)]),
+    )
     merits, neighbours = _neighbours(roots, floor, min(2 * n_members, len(pool)))
-    elected = torch.zeros(n_topics, dtype=torch.int64, device=pool.device)
-    is_filled = torch.zeros(n_topics, dtype=torch.bool, device=pool.device)
-
-    def represented() -> Tensor:
-        """How well each pooled topic is, by the seats that are filled."""
-        offers = merits[elected] * is_filled[:, None]
-        return merits.new_zeros(len(pool)).scatter_reduce_(
-            0, neighbours[elected].flatten(), offers.flatten(), "amax"
-        )
-
-    for seat in [*range(n_topics)] * (1 + _REVIEWS):
-        is_filled[seat] = False
-        gains = (merits - represented()[neighbours]).clamp_(min=0).sum(1)
-        is_taken = elected.new_zeros(len(pool)).scatter_add_(0, elected, is_filled.long()) > 0
-        elected[seat] = gains.masked_fill_(is_taken, -1).argmax()
-        is_filled[seat] = True
+    elected = _seated(merits, neighbours, n_topics)
 
     # Each elected topic is the sum of those that it represents best, and of itself.
     offers = merits[elected]
-    is_best = (offers > 0) & (offers == represented()[neighbours[elected]])
+    is_best = (offers > 0) & (
+        offers == _represented(offers, neighbours[elected], len(pool))[neighbours[elected]]
+    )
     voters = merits.new_zeros((n_topics, len(pool))).scatter_(1, neighbours[elected], is_best.double())
     voters.scatter_(1, elected[:, None], 1.0)
     counts = voters.new_zeros((n_topics, pool.shape[1]))

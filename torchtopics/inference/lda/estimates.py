@@ -19,6 +19,8 @@ def by_topic(word_topic: Tensor, n_topics: int) -> Tensor:
 def own_counts(word_topic: Tensor, n_topics: int, seeds: SeedCounts, n_samples: int = 1) -> Tensor:
     """(C, K, V): what the documents gave, without the seeds' prior counts in each of the samples."""
     counts = by_topic(word_topic, n_topics)
+    if not len(seeds.counts):
+        return counts
     places = slice(None), seeds.topics, seeds.words
     counts[places] = (counts[places] - n_samples * seeds.counts.to(counts.dtype)).clamp_(min=0)
     return counts

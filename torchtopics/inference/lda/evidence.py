@@ -34,8 +34,9 @@ class Evidence:
 
     def _word_terms(self, word_topic: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:
         terms, sizes = self.ops.word_terms(word_topic, beta)
-        seeds = ((beta[:, None] + self.seed_counts).lgamma() - beta[:, None].lgamma()).sum(1)
-        return terms - seeds, sizes[:, : self.n_topics]
+        if len(self.seed_counts):
+            terms = terms - ((beta[:, None] + self.seed_counts).lgamma() - beta[:, None].lgamma()).sum(1)
+        return terms, sizes[:, : self.n_topics]
 
     def log_likelihood(self, z: list[Tensor], word_topic: Tensor, alpha: Tensor, beta: Tensor) -> Tensor:
         """log p(w, z) with θ and Φ integrated out, for each chain."""

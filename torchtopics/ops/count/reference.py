@@ -1,5 +1,7 @@
 """Counting as tensor ops."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 
@@ -64,7 +66,7 @@ def document_terms(batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
 def word_terms(counts: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:
     """Σ_kw lnΓ(n_kw + β) - lnΓ(β) for each chain, and the topic sizes (C, W)."""
     beta = beta.double()[:, None, None]
-    parts = counts.split(max(2**20 // counts[:, 0].numel(), 1), dim=1)
-    terms = [((part + beta).lgamma() - beta.lgamma()).sum(1) for part in parts]
-    sizes = [part.sum(1) for part in parts]
-    return torch.stack(terms).sum(0).sum(1), torch.stack(sizes).sum(0)
+    parts = counts.split(max((2**20 if counts.is_cpu else 2**25) // counts[:, 0].numel(), 1), dim=1)
+    if_unused = beta.lgamma()
+    terms = reduce(torch.add, ((part + beta).lgamma_().sub_(if_unused).sum(1) for part in parts))
+    return terms.sum(1), reduce(torch.add, (part.sum(1) for part in parts))
