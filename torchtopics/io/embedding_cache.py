@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import diskcache
 import numpy as np
 
 from torchtopics.errors import InputError
@@ -18,7 +17,7 @@ from torchtopics.errors import InputError
 logger = logging.getLogger(__name__)
 
 _USUAL_GIGABYTES = 2.0  # about a million vectors of 384 numbers
-_CHECK_BYTES = 4
+_CHECK_BYTES, _DATABASE = 4, "cache.db"
 _LARGEST_ROW = 2**30  # so that no vector gets a file of its own
 
 Vectors = dict[str, np.ndarray]  # by text
@@ -43,11 +42,16 @@ def _checked(data: bytes) -> bytes:
     return zlib.crc32(data).to_bytes(_CHECK_BYTES, "little") + data
 
 
-class _BytesOnly(diskcache.Disk):
-    """It unpickles nothing, since others may be able to write to the folder."""
+def _opened(folder: Path | None) -> Any:
+    import diskcache  # the models must import without it, as on a machine that only tests the kernels
 
-    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
-        return value if isinstance(value, bytes) else b""
+    class BytesOnly(diskcache.Disk):
+        """It unpickles nothing, since others may be able to write to the folder."""
+
+        def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
+            return value if isinstance(value, bytes) else b""
+
+    return diskcache.Cache(folder, disk=BytesOnly, disk_min_file_size=_LARGEST_ROW)
 
 
 class EmbeddingCache:
@@ -63,11 +67,13 @@ class EmbeddingCache:
     def _key(self, text: str) -> bytes:
         return hashlib.sha256(f"{self._identity}\0{text}".encode(errors="surrogatepass")).digest()
 
-    def _using(self, use: Callable[[diskcache.Cache], Vectors]) -> Vectors:
+    def _using(self, use: Callable[[Any], Vectors]) -> Vectors:
+        from diskcache import Timeout
+
         try:
-            with diskcache.Cache(self._folder, disk=_BytesOnly, disk_min_file_size=_LARGEST_ROW) as cache:
+            with _opened(self._folder) as cache:
                 return use(cache)
-        except (OSError, sqlite3.OperationalError, diskcache.Timeout) as error:
+        except (OSError, sqlite3.OperationalError, Timeout) as error:
             logger.warning(f"Going on without the cache of embeddings at {self._folder}: {error}")
             self._folder = None
         except sqlite3.DatabaseError:
@@ -78,7 +84,7 @@ class EmbeddingCache:
     def get(self, texts: Sequence[str]) -> Vectors:
         """Those that it has. Looking creates no cache, and records nothing."""
 
-        def look_up(cache: diskcache.Cache) -> Vectors:
+        def look_up(cache: Any) -> Vectors:
             rows = {text: cache.get(self._key(text), b"") for text in texts}
             return {
                 text: np.frombuffer(row, "<f4", offset=_CHECK_BYTES)
@@ -86,11 +92,11 @@ class EmbeddingCache:
                 if row == _checked(row[_CHECK_BYTES:])
             }
 
-        exists = self._folder and os.path.isfile(self._folder / diskcache.core.DBNAME)
+        exists = self._folder and os.path.isfile(self._folder / _DATABASE)
         return self._using(look_up) if exists else {}
 
     def put(self, vectors: Vectors) -> None:
-        def add(cache: diskcache.Cache) -> Vectors:
+        def add(cache: Any) -> Vectors:
             cache.reset("size_limit", _size_limit())
             cache.reset("cull_limit", 0)  # within a transaction the file does not shrink, and all would go
             with cache.transact():
