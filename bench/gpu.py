@@ -1,19 +1,24 @@
-"""``make bench-gpu``: each kernel's rate beside the tensor ops, the CPU and the card's bandwidth.
+"""``make bench-gpu``: the kernels, the vote and the whole command on a GPU. It writes docs/results/gpu.md.
 
-It generates its corpora, and needs none of the text, task or command-line dependencies.
-``--smoke`` runs the same code on a tiny problem without a GPU.
+It generates its corpora. Only its last table needs pandas or Hydra, and says so where they are missing.
+``--smoke`` runs the same code on a tiny problem without a GPU, and prints the page.
 """
 
 import os
+import subprocess
 import sys
+import tempfile
 import time
+from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
 
-import numpy as np
 import torch
 
-from bench.corpora import zipfian
-from bench.jobs import table
-from torchtopics import LDA, PLSA, SAM, Corpus
+from bench.corpora import write_texts, zipfian
+from bench.jobs import table, write_page
+from torchtopics import LDA, PLSA, SAM, Corpus, read_corpus
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.em import DocumentPass
 from torchtopics.ops.random.reference import make_keys
@@ -21,6 +26,7 @@ from torchtopics.ops.selection import select_device, select_ops, select_threads
 
 SMOKE = "--smoke" in sys.argv
 DEVICE = "cpu" if SMOKE else "cuda"
+POSTS, N_JOB_TOPICS = (18_800, 41_000, 125), 2 if SMOKE else 50  # the size of 20 Newsgroups
 PATHS = {"Triton": ("triton", DEVICE), "tensor ops": ("torch", DEVICE), "CPU": ("numba", "cpu")}
 
 
@@ -98,93 +104,126 @@ def iteration_seconds(model, corpus, n_timed):
     return (ticks[1] - ticks[0]) / n_timed
 
 
-def whole_fit(model, corpus):
-    """As a user waits for it: from a matrix on the host to results on the host."""
+def seconds_of(action):
     began = now()
-    model.set_params(max_iter=2 if SMOKE else 200, n_starts=1, random_state=0).fit(corpus)
-    fitted = now()
-    model.transform(corpus)
-    times = f"{fitted - began:.1f} s, transform {now() - fitted:.1f} s"
-    return f"{model.method}: a fit of {model.n_iter_} iterations {times}"
+    action()
+    return now() - began
 
 
-def main():
-    if SMOKE:
-        os.environ["TRITON_INTERPRET"] = "1"
-    elif not torch.cuda.is_available():
-        sys.exit("No CUDA GPU was found.")
-    speed = bandwidth()
-    print(
-        f"{'No GPU: these figures mean nothing' if SMOKE else torch.cuda.get_device_name()}; "
-        f"torch {torch.__version__}"
-    )
-    print(f"Measured bandwidth: {speed / 1e9:,.0f} GB/s; {select_threads(None)} CPU threads")
-    large = Corpus(zipfian(6, 30, 4) if SMOKE else zipfian(300_000, 100_000, 333))
-    tenth = large[: max(len(large) // 10, 3)]
-    n_tokens = {id(each): int(each.counts.sum()) for each in (large, tenth)}
-    print(
-        f"{len(large):,} documents, {large.shape[1]:,} words, {n_tokens[id(large)]:,} tokens. "
-        "The tensor ops and the CPU get a tenth of them."
-    )
-
-    for n_topics in (4,) if SMOKE else (128, 600, 1024):
-        corpora = {name: large if name == "Triton" else tenth for name in PATHS}
-        rates = {name: kernel_rates(corpora[name].counts, n_topics, *path) for name, path in PATHS.items()}
-        for name, (backend, device) in PATHS.items():
-            where = {"backend": backend, "device": device}
-            corpus = corpora[name]
-            n_timed = 20 if name == "Triton" else 3
-            sweep = iteration_seconds(
-                LDA(n_topics, alpha=0.1, beta=0.01, burn_in=0, **where), corpus, n_timed
-            )
-            step = iteration_seconds(PLSA(n_topics, tol=0, **where), corpus, n_timed)
-            cvb0 = iteration_seconds(
-                LDA(n_topics, alpha=0.1, beta=0.01, method="cvb0", tol=0, **where), corpus, n_timed
-            )
-            rates[name] |= {
-                "whole LDA sweep (tokens)": (n_tokens[id(corpus)] / sweep, 4 * n_topics),
-                "whole CVB0 pass (entries)": (corpus.counts.nnz / cvb0, 8 * n_topics),
-                "whole PLSA iteration (entries)": (corpus.counts.nnz / step, 8 * n_topics),
-            }
-        rows = [
-            [name, *(f"{rates[path][name][0] / 1e6:,.0f}" for path in PATHS), f"{speed / moved / 1e6:,.0f}"]
-            for name, (_, moved) in rates["Triton"].items()
-        ]
-        print(
-            f"\nK = {n_topics}, millions a second\n\n"
-            + table(["", *PATHS, "at the bandwidth, without caches"], rows),
-            flush=True,
-        )
-        for method in "gibbs", "cvb0":
-            print(
-                whole_fit(
-                    LDA(n_topics, alpha=0.1, beta=0.01, method=method, backend="triton", device=DEVICE), large
-                ),
-                flush=True,
-            )
-
-    small, n_topics = large[: max(len(large) // 200, 3)], 4 if SMOKE else 128
-    for n_chains in 1, 2 if SMOKE else 32:
-        sweep = iteration_seconds(
-            LDA(n_topics, alpha=0.1, beta=0.01, n_chains=n_chains, backend="triton", device=DEVICE), small, 20
-        )
-        print(
-            f"{len(small):,} documents, {n_chains} chain(s): "
-            f"{n_chains * small.counts.sum() / sweep / 1e6:,.0f} million tokens a second"
-        )
-    for n_starts in 1, 2, 2 if SMOKE else 16:
-        began = now()
-        LDA(n_topics, n_starts=n_starts, max_iter=2, random_state=0, backend="triton", device=DEVICE).fit(
-            small
-        )
-        print(f"{n_starts} start(s) and two sweeps: {now() - began:.2f} s")
-    posts = tenth if SMOKE else Corpus(zipfian(18_800, 41_000, 125))  # the size of 20 Newsgroups
-    steps = [
-        iteration_seconds(SAM(2 if SMOKE else 50, tol=0, device=device, n_jobs=2), posts, 5)
-        for device in (DEVICE, "cpu")
+def rates_table(corpora, n_topics, speed):
+    rates = {name: kernel_rates(corpora[name].counts, n_topics, *path) for name, path in PATHS.items()}
+    for name, (backend, device) in PATHS.items():
+        where, corpus = {"backend": backend, "device": device}, corpora[name]
+        n_tokens, n_entries, priors = corpus.lengths.sum(), corpus.counts.nnz, {"alpha": 0.1, "beta": 0.01}
+        whole = {
+            "LDA sweep (tokens)": (LDA(n_topics, burn_in=0, **priors, **where), n_tokens, 4),
+            "CVB0 pass (entries)": (LDA(n_topics, method="cvb0", tol=0, **priors, **where), n_entries, 8),
+            "PLSA iteration (entries)": (PLSA(n_topics, tol=0, **where), n_entries, 8),
+        }
+        for title, (model, size, moved) in whole.items():
+            seconds = iteration_seconds(model, corpus, 20 if name == "Triton" else 3)
+            rates[name][f"whole {title}"] = size / seconds, moved * n_topics
+    rows = [
+        [name, *(f"{rates[path][name][0] / 1e6:,.0f}" for path in PATHS), f"{speed / moved / 1e6:,.0f}"]
+        for name, (_, moved) in rates["Triton"].items()
     ]
-    print(f"SAM: {1e3 * steps[0]:,.1f} ms an iteration, {np.divide(*steps[::-1]):.1f} times two CPU cores")
+    return table([f"K = {n_topics:,}", *PATHS, "At the bandwidth, without caches"], rows)
+
+
+def fit_rows(corpus, n_topics):
+    """As a user waits for them: from a matrix on the host to results on the host, with the kernels built."""
+    fits = {"The default, with its vote": {}, "One start": {"n_starts": 1}, "CVB0": {"method": "cvb0"}}
+    for title, settings in fits.items():
+        tiny = {"max_iter": 2, "n_starts": settings.get("n_starts", 2)} if SMOKE else {}
+        model = LDA(n_topics, random_state=0, backend="triton", device=DEVICE, **settings | tiny)
+        if not SMOKE:
+            model.fit(corpus[:2000])
+        times = (seconds_of(partial(step, corpus)) for step in (model.fit, model.transform))
+        cells = [f"{seconds:.2f}" for seconds in times]
+        yield [f"{len(corpus):,}", n_topics, title, model.n_starts_, model.n_iter_, *cells]
+
+
+def chains_sentence(corpus, n_topics):
+    rates = {}
+    for n_chains in 1, 2 if SMOKE else 32:
+        model = LDA(n_topics, alpha=0.1, beta=0.01, n_chains=n_chains, backend="triton", device=DEVICE)
+        rates[n_chains] = n_chains * corpus.lengths.sum() / iteration_seconds(model, corpus, 20) / 1e6
+    figures = ", and ".join(f"{rate:,.0f} with {n_chains}" for n_chains, rate in rates.items())
+    return f"On {len(corpus):,} documents, the sampler's millions of tokens a second by chains are {figures}."
+
+
+def sam_sentence(corpus):
+    models = (SAM(2 if SMOKE else 50, tol=0, device=device, n_jobs=2) for device in (DEVICE, "cpu"))
+    here, on_cpu = (iteration_seconds(model, corpus, 5) for model in models)
+    return f"An iteration of SAM takes {1e3 * here:,.1f} ms, against {1e3 * on_cpu:,.1f} on two CPU cores."
+
+
+def job_in_python(path, device):
+    corpus = read_corpus(path)
+    LDA(N_JOB_TOPICS, device=device, random_state=0).fit(corpus).report(corpus).save(
+        path.with_name("report.html")
+    )
+
+
+def whole_command(path, device):
+    settings = f"dataset.path={path}", f"n_topics={N_JOB_TOPICS}", f"device={device}"
+    folder = f"output_dir={path.with_name('out')}", "overwrite=true"
+    subprocess.run(
+        [sys.executable, "-m", "torchtopics.run", *settings, *folder], check=True, capture_output=True
+    )
+
+
+def job_rows():
+    """Each is the second of two runs."""
+    jobs = {"Reading, fitting and the report, in Python": job_in_python, "The whole command": whole_command}
+    needs = {job_in_python: ["pandas", "clevercsv"], whole_command: ["hydra", "tensorboard"]}
+    with tempfile.TemporaryDirectory() as folder:
+        write_texts(path := Path(folder, "texts.csv"), *((30, 30, 8) if SMOKE else POSTS))
+        for title, job in jobs.items():
+            if missing := [name for name in needs[job] if not find_spec(name)]:
+                yield [title, f"needs {missing[0]}", ""]
+                continue
+            runs = (
+                [seconds_of(partial(job, path, device)) for _ in range(2 - SMOKE)]
+                for device in (DEVICE, "cpu")
+            )
+            yield [title, *(f"{seconds[-1]:.1f}" for seconds in runs)]
+
+
+def page():
+    speed, sizes = bandwidth(), (4,) if SMOKE else (128, 600, 1024)
+    large = Corpus(zipfian(6, 30, 4) if SMOKE else zipfian(300_000, 100_000, 333))
+    tenth, small = (large[: max(len(large) // share, 3)] for share in (10, 200))
+    posts = tenth if SMOKE else Corpus(zipfian(*POSTS))
+    card = "No GPU, so nothing here counts" if SMOKE else torch.cuda.get_device_name()
+    yield "# Speed on a GPU"
+    yield (
+        f"Written by `make bench-gpu`. {card}, with a measured bandwidth of {speed / 1e9:,.0f} GB/s; "
+        f"torch {torch.__version__}, Triton {version('triton')}, {select_threads(None)} CPU threads. "
+        "All corpora are generated."
+    )
+    yield "## Millions of elements a second"
+    yield (
+        f"Triton gets {len(large):,} documents with {large.shape[1]:,} words and {large.lengths.sum():,} "
+        "tokens. The tensor ops and the CPU get a tenth of them."
+    )
+    for n_topics in sizes:
+        yield rates_table({name: large if name == "Triton" else tenth for name in PATHS}, n_topics, speed)
+    yield chains_sentence(small, sizes[0])
+    yield sam_sentence(posts)
+    yield "## Whole fits of LDA"
+    cases = [(posts, sizes[0])] if SMOKE else [(posts, 20), (posts, 128), (large, 128), (large, 1024)]
+    header = ["Documents", "K", "Fit", "Starts", "Iterations", "`fit` (s)", "`transform` (s)"]
+    yield table(header, (row for case in cases for row in fit_rows(*case)))
+    yield f"## From a CSV file of {POSTS[0]:,} texts to a report on {N_JOB_TOPICS} topics"
+    yield table(["", "With the GPU (s)", "On the CPU (s)"], job_rows())
 
 
 if __name__ == "__main__":
-    main()
+    if SMOKE:
+        os.environ["TRITON_INTERPRET"] = "1"
+        print(*page(), sep="\n\n")
+    elif torch.cuda.is_available():
+        write_page("gpu.md", *page())
+    else:
+        sys.exit("No CUDA GPU was found.")

@@ -189,4 +189,5 @@ def test_a_notebook_runs_offline(path, tmp_path, monkeypatch, request):
 
 @pytest.mark.slow
 def test_the_gpu_benchmark_runs_on_a_tiny_problem():
-    assert "whole LDA sweep" in finish(sys.executable, "-m", "bench.gpu", "--smoke", cwd=ROOT)
+    page = finish(sys.executable, "-m", "bench.gpu", "--smoke", cwd=ROOT)
+    assert all(row in page for row in ("| whole LDA sweep", "with its vote | 2 |", "| The whole command"))
