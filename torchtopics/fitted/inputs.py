@@ -152,7 +152,14 @@ def extend_vocabulary(corpus: Corpus, model: FittedModel) -> Corpus:
 
 def with_new_words(data: Any, model: FittedModel) -> Corpus:
     """Documents that are read just as the model reads texts, over its words and then all their others."""
-    corpus, settings = aligned_corpus(data, model), model.text_settings_
+    settings = model.text_settings_
+    if (
+        isinstance(data, Corpus)
+        and data.origin.settings == settings
+        and (data.lengths == data.whole_lengths).all()
+    ):
+        return extend_vocabulary(data, model)
+    corpus = aligned_corpus(data, model)
     if settings is None or settings.tokenizer == NOT_STORED or corpus.origin.texts is None:
         return extend_vocabulary(to_corpus(data), model) if corpus.origin.texts is None else corpus
     try:

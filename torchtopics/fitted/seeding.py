@@ -37,4 +37,6 @@ class Seeding(NamedTuple):
         if self.found:
             return " ".join([f"{self.name}:"] * bool(self.name) + sentences)
         subject = self.name or ", ".join(self.frequencies)
-        return " ".join([f'The corpus has no topic "{subject}".', *sentences, "It is about something else."])
+        return " ".join(
+            [f'The training corpus has no topic "{subject}".', *sentences, "It is about something else."]
+        )

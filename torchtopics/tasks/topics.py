@@ -114,7 +114,8 @@ class TopicQuality(Task):
         )
         if model.reads_embeddings and others.embeddings is None:
             others = self._without_held_out(corpus.with_embeddings(model.features_of(corpus)))
-        return model.stand_in().fit(others)
+        with warnings.catch_warnings(action="ignore"):  # the model's own fit gave those that matter
+            return model.stand_in().fit(others)
 
     def _trial(self, model: TopicModel, corpus: Corpus, may_fit: bool = True) -> _Trial | None:
         """``corpus`` is the task's, over the model's words."""

@@ -237,6 +237,8 @@ class TrainingRun:
             f"Trained in {seconds:,.1f} s with backend={model.backend_} on {runtime.device}"
             f"{' (no GPU was found)' if no_gpu else ''}, and saved {folder / MODEL}"
         )
+        for outcome in (each for each in model.seeding_ if each.found):  # the fit warned of the others
+            logger.info(outcome)
         self._set(distributed=distributed)
         self.task.prepare(model)
         self._set(distributed=False)

@@ -1,6 +1,5 @@
 """A codebook on one corpus: the seeds that training takes, and whether the fitted topics bear them out."""
 
-import logging
 import warnings
 from dataclasses import replace
 from functools import cached_property
@@ -23,8 +22,6 @@ from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.seeds import NO_SEEDS, Seeds
 from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.models.shared.codebook import Code
-
-logger = logging.getLogger(__name__)
 
 _KEY_WORDS = 20  # of a topic's examples, by which its first documents are found
 # All of a topic's examples weigh as much as so many seed words. A short text's few words need more.
@@ -180,7 +177,6 @@ class Steering:
         seeding = [self._outcome(topic, summary, leads) for topic in range(len(self.codes))]
         for each in seeding:
             if each.found:
-                logger.info(each)
                 names[each.topic] = names[each.topic] or each.name
             else:
                 warnings.warn(str(each), stacklevel=6)
