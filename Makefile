@@ -10,7 +10,7 @@ TRITON ?= triton==3.6.*
 # The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run reference test test-slow test-lowest test-triton lint study bench bench-kernels bench-targets bench-defaults bench-stability bench-pipeline bench-scale bench-covariates bench-embeddings bench-retrieval test-gpu bench-gpu
+.PHONY: run reference test test-slow test-lowest test-triton lint study bench bench-quick bench-kernels bench-targets bench-defaults bench-stability bench-codebook bench-pipeline bench-scale bench-covariates bench-embeddings bench-retrieval test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
@@ -51,6 +51,9 @@ study: $(VENV)/.launchers
 bench: $(VENV)/.bench
 	$(BIN)/python -m bench.speed_report
 
+bench-quick: $(VENV)/.installed
+	$(BIN)/python -m bench.quick
+
 bench-kernels: $(VENV)/.bench
 	$(BIN)/python -m bench.kernels
 
@@ -63,6 +66,9 @@ bench-defaults: $(VENV)/.installed
 bench-stability: $(VENV)/.bench $(VENV)/.embeddings
 	$(BIN)/python -m bench.stability
 	$(BIN)/python -m bench.taxonomy
+
+bench-codebook: $(VENV)/.bench $(VENV)/.embeddings
+	$(BIN)/python -m bench.codebook
 
 bench-pipeline: $(VENV)/.installed
 	$(BIN)/python -m bench.pipeline

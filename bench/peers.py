@@ -22,7 +22,7 @@ from bench.quality import ALPHA, BETA, log_joint, split
 ENSEMBLE = 8  # fits in a peer's ensemble
 
 
-def _token_lists(counts):
+def token_lists(counts):
     names = np.array([f"w{word}" for word in range(counts.shape[1])], object)
     for start, end in zip(counts.indptr[:-1], counts.indptr[1:], strict=True):
         yield names[np.repeat(counts.indices[start:end], counts.data[start:end])].tolist()
@@ -69,7 +69,7 @@ def tomotopy(corpus, n_topics, sweeps=200, learn=False, seed=1):
     model = tomotopy.LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=seed)
     if not learn:
         model.optim_interval = 0
-    for tokens in _token_lists(train):
+    for tokens in token_lists(train):
         model.add_doc(tokens)
     model.train(0)
     curve, seconds, step = [], 0.0, min(sweeps, 10)
@@ -97,7 +97,7 @@ def tomotopy(corpus, n_topics, sweeps=200, learn=False, seed=1):
 def _topica_model(train, n_topics, seed=1, **options):
     import topica
 
-    documents = topica.Corpus.from_documents(list(_token_lists(train)))
+    documents = topica.Corpus.from_documents(list(token_lists(train)))
     priors = {"alpha_sum": ALPHA * n_topics, "beta": BETA, "optimize_interval": 0}
     return topica.LDA(n_topics, seed=seed, num_threads=THREADS, **priors, **options), documents
 
@@ -177,7 +177,7 @@ def mallet(corpus, n_topics, sweeps=200, seed=1):
         f"{home}/class:{home}/lib/*",
     ]
     with (folder / "docs.txt").open("w") as out:
-        out.writelines(f"{doc}\tx\t{' '.join(tokens)}\n" for doc, tokens in enumerate(_token_lists(train)))
+        out.writelines(f"{doc}\tx\t{' '.join(tokens)}\n" for doc, tokens in enumerate(token_lists(train)))
     load = (
         "cc.mallet.classify.tui.Csv2Vectors --input docs.txt --output docs.bin --keep-sequence "
         "--token-regex \\S+"

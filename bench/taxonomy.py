@@ -47,7 +47,7 @@ def _short_texts(name):
     return Corpus.from_texts([texts[row] for row in rows], labels=[labels[row] for row in rows])
 
 
-def _corpus(name):
+def real_corpus(name):
     if name == "speeches":
         return read_corpus(data_folder(None) / "sotu" / "passages.csv.gz")
     if name == "posts":
@@ -78,7 +78,7 @@ def _nmi(labels, model):
 
 def count(model, name):
     """``name`` is a corpus, or a number of topics to plant. The first seed's fit is timed."""
-    corpus = _planted(name, model == "EmbeddingTopics") if isinstance(name, int) else _corpus(name)
+    corpus = _planted(name, model == "EmbeddingTopics") if isinstance(name, int) else real_corpus(name)
     _timed(model, corpus[:200], "auto", 0)  # which compiles the kernels
     first, seconds = _timed(model, corpus, "auto", SEEDS[0])
     brief = {} if name in SHORT else {"max_iter": 1}
@@ -103,7 +103,7 @@ def _subjects(corpus):
 
 
 def themes():
-    corpus = _corpus("20newsgroups")
+    corpus = real_corpus("20newsgroups")
     subjects, fits = _subjects(corpus), {"themes": [], "direct": []}
     for seed in SEEDS[:3]:
         fits["themes"].append(_nmi(subjects, _timed("LDA", corpus, 60, seed)[0].themes(6)))
@@ -116,7 +116,7 @@ def reduced_by_bertopic():
     import bertopic as _  # noqa: F401 (if it is missing, nothing is encoded)
     from sentence_transformers import SentenceTransformer
 
-    corpus = _corpus("20newsgroups")
+    corpus = real_corpus("20newsgroups")
     corpus.embeddings = SentenceTransformer(USUAL_ENCODER, device="cpu").encode(list(corpus.origin.texts))
     return {"nmi": normalized_mutual_info_score(_subjects(corpus), bertopic(corpus, 6, 0)[0])}
 
