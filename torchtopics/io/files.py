@@ -222,11 +222,21 @@ def _is_hidden(name: str) -> bool:
     )
 
 
+def _in_zip(content: IO[bytes]) -> list[File]:
+    archive = zipfile.ZipFile(content)
+    members = {each.filename.removeprefix("./"): each for each in archive.infolist() if not each.is_dir()}
+    return [File(name, partial(archive.open, each), each.file_size) for name, each in members.items()]
+
+
+def _in_tar(content: IO[bytes]) -> list[File]:
+    """A member is opened by its entry, since finding it by name would go through all the others."""
+    archive: Any = tarfile.TarFile(fileobj=content)
+    members = {each.name.removeprefix("./"): each for each in archive if each.isfile() or each.islnk()}
+    return [File(name, partial(archive.extractfile, each), each.size) for name, each in members.items()]
+
+
 def files_in(path: Path) -> list[File]:
     """The files of a folder, a zip or a tar archive, sorted by name; any other file alone."""
-    from fsspec.implementations.tar import TarFileSystem
-    from fsspec.implementations.zip import ZipFileSystem
-
     if not path.exists():
         raise InputError(f"There is no file or folder at {path}.")
     name = path.name.lower()
@@ -237,11 +247,7 @@ def files_in(path: Path) -> list[File]:
             ]
         elif name.endswith((".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")):
             content = io.BytesIO(File.at(path, name.replace(".tgz", ".gz")).read())
-            archive = (ZipFileSystem if name.endswith(".zip") else TarFileSystem)(content)
-            files = [
-                File(inner.removeprefix("./"), partial(archive.open, inner), about["size"])
-                for inner, about in archive.find("", detail=True).items()
-            ]
+            files = _in_zip(content) if name.endswith(".zip") else _in_tar(content)
         else:
             return [File.at(path)]
     files = sorted((file for file in files if not _is_hidden(file.name)), key=lambda file: file.name)
