@@ -3,8 +3,10 @@
 Whatever needs torch is imported once the keys are known to be right.
 """
 
+import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice, product
 from pathlib import Path
 
@@ -45,9 +47,24 @@ def _with_implied_dataset(arguments: list[str]) -> list[str]:
     return [*arguments[:place], *["dataset=file"] * is_implied, *arguments[place:]]
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Torch and the rest make half a million lasting objects, which the collector would search many times."""
+    if "torch" in sys.modules:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _run_one(config: DictConfig, overrides: list[str]) -> None:
-    from torchtopics.experiment.config.settings import validate
-    from torchtopics.experiment.jobs import dispatch
+    with _importing():
+        from torchtopics.experiment.config.settings import validate
+        from torchtopics.experiment.jobs import dispatch
 
     dispatch.run(validate(config), overrides)
 

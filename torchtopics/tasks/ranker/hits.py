@@ -65,11 +65,11 @@ def _places_by_counting(scores: Tensor, relevant: Tensor) -> Tensor:
     """A document's place is one more than the number that score higher, or as high and come earlier."""
     _, n_settings, n_docs = scores.shape
     own = scores.gather(2, relevant.clamp(min=0)[:, None].expand(-1, n_settings, -1))
-    just_below = own.nextafter(own.new_full((), -torch.inf))
-    is_earlier = torch.arange(n_docs, device=scores.device) < relevant[..., None]
+    step_down = own.nextafter(own.new_full((), -torch.inf)) - own  # so that an equal score counts as higher
+    is_earlier = (torch.arange(n_docs, device=scores.device) < relevant[..., None]).to(scores)
     places, flags = torch.ones_like(own), torch.empty_like(scores)
     for slot in range(relevant.shape[1]):
-        torch.where(is_earlier[:, None, slot], just_below[..., slot, None], own[..., slot, None], out=flags)
+        torch.mul(step_down[..., slot, None], is_earlier[:, None, slot], out=flags).add_(own[..., slot, None])
         places[..., slot] += torch.gt(scores, flags, out=flags).sum(2)
     return places.masked_fill_((relevant < 0)[:, None] | (own == -torch.inf), torch.inf)
 
