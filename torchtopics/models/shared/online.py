@@ -32,6 +32,7 @@ from torchtopics.training.loop import Training
 logger = logging.getLogger(__name__)
 
 _ITERATIONS = 2
+_WORTH_THREADS = 2**20  # entries times topics; a smaller batch takes longer to hand round than to fit
 # Early batches were assigned by poor topics. So a topic's size grows by only this share of the tokens
 # that it gets, and its counts are scaled to that. A topic that a batch does not use forgets nothing.
 _GROWTH = 0.25
@@ -161,9 +162,10 @@ class OnlineModel(TopicModel):
 
         start = Start(result.seed, n_chains, n_topics, topics=topics, earlier_counts=earlier.swapaxes(1, 2))
         recipe = replace(self._batch_recipe(batch, result.fitted), keep_documents=self.keep_documents)
-        learned = Training(recipe, batch.corpus, start, self.runtime()).run(
-            _ITERATIONS, 0, lambda step: False
-        )
+        runtime = self.runtime()
+        if batch.corpus.counts.nnz * n_chains * n_topics < _WORTH_THREADS:
+            runtime = replace(runtime, n_threads=1)
+        learned = Training(recipe, batch.corpus, start, runtime).run(_ITERATIONS, 0, lambda step: False)
 
         grown = self._counts_of_batch(learned.fitted, sizes)[..., :-1]
         gained = np.maximum(grown.sum(axis=2) - own.sum(axis=2), 0)
