@@ -24,6 +24,7 @@ _SIGN = re.compile(
     r"|@|https?:|www\.|©|copyright|unsubscribe|confidential|disclaimer|\d{3}[ -]\d{4}"
 )
 _SPACES, _IGNORED, _CHECK_BITS = re.compile(r"[^\S\n]+"), b" \t\r\v\f\x1c\x1d\x1e\x1f>|", 16
+_ASCII = bytes(range(128))
 _QUOTED = ">", "|>"
 # A line may be longer than what it accompanies if it is in so many texts, and this share of them.
 _MANY_TEXTS, _MANY = 20, 0.02
@@ -48,8 +49,11 @@ class _Place(NamedTuple):
 
 def _plain_lines(text: str) -> list[bytes]:
     """Without case, white space or the marks of quotation."""
-    folded = text.lower() if text.isascii() else _SPACES.sub("", text).casefold()
-    return folded.encode(errors="replace").translate(None, _IGNORED).split(b"\n")
+    data = text.encode(errors="replace")
+    others = data.translate(None, _ASCII).decode()
+    if others != "".join(others.split()).casefold():  # seldom, and ten times as slow
+        data = _SPACES.sub("", text).casefold().encode(errors="replace")
+    return data.lower().translate(None, _IGNORED).split(b"\n")
 
 
 def _hash(line: str) -> int:
