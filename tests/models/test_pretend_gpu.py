@@ -40,6 +40,8 @@ CASES = {
     "movMF": (movmf.MixtureEM, MovMF(2, max_iter=3)),
 }
 RUNS = [(name, "torch") for name in CASES] + [(name, "triton") for name in ("Gibbs", "CVB0", "Vote", "PLSA")]
+PLACED = [(*run, streamed) for run in RUNS for streamed in (False, True)]
+PLACED.remove(("Vote", "triton", True))  # slow in the interpreter, and a vote's members are never streamed
 
 
 @pytest.fixture
@@ -68,8 +70,7 @@ def test_the_census_keeps_to_its_device(kind, gpu):
 
 
 @pytest.mark.filterwarnings("ignore:The topics have merged", "ignore:These documents have no metadata")
-@pytest.mark.parametrize("streamed", [False, True], ids=["resident", "streamed"])
-@pytest.mark.parametrize(("name", "backend"), RUNS)
+@pytest.mark.parametrize(("name", "backend", "streamed"), PLACED)
 def test_a_fit_keeps_to_its_device_and_does_not_wait(name, backend, streamed, gpu, monkeypatch, tmp_path):
     (algorithm, model), waits, lay_out = CASES[name], [], Layout.shard
     step = algorithm.step
