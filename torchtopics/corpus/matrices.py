@@ -74,6 +74,13 @@ def row_blocks(matrix: sp.csr_matrix, size: int = 2**22, max_rows: int = 2**62) 
     return (rows(matrix, *bounds) for bounds in row_ranges(matrix.indptr, size, max_rows))
 
 
+def document_frequencies(matrix: sp.csr_matrix) -> np.ndarray:
+    """The number of documents that hold each word."""
+    return np.asarray(
+        sum(np.bincount(part.indices, minlength=matrix.shape[1]) for part in row_blocks(matrix))
+    )
+
+
 def take_rows(matrix: sp.csr_matrix, chosen: np.ndarray, folder: Path | None) -> sp.csr_matrix:
     """``matrix[chosen]``; with a folder, copied a block at a time into files there."""
     if folder is None:

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from torchtopics import checks
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks
+from torchtopics.corpus.matrices import document_frequencies, row_blocks
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.model import FittedModel
@@ -55,10 +55,9 @@ def _of_words(model: FittedModel, corpus: Corpus, rng: np.random.Generator) -> R
         values, n_unknown = rng.binomial(whole.data, kept[owners]).astype("f4"), rng.binomial(n_unknown, kept)
     is_known = values > 0
     if corpus.origin.pruning:
-        frequency = sum(
-            np.bincount(each.indices, minlength=whole.shape[1]) for each in row_blocks(corpus.counts)
+        is_known &= document_frequencies(corpus.counts)[whole.indices] > corpus.origin.pruning.fewest(
+            len(corpus)
         )
-        is_known &= np.asarray(frequency)[whole.indices] > corpus.origin.pruning.fewest(len(corpus))
     n_unknown = n_unknown + np.bincount(owners, values * ~is_known, len(rows))
     ends = np.cumsum(np.bincount(owners[is_known], minlength=len(rows)))
     counts = sp.csr_matrix((values[is_known], whole.indices[is_known], np.append(0, ends)), whole.shape)

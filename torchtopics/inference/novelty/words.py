@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.matrices import document_frequencies
 from torchtopics.inference.folding import folder
 from torchtopics.inference.lda import cvb0
 from torchtopics.inference.lda.settings import Settings
@@ -107,7 +108,7 @@ class WordSearch:
         Returns the word counts of each cluster's documents. A document is left out of its own cluster.
         """
         n_old, n_all = len(self._old), len(self._old) + len(candidates)
-        idf = np.log((counts.shape[0] + 2) / (np.bincount(counts.indices, minlength=counts.shape[1]) + 1))
+        idf = np.log((counts.shape[0] + 2) / (document_frequencies(counts) + 1))
         rows, owners = (
             normalize(sp.csr_matrix(counts.log1p().multiply(idf))),
             self._largest(counts, candidates),

@@ -9,6 +9,7 @@ import numpy as np
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import with_columns
+from torchtopics.corpus.matrices import document_frequencies
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.changes import Extension
 from torchtopics.fitted.fit import Arrays, Fit
@@ -55,7 +56,7 @@ def new_word_topics(
 
 def _over_needed_words(corpus: Corpus, n_known: int, counts: np.ndarray) -> tuple[Corpus, np.ndarray]:
     """The corpus and the new topics' counts, over the model's words and those that the new topics use."""
-    frequency = np.bincount(corpus.counts.indices, minlength=corpus.shape[1])
+    frequency = document_frequencies(corpus.counts)
     is_kept = (frequency >= _FEWEST_DOCUMENTS) & (counts.sum(axis=0) >= _LEAST_COUNT)
     is_kept[:n_known] = True
     words = corpus.vocabulary and [

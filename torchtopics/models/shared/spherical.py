@@ -12,7 +12,7 @@ from torch import Tensor
 
 from torchtopics import checks
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks
+from torchtopics.corpus.matrices import document_frequencies
 from torchtopics.errors import InputError
 from torchtopics.fitted import blocks
 from torchtopics.fitted.applied import Applied
@@ -39,7 +39,7 @@ def word_weights(counts: sp.csr_matrix, weighting: str | None) -> np.ndarray:
     """scikit-learn's smoothed idf, or ones."""
     weights = np.ones(counts.shape[1])
     if weighting == "tfidf":
-        frequency = sum(np.bincount(block.indices, minlength=len(weights)) for block in row_blocks(counts))
+        frequency = document_frequencies(counts)
         weights += np.log((1 + counts.shape[0]) / (1 + frequency))
     return weights
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 from torchtopics.analysis.typical import DocumentSummary
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode
-from torchtopics.corpus.matrices import row_blocks, rows
+from torchtopics.corpus.matrices import document_frequencies, row_blocks, rows
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.fit import Fit
@@ -72,8 +72,7 @@ class Steering:
 
     @cached_property
     def _idf(self) -> np.ndarray:
-        n_words, blocks = self._corpus.shape[1], row_blocks(self._corpus.counts)
-        frequency = sum(np.bincount(block.indices, minlength=n_words) for block in blocks)
+        frequency = document_frequencies(self._corpus.counts)
         return np.asarray(np.log((2 + len(self._corpus)) / (1 + frequency)))
 
     def _tfidf(self, counts: sp.csr_matrix) -> sp.csr_matrix:

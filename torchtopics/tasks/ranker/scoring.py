@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks, rows
+from torchtopics.corpus.matrices import document_frequencies, rows
 from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.ops.em.reference import sparse_product
 from torchtopics.tasks.ranker.hits import Hits, best
@@ -91,10 +91,7 @@ class Scorer:
 
     @cached_property
     def idf(self) -> np.ndarray:
-        n_words = self.corpus.shape[1]
-        n_with = sum(
-            np.bincount(block.indices, minlength=n_words) for block in row_blocks(self.corpus.counts)
-        )
+        n_with = document_frequencies(self.corpus.counts)
         return np.asarray(np.log1p((len(self.corpus) - n_with + 0.5) / (n_with + 0.5)))
 
     def _tensor(self, values: np.ndarray) -> Tensor:
