@@ -181,6 +181,17 @@ class CVB0:
         )
 
 
+def in_one_batch(corpus: Corpus, ops: Ops, settings: Settings, start: Start, n_passes: int) -> Frozen:
+    """The words' counts after so many passes over a corpus that every rank has whole."""
+    batch, usable = Entries.from_matrix(corpus.counts).to(ops.device), np.flatnonzero(corpus.lengths)
+    docs = Shard([batch], corpus.counts, 0, usable, ops.device, total=lambda tensor: tensor)
+    algorithm = CVB0(docs, ops, settings, start, corpus, n_passes)
+    state = algorithm.init()
+    for iteration in range(1, n_passes + 1):
+        state, _ = algorithm.step(state, iteration)
+    return algorithm.frozen(state)
+
+
 def recipe(corpus: Corpus, settings: Settings, n_passes: int = _LEARN_FROM) -> Recipe:
     """``n_passes`` is the most that will be made. It matters only with covariates."""
     prior = settings.prior

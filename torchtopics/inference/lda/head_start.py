@@ -14,10 +14,8 @@ from torchtopics.inference.lda import cvb0
 from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.prior import DocumentPrior
-from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries
 
 _MOST_PASSES, _SWEEPS_A_PASS = 20, 5
 _PASSES_AFTER_VOTE = 4  # which place the rare words
@@ -48,8 +46,6 @@ def first_topics(
 ) -> None:
     """Fill ``out`` (C, V, W) with Φ, for the priors in ``settings``."""
     sample = _sample(corpus, start)
-    batch, usable = Entries.from_matrix(sample.counts).to(ops.device), np.flatnonzero(sample.lengths)
-    docs = Shard([batch], sample.counts, 0, usable, ops.device, total=lambda tensor: tensor)
     alpha = np.maximum(settings.prior.first.mean(axis=1), _SMALLEST_ALPHA)
     settings = replace(
         settings,
@@ -58,9 +54,6 @@ def first_topics(
         learn_beta=False,
     )
     start = replace(start, seeds=start.seeds.for_sample(sample.lengths.sum() / corpus.lengths.sum()))
-    algorithm = cvb0.CVB0(docs, ops, settings, start, sample, passes)
-    state = algorithm.init()
-    for iteration in range(1, passes + 1):
-        state, _ = algorithm.step(state, iteration)
+    words = cvb0.in_one_batch(sample, ops, settings, start, passes)
     ops.forget()
-    out.copy_(state.word_topic).add_(settings.beta).mul_(algorithm.frozen(state).scale[:, None])
+    out.copy_(words.counts).add_(settings.beta).mul_(words.scale[:, None])

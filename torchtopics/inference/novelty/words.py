@@ -15,10 +15,8 @@ from torchtopics.inference.lda import cvb0
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.novelty.candidates import best_cover, membership, merged_while_alike
 from torchtopics.inference.prior import DocumentPrior
-from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries
 
 N_CANDIDATES = 6  # in each half
 _MOST_CENTRES, _NEIGHBOURS, _SHORT = 300, 15, 20  # documents, documents, and words
@@ -49,18 +47,11 @@ class WordSearch:
         earlier = np.vstack([self._old, np.zeros_like(candidates)], dtype=np.float32)
         topics = _shares(np.vstack([self._old + self._beta, candidates]))
         start = Start(0, 1, len(topics), topics=topics[None], earlier_counts=earlier.T[None])
-        batch = Entries.from_matrix(corpus.counts).to(ops.device)
-        docs = Shard(
-            [batch], corpus.counts, 0, np.arange(len(corpus)), ops.device, total=lambda tensor: tensor
-        )
         settings = Settings(
             DocumentPrior.shared(self._priors(len(candidates))[None], len(corpus)), self._beta
         )
-        algorithm = cvb0.CVB0(docs, ops, settings, start, corpus, n_passes)
-        state = algorithm.init()
-        for iteration in range(1, n_passes + 1):
-            state, _ = algorithm.step(state, iteration)
-        return np.ascontiguousarray(state.word_topic[0, :, n_old : len(topics)].T.cpu().numpy())
+        words = cvb0.in_one_batch(corpus, ops, settings, start, n_passes)
+        return np.ascontiguousarray(words.counts[0, :, n_old : len(topics)].T.cpu().numpy())
 
     def _largest(self, counts: sp.csr_matrix, candidates: np.ndarray) -> np.ndarray:
         """Each document's largest topic. The candidates are numbered after the old topics."""
