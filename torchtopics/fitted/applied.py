@@ -103,7 +103,7 @@ class Applied:
         corpus = self.corpus.with_embeddings(self.features) if self.model.reads_embeddings else self.corpus
         if merge is None:
             return self.model.draw_proportions(corpus, differences, seed, use)
-        places = {old: new for new, group in enumerate(merge.groups) for old in group}
+        places = merge.places
         renumbered = np.array([places.get(old, -1) for old in range(merge.n_unmerged)])
 
         def use_merged(draw: Draw) -> None:

@@ -42,6 +42,11 @@ class Merge(NamedTuple):
         return int(self.arrays["components_"].shape[1])
 
     @property
+    def places(self) -> dict[int, int]:
+        """The new number of each topic that was not dropped."""
+        return {old: new for new, group in enumerate(self.groups) for old in group}
+
+    @property
     def n_dropped(self) -> int:
         return self.n_unmerged - sum(map(len, self.groups))
 

@@ -108,7 +108,7 @@ class FittedModel(BaseEstimator):
     def seeding_(self) -> list[Seeding]:
         if (merge := self.fit_.merge) is None:
             return list(self.fit_.seeding)
-        places = {old: new for new, group in enumerate(merge.groups) for old in group}
+        places = merge.places
         return [each._replace(topic=places[each.topic]) for each in self.fit_.seeding if each.topic in places]
 
     @property

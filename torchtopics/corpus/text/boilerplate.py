@@ -12,6 +12,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from torchtopics.corpus.text.junk import HEADER_LINE
+from torchtopics.corpus.text.tokenizer import beyond_ascii
 
 _FEWEST_TEXTS = 5  # different ones, that share a line
 _FEWEST_OWN_WORDS = 4  # in a text that has something to say besides
@@ -24,7 +25,6 @@ _SIGN = re.compile(
     r"|@|https?:|www\.|©|copyright|unsubscribe|confidential|disclaimer|\d{3}[ -]\d{4}"
 )
 _SPACES, _IGNORED, _CHECK_BITS = re.compile(r"[^\S\n]+"), b" \t\r\v\f\x1c\x1d\x1e\x1f>|", 16
-_ASCII = bytes(range(128))
 _QUOTED = ">", "|>"
 # A line may be longer than what it accompanies if it is in so many texts, and this share of them.
 _MANY_TEXTS, _MANY = 20, 0.02
@@ -50,7 +50,7 @@ class _Place(NamedTuple):
 def _plain_lines(text: str) -> list[bytes]:
     """Without case, white space or the marks of quotation."""
     data = text.encode(errors="replace")
-    others = data.translate(None, _ASCII).decode()
+    others = beyond_ascii(data)
     if others != "".join(others.split()).casefold():  # seldom, and ten times as slow
         data = _SPACES.sub("", text).casefold().encode(errors="replace")
     return data.lower().translate(None, _IGNORED).split(b"\n")

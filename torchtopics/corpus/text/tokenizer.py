@@ -56,10 +56,15 @@ def _on_its_own(character: str) -> str | None:
     return "".join(each if kind in "LN" else " " for each, kind in zip(folded, kinds[1:], strict=True))
 
 
+def beyond_ascii(data: bytes) -> str:
+    """The other characters of a text in UTF-8."""
+    return data.translate(None, _ASCII).decode()
+
+
 def _split_simply(text: str) -> list[str] | None:
     """Several times as fast as a pattern, for a text whose characters can each be folded on its own."""
     data = text.encode(errors="replace")
-    others = {each: _on_its_own(each) for each in set(data.translate(None, _ASCII).decode())}
+    others = {each: _on_its_own(each) for each in set(beyond_ascii(data))}
     if None in others.values():
         return None
     text = data.translate(_ASCII_WORD_BYTES).decode()

@@ -134,17 +134,17 @@ class Steering:
         read = self._read(code.texts)
         return bool(2 * read.lengths.sum() > read.whole_lengths.sum())
 
+    @cached_property
+    def _known_profiles(self) -> sp.csr_matrix:
+        return sp.vstack([sp.csr_matrix(self._profile(code) * self._is_known(code)) for code in self.codes])
+
     def _likeness(self, docs: slice) -> np.ndarray:
         """(D, S): how like each code's examples these documents are. It is positive if they are at all."""
         if self._examples and self._corpus.embeddings is not None:
             vectors = centred(self._corpus.embeddings[docs], self._examples.mean)
             return np.asarray(vectors @ normalize(self._directions).T - _UNLIKE)
-        profiles = sp.vstack(
-            [sp.csr_matrix(self._profile(code) * self._is_known(code)) for code in self.codes]
-        )
-        return np.asarray(
-            (self._tfidf(rows(self._corpus.counts, docs.start, docs.stop)) @ profiles.T).toarray()
-        )
+        block = self._tfidf(rows(self._corpus.counts, docs.start, docs.stop))
+        return np.asarray((block @ self._known_profiles.T).toarray())
 
     def _lead_of_nearest(self, applied: Applied) -> np.ndarray:
         """(n, S): whether each topic is the largest of the documents most like its examples, in order."""

@@ -61,27 +61,22 @@ def as_run(rankings: Mapping[str, Hits], ids: Sequence[str]) -> Run:
     }
 
 
-def _places_by_counting(scores: Tensor, relevant: Tensor) -> Tensor:
+def _places_by_counting(scores: Tensor, docs: Tensor) -> Tensor:
     """A document's place is one more than the number that score higher, or as high and come earlier."""
-    _, n_settings, n_docs = scores.shape
-    own = scores.gather(2, relevant.clamp(min=0)[:, None].expand(-1, n_settings, -1))
+    own = scores.gather(2, docs)
     step_down = own.nextafter(own.new_full((), -torch.inf)) - own  # so that an equal score counts as higher
-    is_earlier = (torch.arange(n_docs, device=scores.device) < relevant[..., None]).to(scores)
+    is_earlier = (torch.arange(scores.shape[2], device=scores.device) < docs[:, 0, :, None]).to(scores)
     places, flags = torch.ones_like(own), torch.empty_like(scores)
-    for slot in range(relevant.shape[1]):
+    for slot in range(docs.shape[2]):
         torch.mul(step_down[..., slot, None], is_earlier[:, None, slot], out=flags).add_(own[..., slot, None])
         places[..., slot] += torch.gt(scores, flags, out=flags).sum(2)
-    return places.masked_fill_((relevant < 0)[:, None] | (own == -torch.inf), torch.inf)
+    return places
 
 
-def _places_by_sorting(scores: Tensor, relevant: Tensor) -> Tensor:
+def _places_by_sorting(scores: Tensor, docs: Tensor) -> Tensor:
     ranked = torch.from_numpy(rank(scores)).to(scores.device)
     numbers = torch.arange(1, ranked.shape[2] + 1, device=scores.device).to(scores).expand_as(ranked)
-    places = torch.full_like(scores, torch.inf).scatter_(2, ranked, numbers)
-    own = places.masked_fill_(scores == -torch.inf, torch.inf).gather(
-        2, relevant.clamp(min=0)[:, None].expand(-1, scores.shape[1], -1)
-    )
-    return own.masked_fill_((relevant < 0)[:, None], torch.inf)
+    return torch.full_like(scores, torch.inf).scatter_(2, ranked, numbers).gather(2, docs)
 
 
 def precision_sums(scores: Tensor, relevant: Sequence[Sequence[int]]) -> Tensor:
@@ -91,8 +86,10 @@ def precision_sums(scores: Tensor, relevant: Sequence[Sequence[int]]) -> Tensor:
     """
     width = max(*map(len, relevant), 1)
     padded = torch.tensor([[*docs, *[-1] * (width - len(docs))] for docs in relevant], device=scores.device)
-    places = (_places_by_counting if width <= _MOST_COUNTED else _places_by_sorting)(scores, padded)
-    places = places.masked_fill_(places > DEPTH, torch.inf).sort(2).values.double()
+    docs = padded.clamp(min=0)[:, None].expand(-1, scores.shape[1], -1)
+    places = (_places_by_counting if width <= _MOST_COUNTED else _places_by_sorting)(scores, docs)
+    is_missed = (padded < 0)[:, None] | (scores.gather(2, docs) == -torch.inf) | (places > DEPTH)
+    places = places.masked_fill_(is_missed, torch.inf).sort(2).values.double()
     return (torch.arange(1, width + 1, device=scores.device) / places).sum(2)
 
 
