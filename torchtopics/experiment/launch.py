@@ -49,7 +49,7 @@ def _with_implied_dataset(arguments: list[str]) -> list[str]:
 
 @contextmanager
 def _importing() -> Iterator[None]:
-    """Torch and the rest make half a million lasting objects, which the collector would search many times."""
+    """Torch and the rest make many lasting objects, which the collector would search again and again."""
     if "torch" in sys.modules:
         yield
         return

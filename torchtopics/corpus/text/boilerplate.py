@@ -51,7 +51,7 @@ def _plain_lines(text: str) -> list[bytes]:
     """Without case, white space or the marks of quotation."""
     data = text.encode(errors="replace")
     others = beyond_ascii(data)
-    if others != "".join(others.split()).casefold():  # seldom, and ten times as slow
+    if others != "".join(others.split()).casefold():  # seldom, and slower
         data = _SPACES.sub("", text).casefold().encode(errors="replace")
     return data.lower().translate(None, _IGNORED).split(b"\n")
 

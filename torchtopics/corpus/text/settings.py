@@ -33,7 +33,7 @@ _ALL_AS_STOPS = str.maketrans(_ASCII_MARKS, "." * len(_ASCII_MARKS))
 
 
 def _with_clause_ends(text: str, text_rules: int) -> str:
-    if text_rules > 2 and text.isascii():  # the same, in a third of the time
+    if text_rules > 2 and text.isascii():  # the same, sooner
         return _BLANK_LINE.sub(".", text).translate(_ALL_AS_STOPS).replace(".", f" {CLAUSE_END} ")
     return (_CLAUSE_ENDS if text_rules > 2 else _FIRST_CLAUSE_ENDS).sub(f" {CLAUSE_END} ", text)
 

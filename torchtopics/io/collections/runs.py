@@ -29,10 +29,7 @@ def write_run(path: str | os.PathLike[str], run: Run, name: str = "torchtopics")
     depth = max(map(len, run.values()), default=0)
     forms = [f"%s {place} %.9g {name.replace('%', '%%')}\n" for place in range(1, depth + 1)]
     with replacing(Path(path).expanduser()) as temporary, temporary.open("w", encoding="utf-8") as out:
-        for (
-            query,
-            scores,
-        ) in run.items():  # one formatting for a query takes a third of the time of one a line
+        for query, scores in run.items():  # one formatting for a query is quicker than one for each line
             cells: list[str | float] = [0.0] * (2 * len(scores))
             cells[::2], cells[1::2] = map(words.__getitem__, scores), scores.values()
             start = f"{_one_word(query)} Q0 ".replace("%", "%%")
