@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from tests.support import TEXTS, planted
-from torchtopics import LDA, PLSA, Checkpoint, Corpus, EmbeddingTopics, InputError, analysis, load
+from torchtopics import LDA, PLSA, SAM, Checkpoint, Corpus, EmbeddingTopics, InputError, analysis, load
 
 TRUTH = planted(600, 200, 6, 40, 0.03)
 LABELS = TRUTH.corpus.labels
@@ -126,3 +126,10 @@ def test_in_a_warm_start_seeds_go_to_the_topics_of_their_names():
     assert model.topic_names_[:2] == list(EXAMPLES) and (model.predict(EMBEDDED) == before).mean() > 0.98
     with pytest.raises(InputError, match="'Subject 1' is topic 1"):
         model.set_params(seed_texts={"Subject 1": "w1"}).fit(EMBEDDED)
+
+
+def test_a_rare_seed_has_in_sam_the_weight_that_the_texts_give_it():
+    column = CORPUS.vocabulary.index("rare")
+    with pytest.warns(UserWarning, match="no topic"):
+        seeded = SAM(6, seed_words=[["rare"]], random_state=0).fit(CORPUS).components_[0, column]
+    assert seeded < SAM(6, random_state=0).fit(CORPUS).components_[:, column].max() + 0.003

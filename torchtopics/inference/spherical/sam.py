@@ -5,6 +5,7 @@ preconditioned steps, none of which lets the bound fall.
 """
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -39,7 +40,7 @@ from torchtopics.inference.spherical.sphere import (
 from torchtopics.inference.start import Start, seed_hits, starting_pool
 from torchtopics.ops.batch import Entries
 
-_TRIES = 6
+_TRIES, _UNSEEDED_STEPS = 6, 4
 _OVERSHOOT = 0.6  # topics keep drifting one way as the documents follow them, so a longer step pays
 _ROUNDING = 1e-7
 
@@ -260,7 +261,16 @@ class VariationalEM:
             total += expected_cosine(gamma, projections, products, state.model.a)[0].double().sum(1)
         return self.docs.total(total) / len(self.docs.usable)
 
+    def _without_seeds(self, state: State) -> State:
+        """The topics that the documents alone give, with their proportions held."""
+        unseeded = copy(self)
+        unseeded.seed_means = self.seed_means[:0]
+        for _ in range(_UNSEEDED_STEPS):
+            state, _ = unseeded._improve_topics(state, state.model.products)
+        return state
+
     def results(self, state: State) -> Arrays:
+        state = self._without_seeds(state) if len(self.seed_means) else state
         model = state.model
 
         def proportions() -> Iterator[Tensor]:
