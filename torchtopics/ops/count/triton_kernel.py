@@ -9,12 +9,13 @@ from torchtopics.ops.batch import Tokens
 from torchtopics.ops.count import FIXED_POINT, SMALLEST_PRIOR
 from torchtopics.ops.resample.triton_dense import own_documents
 from torchtopics.ops.tiles import flat_block, launch_options, token_tile
+from torchtopics.ops.triton_jit import kernel
 
 _FIXED_POINT, _SMALLEST_PRIOR = tl.constexpr(FIXED_POINT), tl.constexpr(SMALLEST_PRIOR)
 _MOST_COPIES, _COPIES_ROOM = 256, 2**21  # of the sums, so that atomics seldom meet; their elements in all
 
 
-@triton.jit
+@kernel()
 def count_kernel(
     words: tl.tensor,
     z: tl.tensor,
@@ -43,7 +44,7 @@ def count_words(batch: Tokens, z: Tensor, out: Tensor, first: bool) -> None:
         )
 
 
-@triton.jit
+@kernel()
 def terms_kernel(
     docs: tl.tensor,
     indptr: tl.tensor,

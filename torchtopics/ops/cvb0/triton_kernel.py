@@ -11,6 +11,7 @@ from torch import Tensor
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.cvb0 import DEAD_COUNT, DEAD_SHARE, LARGEST_RATIO, TINY, Documents, Frozen, topic_bits
 from torchtopics.ops.tiles import entry_tile
+from torchtopics.ops.triton_jit import kernel
 
 _LARGEST_RATIO, _TINY = tl.constexpr(LARGEST_RATIO), tl.constexpr(TINY)
 _DEAD_COUNT, _DEAD_SHARE = tl.constexpr(DEAD_COUNT), tl.constexpr(DEAD_SHARE)
@@ -31,7 +32,7 @@ def _alive(counts: tl.tensor, least: tl.tensor) -> tl.tensor:
     return tl.where(counts < least, 0.0, counts)
 
 
-@triton.jit
+@kernel("doc_topic", "word_topic", "scale", "priors", "factors", "width")
 def cvb0_documents_kernel(
     indptr: tl.tensor,
     words: tl.tensor,
@@ -113,7 +114,7 @@ def cvb0_documents_kernel(
     tl.store(log_likelihood + item, tl.sum(terms))
 
 
-@triton.jit
+@kernel("factors", "word_topic", "parts", "width")
 def cvb0_words_kernel(
     chunk_indptr: tl.tensor,
     chunk_words: tl.tensor,

@@ -7,6 +7,7 @@ from torch import Tensor
 from torchtopics.ops.random import NEXT_ATTEMPT
 from torchtopics.ops.random.triton_kernel import uniforms
 from torchtopics.ops.tiles import flat_block, launch_options
+from torchtopics.ops.triton_jit import kernel
 
 _NEXT_ATTEMPT = tl.constexpr(NEXT_ATTEMPT)
 
@@ -28,7 +29,7 @@ def _attempt(shape: tl.tensor, u: tl.tensor, v: tl.tensor) -> tuple[tl.tensor, t
     return tl.where(small, log_small, tl.log(shape) + s), tl.where(small, keep_small, keep_large)
 
 
-@triton.jit
+@kernel("counts", "prior", "out", "size", "width")
 def log_gamma_kernel(
     counts: tl.tensor,
     prior: tl.tensor,

@@ -1,17 +1,17 @@
 """EM on the GPU: a program for each document, then one for each chunk of a word, and no atomics."""
 
-import triton
 import triton.language as tl
 from torch import Tensor
 
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.em import FLOOR, DocumentPass
 from torchtopics.ops.tiles import entry_tile
+from torchtopics.ops.triton_jit import kernel
 
 _FLOOR = tl.constexpr(FLOOR)
 
 
-@triton.jit
+@kernel("doc_topic", "word_topic", "priors", "out", "width")
 def documents_kernel(
     indptr: tl.tensor,
     words: tl.tensor,
@@ -63,7 +63,7 @@ def documents_kernel(
     tl.store(log_likelihood + item, tl.sum(terms))
 
 
-@triton.jit
+@kernel("doc_topic", "parts", "width")
 def words_kernel(
     chunk_indptr: tl.tensor,
     by_word: tl.tensor,

@@ -10,6 +10,7 @@ import triton.language as tl
 from torchtopics.ops.random import TOKENS
 from torchtopics.ops.random.triton_kernel import uniforms
 from torchtopics.ops.resample.triton_choose import choose_topic, load_topics
+from torchtopics.ops.triton_jit import kernel
 
 _TOKENS = tl.constexpr(TOKENS)
 
@@ -26,7 +27,7 @@ def own_documents(
     return item % n_chains, doc, start, tl.where(inside, tl.load(indptr + doc + 1) - start, 0).to(tl.int32)
 
 
-@triton.jit
+@kernel()
 def chances_kernel(
     docs: tl.tensor,
     indptr: tl.tensor,
@@ -60,7 +61,7 @@ def _recount(
     return changed
 
 
-@triton.jit
+@kernel("phi", "scale", "scaled_priors", "phi_stride", "width")
 def short_kernel(
     docs: tl.tensor,
     indptr: tl.tensor,
@@ -113,7 +114,7 @@ def short_kernel(
         position += 1
 
 
-@triton.jit
+@kernel("phi", "theta", "width")
 def long_kernel(
     docs: tl.tensor,
     tokens: tl.tensor,

@@ -6,19 +6,19 @@ so every token's topic from the prior is drawn beforehand, all at once. The docu
 registers as they are, one for each token, and only their part of a row of Φ is read.
 """
 
-import triton
 import triton.language as tl
 
 from torchtopics.ops.random import TOKENS
 from torchtopics.ops.random.triton_kernel import uniforms
 from torchtopics.ops.resample.triton_choose import choose
 from torchtopics.ops.resample.triton_dense import own_documents
+from torchtopics.ops.triton_jit import kernel
 
 _TOKENS = tl.constexpr(TOKENS)
 _BELOW_ONE = tl.constexpr(1 - 2.0**-23)
 
 
-@triton.jit
+@kernel()
 def from_prior_kernel(
     docs: tl.tensor,
     indptr: tl.tensor,
@@ -58,7 +58,7 @@ def from_prior_kernel(
         first += LANES
 
 
-@triton.jit
+@kernel()
 def sparse_kernel(
     docs: tl.tensor,
     indptr: tl.tensor,
