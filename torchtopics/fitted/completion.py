@@ -82,7 +82,11 @@ def completion_perplexity(
         given = () if features is None else (features[done : done + seen.shape[0]],)
         done += seen.shape[0]
         doc_topic = torch.from_numpy(np.array(proportions(seen, *given), np.float32))[None]
-        probability = predict(Entries.from_matrix(unseen), doc_topic, word_topic)[0].double().clamp(min=1e-30)
+        probability = (
+            predict(Entries.from_matrix(unseen, index_words=False), doc_topic, word_topic)[0]
+            .double()
+            .clamp(min=1e-30)
+        )
         total = total + float(probability.log().numpy() @ unseen.data)
         n_tokens = n_tokens + float(unseen.data.sum())
     if not n_tokens:

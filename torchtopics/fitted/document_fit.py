@@ -53,7 +53,9 @@ class DocumentFit:
 
     def _log_probability(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
         doc_topic = torch.tensor(proportions, dtype=torch.float32)[None]
-        probability = predict(Entries.from_matrix(counts), doc_topic, self._word_topic)[0].numpy()
+        probability = predict(Entries.from_matrix(counts, index_words=False), doc_topic, self._word_topic)[
+            0
+        ].numpy()
         logs = np.log(np.maximum(probability, 1e-30))
         owners = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
         total, lengths = (

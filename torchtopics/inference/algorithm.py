@@ -14,7 +14,7 @@ from torchtopics.inference.consensus.vote import Voters
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Batch, Entries
+from torchtopics.ops.batch import Batch
 
 
 class Arrays(NamedTuple):
@@ -63,17 +63,13 @@ def table_bytes(n_chains: int, n_topics: int) -> int:
     return 4 * n_chains * (n_topics + 15)
 
 
-def lay_out_entries(ops: Ops, counts: sp.csr_matrix, first_doc: int) -> Batch:
-    return Entries.from_matrix(counts, first_doc)
-
-
 @dataclass(frozen=True)
 class Recipe:
     """An algorithm, before training has decided where its documents go."""
 
     build: Callable[[Shard[Any], Ops, Start], Algorithm]
     footprint: Footprint
-    lay_out: Callable[[Ops, sp.csr_matrix, int], Batch] = lay_out_entries
+    lay_out: Callable[[Ops, sp.csr_matrix, int], Batch] = Ops.entries
     sizes: np.ndarray | None = None  # each document's elements in a batch; by default its non-zero entries
     prior_rows: np.ndarray | None = None  # each document's row of the priors; by default the first
     graphs: bool = False  # whether a step is so many launches that CUDA graphs pay

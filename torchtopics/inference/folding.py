@@ -57,7 +57,7 @@ def folder(
     offset = background_offset(shares, weight, ops.device)
 
     def apply(block: sp.csr_matrix) -> Tensor:
-        batch = Entries.from_matrix(block).to(ops.device)
+        batch = ops.entries(block, index_words=False)
         return fold_in(ops, batch, word_topic, offset, priors, len(topics), N_STEPS)
 
     return apply
@@ -69,8 +69,8 @@ def folder_with_priors(ops: Ops, topics: np.ndarray) -> FeatureFunction:
     no_offset = ops.zeros((topics.shape[1],))
 
     def apply(block: sp.csr_matrix, priors: np.ndarray) -> Tensor:
-        own_rows = torch.arange(len(priors), dtype=torch.int32)
-        batch = replace(Entries.from_matrix(block), prior_rows=own_rows).to(ops.device)
+        own_rows = torch.arange(len(priors), dtype=torch.int32, device=ops.device)
+        batch = replace(ops.entries(block, index_words=False), prior_rows=own_rows)
         table = ops.pad(torch.from_numpy(priors)[None])
         return fold_in(ops, batch, word_topic, no_offset, table, len(topics), N_STEPS)
 

@@ -29,7 +29,6 @@ from torchtopics.models.shared.encoders import USUAL_ENCODER, Encoder, encode_te
 from torchtopics.models.shared.extending import NewTopics, sampled_rows
 from torchtopics.models.shared.steering import Examples, Steering
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries
 
 
 @estimator
@@ -195,7 +194,7 @@ class EmbeddingTopics(EmbeddingModel):
         """By the words alone."""
         state, settings = self._state(ops), self._settings(self.embedding_mean_)
         return lambda block: mixture.log_joint(
-            Entries.from_matrix(block).to(ops.device), 0.0, state, settings
+            ops.entries(block, index_words=False), 0.0, state, settings
         ).softmax(2)
 
     def _proportions_given(self, ops: Ops) -> FeatureFunction:
@@ -203,7 +202,8 @@ class EmbeddingTopics(EmbeddingModel):
         mean = torch.tensor(settings.mean, device=ops.device)
 
         def apply(block: sp.csr_matrix, embeddings: np.ndarray) -> torch.Tensor:
-            batch = mixture.Embedded.of(block, 0, embeddings, settings.mean).to(ops.device)
+            entries = ops.entries(block, index_words=False)
+            batch = mixture.Embedded.of(entries, embeddings, settings.mean).to(ops.device)
             return mixture.log_joint(
                 batch, mixture.cosines(batch, state.directions, mean), state, settings
             ).softmax(2)

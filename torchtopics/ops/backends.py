@@ -5,10 +5,11 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from torchtopics.ops.batch import Tokens
+from torchtopics.ops.batch import Entries, Tokens
 from torchtopics.ops.count import reference as count
 from torchtopics.ops.cvb0 import reference as cvb0
 from torchtopics.ops.dirichlet import Topics
@@ -63,12 +64,12 @@ class Ops:
         width = self.width(n_topics)
         return Topics(self.zeros((n_chains, n_words, width)), self.zeros((n_chains, width)))
 
-    def tokens(self, counts: object, first_doc: int = 0) -> Tokens:
-        """A sparse matrix of counts, on the host, in the layout this back end samples."""
-        index_words = self.name == "numba"
-        return Tokens.from_matrix(
-            counts, first_doc, longest_short=self.longest_short, index_words=index_words
-        )
+    def tokens(self, counts: sp.csr_matrix, first_doc: int = 0) -> Tokens:
+        """The counts on the device, in the layout that this back end samples."""
+        return Tokens.from_matrix(counts, first_doc, self.longest_short, self.name == "numba", self.device)
+
+    def entries(self, matrix: sp.csr_matrix, first_doc: int = 0, index_words: bool = True) -> Entries:
+        return Entries.from_matrix(matrix, first_doc, index_words, self.device)
 
 
 def tensor_ops(device: torch.device, graphs: bool = False) -> Ops:

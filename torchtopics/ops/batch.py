@@ -17,6 +17,25 @@ import torch
 from torch import Tensor
 
 CHUNK = 512  # entries
+HOST = torch.device("cpu")
+
+
+def moved(tensor: Tensor, device: torch.device) -> Tensor:
+    """The host does not wait for a copy to a GPU, which has read the tensor when the call returns."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def on_device(array: np.ndarray, device: torch.device, dtype: type = np.int32) -> Tensor:
+    return moved(torch.from_numpy(np.require(array, dtype, ["C", "W"])), device)
+
+
+def on_host(tensor: Tensor) -> np.ndarray:
+    """NumPy asks for large pages, which a copy from a GPU fills sooner than those of ``tensor.cpu()``."""
+    if tensor.is_cpu:
+        return tensor.numpy()
+    out = np.empty(tensor.shape, torch.empty(0, dtype=tensor.dtype, device=HOST).numpy().dtype)
+    torch.from_numpy(out).copy_(tensor)
+    return out
 
 
 @dataclass(frozen=True)
@@ -41,12 +60,11 @@ class Batch:
         return {name: value for name, value in values.items() if isinstance(value, Tensor)}
 
     def map(self, move: Callable[[Tensor], Tensor]) -> Self:
-        moved: dict[str, Any] = {name: move(value) for name, value in self.tensors().items()}
-        return replace(self, **moved)
+        changed: dict[str, Any] = {name: move(value) for name, value in self.tensors().items()}
+        return replace(self, **changed)
 
     def to(self, device: torch.device) -> Self:
-        """The host does not wait for a copy to a GPU, which has read the tensor when the call returns."""
-        return self.map(lambda tensor: tensor.to(device, non_blocking=device.type == "cuda"))
+        return self.map(lambda tensor: moved(tensor, device))
 
 
 @dataclass(frozen=True)
@@ -65,13 +83,18 @@ class Entries(Batch):
         return torch.segment_reduce(parts, "sum", offsets=self.word_chunks, unsafe=True)
 
     @classmethod
-    def from_matrix(cls, matrix: sp.csr_matrix, first_doc: int = 0, index_words: bool = True) -> Self:
-        indexed = matrix if index_words else matrix[:0]
-        word_indptr, by_word, docs = _group_by_word(indexed.indices, indexed.indptr, matrix.shape[1])
-        indptr, words = _tensor(matrix.indptr, np.int64), _tensor(matrix.indices)
-        values = _tensor(matrix.data, np.float32)
-        chunks = _cut_into_chunks(word_indptr.numpy())
-        return cls(first_doc, indptr, words, word_indptr, by_word, _first_row(matrix), values, docs, *chunks)
+    def from_matrix(
+        cls, matrix: sp.csr_matrix, first_doc: int = 0, index_words: bool = True, device: torch.device = HOST
+    ) -> Self:
+        """Without ``index_words`` it serves only passes over the documents."""
+        indptr, words = on_device(matrix.indptr, device, np.int64), on_device(matrix.indices, device)
+        values, rows = on_device(matrix.data, device, np.float32), words.new_zeros(matrix.shape[0])
+        if not index_words:
+            starts, none = indptr[:0], words[:0]
+            return cls(first_doc, indptr, words, starts, none, rows, values, none, starts, none, starts)
+        word_indptr, by_word, docs = _group_by_word(words, indptr, matrix.shape[1])
+        chunks = _cut_into_chunks(word_indptr)
+        return cls(first_doc, indptr, words, word_indptr, by_word, rows, values, docs, *chunks)
 
 
 @dataclass(frozen=True)
@@ -86,52 +109,64 @@ class Tokens(Batch):
 
     @classmethod
     def from_matrix(
-        cls, counts: sp.csr_matrix, first_doc: int = 0, *, longest_short: int, index_words: bool
+        cls,
+        counts: sp.csr_matrix,
+        first_doc: int,
+        longest_short: int,
+        index_words: bool,
+        device: torch.device,
     ) -> Self:
-        repeats = counts.data.astype(np.int64)
-        words = np.repeat(counts.indices.astype(np.int32, copy=False), repeats)
-        indptr = np.concatenate([[0], np.cumsum(repeats)])[counts.indptr]
-        lengths = np.diff(indptr)
+        words, ends = _spelled_out(counts, device)
+        lengths, indptr = np.diff(ends), on_device(ends, device, np.int64)
         is_long = lengths > longest_short
         short = np.flatnonzero(~is_long & (lengths > 0))
         short = short[np.argsort(-lengths[short], kind="stable")]
         long = np.flatnonzero(is_long)
-        word_indptr, by_word = torch.zeros(0, dtype=torch.int64), torch.zeros(0, dtype=torch.int32)
+        long_rows = np.repeat(np.arange(len(long)), lengths[long])
+        skipped = ends[long + 1] - np.cumsum(lengths[long])  # the short documents' tokens before each
+        word_indptr, by_word = indptr[:0], words[:0]
         if index_words:
             word_indptr, by_word, _ = _group_by_word(words, indptr, counts.shape[1])
         return cls(
             first_doc,
-            _tensor(indptr, np.int64),
-            _tensor(words),
+            indptr,
+            words,
             word_indptr,
             by_word,
-            _first_row(counts),
-            _tensor(short),
-            _tensor(long),
-            _tensor(np.flatnonzero(np.repeat(is_long, lengths))),
-            _tensor(np.repeat(np.arange(len(long)), lengths[long])),
+            words.new_zeros(len(lengths)),
+            on_device(short, device),
+            on_device(long, device),
+            on_device(np.arange(len(long_rows)) + skipped[long_rows], device),
+            on_device(long_rows, device),
             lengths[short],
         )
 
 
-def _tensor(array: np.ndarray, dtype: type = np.int32) -> Tensor:
-    return torch.from_numpy(np.require(array, dtype, ["C", "W"]))
+def _spelled_out(counts: sp.csr_matrix, device: torch.device) -> tuple[Tensor, np.ndarray]:
+    """Each token's word, and where each document starts among the tokens."""
+    words, repeats = on_device(counts.indices, device), on_device(counts.data, device)
+    before = torch.nn.functional.pad(repeats.cumsum(0), (1, 0))
+    ends = on_host(before[on_device(counts.indptr, device, np.int64)])
+    return words.repeat_interleave(repeats, output_size=int(ends[-1])), ends
 
 
-def _first_row(matrix: sp.csr_matrix) -> Tensor:
-    return _tensor(np.zeros(matrix.shape[0], np.int32))
+def _group_by_word(words: Tensor, indptr: Tensor, n_words: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Where each word starts, and the position and document of each element, in the order of the words."""
+    if words.is_cpu:  # SciPy's transpose is a counting sort
+        parts = np.arange(len(words), dtype=np.int32), words.numpy(), indptr.numpy()
+        flipped = sp.csr_matrix(parts, shape=(len(indptr) - 1, n_words)).tocsc()
+        starts = on_device(flipped.indptr, HOST, np.int64)
+        return starts, on_device(flipped.data, HOST), on_device(flipped.indices, HOST)
+    in_order, positions = words.sort(stable=True)
+    starts = torch.searchsorted(in_order, torch.arange(n_words + 1, dtype=words.dtype, device=words.device))
+    docs = torch.repeat_interleave(indptr.diff().int(), output_size=len(words))
+    return starts, positions.int(), docs[positions]
 
 
-def _group_by_word(words: np.ndarray, indptr: np.ndarray, n_words: int) -> tuple[Tensor, ...]:
-    """A counting sort, by way of SciPy's transpose."""
-    positions = np.arange(len(words), dtype=np.int32)
-    by_word = sp.csr_matrix((positions, words, indptr), shape=(len(indptr) - 1, n_words)).tocsc()
-    return _tensor(by_word.indptr, np.int64), _tensor(by_word.data), _tensor(by_word.indices)
-
-
-def _cut_into_chunks(word_indptr: np.ndarray) -> tuple[Tensor, ...]:
+def _cut_into_chunks(word_indptr: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The last three fields of ``Entries``."""
-    sizes = -(-np.diff(word_indptr) // CHUNK)
-    words, firsts = np.repeat(np.arange(len(sizes)), sizes), np.concatenate([[0], np.cumsum(sizes)])
-    starts = word_indptr[words] + CHUNK * (np.arange(len(words)) - firsts[words])
-    return _tensor(np.append(starts, word_indptr[-1]), np.int64), _tensor(words), _tensor(firsts, np.int64)
+    sizes = (word_indptr.diff() + (CHUNK - 1)) // CHUNK
+    firsts = torch.nn.functional.pad(sizes.cumsum(0), (1, 0))
+    words = torch.repeat_interleave(sizes, output_size=int(firsts[-1]))
+    starts = word_indptr[words] + CHUNK * (torch.arange(len(words), device=words.device) - firsts[words])
+    return torch.cat([starts, word_indptr[-1:]]), words.int(), firsts

@@ -15,6 +15,7 @@ from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Arrays, Recipe
 from torchtopics.inference.consensus.vote import Vote
 from torchtopics.inference.start import Start
+from torchtopics.ops.batch import on_host
 from torchtopics.training.ranks import Ranks
 from torchtopics.training.result import VOTE_CHANCES, Result
 from torchtopics.training.runtime import Runtime
@@ -184,7 +185,7 @@ class Training:
     def _collect(
         self, arrays: Arrays, with_rows: bool = True
     ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-        shared = {name: tensor.cpu().numpy() for name, tensor in arrays.shared.items()}
+        shared = {name: on_host(tensor) for name, tensor in arrays.shared.items()}
         join = self._layout.join if with_rows else _without_rows
         return shared, {name: join(parts) for name, parts in arrays.local.items()}
 

@@ -15,7 +15,7 @@ from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.shard import Shard
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Batch
+from torchtopics.ops.batch import Batch, moved
 from torchtopics.training.ranks import Ranks
 from torchtopics.training.runtime import Runtime
 
@@ -87,10 +87,10 @@ class Layout:
     def shard(self, ops: Ops) -> Shard[Any]:
         def place(tensor: Tensor) -> Tensor:
             if self.device.type == "cuda" and not self.streamed:
-                return tensor.to(self.device, non_blocking=True)
+                return moved(tensor, self.device)
             if self.folder:
-                return self._spill(tensor)
-            return tensor.pin_memory() if self.device.type == "cuda" else tensor
+                return self._spill(tensor.cpu())
+            return tensor.cpu().pin_memory() if self.device.type == "cuda" else tensor
 
         batches = [self._batch(ops, start, stop).map(place) for start, stop in self.ranges]
         first, last = self.bounds[self.ranks.rank : self.ranks.rank + 2].tolist()
@@ -120,7 +120,7 @@ class Layout:
                 )
                 edges = self.ends[self.bounds] if by_element else self.bounds
             first, last = self.ends[[start, stop]] if out.ndim == 2 else (start, stop)
-            out[:, first:last] = part.cpu().numpy()
+            torch.from_numpy(out[:, first:last]).copy_(part)
         assert out is not None
         self.ranks.share(out, edges)
         return out

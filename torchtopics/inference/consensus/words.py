@@ -121,7 +121,7 @@ class WordVoters:
     ) -> tuple[Entries, Members]:
         """A member's documents are a row of ``samples``."""
         ops, matrix = self._ops, _block_diagonal(self._counts, samples)
-        batch = Entries.from_matrix(matrix, index_words=ops.name != "numba").to(ops.device)
+        batch = ops.entries(matrix, index_words=ops.name != "numba")
         members = self._first_members(samples, rngs, n_topics)
         ops.member_passes(batch, members, _FIRST_PASSES, True)
         return batch, members

@@ -16,7 +16,6 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 
@@ -41,11 +40,11 @@ class Embedded(Entries):
     scale: Tensor  # (D,) one over each one's distance from the mean
 
     @classmethod
-    def of(cls, counts: sp.csr_matrix, first_doc: int, vectors: np.ndarray, mean: np.ndarray) -> "Embedded":
+    def of(cls, entries: Entries, vectors: np.ndarray, mean: np.ndarray) -> "Embedded":
         with warnings.catch_warnings(action="ignore"):  # that the array is read-only; nothing writes to it
             shared = torch.from_numpy(vectors)
         scale = torch.from_numpy(inverse_lengths(vectors, mean))
-        return cls(first_doc, **Entries.from_matrix(counts).tensors(), vectors=shared, scale=scale)
+        return cls(entries.first_doc, **entries.tensors(), vectors=shared, scale=scale)
 
 
 @dataclass(frozen=True)
@@ -216,7 +215,7 @@ def recipe(
         build=lambda docs, ops, start: MixtureEM(docs, settings, start, embeddings),
         footprint=footprint,
         lay_out=lambda ops, counts, first: Embedded.of(
-            counts, first, embeddings[first : first + counts.shape[0]], settings.mean
+            ops.entries(counts, first), embeddings[first : first + counts.shape[0]], settings.mean
         ),
         sizes=np.diff(corpus.counts.indptr) + _ELEMENTS_A_DOCUMENT,
     )

@@ -183,7 +183,7 @@ class CVB0:
 
 def in_one_batch(corpus: Corpus, ops: Ops, settings: Settings, start: Start, n_passes: int) -> Frozen:
     """The words' counts after so many passes over a corpus that every rank has whole."""
-    batch, usable = Entries.from_matrix(corpus.counts).to(ops.device), np.flatnonzero(corpus.lengths)
+    batch, usable = ops.entries(corpus.counts), np.flatnonzero(corpus.lengths)
     docs = Shard([batch], corpus.counts, 0, usable, ops.device, total=lambda tensor: tensor)
     algorithm = CVB0(docs, ops, settings, start, corpus, n_passes)
     state = algorithm.init()

@@ -62,7 +62,7 @@ def recipe(
     return Recipe(
         build,
         footprint,
-        lambda ops, part, first: Entries.from_matrix(unit_rows(part, weights), first),
+        lambda ops, part, first: ops.entries(unit_rows(part, weights), first),
         voters=partial(
             directions.DirectionVoters,
             rows,
@@ -141,7 +141,7 @@ class SphericalModel(EmbeddingModel):
                 rows = unit_rows(block, self.word_weights_)
             else:
                 rows = sp.csr_matrix(centred(embeddings, self.embedding_mean_))
-            batch = Entries.from_matrix(rows).to(ops.device)
+            batch = ops.entries(rows, index_words=False)
             return finish(batch, project(batch, word_topic))
 
         return apply
