@@ -17,21 +17,22 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from bench.jobs import table
-from torchtopics.ops.count.triton_kernel import count_kernel, terms_kernel
-from torchtopics.ops.cvb0.triton_kernel import cvb0_documents_kernel, cvb0_words_kernel
-from torchtopics.ops.dirichlet.triton_kernel import log_gamma_kernel
+from torchtopics.ops.count.triton_kernel import count_kernel, terms_kernel, word_terms_kernel
+from torchtopics.ops.cvb0.triton_kernel import cvb0_documents_kernel, cvb0_words_kernel, relax_kernel
+from torchtopics.ops.dirichlet.triton_kernel import exponentiate_kernel, log_gamma_kernel
 from torchtopics.ops.em.triton_kernel import documents_kernel, words_kernel
 from torchtopics.ops.resample.triton_dense import chances_kernel, long_kernel, short_kernel
-from torchtopics.ops.resample.triton_sparse import from_prior_kernel, sparse_kernel
-from torchtopics.ops.tiles import WARP, entry_tile, launch_options, token_tile, topic_tile
+from torchtopics.ops.resample.triton_sparse import from_prior_kernel, prior_table_kernel, sparse_kernel
+from torchtopics.ops.tiles import WARP, entry_tile, launch_options, table_tile, token_tile, topic_tile
 
 TYPES = {
     "*i16": "z remembered new_remembered prior_topics",
-    "*i32": "docs words keys tokens rows counts by_word docs_by_word prior_rows chunk_words seen",
+    "*i32": "docs words keys tokens rows counts by_word docs_by_word prior_rows chunk_words seen cumulative",
     "*i64": "indptr chunk_indptr terms",
     "*fp32": "phi scale priors scaled_priors theta prior out values doc_topic word_topic offset ratio "
-    "shares new_shares beta factors own parts chances cumulative prior_masses",
-    "*fp64": "log_likelihood",
+    "shares new_shares beta factors own parts chances masses prior_masses "
+    "weights logs largest sums new old sizes",
+    "*fp64": "log_likelihood table",
     "fp32": "omega",
     "i64": "size n_items n_tokens n_entries phi_stride",
 }
@@ -44,11 +45,10 @@ def _compile(kernel, launch, types):
     signature = {
         name: "constexpr" if name in constants else types.get(name, "i32") for name in kernel.arg_names
     }
-    # As at a launch: tensors are aligned, and the width is a multiple of 16.
     aligned = {
-        (i,): [["tt.divisibility", 16]]
-        for i, (name, kind) in enumerate(signature.items())
-        if kind[0] == "*" or name in ("width", "phi_stride")
+        (each.num,): [["tt.divisibility", 16]]
+        for each in kernel.params
+        if not (each.do_not_specialize or each.is_constexpr)
     }
     source = ASTSource(kernel, signature, constants, aligned)
     compiled = triton.compile(source, GPUTarget("cuda", 90, WARP), options)
@@ -129,6 +129,10 @@ def builds():
     yield build(terms_kernel, "", by_token, WARP)
     yield build(chances_kernel, "", by_token, WARP)
     yield build(from_prior_kernel, "K=1024", by_token | {"STEPS": 10}, WARP)
+    whole = {"beta": "*fp64", "terms": "*fp64", "sizes": "*i64"}
+    yield build(word_terms_kernel, "", table_tile((1, 1, 128), True)[1], 128, **whole)
+    for kernel in exponentiate_kernel, relax_kernel, prior_table_kernel:
+        yield build(kernel, "K=1024", table_tile((1, 1, 1024), True)[1], 1024)
     for length in 128, 512, 1024:
         yield build(sparse_kernel, f"{length} tokens", by_token | {"BLOCKS": length // WARP}, 1)
     for width in 32, 128, 608, 1024:

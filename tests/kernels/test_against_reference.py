@@ -76,6 +76,11 @@ def test_counts_match_numpy(where, n_topics):
     terms, sizes = ops.word_terms(out, torch.tensor([0.1, 0.1], device=ops.device))
     assert terms.cpu().numpy() == pytest.approx((gammaln(by_word + 0.1) - gammaln(0.1)).sum((1, 2)), rel=1e-6)
     assert (sizes.cpu().numpy() == by_word.sum(1)).all()
+    terms, _ = ops.word_terms(out * 85, torch.tensor([0.25, 3], device=ops.device))  # too large for a table
+    beta = np.array([0.25, 3])[:, None, None]
+    assert terms.cpu().numpy() == pytest.approx(
+        (gammaln(85 * by_word + beta) - gammaln(beta)).sum((1, 2)), rel=1e-9
+    )
     ops.count_words(batch, z, out, False)
     assert (out.cpu().numpy() == 2 * by_word).all()
     assert (ops.count_documents(batch, z, width).cpu().numpy() == by_doc).all()

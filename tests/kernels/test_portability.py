@@ -43,13 +43,13 @@ def compiling(*command):
 
 @pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
 def test_every_launch_of_a_fit_with_its_vote_is_bound_and_compiled():
-    assert len(compiling("tests.kernels.compile_launches")) == 12
+    assert len(compiling("tests.kernels.compile_launches")) == 16
 
 
 @pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
 def test_triton_kernels_compile_for_an_h100_without_spills_or_barriers():
     builds = compiling("bench.registers", "--json")
-    assert len({build["kernel"] for build in builds}) == 12
+    assert len({build["kernel"] for build in builds}) == 16
     assert [build for build in builds if build["barriers"]] == []
     assert all(0 < build["registers"] <= 255 and build["spilled_bytes"] == 0 for build in builds)
 

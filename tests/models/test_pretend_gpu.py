@@ -132,12 +132,16 @@ def counted_ops(device, gpu):
         return counted
 
     fused, plain = triton_ops(device), tensor_ops(device)
-    names = "resample_short resample_long count_words document_terms update_documents cvb0_pass"
+    names = "resample_short resample_long count_words document_terms word_terms"
+    names += " update_documents cvb0_pass relax_words"
     kernels = {name: as_kernel(getattr(plain, name)) for name in names.split()}
+    draws = {name: as_kernel(getattr(dirichlet, name)) for name in ("log_gamma", "exponentiate")}
     return replace(
         fused,
-        draw_topics=partial(fused.draw_topics, log_gamma=as_kernel(dirichlet.log_gamma)),
-        member_passes=partial(fused.member_passes, cvb0_pass=kernels["cvb0_pass"]),
+        draw_topics=partial(fused.draw_topics, **draws),
+        member_passes=partial(
+            fused.member_passes, cvb0_pass=kernels["cvb0_pass"], relax_words=kernels["relax_words"]
+        ),
         **kernels,
     )
 
@@ -147,4 +151,4 @@ def test_a_default_fit_keeps_to_its_waits_and_launches(gpu, monkeypatch):
     monkeypatch.setattr("torchtopics.ops.selection.triton_ops", lambda device: counted_ops(device, gpu))
     model = LDA(20, device="cuda", random_state=0).fit(planted(60, 100, 5, 20).corpus)
     assert (model.n_starts_, model.n_iter_, model.backend_) == (22, 60, "triton")
-    assert 50 < len(gpu.waits) <= 80 and 5000 < gpu.n_launches <= 7100
+    assert 50 < len(gpu.waits) <= 80 and 4000 < gpu.n_launches <= 5800

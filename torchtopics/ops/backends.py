@@ -138,7 +138,7 @@ def numba_ops(n_threads: int) -> Ops:
 def triton_ops(device: torch.device) -> Ops:
     from torchtopics.ops.count import triton_kernel as fused_count
     from torchtopics.ops.cvb0 import triton_kernel as fused_cvb0
-    from torchtopics.ops.dirichlet.triton_kernel import log_gamma
+    from torchtopics.ops.dirichlet.triton_kernel import exponentiate, log_gamma
     from torchtopics.ops.em import triton_kernel as fused_em
     from torchtopics.ops.resample import triton_kernel as fused_resample
 
@@ -147,14 +147,18 @@ def triton_ops(device: torch.device) -> Ops:
         name="triton",
         lanes=16,
         longest_short=1024,
-        draw_topics=partial(dirichlet.draw_topics, log_gamma=log_gamma),
+        draw_topics=partial(dirichlet.draw_topics, log_gamma=log_gamma, exponentiate=exponentiate),
         draw_proportions=partial(dirichlet.draw_proportions, log_gamma=log_gamma),
         resample_short=fused_resample.resample_short,
         resample_long=fused_resample.resample_long,
         count_words=fused_count.count_words,
         document_terms=fused_count.document_terms,
+        word_terms=fused_count.word_terms,
         update_documents=fused_em.update_documents,
         accumulate_words=fused_em.accumulate_words,
+        relax_words=fused_cvb0.relax_words,
         cvb0_pass=fused_cvb0.cvb0_pass,
-        member_passes=partial(members.member_passes, cvb0_pass=fused_cvb0.cvb0_pass),
+        member_passes=partial(
+            members.member_passes, cvb0_pass=fused_cvb0.cvb0_pass, relax_words=fused_cvb0.relax_words
+        ),
     )

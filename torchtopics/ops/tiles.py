@@ -5,6 +5,8 @@ barrier. On the CPU, Triton's interpreter pays by the operation rather than by t
 tiles are as large as the work.
 """
 
+from collections.abc import Sequence
+
 from torch import Tensor
 
 MAX_TOPICS = 8192  # a row of Φ and a document's counts must fit in one program's registers
@@ -12,6 +14,7 @@ WARP = 32
 _VECTOR = 4  # neighbouring floats that one thread loads together
 _WARP_TOPICS = 1280  # that one warp of the sampler can hold
 _MOST_ENTRIES = 2  # at a time; with more, their results pass through shared memory and a barrier
+_WORDS_A_PART = 16
 _INTERPRETED = 2**18  # elements
 
 
@@ -50,3 +53,18 @@ def topic_tile(width: int, n_rows: int, on_gpu: bool) -> dict[str, int]:
 def token_tile(n_rows: int, on_gpu: bool) -> dict[str, int]:
     """For a program that holds LANES tokens of each of ROWS documents."""
     return {"ROWS": _rows(n_rows, WARP, on_gpu, WARP), "LANES": WARP} | launch_options()
+
+
+def table_tile(shape: Sequence[int], on_gpu: bool) -> tuple[int, dict[str, int]]:
+    """For a pass over (C, V, W) that adds up each topic in parts: a chain's parts, and the tile.
+
+    A program takes ROWS parts, and a word of each at a time.
+    """
+    n_chains, n_words, width = shape
+    n_parts, topics = -(-n_words // (_WORDS_A_PART if on_gpu else 2)), power_of_two(width)
+    rows = _rows(n_chains * n_parts, topics, on_gpu, WARP * _VECTOR)
+    return n_parts, {"ROWS": rows, "TOPICS": topics} | launch_options(max(topics // 1024, 1))
+
+
+def grid(n_items: int, tile: dict[str, int]) -> tuple[int]:
+    return (-(-n_items // tile["ROWS"]),)

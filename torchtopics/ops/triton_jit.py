@@ -1,10 +1,11 @@
-"""How a function becomes a Triton kernel."""
+"""What the Triton kernels share: how one is built, and how its programs divide a table."""
 
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 import triton
+import triton.language as tl
 
 
 def kernel(*aligned: str) -> Callable[[Callable[..., None]], Any]:
@@ -19,3 +20,13 @@ def kernel(*aligned: str) -> Callable[[Callable[..., None]], Any]:
         return triton.jit(function, do_not_specialize=[name for name in others if not name.isupper()])
 
     return build
+
+
+@triton.jit
+def own_parts(n_chains: int, n_parts: int, ROWS: tl.constexpr) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
+    """For ``table_tile``: the number, chain and first word of each of this program's parts, as (ROWS, 1).
+
+    A part has every ``n_parts``-th word. Rows past the end get the last chain, and must store nothing.
+    """
+    item = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
+    return item, tl.minimum(item // n_parts, n_chains - 1), item % n_parts

@@ -8,11 +8,13 @@ from torch import Tensor
 from torchtopics.ops.batch import Tokens
 from torchtopics.ops.count import FIXED_POINT, SMALLEST_PRIOR
 from torchtopics.ops.resample.triton_dense import own_documents
-from torchtopics.ops.tiles import flat_block, launch_options, token_tile
-from torchtopics.ops.triton_jit import kernel
+from torchtopics.ops.tiles import flat_block, grid, launch_options, table_tile, token_tile
+from torchtopics.ops.triton_jit import kernel, own_parts
 
 _FIXED_POINT, _SMALLEST_PRIOR = tl.constexpr(FIXED_POINT), tl.constexpr(SMALLEST_PRIOR)
 _MOST_COPIES, _COPIES_ROOM = 256, 2**21  # of the sums, so that atomics seldom meet; their elements in all
+_TABULATED = tl.constexpr(256)  # counts; from there, Stirling's series is right to 1e-10
+_WORD_TOPICS = 128  # that one program of the words' terms takes
 
 
 @kernel()
@@ -38,8 +40,7 @@ def count_words(batch: Tokens, z: Tensor, out: Tensor, first: bool) -> None:
         out.zero_()
     if z.numel():
         block = flat_block(z, 128)
-        grid = (triton.cdiv(z.numel(), block),)
-        count_kernel[grid](
+        count_kernel[(triton.cdiv(z.numel(), block),)](
             batch.words, z, out, z.numel(), z.shape[1], *out.shape[1:], BLOCK=block, **launch_options()
         )
 
@@ -91,7 +92,54 @@ def document_terms(batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
         (n_items, n_chains, z.shape[1], batch.n_docs, n_priors, n_copies, width),
         token_tile(n_items, z.is_cuda),
     )
-    terms_kernel[(triton.cdiv(n_items, tile["ROWS"]),)](
+    terms_kernel[grid(n_items, tile)](
         docs, batch.indptr, z, priors, batch.prior_rows, seen, terms, *sizes, **tile
     )
     return terms.sum(0).permute(3, 0, 1, 2).contiguous()
+
+
+@kernel()
+def word_terms_kernel(
+    counts: tl.tensor,
+    beta: tl.tensor,
+    table: tl.tensor,
+    terms: tl.tensor,
+    sizes: tl.tensor,
+    n_chains: int,
+    n_parts: int,
+    n_words: int,
+    width: int,
+    ROWS: tl.constexpr,
+    TOPICS: tl.constexpr,
+) -> None:
+    """``table`` has lnΓ(n + β) for the small counts, which are nearly all."""
+    item, chain, word = own_parts(n_chains, n_parts, ROWS)
+    k = tl.program_id(1) * TOPICS + tl.arange(0, TOPICS)[None, :]
+    own, prior = (item < n_chains * n_parts) & (k < width), tl.load(beta + chain)
+    if_unused = tl.load(table + chain * _TABULATED)
+    done, total, size = 0, tl.zeros([ROWS, TOPICS], tl.float64), tl.zeros([ROWS, TOPICS], tl.int64)
+    while done < n_words:
+        n = tl.load(counts + (chain * n_words + word + done) * width + k, own & (word + done < n_words), 0)
+        log_gamma = tl.load(table + chain * _TABULATED + tl.minimum(n, _TABULATED - 1))
+        if tl.max(n) >= _TABULATED:
+            x = n + prior
+            series = (x - 0.5) * tl.log(x) - x + 0.9189385332046727 + 1 / (12 * x)
+            log_gamma = tl.where(n < _TABULATED, log_gamma, series)
+        total += log_gamma - if_unused
+        size += n
+        done += n_parts
+    tl.store(terms + item * width + k, total, own)
+    tl.store(sizes + item * width + k, size, own)
+
+
+def word_terms(counts: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:
+    n_chains, n_words, width = counts.shape
+    n_parts, tile = table_tile((n_chains, n_words, min(width, _WORD_TOPICS)), counts.is_cuda)
+    beta = beta.double().contiguous()
+    table = (beta[:, None] + torch.arange(_TABULATED.value, device=beta.device)).lgamma_()
+    terms = table.new_empty((n_chains, n_parts, width))
+    sizes = torch.empty_like(terms, dtype=torch.int64)
+    word_terms_kernel[*grid(n_chains * n_parts, tile), triton.cdiv(width, tile["TOPICS"])](
+        counts, beta, table, terms, sizes, n_chains, n_parts, n_words, width, **tile
+    )
+    return terms.sum((1, 2)), sizes.sum(1)

@@ -3,13 +3,12 @@
 from typing import Any
 
 from torchtopics.ops.cpu.simd import floats, inline, reinterpret, where
+from torchtopics.ops.dirichlet import LOG_FLUSH
 
 _LN2 = 0.6931471805599453
 _LN2_HIGH = 45426 / 65536  # few enough bits that its product with an exponent is exact
 _SQRT_HALF_BITS = 0x3F3504F3
 _ROUNDER = 1.5 * 2**23  # adding this leaves the nearest integer in the low bits
-
-LOG_FLUSH = -55.0  # exp gives 0 below this, so that later products never become denormal
 
 
 @inline

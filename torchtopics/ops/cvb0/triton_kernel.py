@@ -10,8 +10,8 @@ from torch import Tensor
 
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.cvb0 import DEAD_COUNT, DEAD_SHARE, LARGEST_RATIO, TINY, Documents, Frozen, topic_bits
-from torchtopics.ops.tiles import entry_tile
-from torchtopics.ops.triton_jit import kernel
+from torchtopics.ops.tiles import entry_tile, grid, table_tile
+from torchtopics.ops.triton_jit import kernel, own_parts
 
 _LARGEST_RATIO, _TINY = tl.constexpr(LARGEST_RATIO), tl.constexpr(TINY)
 _DEAD_COUNT, _DEAD_SHARE = tl.constexpr(DEAD_COUNT), tl.constexpr(DEAD_SHARE)
@@ -30,6 +30,13 @@ def _row_max(tile: tl.tensor) -> tl.tensor:
 @triton.jit
 def _alive(counts: tl.tensor, least: tl.tensor) -> tl.tensor:
     return tl.where(counts < least, 0.0, counts)
+
+
+@triton.jit
+def _over_relaxed(new: tl.tensor, old: tl.tensor, prior: tl.tensor, omega: float) -> tl.tensor:
+    growth = (new + prior) / (old + prior + _TINY)
+    relaxed = new * (1.0 + omega * (tl.minimum(tl.maximum(growth, 1 / _LARGEST_RATIO), _LARGEST_RATIO) - 1.0))
+    return relaxed * (_row_sum(new) / (_row_sum(relaxed) + _TINY))
 
 
 @kernel("doc_topic", "word_topic", "scale", "priors", "factors", "width")
@@ -107,10 +114,7 @@ def cvb0_documents_kernel(
         _alive(tl.load(counts_at + k, k < width, 0.0), least),
         tl.load(alpha_at + k, k < width, 0.0),
     )
-    growth = (new + alpha) / (counts + alpha + _TINY)
-    relaxed = new * (1.0 + omega * (tl.minimum(tl.maximum(growth, 1 / _LARGEST_RATIO), _LARGEST_RATIO) - 1.0))
-    relaxed *= _row_sum(new) / (_row_sum(relaxed) + _TINY)
-    tl.store(counts_at + k, relaxed, k < width)
+    tl.store(counts_at + k, _over_relaxed(new, counts, alpha, omega), k < width)
     tl.store(log_likelihood + item, tl.sum(terms))
 
 
@@ -155,6 +159,44 @@ def cvb0_words_kernel(
         sums += tl.where(is_own, tl.load(own + place, inside, 0.0)[:, None], expected)
         first += ROWS
     tl.store(parts + item * width + k, tl.sum(sums, 0), k < width)
+
+
+@kernel("new", "old", "sizes", "width")
+def relax_kernel(
+    new: tl.tensor,
+    old: tl.tensor,
+    beta: tl.tensor,
+    sizes: tl.tensor,
+    omega: float,
+    n_chains: int,
+    n_parts: int,
+    n_words: int,
+    width: int,
+    ROWS: tl.constexpr,
+    TOPICS: tl.constexpr,
+) -> None:
+    item, chain, word = own_parts(n_chains, n_parts, ROWS)
+    k = tl.arange(0, TOPICS)[None, :]
+    own, prior = (item < n_chains * n_parts) & (k < width), tl.load(beta + chain)
+    done, total = 0, tl.zeros([ROWS, TOPICS], tl.float32)
+    while done < n_words:
+        place, inside = (chain * n_words + word + done) * width + k, own & (word + done < n_words)
+        counts = _over_relaxed(
+            tl.load(new + place, inside, 0.0), tl.load(old + place, inside, 0.0), prior, omega
+        )
+        tl.store(new + place, counts, inside)
+        total += counts
+        done += n_parts
+    tl.store(sizes + item * width + k, total, own)
+
+
+def relax_words(new: Tensor, frozen: Frozen, omega: float) -> Tensor:
+    (n_chains, n_words, width), (n_parts, tile) = new.shape, table_tile(new.shape, new.is_cuda)
+    sizes = new.new_empty((n_chains, n_parts, width))
+    relax_kernel[grid(n_chains * n_parts, tile)](
+        new, frozen.counts, frozen.beta, sizes, omega, n_chains, n_parts, n_words, width, **tile
+    )
+    return sizes.sum(1, dtype=torch.float64)
 
 
 def cvb0_pass(

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+LOG_FLUSH = -55.0  # a weight with a smaller logarithm becomes zero, so that no product is denormal
+
 
 class Topics(NamedTuple):
     """Φ as ``weights * scale``, which saves a pass over it to normalise."""

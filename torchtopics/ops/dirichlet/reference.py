@@ -6,14 +6,13 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from torchtopics.ops.dirichlet import Topics
+from torchtopics.ops.dirichlet import LOG_FLUSH, Topics
 from torchtopics.ops.random import NEXT_ATTEMPT, PROPORTIONS, TOPICS
 from torchtopics.ops.random.reference import threefry, to_uniform
 
 # (attempts, share of the draws that can still be waiting). An attempt fails with probability
 # 0.32 at most, so all 36 fail once in 10^18 draws.
 _RETRIES = ((1, 0.4), (2, 0.15), (4, 0.03), (28, 0.002))
-_LOG_FLUSH = -55.0
 
 LogGamma = Callable[[Tensor, Tensor, Tensor, Tensor, int, Tensor], None]
 
@@ -83,19 +82,28 @@ def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream:
 
 def _exp_relative_to_largest(logs: Tensor, dim: int) -> None:
     logs -= logs.amax(dim, keepdim=True).nan_to_num(neginf=0.0)
-    torch.threshold_(logs, _LOG_FLUSH, -math.inf).exp_()
+    torch.threshold_(logs, LOG_FLUSH, -math.inf).exp_()
+
+
+def exponentiate(logs: Tensor) -> Tensor:
+    """In place, with each topic of (C, V, W) relative to its largest. Returns their sums, in float64."""
+    _exp_relative_to_largest(logs, dim=1)
+    step = max(2**24 // logs[:, 0].numel(), 1)
+    return torch.stack([part.sum(1, dtype=torch.float64) for part in logs.split(step, 1)]).sum(0)
 
 
 def draw_topics(
-    counts: Tensor, prior: Tensor, keys: Tensor, out: Topics, log_gamma: LogGamma = log_gamma
+    counts: Tensor,
+    prior: Tensor,
+    keys: Tensor,
+    out: Topics,
+    log_gamma: LogGamma = log_gamma,
+    exponentiate: Callable[[Tensor], Tensor] = exponentiate,
 ) -> None:
     """φ_k ~ Dirichlet(counts[:, k] + prior[k]) for every topic and chain."""
     words = torch.arange(counts.shape[1], dtype=torch.int32, device=counts.device)
     log_gamma(counts, prior[:, None], words, keys, TOPICS, out.weights)
-    _exp_relative_to_largest(out.weights, dim=1)
-    step = max(2**24 // prior.numel(), 1)
-    total = torch.stack([part.sum(1, dtype=torch.float64) for part in out.weights.split(step, 1)])
-    out.scale.copy_(torch.where(prior > 0, 1 / total.sum(0), 0))
+    out.scale.copy_(torch.where(prior > 0, exponentiate(out.weights).reciprocal_(), 0))
 
 
 def draw_proportions(

@@ -1,15 +1,17 @@
 """Gamma draws on the GPU: the reference's attempts, repeated until a whole block is accepted."""
 
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
+from torchtopics.ops.dirichlet import LOG_FLUSH
 from torchtopics.ops.random import NEXT_ATTEMPT
 from torchtopics.ops.random.triton_kernel import uniforms
-from torchtopics.ops.tiles import flat_block, launch_options
-from torchtopics.ops.triton_jit import kernel
+from torchtopics.ops.tiles import flat_block, grid, launch_options, table_tile
+from torchtopics.ops.triton_jit import kernel, own_parts
 
-_NEXT_ATTEMPT = tl.constexpr(NEXT_ATTEMPT)
+_NEXT_ATTEMPT, _LOG_FLUSH = tl.constexpr(NEXT_ATTEMPT), tl.constexpr(LOG_FLUSH)
 
 
 @triton.jit
@@ -68,8 +70,7 @@ def log_gamma_kernel(
 def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream: int, out: Tensor) -> None:
     _, n_rows, width = counts.shape
     size, block = counts.numel(), flat_block(counts, 64)
-    grid = (triton.cdiv(size, block),)
-    log_gamma_kernel[grid](
+    log_gamma_kernel[(triton.cdiv(size, block),)](
         counts,
         prior,
         rows,
@@ -83,3 +84,39 @@ def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream:
         BLOCK=block,
         **launch_options(),
     )
+
+
+@kernel("logs", "largest", "sums", "width")
+def exponentiate_kernel(
+    logs: tl.tensor,
+    largest: tl.tensor,
+    sums: tl.tensor,
+    n_chains: int,
+    n_parts: int,
+    n_words: int,
+    width: int,
+    ROWS: tl.constexpr,
+    TOPICS: tl.constexpr,
+) -> None:
+    item, chain, word = own_parts(n_chains, n_parts, ROWS)
+    k = tl.arange(0, TOPICS)[None, :]
+    own = (item < n_chains * n_parts) & (k < width)
+    shift = tl.maximum(tl.load(largest + chain * width + k, own, 0.0), -1e38)  # padding has -∞
+    done, total = 0, tl.zeros([ROWS, TOPICS], tl.float32)
+    while done < n_words:
+        place, inside = (chain * n_words + word + done) * width + k, own & (word + done < n_words)
+        relative = tl.load(logs + place, inside, float("-inf")) - shift
+        weights = tl.where(relative > _LOG_FLUSH, tl.exp(relative), 0.0)
+        tl.store(logs + place, weights, inside)
+        total += weights
+        done += n_parts
+    tl.store(sums + item * width + k, total, own)
+
+
+def exponentiate(logs: Tensor) -> Tensor:
+    (n_chains, n_words, width), (n_parts, tile) = logs.shape, table_tile(logs.shape, logs.is_cuda)
+    sums = logs.new_empty((n_chains, n_parts, width))
+    exponentiate_kernel[grid(n_chains * n_parts, tile)](
+        logs, logs.amax(1), sums, n_chains, n_parts, n_words, width, **tile
+    )
+    return sums.sum(1, dtype=torch.float64)

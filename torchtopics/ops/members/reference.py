@@ -20,6 +20,7 @@ def member_passes(
     n_passes: int,
     cold: bool,
     cvb0_pass: Callable[..., Tensor] = cvb0.cvb0_pass,
+    relax_words: Callable[..., Tensor] = cvb0.relax_words,
 ) -> None:
     """The first pass from ``cold`` counts is not over-relaxed."""
     counts = members.word_topic
@@ -35,7 +36,7 @@ def member_passes(
         topics = Frozen((counts + BETA).mul_(scale[:, None]).view(1, -1, width), no_beta, real)
         cvb0_pass(batch, docs, topics, alpha, omega, new.view(1, -1, width), True)
         shares.zero_()
-        sizes.copy_(cvb0.relax_words(new, Frozen(counts, beta, scale), omega))
+        sizes.copy_(relax_words(new, Frozen(counts, beta, scale), omega))
         counts.copy_(new)
 
 

@@ -4,35 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-import triton
 from torch import Tensor
 
 from torchtopics.ops.batch import Tokens
 from torchtopics.ops.dirichlet import Topics
-from torchtopics.ops.resample.reference import cumulative
 from torchtopics.ops.resample.triton_dense import chances_kernel, long_kernel, short_kernel
-from torchtopics.ops.resample.triton_sparse import from_prior_kernel, sparse_kernel
-from torchtopics.ops.tiles import WARP, token_tile, topic_tile
+from torchtopics.ops.resample.triton_sparse import from_prior_kernel, prior_table_kernel, sparse_kernel
+from torchtopics.ops.tiles import WARP, grid, table_tile, token_tile, topic_tile
 
 SPARSE_FROM = 256  # topics; with fewer, a document's part of a row of Φ is most of it
 _SPARSE_LENGTHS = (1024, 512, 256, 128, 64, 32)  # a kernel is built for each
-_TABLE_BLOCK = 2**24  # elements
-
-
-def _grid(n_items: int, tile: dict[str, int]) -> tuple[int]:
-    return (triton.cdiv(n_items, tile["ROWS"]),)
 
 
 def _dense(docs: Tensor, batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor) -> None:
     n_chains, n_words, width = topics.weights.shape
     n_items, chances = len(docs) * n_chains, torch.empty_like(z, dtype=torch.float32)
     sizes, tile = (n_items, n_chains, z.shape[1]), token_tile(n_items, z.is_cuda)
-    chances_kernel[_grid(n_items, tile)](docs, batch.indptr, keys, chances, *sizes, batch.first_doc, **tile)
+    chances_kernel[grid(n_items, tile)](docs, batch.indptr, keys, chances, *sizes, batch.first_doc, **tile)
 
     corpus, tile = (docs, batch.indptr, batch.words, z, chances), topic_tile(width, n_items, z.is_cuda)
     model = *topics, priors * topics.scale[:, None], batch.prior_rows
     shape = n_words * width, priors.shape[1], width
-    short_kernel[_grid(n_items, tile)](*corpus, *model, *sizes, *shape, **tile)
+    short_kernel[grid(n_items, tile)](*corpus, *model, *sizes, *shape, **tile)
 
 
 def _by_length(lengths: np.ndarray) -> Iterator[tuple[int, slice]]:
@@ -46,23 +39,23 @@ def _by_length(lengths: np.ndarray) -> Iterator[tuple[int, slice]]:
 def _sparse(first: int, batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor) -> None:
     """For the short documents from the ``first`` on."""
     n_chains, n_words, width = topics.weights.shape
-    phi, docs = topics.weights * topics.scale[:, None], batch.short[first:]
-    table, step = phi * priors, max(_TABLE_BLOCK // (n_chains * width), 1)
-    for block in table.split(step, 1):
-        block.copy_(cumulative(block))
+    phi, docs = torch.empty_like(topics.weights), batch.short[first:]
+    table = torch.empty_like(phi, dtype=torch.int32), phi.new_empty((n_chains, n_words))
+    n_rows, (_, tile) = n_chains * n_words, table_tile(phi.shape, phi.is_cuda)
+    prior_table_kernel[grid(n_rows, tile)](*topics, priors, phi, *table, n_rows, n_words, width, **tile)
     chances, masses = torch.empty_like(z, dtype=torch.float32), torch.empty_like(z, dtype=torch.float32)
     prepared, sizes = (chances, torch.empty_like(z), masses), (n_chains, z.shape[1])
 
     n_items, corpus = len(docs) * n_chains, (docs, batch.indptr, batch.words)
     tile = token_tile(n_items, z.is_cuda) | {"STEPS": (width - 1).bit_length()}
-    from_prior_kernel[_grid(n_items, tile)](
-        *corpus, keys, table, *prepared, n_items, *sizes, n_words, width, batch.first_doc, **tile
+    from_prior_kernel[grid(n_items, tile)](
+        *corpus, keys, *table, *prepared, n_items, *sizes, n_words, width, batch.first_doc, **tile
     )
     for longest, run in _by_length(batch.short_lengths[first:]):
         n_items = len(docs[run]) * n_chains
         tile = token_tile(n_items, z.is_cuda) | {"BLOCKS": longest // WARP}
         part = docs[run], batch.indptr, batch.words, z
-        sparse_kernel[_grid(n_items, tile)](
+        sparse_kernel[grid(n_items, tile)](
             *part, *prepared, phi, n_items, *sizes, n_words * width, width, **tile
         )
 
@@ -84,4 +77,4 @@ def resample_long(batch: Tokens, z: Tensor, topics: Topics, theta: Tensor, keys:
     corpus = batch.long, batch.long_tokens, batch.long_rows, batch.indptr, batch.words, z
     model, tile = (topics.weights, theta * topics.scale[:, None], keys), topic_tile(width, n_items, z.is_cuda)
     sizes = n_items, n_chains, z.shape[1], n_words, len(batch.long), width, batch.first_doc
-    long_kernel[_grid(n_items, tile)](*corpus, *model, *sizes, **tile)
+    long_kernel[grid(n_items, tile)](*corpus, *model, *sizes, **tile)

@@ -15,7 +15,37 @@ from torchtopics.ops.resample.triton_dense import own_documents
 from torchtopics.ops.triton_jit import kernel
 
 _TOKENS = tl.constexpr(TOKENS)
-_BELOW_ONE = tl.constexpr(1 - 2.0**-23)
+_WHOLE = tl.constexpr(2.0**30)  # a word's running sums end near this
+
+
+@kernel("weights", "scale", "priors", "phi", "cumulative", "width")
+def prior_table_kernel(
+    weights: tl.tensor,
+    scale: tl.tensor,
+    priors: tl.tensor,
+    phi: tl.tensor,
+    cumulative: tl.tensor,
+    masses: tl.tensor,
+    n_rows: tl.int64,
+    n_words: int,
+    width: int,
+    ROWS: tl.constexpr,
+    TOPICS: tl.constexpr,
+) -> None:
+    """For each word and chain: its row of Φ, the sum of α_k φ_kw, and the running sums of their shares.
+
+    Those are whole numbers, since a parallel scan of floats can fall, or rise at a weight of zero.
+    """
+    row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
+    k = tl.arange(0, TOPICS)[None, :]
+    inside, place, topic = (row < n_rows) & (k < width), row * width + k, row // n_words * width + k
+    of_word = tl.load(weights + place, inside, 0.0) * tl.load(scale + topic, inside, 0.0)
+    from_prior = of_word * tl.load(priors + topic, inside, 0.0)
+    mass = tl.sum(from_prior, 1, keep_dims=True)
+    shares = (from_prior / tl.maximum(mass, 1e-37) * _WHOLE + 0.5).to(tl.int32)
+    tl.store(phi + place, of_word, inside)
+    tl.store(cumulative + place, tl.cumsum(shares, 1), inside)
+    tl.store(masses + row, mass, row < n_rows)
 
 
 @kernel()
@@ -25,6 +55,7 @@ def from_prior_kernel(
     words: tl.tensor,
     keys: tl.tensor,
     cumulative: tl.tensor,
+    masses: tl.tensor,
     chances: tl.tensor,
     prior_topics: tl.tensor,
     prior_masses: tl.tensor,
@@ -46,15 +77,16 @@ def from_prior_kernel(
         position = first + tl.arange(0, LANES)[None, :]
         inside, place = position < length, chain * n_tokens + start + position
         u, v = uniforms(key0, key1, doc + first_doc, position + _TOKENS)
-        row = cumulative + (chain * n_words + tl.load(words + start + position, inside, 0)) * width
-        mass = tl.load(row + width - 1)
-        target, topic = mass * tl.minimum(v, _BELOW_ONE), tl.zeros([ROWS, LANES], tl.int32)
+        word = chain * n_words + tl.load(words + start + position, inside, 0)
+        row, topic = cumulative + word * width, tl.zeros([ROWS, LANES], tl.int32)
+        whole = tl.load(row + width - 1)
+        target = tl.minimum((v * whole).to(tl.int32), whole - 1)
         for step in tl.static_range(STEPS - 1, -1, -1):  # a binary search
             further = tl.minimum(topic + (1 << step), width)
             topic = tl.where(tl.load(row + further - 1) <= target, further, topic)
         tl.store(chances + place, u, inside)
-        tl.store(prior_topics + place, tl.where(topic < width, topic, 0).to(tl.int16), inside)
-        tl.store(prior_masses + place, mass, inside)
+        tl.store(prior_topics + place, topic.to(tl.int16), inside)
+        tl.store(prior_masses + place, tl.load(masses + word), inside)
         first += LANES
 
 
