@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ from sklearn.utils import estimator_checks
 
 from tests.support import BACKENDS, CPU, GPU, MODELS, TEXTS, is_interpreted, matched_cosines, planted
 from torchtopics import LDA, PLSA, SAM, Corpus, MovMF
+from torchtopics.inference.lda import estimates
+from torchtopics.ops.backends import Ops
 
 
 @pytest.mark.parametrize(("kind", "where"), MODELS)
@@ -214,3 +217,30 @@ print([m(2, max_iter=2).fit(np.eye(4) + 1).transform(np.eye(4)).shape for m in m
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == str([(4, 2)] * 4), done.stderr
+
+
+def test_a_finished_fit_frees_its_state_before_its_results_are_made(monkeypatch):
+    tables, alive, topics = [], [], estimates.topics
+
+    def watched(word_topic, *arguments):
+        alive.append(tables[0]() is not None)
+        return topics(word_topic, *arguments)
+
+    def empty_topics(ops, *shape, make=Ops.empty_topics):
+        made = make(ops, *shape)
+        tables.append(weakref.ref(made.weights))
+        return made
+
+    monkeypatch.setattr(estimates, "topics", watched)
+    monkeypatch.setattr(Ops, "empty_topics", empty_topics)
+    LDA(3, max_iter=4, device="cpu").fit(planted().corpus)
+    assert alive == [False]
+
+
+@pytest.mark.parametrize("kind", [LDA, PLSA])
+def test_folding_in_over_a_blocks_own_words_changes_nothing(kind, monkeypatch):
+    corpus = planted(n_words=300).corpus
+    model = kind(4, max_iter=5, random_state=0, **({"background": 0.3} if kind is PLSA else {})).fit(corpus)
+    over_own = model.transform(corpus[:3])
+    monkeypatch.setattr("torchtopics.inference.folding._FEW_ENTRIES", 0)
+    assert np.array_equal(over_own, model.transform(corpus[:3]))

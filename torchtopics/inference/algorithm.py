@@ -21,10 +21,11 @@ class Arrays(NamedTuple):
     """Named tensors with a leading chain axis and no padding topics.
 
     ``shared`` ones are the same on every rank. ``local`` ones come a batch at a time, with the
-    batch's documents or tokens along the second axis.
+    batch's documents or tokens along the second axis. A large result may be a function that makes it:
+    when a fit ends, each part of the state is then freed as soon as no result needs it.
     """
 
-    shared: dict[str, Tensor]
+    shared: dict[str, Any]
     local: dict[str, Iterable[Tensor]]
 
 

@@ -1,5 +1,6 @@
 """Folding in: the proportions of any documents, by EM with the topics fixed."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,11 +10,12 @@ import torch
 from torch import Tensor
 
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries
+from torchtopics.ops.batch import Entries, moved, on_device
 from torchtopics.ops.em import FLOOR, DocumentPass
 
 NO_PRIOR = 1e-20  # enough to give an empty document equal proportions
 N_STEPS = 50
+_FEW_ENTRIES = 2**16
 
 # From a block of documents to a row for each, (1, D, W), on the device.
 BlockFunction = Callable[[sp.csr_matrix], Tensor]
@@ -44,6 +46,40 @@ def fold_in(
     return out.doc_topic
 
 
+class _WordTable:
+    """The topics (K, V) as the kernels read them.
+
+    A small first block gets only its own words' rows, so one text does not cost a copy of the model.
+    """
+
+    def __init__(self, ops: Ops, topics: np.ndarray, offset: Tensor) -> None:
+        self._ops, self._topics, self._offset = ops, topics, offset
+        self._whole: Tensor | None = None
+        self._is_first = True
+
+    def _rows(self, topics: np.ndarray) -> Tensor:
+        with warnings.catch_warnings(action="ignore"):  # that the array is read-only; nothing writes to it
+            table = self._ops.pad(moved(torch.from_numpy(topics), self._ops.device).T[None])
+        table[..., : len(topics)].clamp_(min=FLOOR)
+        return table
+
+    def for_block(self, block: sp.csr_matrix) -> tuple[Entries, Tensor, Tensor]:
+        """The block, and the rows and offsets of its columns."""
+        is_first, self._is_first = self._is_first, False
+        if is_first and 0 < block.nnz < _FEW_ENTRIES:
+            words, columns = np.unique(block.indices, return_inverse=True)
+            block = sp.csr_matrix((block.data, columns, block.indptr), (block.shape[0], len(words)))
+            offset = self._offset[on_device(words, self._ops.device, np.int64)]
+            return (
+                self._ops.entries(block, index_words=False),
+                self._rows(self._topics.take(words, 1)),
+                offset,
+            )
+        if self._whole is None:
+            self._whole = self._rows(self._topics)
+        return self._ops.entries(block, index_words=False), self._whole, self._offset
+
+
 def folder(
     ops: Ops,
     topics: np.ndarray,
@@ -51,26 +87,19 @@ def folder(
     background: tuple[np.ndarray, float] | None = None,
 ) -> BlockFunction:
     """A function that folds a block of documents into the topics (K, V)."""
-    word_topic = ops.pad(torch.from_numpy(np.maximum(topics, FLOOR)).T[None])
     priors = ops.pad(torch.from_numpy(np.full(len(topics), prior))[None, None])
     shares, weight = background or (np.zeros(topics.shape[1]), 0.0)
-    offset = background_offset(shares, weight, ops.device)
-
-    def apply(block: sp.csr_matrix) -> Tensor:
-        batch = ops.entries(block, index_words=False)
-        return fold_in(ops, batch, word_topic, offset, priors, len(topics), N_STEPS)
-
-    return apply
+    words = _WordTable(ops, topics, background_offset(shares, weight, ops.device))
+    return lambda block: fold_in(ops, *words.for_block(block), priors, len(topics), N_STEPS)
 
 
 def folder_with_priors(ops: Ops, topics: np.ndarray) -> FeatureFunction:
     """The same for documents that each come with their own prior, (D, K)."""
-    word_topic = ops.pad(torch.from_numpy(np.maximum(topics, FLOOR)).T[None])
-    no_offset = ops.zeros((topics.shape[1],))
+    words = _WordTable(ops, topics, ops.zeros((topics.shape[1],)))
 
     def apply(block: sp.csr_matrix, priors: np.ndarray) -> Tensor:
-        own_rows = torch.arange(len(priors), dtype=torch.int32, device=ops.device)
-        batch = replace(ops.entries(block, index_words=False), prior_rows=own_rows)
+        batch, word_topic, no_offset = words.for_block(block)
+        batch = replace(batch, prior_rows=torch.arange(len(priors), dtype=torch.int32, device=ops.device))
         table = ops.pad(torch.from_numpy(priors)[None])
         return fold_in(ops, batch, word_topic, no_offset, table, len(topics), N_STEPS)
 

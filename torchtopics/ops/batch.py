@@ -7,7 +7,7 @@ The documents' Dirichlet priors are a table ``priors`` (C, R, W), of which each 
 row that ``prior_rows`` names. A real topic's prior may be zero, as long as its row's sum is not.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -29,13 +29,15 @@ def on_device(array: np.ndarray, device: torch.device, dtype: type = np.int32) -
     return moved(torch.from_numpy(np.require(array, dtype, ["C", "W"])), device)
 
 
+def new_table(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """An empty tensor. On the host NumPy allocates, since it asks for huge pages, which fill sooner."""
+    if device.type != "cpu":
+        return torch.empty(shape, dtype=dtype, device=device)
+    return torch.from_numpy(np.empty(shape, torch.empty(0, dtype=dtype, device=HOST).numpy().dtype))
+
+
 def on_host(tensor: Tensor) -> np.ndarray:
-    """NumPy asks for large pages, which a copy from a GPU fills sooner than those of ``tensor.cpu()``."""
-    if tensor.is_cpu:
-        return tensor.numpy()
-    out = np.empty(tensor.shape, torch.empty(0, dtype=tensor.dtype, device=HOST).numpy().dtype)
-    torch.from_numpy(out).copy_(tensor)
-    return out
+    return (tensor if tensor.is_cpu else new_table(tensor.shape, tensor.dtype, HOST).copy_(tensor)).numpy()
 
 
 @dataclass(frozen=True)

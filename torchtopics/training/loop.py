@@ -4,7 +4,8 @@ import time
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
-from torchtopics.inference.algorithm import Arrays, Recipe
+from torchtopics.inference.algorithm import Algorithm, Arrays, Recipe
 from torchtopics.inference.consensus.vote import Vote
 from torchtopics.inference.start import Start
 from torchtopics.ops.batch import on_host
@@ -46,6 +47,15 @@ class VoteStep:
     n_members: int
     ranks: Ranks
     result: Callable[[], Result]  # from which the vote can continue
+
+
+def _copied(arrays: Arrays) -> Arrays:
+    """With dictionaries that are not the algorithm's own."""
+    return Arrays(dict(arrays.shared), dict(arrays.local))
+
+
+def _made(value: Tensor | Callable[[], Tensor]) -> Tensor:
+    return value if isinstance(value, Tensor) else value()
 
 
 def _without_rows(parts: Iterable[Tensor]) -> np.ndarray:
@@ -114,7 +124,10 @@ class Training:
             else:
                 self._begin(self._start)
             self._iterate(max_iter, tol, observe)
-            return self._result(False)
+            arrays = _copied(self._algorithm.results(self._state))
+            del self._algorithm, self._state
+            self._ops.forget()
+            return self._result_of(arrays)
 
     def _begin_by_vote(self, saved: dict[str, np.ndarray], observe: Callable[[VoteStep], None]) -> None:
         assert self._recipe.voters
@@ -126,7 +139,7 @@ class Training:
             """A checkpoint is also a model. Until the vote ends, that is a single start's first iteration."""
             self._begin(self._start)
             self._iterate(1, 0, lambda step: False)
-            return self._result(False)
+            return self._result(self._algorithm, self._state, False)
 
         def result() -> Result:
             return replace(placeholder(), shared_state=vote.export())
@@ -178,21 +191,23 @@ class Training:
                 seconds, reported = 0.0, iteration
 
             last = self._converged or iteration == max_iter
-            step = Step(iteration, best, self._algorithm.objective, rate, last, self.ranks, self._result)
+            result = partial(self._result, self._algorithm, self._state)
+            step = Step(iteration, best, self._algorithm.objective, rate, last, self.ranks, result)
             if self.ranks.any(observe(step)):
                 break
 
     def _collect(
         self, arrays: Arrays, with_rows: bool = True
     ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-        shared = {name: on_host(tensor) for name, tensor in arrays.shared.items()}
+        """It empties ``arrays``, so that what each one was made from can be freed."""
         join = self._layout.join if with_rows else _without_rows
-        return shared, {name: join(parts) for name, parts in arrays.local.items()}
+        shared = {name: on_host(_made(arrays.shared.pop(name))) for name in list(arrays.shared)}
+        return shared, {name: join(arrays.local.pop(name)) for name in list(arrays.local)}
 
-    def _result(self, resumable: bool) -> Result:
-        shared, local = self._collect(self._algorithm.results(self._state), self._recipe.keep_documents)
+    def _result_of(self, arrays: Arrays) -> Result:
+        shared, local = self._collect(arrays, self._recipe.keep_documents)
         history = np.array(self._history.read()).T.reshape(self._start.n_chains, -1)
-        result = Result(
+        return Result(
             fitted=shared | local | self._from_vote | {"history_": history},
             history_iter=np.array(self._history.iterations, np.int64),
             n_iter=self._iteration,
@@ -200,7 +215,10 @@ class Training:
             backend=self._ops.name,
             n_starts=self._recipe.n_starts,
         )
+
+    def _result(self, algorithm: Algorithm, state: Any, resumable: bool) -> Result:
+        result = self._result_of(_copied(algorithm.results(state)))
         if not resumable:
             return result
-        shared, local = self._collect(self._algorithm.export(self._state))
+        shared, local = self._collect(_copied(algorithm.export(state)))
         return replace(result, converged=self._converged, shared_state=shared, local_state=local)

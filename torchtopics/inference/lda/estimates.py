@@ -4,21 +4,24 @@ import torch
 from torch import Tensor
 
 from torchtopics.inference.seeds import SeedCounts
+from torchtopics.ops.batch import new_table
 
 
-def by_topic(word_topic: Tensor, n_topics: int) -> Tensor:
+def by_topic(word_topic: Tensor, n_topics: int, dtype: torch.dtype) -> Tensor:
     """A copy of (C, V, W) as (C, K, V). A block at a time, the transpose stays in the cache."""
     n_chains, n_words, _ = word_topic.shape
-    out = word_topic.new_empty((n_chains, n_topics, n_words))
+    out = new_table((n_chains, n_topics, n_words), dtype, word_topic.device)
     step = 256 if word_topic.is_cpu else n_words
     for target, source in zip(out.split(step, 2), word_topic[..., :n_topics].split(step, 1), strict=True):
         target.copy_(source.mT)
     return out
 
 
-def own_counts(word_topic: Tensor, n_topics: int, seeds: SeedCounts, n_samples: int = 1) -> Tensor:
+def own_counts(
+    word_topic: Tensor, n_topics: int, seeds: SeedCounts, n_samples: int = 1, dtype: torch.dtype | None = None
+) -> Tensor:
     """(C, K, V): what the documents gave, without the seeds' prior counts in each of the samples."""
-    counts = by_topic(word_topic, n_topics)
+    counts = by_topic(word_topic, n_topics, dtype or word_topic.dtype)
     if not len(seeds.counts):
         return counts
     places = slice(None), seeds.topics, seeds.words
@@ -29,16 +32,17 @@ def own_counts(word_topic: Tensor, n_topics: int, seeds: SeedCounts, n_samples: 
 def topics(word_topic: Tensor, n_topics: int, seeds: SeedCounts, beta: Tensor, n_samples: int = 1) -> Tensor:
     """Equation 6 of Lu, Mei and Zhai (2011), as (C, K, V): φ_kw = (n_kw + β) / (n_k + Vβ)."""
     counts, prior = (
-        own_counts(word_topic, n_topics, seeds, n_samples).float(),
+        own_counts(word_topic, n_topics, seeds, n_samples, torch.float32),
         n_samples * beta[:, None, None],
     )
-    sizes = torch.cat([part.sum(2, keepdim=True, dtype=torch.float64) for part in counts.split(32, 1)], dim=1)
-    return counts.add_(prior).div_((sizes + prior.double() * counts.shape[2]).float())
+    # NumPy's sums do not depend on the number of threads.
+    sizes = torch.from_numpy(counts.numpy().sum(axis=2)) if counts.is_cpu else counts.sum(2)
+    return counts.add_(prior).div_(sizes[..., None] + prior * counts.shape[2])
 
 
 def proportions(doc_topic: Tensor, alpha: Tensor, rows: Tensor, n_samples: int = 1) -> Tensor:
     """Equation 7, with each document's row of ``alpha`` (C, R, K): θ_dk = (n_dk + α_dk) / (n_d + Σα)."""
-    smoothed = (
-        (n_samples * alpha).index_select(1, rows.to(alpha.device)).add_(doc_topic[..., : alpha.shape[2]])
-    )
+    smoothed = new_table((*doc_topic.shape[:2], alpha.shape[2]), alpha.dtype, alpha.device)
+    torch.index_select(n_samples * alpha, 1, rows.to(alpha.device), out=smoothed)
+    smoothed += doc_topic[..., : alpha.shape[2]]
     return smoothed.div_(smoothed.sum(2, keepdim=True))

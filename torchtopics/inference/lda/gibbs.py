@@ -10,6 +10,7 @@ estimates are means over some of those sweeps.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -47,6 +48,11 @@ class State(NamedTuple):
     alpha: Tensor  # (C, R, W): the table of the documents' priors
     beta: Tensor  # (C,)
     sums: Sums
+
+
+def _document_counts(docs: Shard[Tokens], ops: Ops, z: list[Tensor], n_topics: int) -> Iterator[Tensor]:
+    for batch, assigned in docs.stream(z):
+        yield ops.count_documents(batch, assigned, ops.width(n_topics))[..., :n_topics]
 
 
 class Gibbs:
@@ -172,29 +178,24 @@ class Gibbs:
         if self.start.seed_words:
             word_topic[:, self.seeds.words, self.seeds.topics] += self.seeds.counts
 
-    def _document_counts(self, z: list[Tensor]) -> Iterator[Tensor]:
-        for batch, assigned in self.docs.stream(z):
-            yield self.ops.count_documents(batch, assigned, len(self.real))[..., : self.start.n_topics]
-
     def results(self, state: State) -> Arrays:
         """The count tables are the last sweep's, and so are the estimates until there is a sample."""
         n_topics, sums = self.start.n_topics, state.sums
         alpha, n_samples = state.alpha[..., :n_topics], max(sums.n_samples, 1)
         word_topic = sums.word_topic if sums.n_samples else state.word_topic
         shared = {
-            "components_": estimates.topics(word_topic, n_topics, self.seeds, state.beta, n_samples),
-            "topic_word_counts_": estimates.own_counts(state.word_topic, n_topics, self.seeds),
+            "components_": partial(estimates.topics, word_topic, n_topics, self.seeds, state.beta, n_samples),
+            "topic_word_counts_": partial(estimates.own_counts, state.word_topic, n_topics, self.seeds),
             **self.settings.prior.estimates(alpha),
             "beta_": state.beta,
         }
-        tables = sums.doc_topic if sums.n_samples and sums.doc_topic else self._document_counts(state.z)
+        last_counts = partial(_document_counts, self.docs, self.ops, state.z, n_topics)
+        tables = sums.doc_topic if sums.n_samples and sums.doc_topic else last_counts()
         proportions = (
             estimates.proportions(table.to(alpha.device), alpha, batch.prior_rows, n_samples)
             for batch, table in zip(self.docs.batches, tables, strict=True)
         )
-        return Arrays(
-            shared, {"doc_topic_": proportions, "doc_topic_counts_": self._document_counts(state.z)}
-        )
+        return Arrays(shared, {"doc_topic_": proportions, "doc_topic_counts_": last_counts()})
 
     def export(self, state: State) -> Arrays:
         n_chains, real = self.start.n_chains, slice(self.start.n_topics)

@@ -136,6 +136,7 @@ class Workers:
 
     def forget(self) -> None:
         self._shared.clear()
+        self._memory = [np.empty(0, np.float32)] * self.n_threads
 
     def _carve(self, thread: int, rooms: Sequence[Room]) -> list[np.ndarray]:
         """An array for each room, in whole cache lines."""
