@@ -12,9 +12,10 @@ from torchtopics.errors import InputError
 from torchtopics.inference.folding import N_STEPS
 from torchtopics.inference.products import gram, product
 from torchtopics.inference.spherical import vmf
-from torchtopics.inference.spherical.sam_bound import Hyper, document_bound, topic_products
+from torchtopics.inference.spherical.sam_bound import document_bound, topic_products
 from torchtopics.inference.spherical.sam_documents import best_gamma
 from torchtopics.ops.em import FLOOR
+from torchtopics.ops.sam import Hyper
 
 
 class _Proportions(nn.Module):

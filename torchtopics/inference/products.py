@@ -31,5 +31,5 @@ def project(batch: Entries, word_topic: Tensor) -> Tensor:
 
 def project_back(batch: Entries, doc_topic: Tensor) -> Tensor:
     """Xᵀ times (C, D, K), which is (C, V, K)."""
-    values = batch.values[batch.by_word]
+    values = batch.values.index_select(0, batch.by_word)
     return torch.stack([transposed_product(batch, values, chain) for chain in doc_topic])

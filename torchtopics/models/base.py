@@ -122,7 +122,7 @@ class TopicModel(TransformerMixin, ArrangedModel):
 
     _fitted_names: ClassVar[tuple[str, ...]] = ()  # fitted arrays that are not declared as an `Array`
     can_count: ClassVar[bool] = False  # whether it takes n_topics="auto", and so has `_census_members`
-    _has_kernels: ClassVar[bool] = False  # or else it runs on tensor ops only
+    _kernels: ClassVar[tuple[str, ...]] = ()  # the back ends that it has besides tensor ops
     _shortest_voted: ClassVar[int] = 50  # the smallest `max_iter` with which "auto" votes
 
     # A model that lacks one of these arguments behaves as if it had this value.
@@ -187,9 +187,10 @@ class TopicModel(TransformerMixin, ArrangedModel):
         if self.n_starts != "auto":
             checks.whole('n_starts, if not "auto",', self.n_starts, 1, MAX_STARTS)
         checks.one_of("backend", self.backend, BACKENDS)
-        if self.backend in ("numba", "triton") and not self._has_kernels:
+        if self.backend not in ("auto", "torch", *self._kernels):
+            runs_on = " and ".join(["tensor ops", *self._kernels])
             raise InputError(
-                f"{type(self).__name__} runs on tensor ops only, not on backend={self.backend}. "
+                f"{type(self).__name__} runs on {runs_on} only, not on backend={self.backend}. "
                 "Use backend=auto."
             )
         checks.number("tol", self._tolerance(), 0, 1)
@@ -224,7 +225,9 @@ class TopicModel(TransformerMixin, ArrangedModel):
         return self._usual_starts(corpus) if has_choice and not is_short else 1
 
     def _backend(self) -> str:
-        return self.backend if self._has_kernels else "torch"
+        if self.backend != "auto" or "triton" in self._kernels:
+            return self.backend
+        return "numba" if self._kernels and select_device(self.device).type == "cpu" else "torch"
 
     def _tolerance(self) -> Any:
         return self.tol

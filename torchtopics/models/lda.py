@@ -145,7 +145,8 @@ class LDA(OnlineModel):
     seed_texts: SeedTexts | None = None
     seed_weight: float = 0.01
 
-    has_posterior = can_count = _has_kernels = True
+    has_posterior = can_count = True
+    _kernels = ("numba", "triton")
     topic_word_counts_ = Array("KV", merge=add, gives_sizes=True)
     doc_topic_counts_ = Array("DK", merge=add)
     alpha_ = Array("K", merge=add)

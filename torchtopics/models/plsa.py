@@ -67,7 +67,8 @@ class PLSA(OnlineModel):
     seed_words: SeedWords | None = None
     seed_weight: float = 0.01
 
-    has_posterior = can_count = _has_kernels = True
+    has_posterior = can_count = True
+    _kernels = ("numba", "triton")
     background_ = Array("V")
     topic_sizes_ = Array("K", merge=add, gives_sizes=True)
 

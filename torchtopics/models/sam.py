@@ -16,7 +16,7 @@ from torchtopics.inference.modules import SphericalProportions
 from torchtopics.inference.products import gram
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical import sam
-from torchtopics.inference.spherical.sam_bound import Hyper, topic_products
+from torchtopics.inference.spherical.sam_bound import topic_products
 from torchtopics.inference.spherical.sam_documents import infer
 from torchtopics.inference.spherical.sphere import present
 from torchtopics.inference.start import Start
@@ -26,6 +26,7 @@ from torchtopics.models.shared.codebook import SeedWords
 from torchtopics.models.shared.encoders import Encoder
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
+from torchtopics.ops.sam import Hyper
 
 _LEARNABLE = ("alpha", "xi", "kappa", "mean")
 _MERGED = 0.7  # mean cosine between topics; healthy fits of text are below 0.2
@@ -94,6 +95,7 @@ class SAM(spherical.SphericalModel):
     seed_words: SeedWords | None = None
     tol: float = 1e-4
 
+    _kernels = ("numba",)
     alpha_ = Array("K", merge=add)
     kappa_ = Array("")
     topic_certainty_ = Array("")
@@ -124,7 +126,7 @@ class SAM(spherical.SphericalModel):
         settings = sam.Settings(
             alpha, self.kappa, self.topic_certainty, self.kappa0, self.positive, tuple(self.learn), weights
         )
-        return lambda docs, ops, start: sam.VariationalEM(docs, settings, start)
+        return lambda docs, ops, start: sam.VariationalEM(docs, ops, settings, start)
 
     def _module(self) -> SphericalProportions:
         return SphericalProportions(
@@ -149,7 +151,7 @@ class SAM(spherical.SphericalModel):
         )
         hyper = Hyper(*rest)
         products = topic_products(gram(topics), hyper.a)
-        return lambda batch, projections: infer(projections, products, hyper, present(batch))
+        return lambda batch, projections: infer(ops, projections, products, hyper, present(batch))
 
     def _review(self) -> None:
         n_topics = len(self.components_)

@@ -50,6 +50,7 @@ class Ops:
     cvb0_pass: Callable[..., Tensor] = cvb0.cvb0_pass
     member_passes: Callable[..., None] = members.member_passes
     overlaps: Callable[[Tensor], Tensor] = members.overlaps
+    improve_sam_documents: Callable[..., None] | None = None
 
     def width(self, n_topics: int) -> int:
         return -(-n_topics // self.lanes) * self.lanes
@@ -101,6 +102,7 @@ def numba_ops(n_threads: int) -> Ops:
     from torchtopics.ops.members import numba_kernel as fused_members
     from torchtopics.ops.resample import numba_collapsed, numba_sparse
     from torchtopics.ops.resample import numba_kernel as fused_resample
+    from torchtopics.ops.sam import numba_kernel as fused_sam
 
     workers = Workers(n_threads)
     return Ops(
@@ -132,6 +134,7 @@ def numba_ops(n_threads: int) -> Ops:
         cvb0_pass=partial(fused_cvb0.cvb0_pass, workers),
         member_passes=partial(fused_members.member_passes, workers),
         overlaps=partial(fused_members.overlaps, workers),
+        improve_sam_documents=partial(fused_sam.improve_documents, workers),
     )
 
 

@@ -1,7 +1,7 @@
 """Variational EM for SAM: two document steps, a topic step, then the corpus mean.
 
-Autograd supplies every gradient of the bound. The papers' plain gradient ascent is replaced by
-preconditioned steps, none of which lets the bound fall.
+Autograd supplies every gradient of the bound, but for the fused document step on a CPU. The papers' plain
+gradient ascent is replaced by preconditioned steps, none of which lets the bound fall.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,6 @@ from torchtopics.inference.products import gram, product, project, project_back
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.spherical import sam_hyperparameters, vmf
 from torchtopics.inference.spherical.sam_bound import (
-    Hyper,
     divergence,
     document_bound,
     expected_cosine,
@@ -27,7 +26,7 @@ from torchtopics.inference.spherical.sam_bound import (
     prior_bound,
     topic_products,
 )
-from torchtopics.inference.spherical.sam_documents import Documents, first_documents, improve_documents, infer
+from torchtopics.inference.spherical.sam_documents import first_documents, improve_documents, infer
 from torchtopics.inference.spherical.sam_topics import positive_sweep, signed_sweep
 from torchtopics.inference.spherical.sphere import (
     by_word,
@@ -38,7 +37,9 @@ from torchtopics.inference.spherical.sphere import (
     weighted_documents,
 )
 from torchtopics.inference.start import Start, seed_hits, starting_pool
+from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
+from torchtopics.ops.sam import Documents, Hyper
 
 _TRIES, _UNSEEDED_STEPS = 6, 4
 _OVERSHOOT = 0.6  # topics keep drifting one way as the documents follow them, so a longer step pays
@@ -84,8 +85,9 @@ class State(NamedTuple):
 class VariationalEM:
     objective: ClassVar[str] = "elbo"
 
-    def __init__(self, docs: Shard[Entries], settings: Settings, start: Start) -> None:
-        self.docs, self.settings, self.start = docs, settings, start
+    def __init__(self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start) -> None:
+        self.docs, self.ops, self.settings, self.start = docs, ops, settings, start
+        self.improve_documents = ops.improve_sam_documents or improve_documents
         self.a0 = float(vmf.mean_length(docs.n_words, settings.kappa0))
         self.xi = float(vmf.concentration(docs.n_words, settings.a))
         self.seed_means = torch.zeros(len(start.seed_words), docs.n_words, device=docs.device)
@@ -123,7 +125,7 @@ class VariationalEM:
     def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
         hyper, products = state.model.hyper, state.model.products
         for _, projections, *documents in self.docs.stream(*state[1:]):
-            improve_documents(Documents(*documents), projections, products, hyper, 2)
+            self.improve_documents(Documents(*documents), projections, products, hyper, 2)
         state, fit = self._improve_topics(state, products)
         model = state.model
         free = model.topics[:, len(self.seed_means) :].sum(1)
@@ -189,18 +191,19 @@ class VariationalEM:
         # The documents see M only through X Mᵀ and G, and their gradients add over batches.
         through_words = topics.new_zeros(topics.mT.shape)
         through_products, curvature = torch.zeros_like(products), torch.zeros_like(products)
-        for batch, projections, gamma, kl in self.docs.stream(state.projections, state.gamma, state.kl):
+        for batch, projections, gamma in self.docs.stream(state.projections, state.gamma):
             with torch.enable_grad():
                 inputs = projections.detach().requires_grad_(), products.detach().requires_grad_()
-                value = (document_bound(gamma, *inputs, model.hyper, kl[..., 0]) * present(batch)).sum()
-                for_projections, for_products = torch.autograd.grad(value, inputs)
+                cosine, norm = expected_cosine(gamma, *inputs, model.a)
+                fit = (model.kappa[:, None] * cosine * present(batch)).sum()  # the KL has no topics in it
+                for_projections, for_products = torch.autograd.grad(fit, inputs)
             through_words += project_back(batch, for_projections)
             through_products += for_products
-            cosine, norm = expected_cosine(gamma, projections, products.detach(), model.a)
-            weights = (model.kappa * model.a**2)[:, None] * cosine.clamp(min=0) / norm
+            weights = (model.kappa * model.a**2)[:, None] * cosine.detach().clamp(min=0) / norm.detach()
             curvature += product((gamma * weights[..., None]).mT, gamma)
-        outer = self.docs.total(through_products), torch.ones_like(prior)
-        (gradient,) = torch.autograd.grad((products, prior), topics, outer)
+        self.docs.total(through_products)
+        with torch.enable_grad():
+            (gradient,) = torch.autograd.grad((products * through_products).sum() + prior.sum(), topics)
         return gradient + self.docs.total(through_words).mT, self.docs.total(curvature)
 
     def _improve_topics(self, state: State, products: Tensor) -> tuple[State, Tensor]:
@@ -275,7 +278,7 @@ class VariationalEM:
 
         def proportions() -> Iterator[Tensor]:
             for batch, projections in self.docs.stream(state.projections):
-                yield infer(projections, model.products, model.hyper, present(batch))
+                yield infer(self.ops, projections, model.products, model.hyper, present(batch))
 
         shared = {
             "components_": model.topics,

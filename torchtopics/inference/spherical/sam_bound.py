@@ -5,25 +5,16 @@
 
 L is the sum of ``document_bound`` over the documents plus ``prior_bound``, up to terms that are
 constant while κ and ξ are. The expected mean direction is replaced by E[Σθφ] / sqrt(E‖Σθφ‖²), so
-L approximates a bound. Autograd takes every gradient from these functions. The preconditioners in
-sam.py and sam_documents.py, and the updates of the corpus mean and the hyperparameters, are derived
-by hand for this bound, and must change with it.
+L approximates a bound. Autograd takes the gradients from these functions. The preconditioners in
+sam.py and sam_documents.py, the updates of the corpus mean and the hyperparameters, and the fused step
+in ``ops/sam`` are derived by hand for this bound, and must change with it.
 """
-
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from torchtopics.inference.products import product
-
-
-class Hyper(NamedTuple):
-    """For each chain. ``a`` is A_V(ξ), the expected cosine between a topic and its mean M_t."""
-
-    alpha: Tensor  # (C, T)
-    kappa: Tensor  # (C,)
-    a: Tensor  # (C,)
+from torchtopics.ops.sam import Hyper
 
 
 def topic_products(gram: Tensor, a: Tensor) -> Tensor:

@@ -1,20 +1,23 @@
 """SAM's document step: a preconditioned ascent in ln γ, all documents at once."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 
-from torchtopics.inference.spherical.sam_bound import Hyper, divergence, document_bound, expected_cosine
+from torchtopics.inference.spherical.sam_bound import divergence, document_bound, expected_cosine
+from torchtopics.ops.backends import Ops
+from torchtopics.ops.sam import (
+    GROWTH,
+    LARGEST_GAMMA,
+    LEAST_CURVATURE,
+    LONGEST_STEP,
+    SHORTEST_STEP,
+    SMALLEST_GAMMA,
+    Documents,
+    Hyper,
+)
 
 FIRST_STEP = 0.5
 _BLOCK = 2**17  # elements; the CPU's many passes over a block then run from cache
-
-
-class Documents(NamedTuple):
-    gamma: Tensor  # (C, D, T)
-    step: Tensor  # (C, D, 1): each document's own step size
-    kl: Tensor  # (C, D, 1): KL_d, which the topic step needs and cannot change
 
 
 def first_documents(projections: Tensor, alpha: Tensor) -> Documents:
@@ -48,7 +51,9 @@ def _direction(
     fit = (hyper.kappa[:, None] * cosine.clamp(min=0) / norm)[..., None]
     curvature = entropy * (hyper.alpha[:, None] / gamma).clamp(min=1) + fit * gamma**2
     # The bound is nearly flat in the overall scale of γ, which therefore gets a step of its own.
-    flat = (entropy.sum(-1, keepdim=True) - _scaled_trigamma(gamma.sum(-1, keepdim=True))).clamp(min=0.5)
+    flat = (entropy.sum(-1, keepdim=True) - _scaled_trigamma(gamma.sum(-1, keepdim=True))).clamp(
+        min=LEAST_CURVATURE
+    )
     return (gradient / curvature + gradient.sum(-1, keepdim=True) / flat).clamp(-1, 1)
 
 
@@ -59,7 +64,7 @@ def _improve_block(
     value, gradient = value_and_gradient(gamma, projections, products, hyper)
     for remaining in reversed(range(n_steps)):
         trial = (gamma * (step * _direction(gamma, gradient, projections, products, hyper)).exp()).clamp(
-            1e-6, 1e7
+            SMALLEST_GAMMA, LARGEST_GAMMA
         )
         if remaining:
             trial_value, trial_gradient = value_and_gradient(trial, projections, products, hyper)
@@ -68,7 +73,7 @@ def _improve_block(
         kept = (trial_value >= value)[..., None]
         gamma, gradient = torch.where(kept, trial, gamma), torch.where(kept, trial_gradient, gradient)
         value = torch.where(kept[..., 0], trial_value, value)
-        step = torch.where(kept, (1.2 * step).clamp(max=1.5), (step / 2).clamp(min=1e-3))
+        step = torch.where(kept, GROWTH * step, step / 2).clamp(SHORTEST_STEP, LONGEST_STEP)
     docs.gamma.copy_(gamma)
     docs.step.copy_(step)
     docs.kl[..., 0] = hyper.kappa[:, None] * expected_cosine(gamma, projections, products, hyper.a)[0] - value
@@ -83,19 +88,29 @@ def improve_documents(
         _improve_block(Documents(*parts), block, products, hyper, n_steps)
 
 
+def _steps_for(hyper: Hyper) -> int:
+    return 20 if hyper.alpha.min() >= 0.5 else 50
+
+
 def best_gamma(projections: Tensor, products: Tensor, hyper: Hyper) -> Tensor:
     """γ of any documents, in float64.
 
-    In float32, rounding would decide which of the last steps are kept, and a document's result
-    would depend on its batch in the fourth decimal.
+    In float32, rounding would decide which of the last steps are kept, and with tensor ops a document's
+    result would then depend on its batch in the fourth decimal.
     """
-    hyper, n_steps = Hyper(*(each.double() for each in hyper)), 20 if hyper.alpha.min() >= 0.5 else 50
+    hyper = Hyper(*(each.double() for each in hyper))
     docs = first_documents(projections.double(), hyper.alpha)
-    improve_documents(docs, projections.double(), products.double(), hyper, n_steps)
+    improve_documents(docs, projections.double(), products.double(), hyper, _steps_for(hyper))
     return docs.gamma
 
 
-def infer(projections: Tensor, products: Tensor, hyper: Hyper, present: Tensor) -> Tensor:
+def infer(ops: Ops, projections: Tensor, products: Tensor, hyper: Hyper, present: Tensor) -> Tensor:
     """The proportions γ / γ0; the prior mean for documents that are not ``present``."""
-    gamma = torch.where(present[:, None], best_gamma(projections, products, hyper), hyper.alpha[:, None])
+    if ops.improve_sam_documents:
+        docs = first_documents(projections, hyper.alpha)
+        ops.improve_sam_documents(docs, projections, products, hyper, _steps_for(hyper))
+        gamma = docs.gamma
+    else:
+        gamma = best_gamma(projections, products, hyper)
+    gamma = torch.where(present[:, None], gamma, hyper.alpha[:, None])
     return (gamma / gamma.sum(-1, keepdim=True)).float()

@@ -1,0 +1,27 @@
+"""SAM's document step, fused. Its reference is ``inference/spherical/sam_documents.py``, which uses autograd.
+
+Each document takes preconditioned steps in ln γ, of a size of its own. A step that raises its bound is
+kept and makes the next one longer; any other is discarded, and halves the next.
+"""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+SMALLEST_GAMMA, LARGEST_GAMMA = 1e-6, 1e7
+GROWTH, SHORTEST_STEP, LONGEST_STEP = 1.2, 1e-3, 1.5
+LEAST_CURVATURE = 0.5  # in the overall scale of γ
+
+
+class Documents(NamedTuple):
+    gamma: Tensor  # (C, D, T)
+    step: Tensor  # (C, D, 1): each document's own step size
+    kl: Tensor  # (C, D, 1): KL_d, which the topic step needs and cannot change
+
+
+class Hyper(NamedTuple):
+    """For each chain. ``a`` is A_V(ξ), the expected cosine between a topic and its mean M_t."""
+
+    alpha: Tensor  # (C, T)
+    kappa: Tensor  # (C,)
+    a: Tensor  # (C,)
