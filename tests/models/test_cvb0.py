@@ -122,3 +122,20 @@ def test_short_texts_whose_counts_all_start_small_are_still_learned():
 def test_a_setting_of_the_other_method_is_refused(settings):
     with pytest.raises(InputError, match="would do nothing"):
         LDA(2, **settings).fit(np.eye(3))
+
+
+def test_shaking_predicts_real_text_better_and_stays_out_of_the_history(monkeypatch, data_dir):
+    from torchtopics.datasets import load_dataset
+
+    corpus, model = load_dataset("ap", data_dir).corpus, cvb0(30, max_iter=45, tol=0)
+    shaken = model.fit(corpus[200:]).perplexity(corpus[:200])
+    assert set(range(1, 46)) - set(model.history_iter_) == {5, 9, 13, 17, 21, 25, 29, 33}
+    monkeypatch.setattr("torchtopics.inference.lda.cvb0._SHAKE", 1.0)
+    assert shaken < 0.995 * model.fit(corpus[200:]).perplexity(corpus[:200])
+
+
+def test_last_passes_short_texts_and_earlier_topics_are_not_shaken():
+    model = cvb0(max_iter=11, tol=0, warm_start=True).fit(planted().corpus)
+    assert model.history_iter_.tolist() == [1, 2, 3, 4, 6, 7, 8, 9, 10, 11]
+    assert len(model.fit(planted().corpus).history_) == 11
+    assert len(clone(model).fit(planted(length=20).corpus).history_) == 11

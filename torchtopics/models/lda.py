@@ -76,8 +76,8 @@ class LDA(OnlineModel):
 
     For the sampler, an iteration is one sweep over all tokens, and ``history_`` is log p(w, z) after the
     first, every tenth and the last. For CVB0 it is one pass, and ``history_`` is the leave-one-out
-    log-likelihood at its start. ``max_iter=None`` means 200, or 60 for the sampler after a vote, unless
-    it has covariates or ``burn_in`` and ``n_samples`` need more.
+    log-likelihood at the start of each pass that is not shaken. ``max_iter=None`` means 200, or 60
+    for the sampler after a vote, unless it has covariates or ``burn_in`` and ``n_samples`` need more.
 
     Parameters
     ----------
@@ -240,7 +240,8 @@ class LDA(OnlineModel):
         settings = Settings(prior, beta, learn_beta, self.keep_documents)
         n_starts = self._n_starts(corpus, warm)
         if self.method == "cvb0":
-            recipe = cvb0.recipe(corpus, settings, self.iteration_limit)
+            shakes = n_starts == 1 and not warm and design is None  # it would unsettle a regression
+            recipe = cvb0.recipe(corpus, replace(settings, shakes=shakes), self.iteration_limit)
         else:
             schedule = self._schedule(warm, voted=n_starts > 1 or (bool(self.seed_texts) and not warm))
             recipe = gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed")

@@ -3,8 +3,13 @@
 It departs from the paper in four ways, which ``ops/cvb0`` describes: the counts are frozen for a
 pass, so that documents are independent; an entry remembers one topic; a document's smallest counts
 are dropped; and counts are over-relaxed.
+
+A fit from a random start is also shaken a few times: a pass takes each entry out of its topic many times
+over, so that it stays only where the rest of its document and of its word agree. That frees entries which
+a poor start has trapped, and leaves the fixed points as they are.
 """
 
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -28,6 +33,8 @@ _COMMON = 10.0  # the collection's weight in a first topic, beside its document'
 _NOISE, _NOISY_WORDS = 0.1, 1024  # topics that start equal would stay so
 _WARM_STEPS, _BATCH_STEPS = 10, 4  # of folding in, before a warm fit and before a batch of a stream
 _WINDOW = 5  # passes; the objective does not rise at every one
+_SHAKEN, _SHAKE = range(5, 34, 4), 12.0  # passes, and the factor; chosen on 20 Newsgroups and Reuters
+_SHORTEST_SHAKEN = 3 * _SHAKE  # tokens in an average document; shorter ones cluster worse for it
 _LEARN_FROM = 10
 _FEWEST_UPDATES = 5  # of covariates' weights, before `tol` may stop a fit
 
@@ -52,6 +59,9 @@ class CVB0:
         self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start, corpus: Corpus, n_passes: int
     ) -> None:
         self.n_passes = n_passes
+        shakes = settings.shakes and corpus.lengths[corpus.has_words].mean() >= _SHORTEST_SHAKEN
+        # The last of them must leave the counts time to settle.
+        self.shaken = [each for each in _SHAKEN if shakes and each + _SHAKEN.step - 1 <= n_passes]
         self.docs, self.ops, self.settings, self.start, self.corpus = docs, ops, settings, start, corpus
         self.real, self.seeds = ops.pad(torch.ones(start.n_topics)), start.seeds.counts(ops.device)
         self.shape = start.n_chains, docs.n_words, len(self.real)
@@ -119,13 +129,17 @@ class CVB0:
         scale = self.real / (state.sizes + self.docs.n_words * state.beta[:, None])
         return Frozen(state.word_topic, state.beta, scale.float())
 
-    def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
-        """One pass; the objective is that of the incoming state."""
+    def step(self, state: State, iteration: int) -> tuple[State, Tensor | None]:
+        """One pass; the objective is that of the incoming state, which a shaken pass does not see."""
+        is_shaken = iteration in self.shaken
         frozen, new = self.frozen(state), state.spare
         omega = _OMEGA if iteration > 1 else 0.0  # the start's counts are no estimate to go beyond
         log_weights = torch.zeros_like(state.beta, dtype=torch.float64)
         for index, (batch, *parts) in enumerate(self.docs.stream(state.doc_topic, state.topic, state.share)):
             docs = Documents(*parts)
+            if is_shaken:
+                with self.ops.between_kernels(0):
+                    docs.share.mul_(_SHAKE)
             log_weights += self.ops.cvb0_pass(batch, docs, frozen, state.alpha, omega, new, index == 0)
         objective = self.evidence.log_likelihood(log_weights, state.alpha)
         self.docs.total(new)
@@ -140,14 +154,14 @@ class CVB0:
             state = state._replace(alpha=self.evidence.better_alpha(state.doc_topic, state.alpha))
             if self.settings.learn_beta:
                 state = state._replace(beta=self.evidence.better_beta(new, sizes, state.beta))
-        return state, objective
+        return state, None if is_shaken else objective
 
     def results(self, state: State) -> Arrays:
         n_topics = self.start.n_topics
         alpha = state.alpha[..., :n_topics]
         shared = {
-            "components_": estimates.topics(state.word_topic, n_topics, self.seeds, state.beta),
-            "topic_word_counts_": estimates.own_counts(state.word_topic, n_topics, self.seeds),
+            "components_": partial(estimates.topics, state.word_topic, n_topics, self.seeds, state.beta),
+            "topic_word_counts_": partial(estimates.own_counts, state.word_topic, n_topics, self.seeds),
             **self.settings.prior.estimates(alpha),
             "beta_": state.beta,
         }
@@ -193,7 +207,7 @@ def in_one_batch(corpus: Corpus, ops: Ops, settings: Settings, start: Start, n_p
 
 
 def recipe(corpus: Corpus, settings: Settings, n_passes: int = _LEARN_FROM) -> Recipe:
-    """``n_passes`` is the most that will be made. It matters only with covariates."""
+    """``n_passes`` is the most that will be made."""
     prior = settings.prior
     n_chains, _, n_topics = prior.first.shape
     row = table_bytes(n_chains, n_topics)

@@ -11,3 +11,4 @@ class Settings:
     beta: float
     learn_beta: bool = False
     keep_documents: bool = True  # or else the sampler need not average their counts
+    shakes: bool = False  # whether CVB0 starts from random topics, which it should shake
