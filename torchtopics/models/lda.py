@@ -39,7 +39,7 @@ _VOTE_WORK, _TOKEN_WORK = 660, 80  # a single start's time goes with the tokens 
 _CVB0_TOL = 1e-4
 _FIRST_ALPHA, _FIRST_BETA = 0.1, 0.01  # where learned priors start
 _FEWEST_TOKENS = 200  # to learn them from; in a few sentences they grow until the topics are all alike
-_FEWEST_STAND_IN_SWEEPS = 50
+_FEWEST_STAND_IN_SWEEPS = 40
 _STAND_IN_WORK = 2e9  # tokens times topics times sweeps: about a second on a CPU
 # The settings that each method has no use for, with their defaults.
 UNUSED_BY: dict[str, dict[str, Any]] = {
@@ -101,7 +101,7 @@ class LDA(OnlineModel):
         and 0 for a warm start.
     n_samples : int, optional
         ``components_`` and ``doc_topic_`` are means over this many sweeps, evenly spaced after
-        burn-in; by default up to 20, or 45 after a vote. With 1 they come from the last sweep alone.
+        burn-in; by default up to 45. With 1 they come from the last sweep alone.
     sampler : "partial" or "collapsed"
         "collapsed" is the classic sequential sampler, and runs on the CPU, a thread a chain.
     seed_words : list of lists of words, or dict from names to such lists, optional
@@ -268,12 +268,12 @@ class LDA(OnlineModel):
         return Schedule.after_vote(n_sweeps, self.burn_in, self.n_samples)
 
     def stand_in(self) -> TopicModel:
-        """On a large corpus the sampler gets fewer sweeps, down to a quarter."""
+        """On a large corpus the sampler gets fewer sweeps, down to a fifth."""
         model = super().stand_in()
         if self.method == "gibbs" and self.burn_in is None and self.n_samples is None:
             affordable = int(_STAND_IN_WORK / (self.topic_word_counts_.sum(dtype=float) * self.n_topics_))
             most = self.iteration_limit
-            model.set_params(max_iter=min(most, max(most // 4, affordable, _FEWEST_STAND_IN_SWEEPS)))
+            model.set_params(max_iter=min(most, max(most // 5, affordable, _FEWEST_STAND_IN_SWEEPS)))
         return model
 
     def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:

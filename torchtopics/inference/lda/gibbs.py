@@ -114,7 +114,9 @@ class Gibbs:
         if is_annealing:
             distinct = alpha[:, :1] if self.starts_even else alpha  # nothing is learned meanwhile
             with self.ops.between_kernels(alpha.numel()):
-                distinct, beta = schedule.annealed(iteration, distinct, beta, self.mean_count)
+                distinct, beta = schedule.annealed(
+                    iteration, distinct, beta, self.start.n_topics, self.mean_count
+                )
                 alpha = (distinct * self.real).expand_as(alpha).contiguous()
         if self.collapsed:
             assert self.ops.resample_collapsed

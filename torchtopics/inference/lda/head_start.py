@@ -17,8 +17,9 @@ from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
 
-_MOST_PASSES, _SWEEPS_A_PASS = 20, 5
+_MOST_PASSES, _SWEEPS_A_PASS = 32, 2
 _PASSES_AFTER_VOTE = 4  # which place the rare words
+_PASSES_WITH_SEEDS = 20
 _MOST_ENTRIES = 2**22
 _MOST_COUNTS = 2**25  # documents times topics
 _SMALLEST_ALPHA, _SMALLEST_BETA = 0.1, 0.01  # smaller priors would fix the topics too soon
@@ -27,7 +28,7 @@ _SMALLEST_ALPHA, _SMALLEST_BETA = 0.1, 0.01  # smaller priors would fix the topi
 def n_passes(schedule: Schedule, start: Start) -> int:
     """None for a warm start, or for the textbook sampler."""
     if not schedule.anneals:  # a vote does not form the seeded topics
-        return _MOST_PASSES if start.seed_words else _PASSES_AFTER_VOTE
+        return _PASSES_WITH_SEEDS if start.seed_words else _PASSES_AFTER_VOTE
     is_plain = start.topics is not None or not schedule.burn_in
     return 0 if is_plain else min(_MOST_PASSES, schedule.n_sweeps // _SWEEPS_A_PASS)
 
@@ -52,6 +53,7 @@ def first_topics(
         prior=DocumentPrior.shared(alpha, len(sample)),
         beta=max(settings.beta, _SMALLEST_BETA),
         learn_beta=False,
+        shakes=start.topics is None,
     )
     start = replace(start, seeds=start.seeds.for_sample(sample.lengths.sum() / corpus.lengths.sum()))
     words = cvb0.in_one_batch(sample, ops, settings, start, passes)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-_USUAL_SAMPLES = 20  # neighbouring sweeps are so alike that more gain almost nothing
-_SAMPLES_AFTER_VOTE = 45
-_FIRST_ALPHA = 0.4
+_USUAL_SAMPLES = 45
+_FIRST_ALPHA, _FIRST_MASS = 0.4, 40.0  # for each topic, and for all; more would melt the first topics
 _FIRST_BETA = 0.6  # times the mean count of a word in a topic
 
 
@@ -31,9 +30,7 @@ class Schedule:
         """The chain starts near its end. It is short, and so most of its sweeps are worth averaging."""
         if burn_in is None:
             burn_in = min(n_sweeps // 4, n_sweeps - (n_samples or 1))
-        return cls(
-            n_sweeps, burn_in, n_samples or min(_SAMPLES_AFTER_VOTE, n_sweeps - burn_in), anneals=False
-        )
+        return cls(n_sweeps, burn_in, n_samples or min(_USUAL_SAMPLES, n_sweeps - burn_in), anneals=False)
 
     @property
     def samples(self) -> range:
@@ -45,11 +42,14 @@ class Schedule:
         step = max(settled // self.n_samples, 1)
         return range(self.n_sweeps - step * (self.n_samples - 1), self.n_sweeps + 1, step)
 
-    def annealed(self, sweep: int, alpha: Tensor, beta: Tensor, mean_count: float) -> tuple[Tensor, Tensor]:
+    def annealed(
+        self, sweep: int, alpha: Tensor, beta: Tensor, n_topics: int, mean_count: float
+    ) -> tuple[Tensor, Tensor]:
         """The priors of a sweep of the burn-in, which fall from large ones to these true ones."""
         done = (sweep - 1) / self.burn_in
+        first_alpha = alpha.clamp(min=min(_FIRST_ALPHA, _FIRST_MASS / n_topics))
         # Words stop moving once β is small, so it stays high for most of the burn-in.
-        first_alpha, first_beta = alpha.clamp(min=_FIRST_ALPHA), beta.clamp(min=_FIRST_BETA * mean_count)
+        first_beta = beta.clamp(min=_FIRST_BETA * mean_count)
         return first_alpha ** (1 - done) * alpha**done, first_beta ** (1 - done**3) * beta ** (done**3)
 
     def as_array(self, n_chains: int) -> Tensor:
