@@ -7,9 +7,8 @@ import torch
 from torchtopics.corpus.matrices import rows
 from torchtopics.fitted.applied import Applied
 from torchtopics.inference.embedded import described
+from torchtopics.inference.folding import scorer
 from torchtopics.inference.spherical.sphere import unit_rows
-from torchtopics.ops.batch import Entries
-from torchtopics.ops.em.reference import predict
 
 
 def mixture_cosines(topics: np.ndarray, proportions: np.ndarray, cosines: np.ndarray) -> np.ndarray:
@@ -28,8 +27,9 @@ class DocumentFit:
     def __init__(self, applied: Applied) -> None:
         self._applied, self._model = applied, applied.model
         if self._model.has_probabilities:
-            topics = self._model.word_distributions()
-            self._word_topic = torch.from_numpy(np.array(topics.T, np.float32, order="C"))[None]
+            runtime, topics = self._model.runtime(), self._model.word_distributions()
+            with runtime.computing():
+                self._log_likelihoods = scorer(runtime.ops(len(topics)), topics)
 
     def __call__(self, docs: slice, proportions: np.ndarray) -> np.ndarray:
         """For a run of the corpus's documents. NaN for one of which the model knows nothing."""
@@ -52,16 +52,8 @@ class DocumentFit:
         return model.fit_of(embeddings, proportions)
 
     def _log_probability(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
-        doc_topic = torch.tensor(proportions, dtype=torch.float32)[None]
-        probability = predict(Entries.from_matrix(counts, index_words=False), doc_topic, self._word_topic)[
-            0
-        ].numpy()
-        logs = np.log(np.maximum(probability, 1e-30))
-        owners = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-        total, lengths = (
-            np.bincount(owners, each, counts.shape[0]) for each in (logs * counts.data, counts.data)
-        )
-        return np.asarray(total / np.maximum(lengths, 1e-30))
+        totals = self._log_likelihoods(counts, proportions)[0].cpu().numpy()
+        return np.asarray(totals / np.maximum(np.asarray(counts.sum(axis=1)).ravel(), 1e-30))
 
     def _cosine(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
         weights = getattr(self._model, "word_weights_", np.ones(counts.shape[1]))

@@ -104,3 +104,20 @@ def folder_with_priors(ops: Ops, topics: np.ndarray) -> FeatureFunction:
         return fold_in(ops, batch, word_topic, no_offset, table, len(topics), N_STEPS)
 
     return apply
+
+
+def scorer(ops: Ops, topics: np.ndarray) -> FeatureFunction:
+    """A function from a block of documents and their proportions to each one's log-likelihood, (1, D)."""
+    words, no_prior = (
+        _WordTable(ops, topics, ops.zeros((topics.shape[1],))),
+        ops.pad(torch.full((1, 1, len(topics)), NO_PRIOR)),
+    )
+
+    def apply(block: sp.csr_matrix, proportions: np.ndarray) -> Tensor:
+        batch, word_topic, no_offset = words.for_block(block)
+        out = document_pass(ops, 1, batch.n_docs, len(batch.words), no_prior.shape[2])
+        doc_topic = ops.pad(torch.tensor(proportions)[None])
+        ops.update_documents(batch, doc_topic, word_topic, no_offset, no_prior, len(topics), 1, out)
+        return out.log_likelihood
+
+    return apply
