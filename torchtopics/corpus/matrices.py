@@ -1,6 +1,7 @@
 """Checked conversion of users' matrices to canonical CSR, and passes over it in bounded memory."""
 
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,8 @@ def row_ranges(ends: np.ndarray, size: int, max_rows: int = 2**62) -> Iterator[t
 
 def rows(matrix: sp.csr_matrix, start: int, stop: int) -> sp.csr_matrix:
     """A run of rows that shares the matrix's memory."""
+    if stop - start == matrix.shape[0]:  # SciPy's constructor takes as long as a small batch's work
+        return copy(matrix)
     part = sp.csr_matrix((stop - start, matrix.shape[1]), dtype=matrix.dtype)
     entries = slice(matrix.indptr[start], matrix.indptr[stop])
     # Assigned, because SciPy's constructor copies a small view of a large array.
@@ -72,6 +75,16 @@ def rows(matrix: sp.csr_matrix, start: int, stop: int) -> sp.csr_matrix:
 
 def row_blocks(matrix: sp.csr_matrix, size: int = 2**22, max_rows: int = 2**62) -> Iterator[sp.csr_matrix]:
     return (rows(matrix, *bounds) for bounds in row_ranges(matrix.indptr, size, max_rows))
+
+
+def over_own_words(matrix: sp.csr_matrix, n_spare: int = 0) -> tuple[sp.csr_matrix, np.ndarray]:
+    """The columns that hold anything, followed by so many empty ones; and their numbers."""
+    is_used, places = np.zeros(matrix.shape[1], bool), np.empty(matrix.shape[1], matrix.indices.dtype)
+    is_used[matrix.indices] = True
+    words = np.flatnonzero(is_used)
+    places[words] = np.arange(len(words))
+    shape = matrix.shape[0], len(words) + n_spare
+    return sp.csr_matrix((matrix.data, places[matrix.indices], matrix.indptr), shape), words
 
 
 def document_frequencies(matrix: sp.csr_matrix) -> np.ndarray:

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from torchtopics.corpus.matrices import over_own_words
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries, moved, on_device
 from torchtopics.ops.em import FLOOR, DocumentPass
@@ -67,8 +68,7 @@ class _WordTable:
         """The block, and the rows and offsets of its columns."""
         is_first, self._is_first = self._is_first, False
         if is_first and 0 < block.nnz < _FEW_ENTRIES:
-            words, columns = np.unique(block.indices, return_inverse=True)
-            block = sp.csr_matrix((block.data, columns, block.indptr), (block.shape[0], len(words)))
+            block, words = over_own_words(block)
             offset = self._offset[on_device(words, self._ops.device, np.int64)]
             return (
                 self._ops.entries(block, index_words=False),

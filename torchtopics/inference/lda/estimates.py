@@ -11,7 +11,7 @@ def by_topic(word_topic: Tensor, n_topics: int, dtype: torch.dtype) -> Tensor:
     """A copy of (C, V, W) as (C, K, V). A block at a time, the transpose stays in the cache."""
     n_chains, n_words, _ = word_topic.shape
     out = new_table((n_chains, n_topics, n_words), dtype, word_topic.device)
-    step = 256 if word_topic.is_cpu else n_words
+    step = max(2**17 // n_topics, 256) if word_topic.is_cpu else n_words
     for target, source in zip(out.split(step, 2), word_topic[..., :n_topics].split(step, 1), strict=True):
         target.copy_(source.mT)
     return out

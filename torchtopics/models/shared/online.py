@@ -11,13 +11,13 @@ from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.utils.metaestimators import available_if
 from torch.utils.data import DataLoader
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
 from torchtopics.corpus.documents import first_field
+from torchtopics.corpus.matrices import over_own_words
 from torchtopics.corpus.vocabulary import NoWords
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.fitted.changes import meanings_of, without_stale_names
@@ -67,9 +67,7 @@ def _batches_of(data: Any) -> Iterator[Any]:
 
 
 def _over_own_words(corpus: Corpus) -> Batch:
-    counts = corpus.counts
-    words, columns = np.unique(counts.indices, return_inverse=True)
-    narrow = sp.csr_matrix((counts.data, columns, counts.indptr), (len(corpus), len(words) + 1))
+    narrow, words = over_own_words(corpus.counts, n_spare=1)
     return Batch(unchecked(narrow, None, Origin()), words, corpus)
 
 
