@@ -51,7 +51,7 @@ study: $(VENV)/.launchers
 bench: $(VENV)/.bench
 	$(BIN)/python -m bench.speed_report
 
-bench-quick: $(VENV)/.installed
+bench-quick: $(VENV)/.bench
 	$(BIN)/python -m bench.quick
 
 bench-kernels: $(VENV)/.bench

@@ -82,5 +82,6 @@ BUILDERS = {
     "reuters": lambda: named("reuters").counts,
     "lines": newsgroup_lines,
     "zipf2m": lambda: zipfian(10_000, 50_000, 200),
+    "zipf100m": lambda: zipfian(300_000, 100_000, 333),
     "zipf20m": lambda: zipfian(100_000, 50_000, 200),
 }

@@ -17,9 +17,8 @@ from pathlib import Path
 import torch
 
 from bench.corpora import write_texts, zipfian
-from bench.jobs import table, write_page
+from bench.jobs import matrix, table, write_page
 from torchtopics import LDA, PLSA, SAM, Corpus, read_corpus
-from torchtopics.ops.batch import Entries
 from torchtopics.ops.em import DocumentPass
 from torchtopics.ops.random.reference import make_keys
 from torchtopics.ops.selection import select_device, select_ops, select_threads
@@ -56,7 +55,7 @@ def bandwidth():
 def kernel_rates(counts, n_topics, backend, device):
     """For each operation: elements a second, and the bytes that it must move for each."""
     ops = select_ops(backend, select_device(device), select_threads(None), n_topics, graphs=device == "cuda")
-    tokens, entries = (batch.to(ops.device) for batch in (ops.tokens(counts), Entries.from_matrix(counts)))
+    tokens, entries = ops.tokens(counts), ops.entries(counts)
     (n_docs, n_words), n_tokens, row = counts.shape, len(tokens.words), 4 * n_topics
     z = torch.randint(n_topics, (1, n_tokens), dtype=torch.int16, device=ops.device)
     topics, keys = ops.empty_topics(1, n_words, n_topics), make_keys(0, 1, 1)[0].to(ops.device)
@@ -191,8 +190,8 @@ def job_rows():
 
 
 def page():
-    speed, sizes = bandwidth(), (4,) if SMOKE else (128, 600, 1024)
-    large = Corpus(zipfian(6, 30, 4) if SMOKE else zipfian(300_000, 100_000, 333))
+    speed, sizes = bandwidth(), (4,) if SMOKE else (32, 128, 1024)
+    large = Corpus(zipfian(6, 30, 4) if SMOKE else matrix("zipf100m"))
     tenth, small = (large[: max(len(large) // share, 3)] for share in (10, 200))
     posts = tenth if SMOKE else Corpus(zipfian(*POSTS))
     card = "No GPU, so nothing here counts" if SMOKE else torch.cuda.get_device_name()
@@ -209,7 +208,7 @@ def page():
     )
     for n_topics in sizes:
         yield rates_table({name: large if name == "Triton" else tenth for name in PATHS}, n_topics, speed)
-    yield chains_sentence(small, sizes[0])
+    yield chains_sentence(small, 4 if SMOKE else 128)
     yield sam_sentence(posts)
     yield "## Whole fits of LDA"
     cases = [(posts, sizes[0])] if SMOKE else [(posts, 20), (posts, 128), (large, 128), (large, 1024)]

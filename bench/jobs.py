@@ -52,10 +52,20 @@ def peak_gb():
     )
 
 
+def _result_path(function, environment, arguments):
+    call = json.dumps([function, arguments, environment, THREADS], sort_keys=True)
+    return WORK / "results" / f"{function}-{hashlib.sha256(call.encode()).hexdigest()[:12]}.json"
+
+
+def fresh_job(function, **arguments):
+    """``job``, measured again."""
+    _result_path(function, None, arguments).unlink(missing_ok=True)
+    return job(function, **arguments)
+
+
 def job(function, environment=None, **arguments):
     """The result of ``bench.<function>(**arguments)``, with ``peak_gb``; or ``missing``."""
-    call = json.dumps([function, arguments, environment, THREADS], sort_keys=True)
-    path = WORK / "results" / f"{function}-{hashlib.sha256(call.encode()).hexdigest()[:12]}.json"
+    path = _result_path(function, environment, arguments)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         print(time.strftime("%H:%M:%S"), function, arguments, flush=True)

@@ -1,12 +1,13 @@
 """Our side. The clock runs for the whole of ``fit``, from a SciPy matrix, with the kernels compiled."""
 
 import time
+from functools import cache
 
 import numpy as np
 
 from bench.jobs import THREADS, peak_gb
-from bench.quality import ALPHA, BETA, log_joint, perplexity, split
-from torchtopics import LDA, PLSA
+from bench.quality import ALPHA, BETA, log_joint, meet, perplexity, split
+from torchtopics import LDA, PLSA, SAM
 from torchtopics.inference.lda import gibbs
 
 _MOST_PASSES = 200
@@ -30,23 +31,22 @@ def _lda(n_topics, **settings):
     )
 
 
-def lda(corpus, n_topics, sweeps=200, scored=True, **settings):
+def lda(corpus, n_topics, sweeps=200, **settings):
     train, held_out = split(corpus)
     model = _lda(n_topics, max_iter=sweeps, **settings)
     result = {"seconds": _timed(model, train), "sweeps": model.n_iter_, "peak_gb": peak_gb()}
     if model.method == "gibbs":
         result["log_joint"] = log_joint(model.doc_topic_counts_, model.topic_word_counts_)
-    if scored:
-        result["perplexity"] = perplexity(model.components_, held_out, model.alpha_, beta=0)
+    result["perplexity"] = perplexity(model.components_, held_out, model.alpha_, beta=0)
     return result
 
 
-def ladder(corpus, n_topics, log_joint, rungs):
-    """Fits of these lengths, up to the first that meets the target. They are not scored on held-out text."""
+def ladder(corpus, n_topics, log_joint, perplexity, rungs):
+    """Fits of these lengths, until each of the two targets has been met."""
     fits = []
     for sweeps in rungs:
-        fits.append(lda(corpus, n_topics, sweeps, scored=False))
-        if fits[-1]["log_joint"] >= log_joint:
+        fits.append(lda(corpus, n_topics, sweeps))
+        if meet(fits, log_joint, perplexity):
             break
     return {"fits": fits}
 
@@ -54,7 +54,7 @@ def ladder(corpus, n_topics, log_joint, rungs):
 def cvb0(corpus, n_topics, targets, **settings):
     """For each perplexity, the shortest fit that reaches it, or None.
 
-    A fit is the beginning of any longer one, so one untimed fit finds the lengths.
+    One long, untimed fit suggests the lengths. A fit's last passes are not shaken, so each is checked.
     """
     (train, held_out), curve = split(corpus), {}
 
@@ -66,9 +66,13 @@ def cvb0(corpus, n_topics, targets, **settings):
 
     settings |= {"method": "cvb0", "tol": 0}
     _lda(n_topics, max_iter=_MOST_PASSES, callbacks=[score], **settings).fit(train)
-    lengths = [next((n for n in curve if curve[n] <= target), None) for target in targets]
-    fits = {n: lda(corpus, n_topics, n, **settings) for n in set(lengths) - {None}}
-    return {"fits": [fits.get(n) for n in lengths], "best": min(curve.values())}
+    timed = cache(lambda passes: lda(corpus, n_topics, passes, **settings))
+
+    def shortest(target):
+        fits = (timed(passes) for passes in curve if curve[passes] <= target)
+        return next((fit for fit in fits if fit["perplexity"] <= target), None)
+
+    return {"fits": list(map(shortest, targets)), "best": min(curve.values())}
 
 
 def sweeps(corpus, n_topics, n_sweeps=10, path=None, **settings):
@@ -102,6 +106,11 @@ def plsa(corpus, n_topics, n_iter=40, backend="auto"):
     )
     _timed(model.set_params(callbacks=[lambda progress: ticks.append(time.perf_counter())]), split(corpus)[0])
     return {"iteration_seconds": (ticks[-1] - ticks[0]) / n_iter}
+
+
+def sam(corpus, n_topics, backend):
+    model = SAM(n_topics, n_starts=1, random_state=0, device="cpu", backend=backend, n_jobs=THREADS)
+    return {"seconds": _timed(model, split(corpus)[0]), "n_iter": model.n_iter_, "bound": model.history_[-1]}
 
 
 def compiling():

@@ -32,14 +32,9 @@ def command_section():
         arguments = ["task=topics", "dataset=20newsgroups", f"n_topics={n_topics}"]
         runs[f"`{' '.join(arguments)}`"] = job("scale.command", arguments=arguments)
     yield table(
-        ["The whole command", "Seconds", "Outside training", "Peak GB"],
+        ["The whole command", "Seconds", "Outside the model's iterations", "Peak GB"],
         [
-            [
-                name,
-                f"{run['seconds']:.1f}",
-                f"{run['seconds'] - run['training']:.1f}",
-                f"{run['peak_gb']:.2f}",
-            ]
+            [name, f"{run['seconds']:.1f}", f"{run['other_seconds']:.1f}", f"{run['peak_gb']:.2f}"]
             for name, run in runs.items()
         ],
     )

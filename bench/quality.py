@@ -41,3 +41,10 @@ def perplexity(topic_word, held_out, alpha=ALPHA, beta=BETA):
     topics /= topics.sum(axis=1, keepdims=True)
     fold_in = folder(numba_ops(2), topics, alpha)
     return completion_perplexity(held_out, topics, lambda seen: fold_in(seen)[0, :, : len(topics)].numpy())
+
+
+def meet(fits, least_log_joint, most_perplexity):
+    """Whether each of the two targets is met by one of the fits."""
+    return any(fit["log_joint"] >= least_log_joint for fit in fits) and any(
+        fit["perplexity"] <= most_perplexity for fit in fits
+    )

@@ -1,21 +1,28 @@
-"""``make bench-quick``: ratios of speed that need no other topic library, each beside its target.
+"""``make bench-quick``: the project's ratios of speed, each beside its target.
 
-Both sides of a ratio are measured in turn, in this run. It prints a table, and keeps nothing.
+The peers' fits take too long for it. So their times are those of the last ``make bench``, scaled by what ten
+sweeps of topica take now and took then. Both sides of every other ratio are measured in turn, in this run.
 """
 
+import json
 import logging
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import numpy as np
 
 from bench import online, ours, peers, scale
 from bench.corpora import named
-from bench.jobs import machine, table
+from bench.jobs import fresh_job, machine, table
+from bench.speed import MANY_TOPICS, REFERENCE, YARDSTICK_SWEEPS
+from bench.speed_report import CORPORA
 from torchtopics import Corpus
 
 _ROUNDS = 3
+_ROUNDING = 1.003  # on another processor a fit differs as two seeds do
+_CVB0_LEADS = {"20 Newsgroups": 40, "Reuters": 20}
 _CARD = "model=lda", "task=retrieval", "alpha=0.5"
 
 
@@ -70,8 +77,38 @@ def beside_scikit_learn():
     yield "Online LDA in batches of 128, over our `partial_fit`", theirs / own, 10, False
 
 
+def _leads(problem, slowdown):
+    """A fit that misses the peer's perplexity has no lead."""
+    size, corpus = {key: problem[key] for key in ("corpus", "n_topics")}, CORPORA[problem["corpus"]]
+    is_largest, where = size["n_topics"] == 1000, f"{corpus}, K = {size['n_topics']:,}"
+    methods = {
+        "cvb0": (f"CVB0's smallest lead: {where}", 30 if is_largest else _CVB0_LEADS[corpus], {"tol": 0}),
+        "gibbs": ("The sampler's, at the best perplexity over the fastest peer", 4, {}),
+    }
+    for method, (name, target, settings) in methods.items():
+        peer = problem[method]
+        fit = fresh_job("ours.lda", method=method, sweeps=peer["sweeps"], **settings, **size)
+        is_as_good = fit["perplexity"] <= peer["perplexity"] * _ROUNDING
+        yield name, is_as_good * slowdown * peer["seconds"] / fit["seconds"], target, False
+    if is_largest:
+        yield "That fit's peak memory, in GB", fit["peak_gb"], 1.0, True
+
+
+def beside_peers():
+    if not find_spec("topica"):
+        return print("The rows on other topic libraries need topica.")
+    reference, slowdowns = json.loads(REFERENCE.read_text()), []
+    for problem in reference["problems"]:
+        if CORPORA[problem["corpus"]] in _CVB0_LEADS:
+            now = peers.topica(problem["corpus"], problem["n_topics"], YARDSTICK_SWEEPS)["seconds"]
+            slowdowns.append(now / problem["yardstick"])
+            yield from _leads(problem, slowdowns[-1])
+    ratio = scale.command(MANY_TOPICS)["other_seconds"] / (np.mean(slowdowns) * reference["first_release"])
+    yield f"`{' '.join(MANY_TOPICS)}` outside its iterations, over the first release", ratio, 0.33, True
+
+
 def rows():
-    for section in commands, tokenising, beside_scikit_learn:
+    for section in commands, tokenising, beside_scikit_learn, beside_peers:
         for name, ratio, target, is_limit in section():
             is_met = ratio <= target if is_limit else ratio >= target
             yield (
@@ -84,4 +121,4 @@ def rows():
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    print(machine(), table(["Time", "Ratio", "Target", ""], rows()), sep="\n\n")
+    print(machine(), table(["", "Measured", "Target", ""], rows()), sep="\n\n")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.corpora import named, spelled, write_texts
-from bench.jobs import WORK, fresh_folder, matrix
+from bench.jobs import ROOT, WORK, fresh_folder, matrix
 
 
 def text_file(n_docs, n_words, length):
@@ -40,20 +40,35 @@ def vectorising():
     return {name: np.median(each) for name, each in seconds.items()}
 
 
-def command(arguments, runs=1):
+def _iteration_seconds(folder):
+    """Of the delivered model, from the times at which TensorBoard got its first and last likelihood."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    first, *_, last = EventAccumulator(str(folder)).Reload().Scalars("train/log_likelihood")
+    return (last.wall_time - first.wall_time) * last.step / (last.step - first.step)
+
+
+def command(arguments, runs=1, source=ROOT):
     """The last of ``runs`` runs of the whole command, start-up included."""
     for _ in range(runs):
         folder, began = fresh_folder("run"), time.perf_counter()
         subprocess.run(
             [sys.executable, "-m", "torchtopics.run", *arguments, f"output_dir={folder}"],
+            cwd=source,
             check=True,
             capture_output=True,
         )
     seconds = time.perf_counter() - began
-    return {
-        "seconds": seconds,
-        "training": json.loads((folder / "metrics.json").read_text())["train_seconds"],
-    }
+    return {"seconds": seconds, "other_seconds": seconds - _iteration_seconds(folder)}
+
+
+def command_of_release(commit, arguments):
+    """The same with an earlier commit's code, whose kernels a short run compiles first."""
+    source = fresh_folder("release")
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, capture_output=True).stdout
+    subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
+    command([*arguments, "model.max_iter=10"], source=source)
+    return command(arguments, source=source)
 
 
 def _sweep_seconds(corpus, n_sweeps=20, **settings):

@@ -1,9 +1,11 @@
 """``make bench``: the speed page and its plot. It resumes; delete bench/work to measure afresh."""
 
+import json
+
 import numpy as np
 
 from bench.jobs import RESULTS, machine, table, write_page
-from bench.speed import GIBBS_PEERS, MARGIN, NEWSGROUPS, measure
+from bench.speed import GIBBS_PEERS, MARGIN, NEWSGROUPS, REFERENCE, SAMPLERS, measure
 from torchtopics.analysis.figures import new_figure
 
 CORPORA = {NEWSGROUPS: "20 Newsgroups", "ap/90": "AP", "reuters/90": "Reuters"}
@@ -42,9 +44,26 @@ def _perplexity_rows(runs):
         yield [_name(peer, run), f"{run['perplexity']:,.0f}", f"{run['seconds']:.1f}", *ours]
 
 
+def _samplers(runs):
+    return {peer: runs["peers"][peer] for peer in SAMPLERS if "missing" not in runs["peers"][peer]}
+
+
+def _as_good_as_best(runs):
+    """The other samplers' best perplexity and shortest time, and our shortest fit as good, or None."""
+    perplexity, seconds = (
+        min(run[key] for run in _samplers(runs).values()) for key in ("perplexity", "seconds")
+    )
+    return perplexity, seconds, next((fit for fit in runs["ladder"] if fit["perplexity"] <= perplexity), None)
+
+
+def _sampler_rows(runs):
+    if runs["ladder"]:
+        perplexity, seconds, fit = _as_good_as_best(runs)
+        yield [f"{perplexity:,.0f}", f"{seconds:.1f}", *(_ours(fit, seconds) if fit else ["not reached", ""])]
+
+
 def _default_rows(runs):
-    samplers = [*GIBBS_PEERS, "topica_averaged"]
-    peers = {peer: runs["peers"][peer] for peer in samplers if "missing" not in runs["peers"][peer]}
+    peers = _samplers(runs)
     shown = {
         min(peers, key=lambda peer: peers[peer][key]): None for key in ("seconds", "perplexity") if peers
     }
@@ -117,6 +136,11 @@ def write(results):
             [*problem, "Peer", "Perplexity", "Peer (s)", "Ours, s (passes)", "Ratio"],
             _rows(lda, _perplexity_rows),
         ),
+        "## Time to the best of the other samplers' perplexities, with our sampler",
+        table(
+            [*problem, "Perplexity", "The fastest of them (s)", "Ours, s (sweeps)", "Ratio"],
+            _rows(lda, _sampler_rows),
+        ),
         "## Whole fits from a single start, beside the fastest and the best of the other samplers",
         table([*problem, "Fit", "Perplexity", "Seconds", "Peak GB"], _rows(lda, _default_rows)),
         "## Time to each peer's log p(w, z), with the sampler",
@@ -134,8 +158,40 @@ def write(results):
             ["", "Seconds", "Peak GB"],
             _labelled(results["plsa"], ["{iteration_seconds:.3f}", "{peak_gb:.2f}"]),
         ),
+        "## A fit of SAM from a single start: all of 20 Newsgroups",
+        table(
+            ["", "Seconds", "Iterations", "Bound"],
+            _labelled(results["sam"], ["{seconds:.1f}", "{n_iter}", "{bound:,.0f}"]),
+        ),
     )
 
 
+def _reference(problem, runs):
+    """For each of our methods, the fit with the smallest lead, and the peer's figures beside it."""
+    reached = [(runs["peers"][peer], fit) for peer, fit in runs["cvb0"].items() if fit]
+    peer, fit = min(reached, key=lambda pair: pair[0]["seconds"] / pair[1]["seconds"])
+    perplexity, seconds, sampled = _as_good_as_best(runs)
+    return {
+        "corpus": problem.corpus,
+        "n_topics": problem.n_topics,
+        "yardstick": runs["yardstick"]["seconds"],
+        "cvb0": {"perplexity": peer["perplexity"], "seconds": peer["seconds"], "sweeps": fit["sweeps"]},
+        "gibbs": {
+            "perplexity": perplexity,
+            "seconds": seconds,
+            "sweeps": (sampled or runs["ladder"][-1])["sweeps"],
+        },
+    }
+
+
+def write_reference(results):
+    """What ``bench.quick`` has no time to measure. It needs topica."""
+    if all("seconds" in runs.get("yardstick", {}) for runs in results["lda"].values()):
+        problems = [_reference(*each) for each in results["lda"].items()]
+        reference = {"problems": problems, "first_release": results["first_release"]["other_seconds"]}
+        REFERENCE.write_text(json.dumps(reference, indent=1) + "\n")
+
+
 if __name__ == "__main__":
-    write(measure())
+    write(measured := measure())
+    write_reference(measured)
