@@ -33,7 +33,9 @@ _COMMON = 10.0  # the collection's weight in a first topic, beside its document'
 _NOISE, _NOISY_WORDS = 0.1, 1024  # topics that start equal would stay so
 _WARM_STEPS, _BATCH_STEPS = 10, 4  # of folding in, before a warm fit and before a batch of a stream
 _WINDOW = 5  # passes; the objective does not rise at every one
-_SHAKEN, _SHAKE = range(5, 34, 4), 12.0  # passes, and the factor; chosen on 20 Newsgroups and Reuters
+_OMEGA_AFTER_SHAKING = 0.5  # the swinging that it leaves would otherwise keep `tol` from stopping the fit
+# The shaken passes, and the factor, which is smaller for many topics. Chosen on 20 Newsgroups and Reuters.
+_SHAKEN, _SHAKE, _LEAST_SHAKE, _FULLY_SHAKEN_TOPICS = range(5, 34, 4), 12.0, 4.0, 200
 _SHORTEST_SHAKEN = 3 * _SHAKE  # tokens in an average document; shorter ones cluster worse for it
 _LEARN_FROM = 10
 _FEWEST_UPDATES = 5  # of covariates' weights, before `tol` may stop a fit
@@ -62,6 +64,7 @@ class CVB0:
         shakes = settings.shakes and corpus.lengths[corpus.has_words].mean() >= _SHORTEST_SHAKEN
         # The last of them must leave the counts time to settle.
         self.shaken = [each for each in _SHAKEN if shakes and each + _SHAKEN.step - 1 <= n_passes]
+        self.shake = min(max(_SHAKE * _FULLY_SHAKEN_TOPICS / start.n_topics, _LEAST_SHAKE), _SHAKE)
         self.docs, self.ops, self.settings, self.start, self.corpus = docs, ops, settings, start, corpus
         self.real, self.seeds = ops.pad(torch.ones(start.n_topics)), start.seeds.counts(ops.device)
         self.shape = start.n_chains, docs.n_words, len(self.real)
@@ -129,17 +132,22 @@ class CVB0:
         scale = self.real / (state.sizes + self.docs.n_words * state.beta[:, None])
         return Frozen(state.word_topic, state.beta, scale.float())
 
+    def _omega(self, iteration: int) -> float:
+        if iteration == 1:  # the start's counts are no estimate to go beyond
+            return 0.0
+        return _OMEGA_AFTER_SHAKING if self.shaken and iteration > _SHAKEN[-1] else _OMEGA
+
     def step(self, state: State, iteration: int) -> tuple[State, Tensor | None]:
         """One pass; the objective is that of the incoming state, which a shaken pass does not see."""
         is_shaken = iteration in self.shaken
         frozen, new = self.frozen(state), state.spare
-        omega = _OMEGA if iteration > 1 else 0.0  # the start's counts are no estimate to go beyond
+        omega = self._omega(iteration)
         log_weights = torch.zeros_like(state.beta, dtype=torch.float64)
         for index, (batch, *parts) in enumerate(self.docs.stream(state.doc_topic, state.topic, state.share)):
             docs = Documents(*parts)
             if is_shaken:
                 with self.ops.between_kernels(0):
-                    docs.share.mul_(_SHAKE)
+                    docs.share.mul_(self.shake)
             log_weights += self.ops.cvb0_pass(batch, docs, frozen, state.alpha, omega, new, index == 0)
         objective = self.evidence.log_likelihood(log_weights, state.alpha)
         self.docs.total(new)

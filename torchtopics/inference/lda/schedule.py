@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 _USUAL_SAMPLES = 45
-_FIRST_ALPHA, _FIRST_MASS = 0.4, 40.0  # for each topic, and for all; more would melt the first topics
+_FIRST_ALPHA = 0.4
+_FIRST_MASS = 2.0  # of α, for each sweep of burn-in; more would melt topics that have no time to form again
 _FIRST_BETA = 0.6  # times the mean count of a word in a topic
 
 
@@ -47,7 +48,7 @@ class Schedule:
     ) -> tuple[Tensor, Tensor]:
         """The priors of a sweep of the burn-in, which fall from large ones to these true ones."""
         done = (sweep - 1) / self.burn_in
-        first_alpha = alpha.clamp(min=min(_FIRST_ALPHA, _FIRST_MASS / n_topics))
+        first_alpha = alpha.clamp(min=min(_FIRST_ALPHA, _FIRST_MASS * self.burn_in / n_topics))
         # Words stop moving once β is small, so it stays high for most of the burn-in.
         first_beta = beta.clamp(min=_FIRST_BETA * mean_count)
         return first_alpha ** (1 - done) * alpha**done, first_beta ** (1 - done**3) * beta ** (done**3)
