@@ -79,7 +79,7 @@ def test_no_phrase_crosses_the_end_of_a_clause(mark):
 @pytest.mark.parametrize("stem", [False, True])
 def test_a_word_finds_the_texts_that_hold_it_within_a_phrase(stem):
     corpus = Corpus.from_texts([*TEXTS, "w1 w2 care"], phrases=True, stem=stem)
-    ranker = Ranker(LDA(3, max_iter=20, random_state=0).fit(corpus), corpus)
+    ranker = Ranker(LDA(3, max_iter=20, random_state=0).fit(corpus), corpus, lam=0)  # the topics are noise
     with_phrase = {str(row) for row in range(0, 90, 3)}
     assert set(ranker.rank("care", 31)["id"]) == {*with_phrase, "90"}
     assert set(ranker.rank("health", 30)["id"]) == set(ranker.rank("health care", 30)["id"]) == with_phrase

@@ -134,10 +134,11 @@ def test_a_sweep_over_alpha_as_chains_equals_the_single_fits():
     corpus, settings = planted().corpus, {"max_iter": 8, "n_chains": 2, "random_state": 0}
     swept = LDA(4, alpha=[[0.1], [2.0]], **settings).fit(corpus)
     for chain, alpha in enumerate([0.1, 2.0]):
-        assert (
-            swept.chains_[chain].components_
-            == LDA(4, alpha=alpha, **settings).fit(corpus).chains_[chain].components_
-        ).all()
+        single = LDA(4, alpha=alpha, **settings).fit(corpus)
+        # `chains_` have their topics in the order of the reported chain, which may be another.
+        assert sorted(swept.chains_[chain].components_.tolist()) == sorted(
+            single.chains_[chain].components_.tolist()
+        )
 
 
 def test_the_collapsed_sampler_and_the_sparse_path_do_not_depend_on_threads_or_batches():
