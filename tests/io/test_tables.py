@@ -191,3 +191,13 @@ def test_a_random_table_in_a_random_dialect_comes_back_or_is_refused(
 def test_a_total_is_reported_and_a_trailing_separator_is_no_column(read):
     corpus, warnings = read("a.csv", "id,text,n,\n1,owl,2,\n2,fox,3,\nTotal,,5,\n")
     assert "is a total" in warnings and list(corpus.metadata) == ["n"]
+
+
+def test_a_text_is_not_cut_at_a_separator_in_a_table_without_a_header(tmp_path):
+    rows = [f"{n},owls hunt mice at night in the barn" for n in range(9)] + [
+        "9,owls sleep, and mice run free"
+    ]
+    (path := tmp_path / "rows.csv").write_text("\n".join(rows))
+    with pytest.raises(InputError, match=r"row 10.*would be cut"):
+        read_corpus(path)
+    assert "free" in read_corpus(path, text_column=[2, 3]).vocabulary

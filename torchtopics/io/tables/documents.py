@@ -60,15 +60,19 @@ def _query_roles(sample: Sample, wanted: Columns) -> Roles:
     return roles
 
 
-def _warn_of_uneven_rows(sample: Sample) -> None:
+def _check_uneven_rows(sample: Sample, is_text_known: bool) -> None:
     """Without a header, nothing else says how many fields a row should have."""
-    usual = Counter(map(len, sample.rows)).most_common(1)[0][0]
-    if wider := [number for number, row in enumerate(sample.rows, 1) if n_filled(row[usual:])]:
-        logger.warning(
-            f"{len(wider):,} row(s) of {sample.name} have more than the usual {usual} fields; the first is "
-            f"row {wider[0]}. A text that holds the separator is cut there. "
-            f"Check {sample.prefix}delimiter and {sample.prefix}quote."
-        )
+    usual, prefix = Counter(map(len, sample.rows)).most_common(1)[0][0], sample.prefix
+    if not (wider := [number for number, row in enumerate(sample.rows, 1) if n_filled(row[usual:])]):
+        return
+    problem = (
+        f"{len(wider):,} row(s) of {sample.name} have more than the usual {usual} fields; the first is "
+        f"row {wider[0]}. A text that holds the separator would be cut there. Put quotes round such texts, "
+        f"or check {prefix}delimiter and {prefix}quote."
+    )
+    if not is_text_known:
+        raise InputError(f"{problem} If the rows are right as they are, set {prefix}text_column.")
+    logger.warning(problem)
 
 
 def _within_memory(rows: Iterable[Row], name: str) -> Iterator[Row]:
@@ -91,7 +95,7 @@ def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Reco
     if not sample.rows:
         raise InputError(f"{name} has a header, but no rows.")
     if _is_numbered(columns):
-        _warn_of_uneven_rows(sample)
+        _check_uneven_rows(sample, bool(wanted.text) or options.for_queries)
     text_at, id_at, label_at, others = (_query_roles if options.for_queries else choose_roles)(sample, wanted)
     width, short, id_hashes = len(columns), [], array("q")
     for number, row in enumerate(chain(sample.rows, rows)):
