@@ -153,6 +153,16 @@ def test_a_name_is_kept_only_while_its_topic_stays_the_same(name, tmp_path):
     ]
 
 
+def test_a_theme_loses_its_name_when_its_topics_drift():
+    model = PLSA(2, random_state=0, n_chains=3, warm_start=True).fit(month([0, 1], 200, 0))
+    theme = model.set_themes(2).topic_themes_[model.predict(month([0], 20, 1))[0]]
+    model.set_themes(2, {theme: "First", 1 - theme: "Second"}).fit(month([0, 1], 200, 2))
+    assert {"First", "Second"} == set(model.theme_names_)
+    with pytest.warns(UserWarning, match='Theme .* no longer called "First"'):
+        model.fit(month([1, 2], 200, 3))
+    assert "First" not in model.theme_names_
+
+
 def test_a_slow_drift_over_many_batches_is_noticed():
     model = PLSA(1, random_state=0).partial_fit(month([0], 40, 0)).name_topics(["First"])
     with pytest.warns(UserWarning, match="no longer called"):

@@ -67,24 +67,51 @@ def _meaning(fit: "Fit", topic: int) -> Meaning:
     return Meaning(columns.tolist(), values.round(_DIGITS).tolist())
 
 
+def _named_themes(fit: "Fit") -> dict[int, list[tuple[int, str]]]:
+    """Each one's topics, with their keys among the meanings."""
+    tree = fit.named_tree
+    groups = enumerate(zip(tree.groups(), tree.names, strict=True)) if tree else ()
+    return {theme: [(k, f"{k}: {name}") for k in group] for theme, (group, name) in groups if name}
+
+
 def meanings_of(fit: "Fit") -> Meanings:
     """They outlast many small steps of training, which would each pass for no change."""
-    keys = {topic: f"{topic} {name}" for topic, name in enumerate(fit.names) if name}
-    return {key: fit.meanings.get(key) or _meaning(fit, topic) for topic, key in keys.items()}
+    keys = [(topic, f"{topic} {name}") for topic, name in enumerate(fit.names) if name]
+    keys += [each for topics in _named_themes(fit).values() for each in topics]
+    return {key: fit.meanings.get(key) or _meaning(fit, topic) for topic, key in keys}
+
+
+def _similarity_if_moved(fit: "Fit", topic: int, key: str) -> float | None:
+    similarity = fit.meanings[key].cosine(_meaning(fit, topic))
+    return similarity if similarity < (_SAME_DIRECTION if fit.reads_embeddings else _SAME_WORDS) else None
+
+
+def _without_stale_themes(fit: "Fit") -> "Fit":
+    """A theme loses its name once most of its share is in topics that have moved."""
+    if not (tree := fit.named_tree):
+        return fit
+    names, shares = list(tree.names), fit.shares()
+    for theme, topics in _named_themes(fit).items():
+        moved = sum(shares[k] for k, key in topics if _similarity_if_moved(fit, k, key) is not None)
+        if moved > sum(shares[k] for k, _ in topics) / 2:
+            warnings.warn(
+                f'Theme {theme} has changed, and is no longer called "{names[theme]}". '
+                "If the name still fits, give it again with set_themes.",
+                stacklevel=7,
+            )
+            names[theme] = ""
+    return replace(fit, kept_tree=tree._replace(names=names))
 
 
 def without_stale_names(fit: "Fit") -> "Fit":
     """For a fit that took its names and their meanings from an earlier one."""
     names, moved = list(fit.names), list(fit.moved)
     for topic, name in enumerate(fit.names):
-        if not name:
-            continue
-        similarity = fit.meanings[f"{topic} {name}"].cosine(_meaning(fit, topic))
-        if similarity < (_SAME_DIRECTION if fit.reads_embeddings else _SAME_WORDS):
+        if name and (similarity := _similarity_if_moved(fit, topic, f"{topic} {name}")) is not None:
             names[topic] = ""
             moved.append(Moved(topic, name, round(similarity, _DIGITS)))
             warnings.warn(
                 f"{moved[-1]} If the name still fits, give it again with name_topics.", stacklevel=6
             )
-    kept = replace(fit, names=names, moved=moved)
+    kept = replace(_without_stale_themes(fit), names=names, moved=moved)
     return replace(kept, meanings=meanings_of(kept))
