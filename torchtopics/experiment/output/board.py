@@ -51,9 +51,9 @@ class Board:
     """Without a folder, as on ranks other than 0, it writes nothing but still takes part in snapshots."""
 
     def __init__(self, folder: Path | None, task: Task, eval_every: int | None) -> None:
-        from torch.utils.tensorboard import SummaryWriter
+        from torchtopics.experiment.output.events import Events
 
-        self._writer: Any = SummaryWriter(str(folder), flush_secs=5) if folder else None
+        self._writer: Any = Events(folder) if folder else None
         self._task, self._plan = task, EvaluationPlan(eval_every)
 
     def __call__(self, progress: Progress) -> None:
@@ -97,10 +97,7 @@ class Board:
             for key, value in settings.items()
         }
         self._writer.add_hparams(
-            plain,
-            {f"eval/{key}": value for key, value in metrics.items()},
-            run_name=".",
-            global_step=model.n_iter_,
+            plain, {f"eval/{key}": value for key, value in metrics.items()}, model.n_iter_
         )
 
     def close(self) -> None:
