@@ -9,16 +9,27 @@ from torchtopics import LDA, PLSA
 from torchtopics.analysis.typical import excerpt
 from torchtopics.report.opening import opening, verdict
 
-SEARCH = {"map": 0.6, "no_topics_map": 0.5, "bm25_feedback_map": 0.55}
+SEARCH = {"map": 0.6, "no_topics_map": 0.5, "no_topics_p_value": 0.001, "bm25_feedback_map": 0.55}
+WORSE_ALONE = {"error": 0.3, "unigram_error": 0.2, "combined_error": 0.15}
 
 
 @pytest.mark.parametrize(
     ("metrics", "outcome", "figures"),
     [
-        ({"error": 0.12, "unigram_error": 0.36}, "helped", "wrong labels fell from 36% to 12%"),
+        ({"error": 0.12, "unigram_error": 0.36}, "helped", "fell from 36.0% to 12.0%"),
         ({"error": 0.12, "unigram_error": 0.36, "tfidf_error": 0.1}, "hurt", "rose from 10.0% to 12.0%"),
-        (SEARCH | {"no_topics_p_value": 0.001}, "helped", "rose from 0.500 to 0.600"),
-        (SEARCH | {"no_topics_p_value": 0.3}, "made no clear difference", "could be luck"),
+        (
+            WORSE_ALONE,
+            "hurt",
+            "rose from 20.0% to 30.0%. Added to the words, they helped it: the error rate fell",
+        ),
+        (SEARCH | {"bm25_feedback_p_value": 0.01}, "helped", "rose from 0.550 to 0.600, which is unlikely"),
+        (SEARCH | {"bm25_feedback_p_value": 0.055}, "made no clear difference", "could be luck (p = 0.055)"),
+        (
+            SEARCH | {"bm25_map": 0.7, "bm25_p_value": 0.01},
+            "hurt",
+            "BM25, mean average precision fell from 0.700",
+        ),
         ({"nmi": 0.6, "kmeans_nmi": 0.4, "embedding_kmeans_nmi": 0.7}, "hurt", "fell from 0.70 to 0.60"),
         ({"perplexity": 900, "unigram_perplexity": 2400}, "helped", "fell from 2,400 to 900"),
     ],

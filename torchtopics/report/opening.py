@@ -10,6 +10,13 @@ from torchtopics.fitted.model import FittedModel
 
 Metrics = dict[str, float]
 _SIGNIFICANT = 0.05
+# Each baseline's mean average precision, with its name and the p of its difference from ours.
+_SEARCHES = {
+    "no_topics_map": ("the same search without topics", "no_topics_p_value"),
+    "bm25_feedback_map": ("BM25 with feedback", "bm25_feedback_p_value"),
+    "bm25_map": ("BM25", "bm25_p_value"),
+    "baseline_map": ("query likelihood", "p_value"),
+}
 _SHORT, _MANY_TEXTS, _MOST_LISTED = 12, 100, 10  # a median text's words; texts; topics in a sentence
 _NOTABLE = 0.01  # a difference in NMI or in the share of wrong labels
 _LAST_PART, _LEVEL = 0.2, 0.003  # of the iterations, and the share of the objective that they may still add
@@ -36,13 +43,14 @@ def _change(before: str, after: str) -> str:
 
 
 def _retrieval(metrics: Metrics) -> str:
-    ours, without, p = metrics["map"], metrics["no_topics_map"], metrics["no_topics_p_value"]
-    outcome, change = _outcome(ours - without, p < _SIGNIFICANT), _change(f"{without:.3f}", f"{ours:.3f}")
-    luck = "unlikely to be luck" if p < _SIGNIFICANT else "which could be luck"
+    rival = max((key for key in _SEARCHES if key in metrics), key=metrics.__getitem__)
+    (name, p_key), ours, theirs = _SEARCHES[rival], metrics["map"], metrics[rival]
+    is_clear = metrics[p_key] < _SIGNIFICANT
+    luck = "which is unlikely to be luck" if is_clear else "which could be luck"
     return (
-        f"Topics {outcome} retrieval. Mean average precision, which is 1 when all relevant documents come "
-        f"first, {change} ({luck}: p = {p:.2g}). BM25 with tuned feedback, a strong search without topics, "
-        f"has {metrics['bm25_feedback_map']:.3f}."
+        f"Topics {_outcome(ours - theirs, is_clear)} retrieval. Against the strongest baseline, {name}, mean "
+        f"average precision {_change(f'{theirs:.3f}', f'{ours:.3f}')}, {luck} (p = {metrics[p_key]:.2g}). "
+        "It would be 1 if all relevant documents came first."
     )
 
 
@@ -56,24 +64,25 @@ def _clustering(metrics: Metrics) -> str:
     )
     return (
         f"Topics {outcome} clustering. With topics in place of k-means on the {features}, agreement with "
-        f"the labels, which is 1 when perfect, {change}."
+        f"the labels (NMI, which is 1 when perfect) {change}."
     )
 
 
 def _classification(metrics: Metrics) -> str:
-    """Against the better of the two baselines."""
+    """Topics alone, and topics beside words, are each judged against the better of the two baselines."""
     words = min(metrics["unigram_error"], metrics.get("tfidf_error", 1))
-    ours, both = metrics["error"], metrics.get("combined_error")
-    form = ".0%" if abs(ours - words) > 0.05 else ".1%"
-    gain, change = (
-        words - min(ours, 1 if both is None else both),
-        _change(f"{words:{form}}", f"{ours:{form}}"),
-    )
-    together = "" if both is None else f" With topics and words together they are {both:{form}}."
-    return (
-        f"Topics {_outcome(gain, abs(gain) >= _NOTABLE)} classification. With topics in place of words, "
-        f"wrong labels {change}.{together}"
-    )
+
+    def judged(error: float) -> tuple[str, str]:
+        return _outcome(words - error, abs(words - error) >= _NOTABLE), _change(
+            f"{words:.1%}", f"{error:.1%}"
+        )
+
+    outcome, change = judged(metrics["error"])
+    alone = f"Topics {outcome} classification in place of words: the error rate {change}."
+    if "combined_error" not in metrics:
+        return alone
+    outcome, change = judged(metrics["combined_error"])
+    return f"{alone} Added to the words, they {outcome} it: the error rate {change}."
 
 
 def _prediction(metrics: Metrics) -> str:
@@ -85,8 +94,8 @@ def _prediction(metrics: Metrics) -> str:
             " This model has seen every text, so a separate fit with its settings was scored in its place."
         )
     return (
-        f"Topics {outcome} the prediction of unseen text. The number of words that a hidden word is in "
-        f"effect guessed among {_change(f'{without:,.0f}', f'{ours:,.0f}')}.{separately}"
+        f"Topics {outcome} the prediction of unseen text. Against word frequencies alone, perplexity "
+        f"{_change(f'{without:,.0f}', f'{ours:,.0f}')}; lower is better.{separately}"
     )
 
 
