@@ -1,5 +1,6 @@
 """Metrics beside their baselines, each with a name and a meaning in plain words."""
 
+import re
 from typing import NamedTuple
 
 
@@ -69,16 +70,18 @@ _METRICS = {
     "nmi_std": _Metric("Spread of agreement", "the chains' standard deviation"),
     "nmi_min": _Metric("Lowest agreement", "of any chain"),
     "nmi_max": _Metric("Highest agreement", "of any chain"),
-    "error": _Metric("Wrong labels, from topics", "their share of unseen documents", False, _WORDS),
-    "error_std": _Metric("Spread of that share", "over different choices of the labelled part"),
-    "combined_error": _Metric("Wrong labels, from topics and words", "both together", False, _WORDS),
+    "error": _Metric(
+        "Error rate, from topics", "the share of unseen documents that get a wrong label", False, _WORDS
+    ),
+    "error_std": _Metric("Spread of the error rate", "over different choices of the labelled part"),
+    "combined_error": _Metric("Error rate, from topics and words", "both together", False, _WORDS),
     "cosine_error": _Metric(
-        "Wrong labels, from cosines", "each document's closeness to each topic", False, _WORDS
+        "Error rate, from cosines", "each document's closeness to each topic", False, _WORDS
     ),
     "tuned_on_test": _Metric("Tuned on the test part", "so the errors are optimistic"),
     "perplexity": _Metric(
         "Perplexity",
-        "how many words an unseen word is guessed among; lower is better",
+        "how surprised the model is by held-out text; lower is better",
         False,
         ("unigram_perplexity",),
     ),
@@ -86,6 +89,7 @@ _METRICS = {
     "npmi_absent_words": _Metric("Absent words", "top words that no document holds; they lower coherence"),
     "diversity": _Metric("Diversity", "the share of top words that are not repeats"),
 }
+_BEHIND_VERDICT, _FEW = ("map", "nmi", "error", "combined_error", "perplexity", "npmi"), 5
 _ROUNDING = 1e-9
 _ABOUT_THE_RUN = (
     "perplexity_from_separate_fit",
@@ -139,3 +143,10 @@ def metric_rows(metrics: dict[str, float]) -> list[Row]:
         beside = ", ".join(f"{shown(value)} {name}" for name, value in baselines.items())
         rows.append(Row(key, title, meaning, shown(metrics[key]), beside, all(wins) if wins else None))
     return rows
+
+
+def verdict_rows(metrics: dict[str, float]) -> list[Row]:
+    """The few that a verdict rests on, and the user's own runs. Of a task from elsewhere, the first few."""
+    rows = metric_rows(metrics)
+    is_run = re.compile(r"run_.*_map").fullmatch
+    return [row for row in rows if row.key in _BEHIND_VERDICT or is_run(row.key)] or rows[:_FEW]

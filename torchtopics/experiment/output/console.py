@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from torchtopics.analysis.tables import shows_themes, theme_rows
-from torchtopics.report.metrics import metric_rows
+from torchtopics.report.metrics import verdict_rows
 from torchtopics.report.opening import Opening
 
 _N_TOPICS_SHOWN = 15
@@ -52,17 +52,12 @@ def _show_topics(topics: DataFrame) -> None:
 
 def show_results(topics: DataFrame, metrics: dict[str, float], opening: Opening, folder: Path) -> None:
     _show_topics(topics)
-    if rows := metric_rows(metrics):
+    print("", *filter(None, opening._replace(verdict="")), sep="\n")
+    if rows := verdict_rows(metrics):
         styles = {True: "bold green", False: "bold red", None: ""}
-        cells = [
-            [
-                row.key,
-                Text(row.value, styles[row.better]),
-                row.baselines,
-                Text(f"{row.title}: {row.description}", "dim"),
-            ]
-            for row in rows
-        ]
-        print_table("Metrics", ["metric", "model", "baselines", ""], cells)
-    print("", *filter(None, opening), "", sep="\n")
+        cells = [[row.title, Text(row.value, styles[row.better]), row.baselines] for row in rows]
+        print_table("Scores", ["measure", "with topics", "baselines"], cells)
+    print("", opening.verdict, "", sep="\n")
+    if rows:
+        print("The other scores are in the report and in metrics.json.")
     print(f"Results are in {folder}; open {folder / 'report.html'}")
