@@ -27,7 +27,7 @@ from torchtopics.fitted.words import relevance, top_columns
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_FEW_TOPICS = 8
+FEW_TOPICS = 8
 _COHERENCE_WORDS = 10
 _OUR_COLUMNS = (
     r"id|label|text|share|fit|unknown_share|topic|topic_\d+|topic_name|top_name|top_(topic|share)(_\d+)?"
@@ -99,7 +99,7 @@ def by_size(topics: "DataFrame") -> "DataFrame":
 
 def shows_themes(topics: "DataFrame") -> bool:
     """A few topics are better shown as one list, and so are themes of one topic each."""
-    return "theme" in topics and len(topics) > max(_FEW_TOPICS, topics["theme"].nunique())
+    return "theme" in topics and len(topics) > max(FEW_TOPICS, topics["theme"].nunique())
 
 
 def theme_rows(topics: "DataFrame") -> "DataFrame":
