@@ -1,4 +1,4 @@
-"""The exceptions that end a command with a message, as opposed to a bug's traceback."""
+"""The exceptions that end a command with a message, as opposed to a bug's traceback; and a warning."""
 
 
 class InputError(ValueError):
@@ -15,3 +15,7 @@ class Interrupted(BaseException):
     def __init__(self, signal: int, message: str) -> None:
         super().__init__(signal, message)
         self.signal, self.message = signal, message
+
+
+class MachineWarning(UserWarning):
+    """About where or how fast the work is done. It has no bearing on the findings."""

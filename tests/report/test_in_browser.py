@@ -63,7 +63,7 @@ def test_several_words_phrases_and_beginnings(visit):
     model, corpus = stemmed(ENGLISH, "english")
     page = visit(model.report(corpus))
     message = searched(page, "the Health  care, scaling zebras")
-    assert re.search(r"of “health_care”, “scal\w+”\. “the”: a stop word.* “zebras”: not among", message)
+    assert re.search(r"of “health_care”, “scal\w+”\..* “the”: a stop word.* “zebras”: not among", message)
     assert "not among" in searched(page, "passw") and not page.locator("#list button").count()
     page.click("#found .word")
     assert page.input_value("#query") == "password"

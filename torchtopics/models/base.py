@@ -41,6 +41,7 @@ from torchtopics.models.shared.resampling import resample
 from torchtopics.models.shared.steering import Steering
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.selection import BACKENDS, select_device, select_threads
+from torchtopics.report.cautions import gathering_cautions
 from torchtopics.report.page import Report, report_on
 from torchtopics.training.runtime import Runtime
 
@@ -414,6 +415,7 @@ class TopicModel(TransformerMixin, ArrangedModel):
         period: str | None = None,
         weights: str | None = None,
         correlations: bool = False,
+        map: bool = False,
         metrics: dict[str, float] | None = None,
     ) -> Report:
         """The command's report on these documents. A notebook shows it, and ``.save(path)`` writes it.
@@ -427,13 +429,17 @@ class TopicModel(TransformerMixin, ArrangedModel):
         cluster, period, weights : as for ``analysis.prevalence``
         correlations : bool
             Adds the topics that come with each.
+        map : bool
+            Adds a map of up to 2,000 documents, with the beginning of each one's text.
         metrics : dict, optional
             What a task's ``run`` or ``evaluate`` gave, so that the page can say whether the topics help.
         """
         asked = Asked(
             [by] if isinstance(by, str) else list(by), formula, cluster, period, weights, correlations
         )
-        return report_on(Applied(self, X), asked, metrics or {})
+        with gathering_cautions() as cautions:
+            self._review()
+            return report_on(Applied(self, X), asked, metrics or {}, cautions, bool(map))
 
     @with_probabilities
     def to_pyldavis(self, X: Any) -> dict[str, Any]:

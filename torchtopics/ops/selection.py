@@ -9,7 +9,7 @@ from functools import cache
 import torch
 from joblib import cpu_count
 
-from torchtopics.errors import InputError
+from torchtopics.errors import InputError, MachineWarning
 from torchtopics.ops.backends import Ops, numba_ops, tensor_ops, triton_ops
 from torchtopics.ops.self_check import check_against_reference
 from torchtopics.ops.tiles import MAX_TOPICS
@@ -61,7 +61,7 @@ def select_device(device: str | torch.device, backend: str = "auto") -> torch.de
     n_gpus, problem = count_gpus(), _driver_problem()
     if not n_gpus and name == "auto":
         if problem:
-            warnings.warn(f"Running on the CPU. {problem}", stacklevel=1)
+            warnings.warn(f"Running on the CPU. {problem}", MachineWarning, stacklevel=1)
         return torch.device("cpu")
     if not n_gpus:
         raise InputError(
@@ -115,9 +115,13 @@ def select_ops(
         if failure is None:
             return triton_ops(device)
         warnings.warn(
-            f"Using tensor ops on {device} instead of the Triton kernels ({failure}).", stacklevel=2
+            f"Using tensor ops on {device} instead of the Triton kernels ({failure}).",
+            MachineWarning,
+            stacklevel=2,
         )
     if graphs and (failure := _failure("torch", device, 5)):
-        warnings.warn(f"Running tensor ops on {device} without CUDA graphs ({failure}).", stacklevel=2)
+        warnings.warn(
+            f"Running tensor ops on {device} without CUDA graphs ({failure}).", MachineWarning, stacklevel=2
+        )
         graphs = False
     return tensor_ops(device, graphs)

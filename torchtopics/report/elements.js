@@ -1,10 +1,12 @@
 "use strict";
 // The page's data, and making elements. The other scripts follow this one in the same scope.
+const untouched = document.documentElement.cloneNode(true); // from which a copy of the page is saved
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const bySize = [...data.topics].sort((a, b) => Boolean(a.mark) - Boolean(b.mark) || b.share - a.share); // marked ones last
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const texts = ({ count }) => (count === null ? "" : `${count.toLocaleString("en")} text${count === 1 ? "" : "s"}`);
+const isNarrow = () => matchMedia("(max-width: 900px)").matches;
 const quoted = (text) => text && `“${text}”`;
 
 // Strings among the children become text nodes, never markup.

@@ -3,9 +3,15 @@
 const card = (kind, title, note, ...content) =>
   make("section", { class: `card ${kind}` }, make("h2", {}, title), ...content, make("p", { class: "quiet" }, note));
 
+function peakOf({ labels, period }, values) {
+  const best = values.reduce((most, [value], i) => (value > values[most][0] ? i : most), 0);
+  const each = period ? `Each dot is a ${period}. ` : "";
+  return make("p", { class: "peak" }, `${each}It is highest ${period ? "in" : "at"} ${period === "decade" ? "the " : ""}${labels[best]}, with ${values[best][0]}%.`);
+}
+
 const sharesCard = (shares, topic) => card("shares", `Its share by ${shares.by}`,
   `A dot is the topic's mean share of a document, and the pale bar is the range in which that mean probably lies (a 95% interval). ${shares.note}`,
-  shares.x ? trendChart(shares, shares.values[topic]) : rowsChart(shares, shares.values[topic], "%"));
+  ...(shares.x ? [trendChart(shares, shares.values[topic]), peakOf(shares, shares.values[topic])] : [rowsChart(shares, shares.values[topic], "%")]));
 
 const effectsCard = (effects, topic) => card("effects", "What goes with more or less of it",
   "The change in its share, in percentage points, with the rest held equal: for a group, or for one more unit of a number. "

@@ -41,6 +41,7 @@ def _shares(column: str, table: "DataFrame") -> dict[str, Any]:
     omitted = f"The {len(groups) - len(rows):,} smallest groups are not shown." * (len(rows) < len(groups))
     return {
         "by": column,
+        "period": period_of(table),
         "labels": group_names(groups.iloc[rows], period_of(table)),
         "x": as_numbers(groups)[rows].tolist() if is_trend else None,
         "sizes": first["n_documents"].iloc[rows].tolist(),

@@ -1,41 +1,19 @@
-// The list, the chosen topic and the map, and how they follow clicks, keys and the address.
+// The chosen topic and the map of topics, and how they follow clicks, keys and the address.
 const circles = layOut(440);
-const isNarrow = () => matchMedia("(max-width: 900px)").matches;
-const topicInAddress = () => (/^#\d+$/.test(location.hash) ? data.topics[+location.hash.slice(1)] : undefined);
+const numberInAddress = () => location.hash.match(/^#(\d+)$/)?.[1];
+const topicInAddress = () => data.topics[+numberInAddress()];
+const firstTopic = listed().find(({ mark }) => !mark) ?? bySize[0];
 const MARKS = {
   "general talk": " It is general talk rather than a subject.",
   "few documents": " It rests on a handful of documents.",
 };
-let chosen = null;
-let matches = null; // topic number -> its part of the searched words
-
-const rankedWords = (topic) => topic.rankings[byId("relevance").value].map((place) => topic.words[place]);
-const caption = (topic) => rankedWords(topic).slice(0, 10).map(([word]) => word).join(", ");
-const listed = () => (matches ? [...matches.keys()].map((number) => data.topics[number]) : inThemes.length ? inThemes : bySize);
-const firstTopic = listed().find(({ mark }) => !mark) ?? bySize[0];
-const largestShare = Math.max(...bySize.map(({ share }) => share));
-const buttonOf = (topic) => byId("list").querySelector(`[data-topic="${topic.number}"]`);
-
-function topicButton(topic, share = topic.share, largest = largestShare) {
-  const size = make("span", { class: "size", style: `background-size:${(100 * share) / largest}% 100%` }, percent(share));
-  const note = make("em", {}, [texts(topic), topic.mark].filter(Boolean).join(" · "));
-  const text = make("span", { dir: "auto" }, make("strong", {}, topic.name), note, make("small", {}, caption(topic)));
-  const attributes = { class: topic.mark ? "topic marked" : "topic", "aria-current": topic === chosen, "data-topic": topic.number };
-  const button = make("button", attributes, make("b", {}, topic.number), size, text);
-  button.onclick = () => pick(topic);
-  return button;
-}
-
-function drawList() {
-  const button = (topic) => (matches ? topicButton(topic, matches.get(topic.number), 1) : topicButton(topic));
-  byId("list").replaceChildren(...(matches || !inThemes.length ? listed().map(button) : data.themes.map((theme) => themeGroup(theme, button))));
-}
 
 function searchButton(word) {
   const button = make("button", { class: "word", title: `Search for ${word}`, dir: "auto" }, word);
   button.onclick = () => {
     byId("query").value = word;
     search();
+    (buttonOf(chosen) ?? byId("query")).focus({ preventScroll: true }); // this button may be gone
     if (isNarrow()) byId("browse").scrollIntoView();
   };
   return button;
@@ -66,8 +44,8 @@ function drawDetail() {
   byId("similar").replaceChildren(...chosen.similar.map((number) => topicButton(data.topics[number])));
   byId("findings").replaceChildren(...findingCards(chosen.number));
   byId("typical").textContent = `Typical documents of “${chosen.name}”`;
-  byId("documents").replaceChildren(...chosen.documents.map(({ id, label, share, text }) => make("article", {},
-    make("p", { class: "quiet" }, [percent(share), `id ${id}`, label].filter(Boolean).join(" · ")),
+  byId("documents").replaceChildren(...chosen.documents.map(({ id, facts, share, text }) => make("article", {},
+    make("p", { class: "quiet" }, [percent(share), ...facts, `id ${id}`].filter(Boolean).join(" · ")),
     make("p", { class: "text", dir: "auto" }, ...highlighted(text, words.map(([word]) => word))))));
 }
 
@@ -76,25 +54,16 @@ function drawMap() {
     const { x, y, r } = circles[topic.number];
     const state = topic === chosen ? "chosen" : matches && !matches.has(topic.number) ? "dim" : "";
     const group = shape("g", { class: state, style: themeOf.size ? hueOf(themeOf.get(topic.number)) : "" }, shape("title", {}, `${topic.number}: ${topic.name}`),
-      shape("circle", { cx: x, cy: y, r }), shape("text", { x, y }, r > 7 ? topic.number : ""));
+      shape("circle", { cx: x, cy: y, r }), shape("text", { x, y }, r > (isNarrow() ? 11 : 7) ? topic.number : ""));
     group.onclick = () => pick(topic);
     return group;
   }));
 }
 
-// Scrolls the list alone, not the page.
 function show(topic, opensTheme = true) {
-  const list = byId("list");
   chosen = topic;
-  for (const button of list.querySelectorAll(".topic")) button.setAttribute("aria-current", +button.dataset.topic === topic.number);
-  const current = buttonOf(topic), group = current?.closest("details");
-  if (group && opensTheme) {
-    group.open = true;
-    openThemes.add(themeOf.get(topic.number));
-  }
-  if (current && group?.open !== false) {
-    list.scrollTop = Math.min(Math.max(list.scrollTop, current.offsetTop + current.offsetHeight - list.clientHeight), current.offsetTop);
-  }
+  byId("missing").textContent = "";
+  revealChosen(opensTheme);
   drawDetail();
   drawMap();
 }
@@ -105,25 +74,31 @@ function remember(topic, isStep) {
   history[isStep ? "pushState" : "replaceState"](null, "", `#${topic.number}`);
 }
 
-function pick(topic) {
+// A button among the similar topics is replaced by this, so the focus goes to the topic's card.
+function pick(topic, button) {
   remember(topic, true);
   show(topic);
+  if (button) (button.isConnected ? button : byId("detail")).focus({ preventScroll: true });
   if (isNarrow()) byId("detail").scrollIntoView();
 }
 
 function followAddress() {
-  const topic = location.hash ? topicInAddress() ?? chosen ?? firstTopic : firstTopic;
+  const linked = topicInAddress(), topic = location.hash ? linked ?? chosen ?? firstTopic : firstTopic;
   if (matches && !matches.has(topic.number)) byId("query").value = "";
   readSearch();
-  show(topic, Boolean(topicInAddress())); // a first look is of the themes alone
+  show(topic, Boolean(linked)); // a first look is of the themes alone
+  if (numberInAddress() && !linked) {
+    byId("missing").textContent = `There is no topic ${numberInAddress()}: they are numbered from 0 to ${data.topics.length - 1}. This is topic ${topic.number}.`;
+  }
+  if (numberInAddress() && isNarrow()) byId("detail").scrollIntoView();
 }
 
 function readSearch() {
   const text = byId("query").value.trim(), query = readQuery(text);
+  matches = query.words.length ? topicsOf(query) : null;
   const offers = query.unknown.length ? completions(query.unknown.at(-1)).map(searchButton) : [];
-  matches = text ? topicsOf(query.found) : null;
   byId("found").replaceChildren(
-    text ? describeQuery(query) : `The percentage is a share of the average document. Click a ${inThemes.length ? "theme or a " : ""}topic, or use the arrow keys.`,
+    text ? describeQuery(query) : `The percentage is a share of the average document. Click a ${inThemes.length ? "theme or a " : ""}topic, and then use the arrow keys.`,
     ...(offers.length ? [" Did you mean", ...offers] : []));
   drawList();
 }
@@ -135,18 +110,21 @@ function search() {
   show(topic);
 }
 
-// Other controls keep their own use of the arrows.
-function step(event) {
-  const move = { ArrowDown: 1, ArrowUp: -1 }[event.key], topics = listed();
-  const isOurs = event.target === document.body || byId("browse").contains(event.target);
-  if (!move || !isOurs || !topics.length || event.altKey || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  const place = Math.min(Math.max(topics.indexOf(chosen) + move, 0), topics.length - 1);
-  remember(topics[place], false);
-  show(topics[place]);
-  if (event.target !== byId("query")) buttonOf(topics[place]).focus({ preventScroll: true });
+// Charts are drawn at the screen's width, so that their text keeps its size.
+let drawnWidth = 0;
+function drawCharts() {
+  if (drawnWidth === chartWidth(760)) return;
+  drawnWidth = chartWidth(760);
+  byId("findings").replaceChildren(...findingCards(chosen.number));
+  drawCurve();
+  if (data.points.length) drawDocuments(pick);
 }
 
+restoreNames();
+describeNames();
+byId("cautions").hidden = !data.cautions.length;
+byId("cautions").querySelector("ul").append(...data.cautions.map((line) => make("li", {}, line)));
+byId("sample").hidden = !data.points.length;
 byId("run").textContent = data.run;
 byId("taxonomy").textContent = data.taxonomy;
 byId("advice").textContent = data.advice;
@@ -173,11 +151,15 @@ byId("rename").oninput = ({ target }) => {
   byId("typical").textContent = `Typical documents of “${chosen.name}”`;
   drawList();
   drawMap();
+  if (data.points.length && !themeOf.size) drawDocuments(pick);
 };
 byId("save").onclick = saveNames;
+byId("copy").onclick = savePage;
 byId("back").onclick = () => byId("browse").scrollIntoView();
-addEventListener("keydown", step);
+byId("browse").onkeydown = step;
+addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
+addEventListener("resize", drawCharts);
 addEventListener("hashchange", followAddress);
 addEventListener("pageshow", followAddress); // the browser may have put back the controls' values by then
 followAddress();
-drawCurve();
+drawCharts();

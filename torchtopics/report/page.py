@@ -3,6 +3,7 @@
 Users' text reaches the page only inside that JSON and through text nodes, so it stays text.
 """
 
+import hashlib
 import html
 import json
 import os
@@ -10,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from torchtopics.analysis.maps import mapped
 from torchtopics.analysis.paragraph import paragraph
 from torchtopics.analysis.questions.survey import Asked, Findings, Survey
 from torchtopics.analysis.tables import topic_rows
@@ -26,7 +28,17 @@ from torchtopics.report.topics import topics_data
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_SCRIPTS = ("elements.js", "search.js", "charts.js", "findings.js", "names.js", "themes.js", "page.js")
+_SCRIPTS = (
+    "elements.js",
+    "search.js",
+    "charts.js",
+    "findings.js",
+    "names.js",
+    "themes.js",
+    "documents.js",
+    "list.js",
+    "page.js",
+)
 _MOST_CURVES = 20
 
 
@@ -49,6 +61,10 @@ def _asset(name: str) -> str:
     return (files(__package__) / name).read_text("utf-8")
 
 
+def _points(points: "DataFrame") -> list[list[Any]]:
+    return [[round(row.x, 3), round(row.y, 3), row.topic, row.id, row.text] for row in points.itertuples()]
+
+
 def make_report(
     summary: DocumentSummary,
     table: "DataFrame",
@@ -57,11 +73,14 @@ def make_report(
     name: str | None,
     methods: str,
     metrics: dict[str, float],
+    cautions: list[str],
+    points: "DataFrame | None",
     search_svg: str | None = None,
 ) -> Report:
+    """``points`` are those of the documents' map, if there is one."""
     model, corpus = summary.applied.model, summary.applied.corpus
     with model.runtime().computing():
-        data = topics_data(summary, table) | findings_data(findings, len(table))
+        data = topics_data(summary, table, findings.columns) | findings_data(findings, len(table))
     data |= opening(model, corpus, name, metrics)._asdict() | {
         "metrics": [row._asdict() for row in metric_rows(metrics)],
         "objective": model.objective_label,
@@ -72,7 +91,12 @@ def make_report(
         "iterations": model.history_iter_.tolist(),
         "search": search_svg,
         "methods": methods,
+        "cautions": cautions,
+        "points": [] if points is None else _points(points),
     }
+    # Under this key a browser keeps the reader's names. It outlasts a new report on the same topics.
+    identity = json.dumps([model.topic_names_, model.top_words(10)])
+    data["key"] = hashlib.sha256(identity.encode()).hexdigest()[:24]
     page = Template(_asset("page.html")).substitute(
         title=html.escape(f"Topics of {name}" if name else "Topics"),
         css=_asset("page.css"),
@@ -82,7 +106,9 @@ def make_report(
     return Report(page)
 
 
-def report_on(applied: Applied, asked: Asked, metrics: dict[str, float]) -> Report:
+def report_on(
+    applied: Applied, asked: Asked, metrics: dict[str, float], cautions: list[str], has_map: bool
+) -> Report:
     corpus, design = applied.corpus, applied.model.fit_.design
     has_columns = corpus.has_metadata or corpus.labels is not None
     if asked.formula is None and design and applied.is_training_corpus and has_columns:
@@ -91,4 +117,14 @@ def report_on(applied: Applied, asked: Asked, metrics: dict[str, float]) -> Repo
     findings = Survey(corpus, applied.model.reads_embeddings, asked, 0).answer(applied)
     summary = DocumentSummary(applied).gather()
     table, methods = topic_rows(applied.model, summary), paragraph(applied, findings.tables)
-    return make_report(summary, table, findings, name=None, methods=methods, metrics=metrics)
+    points = mapped(applied) if has_map else None
+    return make_report(
+        summary,
+        table,
+        findings,
+        name=None,
+        methods=methods,
+        metrics=metrics,
+        cautions=cautions,
+        points=points,
+    )

@@ -1,7 +1,7 @@
-// From typed words to the model's terms. A word matches only a form that the texts really have.
+// From typed words to the model's terms, and to the topics that have those terms or are named by the words.
 const WORD = /([\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*)/u;
 const UNSPACED = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{M}]+$/u;
-const LONGEST_PHRASE = 6;
+const LONGEST_PHRASE = 6, SHORTEST_STEM = 4;
 
 // One spelling for a word's letter cases and Unicode forms, as the tokenizer gives.
 function fold(text) {
@@ -12,11 +12,12 @@ function fold(text) {
 }
 const asKey = (text) => fold(text).replace(/\s+/g, "_");
 
-// A form's entry of the index: its term as it is shown, then [topic, percentage] pairs. Commoner terms win.
+// A form's entry of the index: its term as it is shown, its weight, then [topic, percentage] pairs. Commoner terms win.
 const entries = new Map([
   ...data.forms.map(([form, place]) => [asKey(form), data.index[place]]),
   ...data.index.map((entry) => [asKey(entry[0]), entry]).reverse(),
 ]);
+const familyOf = new Map(data.families.flatMap((places) => places.map((place) => [data.index[place], places.map((each) => data.index[each])])));
 const stopWords = new Set(data.stopWords.map(fold));
 
 function wordsOf(piece) {
@@ -28,39 +29,59 @@ function wordsOf(piece) {
   });
 }
 
-// The query's terms, taking the longest phrase that the model knows, and its other words.
+// The entry of a word that differs from this one by a usual ending, as a plural does.
+function relativeOf(word) {
+  const shorter = data.endings.filter((ending) => word.endsWith(ending)).map((ending) => word.slice(0, -ending.length));
+  const longer = word.length < SHORTEST_STEM ? [] : data.endings.map((ending) => word + ending);
+  return [...shorter.filter((each) => each.length >= SHORTEST_STEM), ...longer].map((each) => entries.get(each)).find(Boolean);
+}
+
+// The query's families of terms, taking the longest phrase that the model knows, and its other words.
 function readQuery(text) {
   const words = fold(text).split(/\s+/).flatMap(wordsOf);
-  const found = new Set(), stopped = [], unknown = [];
+  const found = new Map(), stopped = [], unknown = [];
   for (let first = 0; first < words.length;) {
     let size = Math.min(LONGEST_PHRASE, words.length - first);
     const entry = () => entries.get(words.slice(first, first + size).join("_"));
     while (size > 1 && !entry()) size--;
+    const known = entry() ?? relativeOf(words[first]);
     if (size === 1 && stopWords.has(words[first])) stopped.push(words[first]);
-    else if (entry()) found.add(entry());
+    else if (known) found.set(familyOf.get(known)?.[0] ?? known, familyOf.get(known) ?? [known]);
     else unknown.push(words[first]);
     first += size;
   }
-  return { found: [...found], stopped, unknown };
+  return { words, found: [...found.values()], stopped, unknown };
 }
 
-// Each topic's mean part of these terms, from 0 to 1, largest first.
-function topicsOf(found) {
-  const parts = new Map();
-  for (const [topic, part] of found.flatMap((entry) => entry.slice(1))) {
-    parts.set(topic, (parts.get(topic) ?? 0) + part / 100 / found.length);
+const isNamedBy = (name, words) => words.every((word) => fold(name).split(WORD).some((own) => own.startsWith(word)));
+
+// Any other name is a list of the topic's words, which are searched anyway.
+const namedBy = ({ words }) => data.topics.filter((topic) => hasGivenName(topic) && isNamedBy(topic.name, words)).map(({ number }) => number);
+
+// Each topic's mean part of the query's terms, from 0 to 1. Those that it names come first, and then the largest.
+function topicsOf(query) {
+  const named = namedBy(query), parts = new Map(named.map((topic) => [topic, 0]));
+  for (const family of query.found) {
+    const whole = family.reduce((sum, [, weight]) => sum + weight, 0) * 100 * query.found.length;
+    for (const [, weight, ...pairs] of family) {
+      for (const [topic, part] of pairs) parts.set(topic, (parts.get(topic) ?? 0) + (weight * part) / whole);
+    }
   }
-  return new Map([...parts].sort((a, b) => b[1] - a[1]));
+  return new Map([...parts].sort((a, b) => named.includes(b[0]) - named.includes(a[0]) || b[1] - a[1]));
 }
 
-function describeQuery({ found, stopped, unknown }) {
-  const quote = (words) => words.map((word) => `“${word}”`).join(", ");
+function describeQuery(query) {
+  const { words, found, stopped, unknown } = query, nNamed = namedBy(query).length;
+  if (!words.length) return "Type letters or digits to search.";
+  const quote = (each) => each.map((word) => `“${word}”`).join(", ");
   const part = data.signed ? "positive weight" : "occurrences";
   const among = data.allSearchable ? "words" : `${data.index.length.toLocaleString("en")} commonest words`;
   return [
-    found.length && `The percentage is each topic's part of the ${part} of ${quote(found.map(([term]) => term))}.`,
+    nNamed && (nNamed > 1 ? `The first ${nNamed} topics have such a name.` : "The first topic has such a name."),
+    found.length && `The percentage is each topic's part of the ${part} of ${quote(found.flat().map(([term]) => term))}.`,
+    found.length && "A topic is listed if it has 3%, or if the word is among its top words.",
     stopped.length && `${quote(stopped)}: a stop word, too common to be counted.`,
-    unknown.length && `${quote(unknown)}: not among the model's ${among}.`,
+    unknown.length && !nNamed && `${quote(unknown)}: not among the model's ${among}.`,
   ].filter(Boolean).join(" ");
 }
 

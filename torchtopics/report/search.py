@@ -1,19 +1,22 @@
 """What the page's search needs: each word's topics, and the forms that the texts have for each term."""
 
+from collections import Counter, defaultdict
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.counting import count_chunks
+from torchtopics.corpus.text.languages import has_stemmer, stemmer
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
 from torchtopics.fitted.model import FittedModel
-from torchtopics.fitted.words import top_columns
 
 N_SEARCHABLE = 30_000
 _MOST_TEXTS = 50_000  # that are read again for their words' forms
-_MOST_TOPICS, _LEAST_PART = 8, 0.03  # of a word
+_LEAST_PART = 0.03  # of a word, that makes a topic worth listing
+_LONGEST_ENDING, _N_ENDINGS = 3, 12
 
 
 def _forms(corpus: Corpus, settings: TextSettings) -> dict[str, str]:
@@ -29,20 +32,56 @@ def _forms(corpus: Corpus, settings: TextSettings) -> dict[str, str]:
     return forms
 
 
-def search_data(
-    model: FittedModel, corpus: Corpus, columns: np.ndarray, parts: np.ndarray, shown: list[str]
-) -> dict[str, Any]:
-    """For the words at ``columns``, of which ``parts`` (K, V) says how much each topic has."""
-    strength = np.maximum(parts[:, columns].T, 0)
-    strength /= np.maximum(strength.sum(axis=1, keepdims=True), 1e-30)
-    best = top_columns(strength, _MOST_TOPICS, model.runtime().device)
-    index = [
-        [
-            shown[w],
-            *([int(k), round(100 * float(row[k]))] for k in own if row[k] >= _LEAST_PART or k == own[0]),
-        ]
-        for w, row, own in zip(columns, strength, best, strict=True)
+def _families(words: list[str], settings: TextSettings | None) -> list[list[int]]:
+    """The places of words that share a stem, for a model that has not joined them already."""
+    if not settings or settings.stem or not has_stemmer(settings.language):
+        return []
+    stem, by_stem = stemmer(settings.language), defaultdict(list)
+    for place, word in enumerate(words):
+        by_stem[stem(word)].append(place)
+    return [places for places in by_stem.values() if len(places) > 1]
+
+
+def _endings(words: list[str], families: list[list[int]], language: str | None) -> list[str]:
+    """The commonest by which one word of a family is longer than another."""
+    pairs = ((words[a], words[b]) for places in families for a, b in permutations(places[:_N_ENDINGS], 2))
+    found = Counter(long[len(short) :] for short, long in pairs if long.startswith(short))
+    common = [ending for ending, _ in found.most_common() if len(ending) <= _LONGEST_ENDING][:_N_ENDINGS]
+    return list(dict.fromkeys([*["s"] * (language == "english"), *common]))
+
+
+def _index(parts: np.ndarray, is_top: np.ndarray, shown: list[str]) -> list[list[Any]]:
+    """Each word, its weight, and pairs of a topic and its percentage. Both tables are (N, K)."""
+    totals = np.maximum(parts.sum(axis=1, keepdims=True), 1e-30)
+    shares = parts / totals
+    is_listed = (shares >= np.minimum(_LEAST_PART, shares.max(axis=1, keepdims=True))) & (shares > 0) | is_top
+    index: list[list[Any]] = [
+        [word, float(f"{total:.2g}")] for word, total in zip(shown, totals[:, 0], strict=True)
     ]
+    places, topics = np.nonzero(is_listed)
+    for place, topic, share in zip(
+        places.tolist(), topics.tolist(), shares[places, topics].tolist(), strict=True
+    ):
+        index[place].append([topic, round(100 * share, 1)])
+    return index
+
+
+def search_data(
+    model: FittedModel,
+    corpus: Corpus,
+    columns: np.ndarray,
+    parts: np.ndarray,
+    shown: list[str],
+    top: np.ndarray,
+) -> dict[str, Any]:
+    """For the words at ``columns``, of which ``parts`` (K, V) says how much each topic has.
+
+    A word also finds each topic that has it among its ``top`` words (K, ...), however small that topic is.
+    """
+    words, is_top = [shown[w] for w in columns], np.zeros(parts.shape, bool)
+    np.put_along_axis(is_top, top.reshape(len(top), -1), True, axis=1)
+    index = _index(np.maximum(parts[:, columns].T, 0), is_top[:, columns].T, words)
+    families = _families(words, model.text_settings_)
     settings, forms = model.text_settings_, {}
     if settings and settings.stem and model.vocabulary_:
         places = {model.vocabulary_[w]: place for place, w in enumerate(columns)}
@@ -56,6 +95,8 @@ def search_data(
     return {
         "index": index,
         "forms": [[word, place] for word, place in forms.items() if word != index[place][0]],
+        "families": families,
+        "endings": _endings(words, families, settings.language) if settings else [],
         "stopWords": list(settings.stop_words) if settings else [],
         "language": settings.language if settings else None,
         "allSearchable": len(columns) == len(shown),

@@ -1,19 +1,21 @@
 """Each topic as the page shows it: words, place on the map, neighbours and typical documents."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
+from torchtopics.analysis.groups import group_names
 from torchtopics.analysis.tables import shows_themes, theme_rows
 from torchtopics.analysis.typical import DocumentSummary, excerpt, text_of
-from torchtopics.corpus import Corpus
+from torchtopics.corpus.metadata.variables import LABEL, variable
 from torchtopics.corpus.text.settings import spelled
 from torchtopics.fitted.words import block_rows, largest, relevance_terms, top_columns
 from torchtopics.report.search import N_SEARCHABLE, search_data
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 _N_WORDS = 15
 _EXCERPT = 600
@@ -65,15 +67,22 @@ def _rounded(value: Any) -> float:
     return float(f"{value:.4g}")
 
 
-def _documents(corpus: Corpus, summary: DocumentSummary, topic: int) -> list[dict[str, Any]]:
+def _documents(summary: DocumentSummary, topic: int, columns: dict[str, "Series"]) -> list[dict[str, Any]]:
+    corpus, (rows, shares) = summary.applied.corpus, summary.typical(topic)
+    facts = [
+        [f"{name}: {each}" for each in group_names(values.iloc[rows], None)]
+        for name, values in columns.items()
+    ]
+    if corpus.labels is not None and LABEL not in columns:
+        facts.append(list(map(str, corpus.labels[rows])))
     return [
         {
             "id": corpus.ids[row],
-            "label": "" if corpus.labels is None else str(corpus.labels[row]),
+            "facts": own,
             "share": _rounded(share),
             "text": excerpt(text_of(corpus, int(row)), _EXCERPT),
         }
-        for row, share in zip(*summary.typical(topic), strict=True)
+        for row, share, *own in zip(rows, shares, *facts, strict=True)
     ]
 
 
@@ -93,8 +102,10 @@ def _themes(table: "DataFrame") -> list[dict[str, Any]]:
     ]
 
 
-def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
+def topics_data(summary: DocumentSummary, table: "DataFrame", asked: Sequence[str]) -> dict[str, Any]:
+    """A typical document shows its values in the ``asked`` columns, and nothing else of the metadata."""
     model, corpus = summary.applied.model, summary.applied.corpus
+    columns = {name: variable(corpus, name) for name in asked}
     topics, shares, probabilities = model.components_, summary.shares, model.has_probabilities
     terms = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
     names = spelled(terms, model.text_settings_)
@@ -108,7 +119,7 @@ def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
     parts = topics * shares[:, None].astype(np.float32) if probabilities else topics
     overall = parts.sum(axis=0) if probabilities else np.abs(parts).max(axis=0)
 
-    described = []
+    described, given = [], model.fit_.given_names
     for k, row in enumerate(table.itertuples()):
         ranking = rankings[k] if row.words else rankings[k, :, :0]
         words, places = np.unique(ranking, return_inverse=True)
@@ -116,6 +127,7 @@ def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
             {
                 "number": k,
                 "name": row.name,
+                "isNamed": bool(given[k]),
                 "share": _rounded(row.share),
                 "count": int(row.documents) if "documents" in table else None,
                 "mark": row.mark,
@@ -126,11 +138,11 @@ def topics_data(summary: DocumentSummary, table: "DataFrame") -> dict[str, Any]:
                 "rankings": places.reshape(ranking.shape).tolist(),
                 "negative": [[names[w], _rounded(topics[k, w])] for w in negative[k] if topics[k, w] < 0],
                 "similar": [int(other) for other in np.argsort(-similarity[k])[:4] if other != k][:3],
-                "documents": _documents(corpus, summary, k),
+                "documents": _documents(summary, k, columns),
             }
         )
     searchable = np.union1d(np.argsort(-overall, kind="stable")[:N_SEARCHABLE], rankings)
     searchable = searchable[np.argsort(-overall[searchable], kind="stable")]
     return {"topics": described, "themes": _themes(table), "signed": not probabilities} | search_data(
-        model, corpus, searchable, parts, names
+        model, corpus, searchable, parts, names, rankings
     )

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.corpus import Corpus
-from torchtopics.errors import InputError
+from torchtopics.errors import InputError, MachineWarning
 from torchtopics.inference.algorithm import Algorithm, Arrays, Recipe
 from torchtopics.inference.consensus.vote import Vote
 from torchtopics.inference.start import Start
@@ -162,6 +162,7 @@ class Training:
             warnings.warn(
                 f"The checkpoint is from backend={saved.backend}. On {self._ops.name} the fit continues "
                 "correctly, but not to the same digits.",
+                MachineWarning,
                 stacklevel=5,
             )
         # The arrays are taken out of `saved`, so that the fit does not hold them twice.

@@ -58,6 +58,7 @@ class Findings:
     predictions: dict[str, "DataFrame"] = field(default_factory=dict)
     wording: dict[str, "DataFrame"] = field(default_factory=dict)
     top_words: dict[str, "DataFrame"] = field(default_factory=dict)
+    columns: Sequence[str] = ()  # of the metadata, that were asked about
 
     @property
     def tables(self) -> list["DataFrame"]:
@@ -85,6 +86,9 @@ class Survey:
     def __init__(self, corpus: Corpus, reads_embeddings: bool, asked: Asked, seed: int) -> None:
         self._seed, self._single, self._shares = seed, dict[str, Question](), dict[str, Question]()
         self._curves, self._wording = dict[str, Predictions](), dict[str, Wording]()
+        self._columns = list(
+            dict.fromkeys([*asked.by, *(Formula(asked.formula).columns if asked.formula else ())])
+        )
         if not (asked.by or asked.formula or asked.correlations):
             return
         unweighted = Sample(corpus, reads_embeddings, asked.cluster)
@@ -110,4 +114,6 @@ class Survey:
         tables = iter(answer(applied, questions, self._seed) if questions else ())
         single, shares, curves, words = ({name: next(tables) for name in kind} for kind in kinds)
         top_words = {name: wording[name].top_words(table, _N_TOP_WORDS) for name, table in words.items()}
-        return Findings(single.get("effects"), single.get("correlations"), shares, curves, words, top_words)
+        return Findings(
+            single.get("effects"), single.get("correlations"), shares, curves, words, top_words, self._columns
+        )

@@ -32,10 +32,16 @@ def language_code(language: str) -> str:
     return next(code for code, name in _CODES.items() if name == language)
 
 
+def has_stemmer(language: str | None) -> bool:
+    import Stemmer
+
+    return language in Stemmer.algorithms()
+
+
 def stemmer(language: str | None) -> Callable[[str], str]:
     import Stemmer
 
-    if language not in Stemmer.algorithms():
+    if not has_stemmer(language):
         raise InputError(f"There is no stemmer for language={language}. Use stem=false.")
     stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
     return stem
