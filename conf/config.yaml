@@ -24,6 +24,7 @@ period: null # for dates: day, week, month, quarter, year or decade
 cluster: auto # a column whose documents are not independent, such as speech; or none
 weights: null # a column of survey weights
 correlations: false
+map: false # adds a map of the documents to the report, and writes documents.png
 names: null # a topics.csv whose name or theme_name column you have edited
 n_themes: null # by default about the square root of the number of topics
 level: topics # or themes, to have the tables, findings and report of those

@@ -1,6 +1,7 @@
 """A run's folder: two runs at once, inputs that lie in it, and resuming from what it holds."""
 
 import shutil
+import signal
 from copy import deepcopy
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from torchtopics.experiment.config.arguments import read_overrides
 from torchtopics.experiment.config.settings import validate
 from torchtopics.experiment.jobs.train import TrainingRun
 from torchtopics.experiment.output import folder
+from torchtopics.tasks import selection
 
 SHORT = *FILE, "max_iter=3", "output_dir=out"
 
@@ -43,10 +45,10 @@ def test_a_second_run_on_the_same_folder_is_refused(command, monkeypatch, second
 def test_a_run_that_finished_while_this_one_was_reading_is_not_replaced(command, monkeypatch):
     run = TrainingRun.run
 
-    def overtaken(self):
+    def overtaken(self, cautions):
         monkeypatch.setattr(TrainingRun, "run", run)
         assert command(*SHORT, "seed=1").code == 0
-        return run(self)
+        return run(self, cautions)
 
     monkeypatch.setattr(TrainingRun, "run", overtaken)
     assert "already holds" in command(*SHORT).err and load("out/model.safetensors").random_state == 1
@@ -169,3 +171,56 @@ def test_a_warm_start_keeps_every_setting_that_the_command_does_not_give(command
     outcome = command(*FILE, "warm_start=out", "output_dir=next", *then)
     assert outcome.code == 0, outcome.err
     assert kept.items() <= load("next/model.safetensors").get_params().items()
+
+
+def test_resuming_is_advised_only_where_it_would_work(command, monkeypatch):
+    command(*SHORT)
+    assert "resume=" not in command(*SHORT).err
+    applying = *FILE, "task=transform", "model_path=out", "output_dir=new"
+    command(*applying)
+    Path("new/report.html").unlink()  # as if it had been interrupted
+    assert "already holds" in (refusal := command(*applying).err) and "resume=" not in refusal
+    Path("out/report.html").unlink()
+    assert "resume=out" in command(*SHORT).err and command("resume=out").code == 0
+
+
+@pytest.mark.parametrize(("changed", "refitted"), [((), [4]), (("search.n_topics=[2,3,5]",), [2, 3, 5])])
+def test_an_interrupted_search_resumes_with_the_candidates_that_are_left(
+    command, monkeypatch, changed, refitted
+):
+    keys, fitted, fit_row = (*FILE, "max_iter=4", "search.n_topics=[2,3,4]"), [], selection._fit_row
+
+    def watched(model, row, task):
+        fitted.append(row[0]["n_topics"])
+        if fitted == [2, 3, 4]:
+            signal.raise_signal(signal.SIGTERM)
+        return fit_row(model, row, task)
+
+    monkeypatch.setattr(selection, "_fit_row", watched)
+    stopped = command(*keys, "output_dir=cut")
+    assert stopped.code == 128 + signal.SIGTERM and "resume=cut" in stopped.err
+    assert command("resume=cut", *changed).code == 0 and fitted[3:] == refitted
+    command(*keys, *changed, "output_dir=whole")
+    assert Path("cut/search.csv").read_text() == Path("whole/search.csv").read_text()
+    assert (
+        metrics("cut")["perplexity"] == metrics("whole")["perplexity"]
+        and not Path("cut/search.json").exists()
+    )
+
+
+def test_a_wrong_metric_for_a_search_replaces_nothing(command):
+    command(*SHORT)
+    refused = command(*FILE, "search.alpha=[0.1,1]", "search.metric=mpa", "output_dir=out", "overwrite=true")
+    assert "no metric 'mpa'" in refused.err and Path("out/report.html").exists()
+
+
+def test_a_failed_write_of_tensorboards_file_is_one_plain_error(command, monkeypatch):
+    def full(writer, record):
+        if b"train/" in record:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("tensorboard.summary.writer.record_writer.RecordWriter.write", full)
+    outcome = command(*SHORT)
+    assert (
+        outcome.code == 1 and "Error: [Errno 28] No space" in outcome.err and "Traceback" not in outcome.err
+    )

@@ -41,6 +41,8 @@ def report_data(folder):
 def test_the_headline_command(command):
     outcome = command("model=lda", "task=retrieval", "alpha=0.5", "eval_every=10")
     (folder,) = Path("outputs").iterdir()
+    scores, verdict = outcome.out.split("Scores")[1].split("\n\n")[:2]
+    assert len(scores.strip().splitlines()) <= 3 and verdict == report_data(folder)["verdict"]
     assert outcome.code == 0 and "tokens/s" in outcome.err and "BM25" in outcome.out, outcome
     found, model, config = (
         metrics(folder),
@@ -293,3 +295,13 @@ def test_help_and_a_mistyped_key_import_no_torch(argument, said, tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert said in done.stdout + done.stderr and "hydra" in imported
     assert imported.isdisjoint({"torch", "sklearn", "pandas", "scipy"})
+
+
+def test_the_page_has_the_warnings_about_its_findings_and_on_request_a_map(command):
+    Path("texts.csv").write_text(Path("texts.csv").read_text() + "999,the,0\n")
+    outcome = command(*FILE, "max_iter=4", "search.n_topics=[1,2]", "map=true", "output_dir=out")
+    page = report_data("out")
+    assert any("1 of 121 documents have no known words" in line for line in page["cautions"])
+    assert any("edge of the grid" in line for line in page["cautions"])
+    assert all(line in outcome.err for line in page["cautions"])
+    assert len(page["points"]) == 120 and Path("out/documents.png").stat().st_size > 10_000

@@ -114,30 +114,56 @@ def _warn_if_flat(choice: Choice) -> None:
         )
 
 
-def choose(
-    model: Estimator, validation: Task, settings: list[dict[str, Any]], metric: str | None
-) -> tuple[Choice, TopicModel]:
-    """Score the candidates; also give the winner, fitted on the task's training documents."""
-    table, leader = [], None
-    row_length = len({each.get("alpha") for each in settings})
-    for start in range(0, len(settings), row_length):
-        row = settings[start : start + row_length]
-        for each, fitted in zip(row, _fit_row(model, row, validation), strict=True):
-            metrics = validation.measure(fitted).metrics
-            metric = metric or (validation.headline if validation.headline in metrics else "npmi")
-            if metric not in metrics:
-                raise InputError(
-                    f"This task and model have no metric {metric!r}. Use one of: {', '.join(metrics)}."
-                )
-            logger.info(f"{_in_words(each)}: {metric} {metrics[metric]:.4f}")
-            table.append(each | metrics)
-            merit = -metrics[metric] if metric.endswith(("error", "perplexity")) else metrics[metric]
-            if leader is None or merit > leader[0]:
-                leader = merit, each, fitted
-    assert leader is not None and metric is not None
-    _warn_of_edges(settings, leader[1])
-    _warn_if_flat(choice := Choice(metric, table, leader[1]))
-    return choice, leader[2]
+class Trials:
+    """The candidates, fitted and scored a few at a time. ``table`` has the rows that are known already."""
+
+    def __init__(
+        self,
+        model: Estimator,
+        validation: Task,
+        settings: list[dict[str, Any]],
+        metric: str | None,
+        table: Sequence[dict[str, Any]] = (),
+    ) -> None:
+        self._model, self._validation, self._settings, self._metric = model, validation, settings, metric
+        self.table = list(table)
+        self.winner: TopicModel | None = None  # the best one's fit, unless its row was known
+
+    @property
+    def are_done(self) -> bool:
+        return len(self.table) == len(self._settings)
+
+    @property
+    def metric(self) -> str:
+        headline, known = self._validation.headline, self.table[0].keys() - self._settings[0].keys()
+        metric = self._metric or (headline if headline in known else "npmi")
+        if metric not in known:
+            raise InputError(
+                f"This task and model have no metric {metric!r}. Use one of: {', '.join(sorted(known))}."
+            )
+        return metric
+
+    @property
+    def _best(self) -> int:
+        scores = np.array([row[self.metric] for row in self.table])
+        merits = -scores if self.metric.endswith(("error", "perplexity")) else scores
+        return int(np.nan_to_num(merits, nan=-np.inf).argmax())
+
+    def try_next(self) -> None:
+        """All values of α for the next number of topics."""
+        row = self._settings[len(self.table) :][: len({each.get("alpha") for each in self._settings})]
+        for each, fitted in zip(row, _fit_row(self._model, row, self._validation), strict=True):
+            self.table.append(each | self._validation.measure(fitted).metrics)
+            logger.info(f"{_in_words(each)}: {self.metric} {self.table[-1][self.metric]:.4f}")
+            if self._best == len(self.table) - 1:
+                self.winner = fitted
+
+    def choice(self) -> Choice:
+        while not self.are_done:
+            self.try_next()
+        _warn_of_edges(self._settings, self._settings[self._best])
+        _warn_if_flat(choice := Choice(self.metric, self.table, self._settings[self._best]))
+        return choice
 
 
 def search(
@@ -170,7 +196,9 @@ def search(
         )
     task = data if isinstance(data, Task) else TopicQuality(data, held_out=0.2, cluster=cluster)
     validation, test = task.halves()
-    choice, winner = choose(model, validation, candidates(model, n_topics, alpha), metric)
+    trials = Trials(model, validation, candidates(model, n_topics, alpha), metric)
+    choice = trials.choice()
+    assert trials.winner is not None
     refitted = clone(model).set_params(**choice.best)
     trainable(refitted).fit(task.corpus)
-    return SearchResult(choice.metric, choice.table, choice.best, refitted, test.evaluate(winner))
+    return SearchResult(choice.metric, choice.table, choice.best, refitted, test.evaluate(trials.winner))

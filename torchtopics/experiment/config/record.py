@@ -15,13 +15,17 @@ from torchtopics.version import __version__
 _HASHES = {"file_sha256": "file", "counts_sha256": "counts of words"}
 
 
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def record_of(settings: Settings, corpus: Corpus) -> dict[str, Any]:
     """A run that repeats another is refused unless it has that one's data."""
     record = {"version": __version__, "torch_version": str(torch.__version__)}
     path = Path(str(settings.dataset.get("path"))).expanduser()
     if settings.dataset.get("path") and path.is_file():
-        with path.open("rb") as file:
-            record["file_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+        record["file_sha256"] = file_sha256(path)
     record["counts_sha256"] = corpus.fingerprint
     then = read_record(Path(settings.repeat).expanduser()) if settings.repeat else {}
     for key, what in _HASHES.items():

@@ -22,6 +22,7 @@ from torchtopics.tasks.selection import candidates
 _NEUTRAL = {
     "n_chains": (1,),
     "correlations": (False,),
+    "map": (False,),
     "level": ("topics",),
     "n_starts": (1, "auto"),
     "device": ("auto", "cpu"),
@@ -30,6 +31,7 @@ _NEUTRAL = {
 _KINDS = {
     "overwrite": "true or false",
     "correlations": "true or false",
+    "map": "true or false",
     "doc_topics.text": "true or false",
     "checkpoint_seconds": "a number",
     "seed": "a whole number",
@@ -84,6 +86,7 @@ class Settings:
     cluster: str | None
     weights: str | None
     correlations: bool
+    map: bool
     names: str | None
     n_themes: Any
     level: str
@@ -180,7 +183,7 @@ def _check_transform(settings: Settings) -> None:
     if settings.task["name"] == "rank":
         checks.whole("task.k", settings.task["k"], 1)
         checks.whole("task.shown", settings.task["shown"], 1)
-        of_tables = "covariates", "by", "correlations", "names", "n_themes", "level", "drop"
+        of_tables = "covariates", "by", "correlations", "map", "names", "n_themes", "level", "drop"
         if analyses := list(filter(settings.is_set, of_tables)):
             raise InputError(f"With task=rank, {', '.join(analyses)} would do nothing. Use task=transform.")
     if unused:

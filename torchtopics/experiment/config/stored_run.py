@@ -43,8 +43,12 @@ def read_record(folder: Path) -> dict[str, Any]:
     return dict(_read_yaml(folder).get("record", {}))
 
 
+def is_training_run(folder: Path) -> bool:
+    return bool(_read_config(folder))
+
+
 def is_run(folder: Path) -> bool:
-    return (folder / OVERRIDES).is_file() or bool(_read_config(folder))
+    return (folder / OVERRIDES).is_file() or is_training_run(folder)
 
 
 def _upgrade(config: dict[str, Any]) -> None:

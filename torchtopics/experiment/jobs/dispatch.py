@@ -6,14 +6,15 @@ from torchtopics.experiment.jobs.rank import rank
 from torchtopics.experiment.jobs.train import TrainingRun
 from torchtopics.experiment.jobs.transform import transform
 from torchtopics.experiment.output.folder import check_folder
+from torchtopics.report.cautions import gathering_cautions
 
 
 def run(settings: Settings, overrides: list[str], board_name: str = "") -> dict[str, float]:
     check_folder(settings)
     backend = "numba" if settings.model.get("sampler") == "collapsed" else settings.backend
-    with own_device(settings.device, backend) as device:
+    with own_device(settings.device, backend) as device, gathering_cautions() as cautions:
         if settings.task["name"] == "rank":
             return rank(settings, overrides, device)
         if settings.transforming:
-            return transform(settings, overrides, device)
-        return TrainingRun(settings, overrides, device, board_name).run()
+            return transform(settings, overrides, device, cautions)
+        return TrainingRun(settings, overrides, device, board_name).run(cautions)

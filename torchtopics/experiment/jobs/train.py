@@ -18,18 +18,18 @@ from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import add_to_record, write_run
 from torchtopics.experiment.interrupts import SaveOnSignal
 from torchtopics.experiment.jobs import parts
+from torchtopics.experiment.jobs.searching import Searching, write_choice
 from torchtopics.experiment.output.board import Board
-from torchtopics.experiment.output.folder import CHECKPOINT, MODEL, own_folder, wanted_folder
+from torchtopics.experiment.output.folder import CHECKPOINT, MODEL, SEARCHED, own_folder, wanted_folder
 from torchtopics.experiment.output.results import write_metrics, write_results, write_tree
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.inputs import extend_vocabulary
-from torchtopics.io.sheets import write_sheet
 from torchtopics.models import LDA, TopicModel
 from torchtopics.models.callbacks import Checkpoint, Progress, VoteProgress
 from torchtopics.models.lda import UNUSED_BY
 from torchtopics.tasks import Retrieval, TopicQuality
 from torchtopics.tasks.retrieval import BASELINES
-from torchtopics.tasks.selection import Choice, candidates, choose
+from torchtopics.tasks.selection import Choice
 from torchtopics.training.ranks import Ranks, launched_by_torchrun
 
 logger = logging.getLogger(__name__)
@@ -154,41 +154,46 @@ class TrainingRun:
         model.set_params(warm_start=True, **afresh | given)
         return model
 
-    def run(self) -> dict[str, float]:
+    def run(self, cautions: list[str]) -> dict[str, float]:
+        """``cautions`` are for the report, and grow meanwhile."""
         settings, corpus = self.settings, self.dataset.corpus
         logger.info(
             f"{self.dataset.name}: {len(corpus):,} documents, {corpus.shape[1]:,} distinct words, "
             f"{corpus.lengths.sum():,.0f} tokens."
         )
-        choice = self._search() if settings.searching else None
-        config = parts.in_force(settings, self.model, self.task)
+        search = None
+        if settings.searching:  # one half of the task chooses, and the run is scored on the other
+            validation, self.task = self.task.halves()
+            search = Searching(settings, self.model, validation)
         self.ranks.any(False)  # every rank has checked the folder before anything is written to it
         if self.ranks.rank > 0:
+            if search:
+                self._choose(search)
             self._fit(Path(), Board(None, self.task, settings.eval_every))
             return {}
         with own_folder(settings, "_".join(settings.choices.values())) as folder:
-            stored = config | {"output_dir": str(folder), "data": self.dataset.name, "record": self.record}
-            if not self.resume:
-                write_run(folder, stored, self.overrides)
-            if choice:
-                write_sheet(
-                    folder / "search.csv", list(choice.table[0]), (list(row.values()) for row in choice.table)
-                )
-                choice.plot().savefig(folder / "search.png")
+            config, choice = self._write_settings(folder), None
+            if search:
+                search.finish(folder)
+                write_choice(folder, choice := self._choose(search))
+                config = self._write_settings(folder)
             metrics = self._fit_and_evaluate(folder, config)
-            self._present(folder, metrics, choice)
+            self._present(folder, metrics, cautions, choice)
             made = {name: getattr(self.model, f"{name}_") for name in ("n_topics", "n_starts", "n_iter")}
             add_to_record(folder, made)
-            (folder / CHECKPOINT).unlink(missing_ok=True)
+            for name in CHECKPOINT, SEARCHED:
+                (folder / name).unlink(missing_ok=True)
         return metrics
 
-    def _search(self) -> Choice:
-        """Choose on one half of the task; the run is then scored on the other."""
-        validation, self.task = self.task.halves()
-        wanted = self.settings.search
-        choice, _ = choose(
-            self.model, validation, candidates(self.model, wanted.n_topics, wanted.alpha), wanted.metric
-        )
+    def _write_settings(self, folder: Path) -> dict[str, Any]:
+        config = parts.in_force(self.settings, self.model, self.task)
+        if not self.resume:
+            about = {"output_dir": str(folder), "data": self.dataset.name, "record": self.record}
+            write_run(folder, config | about, self.overrides)
+        return config
+
+    def _choose(self, search: Searching) -> Choice:
+        choice = search.trials.choice()
         if self.stopped:  # the checkpoint's choice stands, even if a later release would make another
             stored = self.stopped.get_params()
             choice = replace(choice, best={name: stored[name] for name in choice.best})
@@ -220,7 +225,7 @@ class TrainingRun:
             return time.perf_counter() - began
         if self.settings.resume and not self.resume:
             logger.info("The run has no checkpoint yet, so it starts again.")
-        with SaveOnSignal(checkpoint) as on_signal:
+        with SaveOnSignal(checkpoint).listening() as on_signal:
             monitor = _Monitor(on_signal, Checkpoint(checkpoint, self.settings.checkpoint_seconds), board)
             self._set(callbacks=[monitor], verbose=True)
             model.fit(self.documents, resume=self.resume)
@@ -244,7 +249,9 @@ class TrainingRun:
         self._set(distributed=False)
         return seconds
 
-    def _present(self, folder: Path, metrics: dict[str, float], choice: Choice | None) -> None:
+    def _present(
+        self, folder: Path, metrics: dict[str, float], cautions: list[str], choice: Choice | None
+    ) -> None:
         if isinstance(self.task, Retrieval):
             self.task.write_run(folder / "run.trec")
             for name in BASELINES:
@@ -254,4 +261,4 @@ class TrainingRun:
         findings = self.survey.answer(applied)
         if isinstance(self.task, TopicQuality):
             write_tree(folder, self.model)
-        write_results(folder, applied, self.dataset.name, settings.doc_topics, findings, metrics, choice)
+        write_results(folder, applied, self.dataset.name, settings, findings, metrics, cautions, choice)

@@ -31,7 +31,7 @@ def saved_model(settings: Settings, device: str) -> TopicModel:
     return model
 
 
-def transform(settings: Settings, overrides: list[str], device: str) -> dict[str, float]:
+def transform(settings: Settings, overrides: list[str], device: str, cautions: list[str]) -> dict[str, float]:
     model = saved_model(settings, device)
     parts.set_themes(settings, model)
     if settings.names:
@@ -71,5 +71,5 @@ def transform(settings: Settings, overrides: list[str], device: str) -> dict[str
             model.save(folder / MODEL)
             write_tree(folder, model)
         findings = survey.answer(applied)
-        write_results(folder, applied, dataset.name, settings.doc_topics, findings, {})
+        write_results(folder, applied, dataset.name, settings, findings, {}, cautions)
     return metrics

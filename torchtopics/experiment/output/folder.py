@@ -16,7 +16,7 @@ from torchtopics.experiment.config.settings import Settings
 from torchtopics.tasks.retrieval import BASELINES
 
 MODEL, CHECKPOINT, REPORT = "model.safetensors", "checkpoint.safetensors", "report.html"
-EARLIER_MODEL, METHODS = "warm_start.safetensors", "methods.txt"
+EARLIER_MODEL, METHODS, SEARCHED = "warm_start.safetensors", "methods.txt", "search.json"
 _RESULTS = (
     MODEL,
     CHECKPOINT,
@@ -24,12 +24,14 @@ _RESULTS = (
     "topics.csv",
     "themes.csv",
     "tree.png",
+    "documents.png",
     "doc_topics.csv",
     "doc_topics.parquet",
     REPORT,
     "run.trec",
     *(f"run_{name}.trec" for name in BASELINES),
     "ranking.csv",
+    SEARCHED,
     "search.csv",
     "search.png",
     "effects.csv",
@@ -101,9 +103,11 @@ def check_folder(settings: Settings) -> None:
     # A config.yaml that no run wrote is the user's.
     earlier = _present(folder, _RESULTS if stored_run.is_run(folder) else (*_RESULTS, stored_run.CONFIG))
     if earlier and not settings.overwrite:
+        is_stopped = stored_run.is_training_run(folder) and not (folder / REPORT).exists()
+        resuming = f"continue that run with resume={folder}, " * is_stopped
         raise InputError(
             f"output_dir={folder} already holds {earlier[0].name}. Choose another folder, "
-            f"continue that run with resume={folder}, or replace it with overwrite=true."
+            f"{resuming}or replace it with overwrite=true."
         )
 
 

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from pandas import DataFrame
 
+from torchtopics.analysis.maps import mapped
 from torchtopics.analysis.paragraph import paragraph
+from torchtopics.analysis.plots.maps import plot_document_map
 from torchtopics.analysis.plots.themes import plot_tree
 from torchtopics.analysis.questions.survey import Findings
 from torchtopics.analysis.tables import document_rows, theme_rows, topic_rows
 from torchtopics.analysis.typical import DocumentSummary
-from torchtopics.experiment.config.settings import DocTopics
+from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.output import doc_topics
 from torchtopics.experiment.output.console import show_results
 from torchtopics.experiment.output.findings import write_findings
@@ -58,11 +60,13 @@ def write_results(
     folder: Path,
     applied: Applied,
     name: str,
-    form: DocTopics,
+    settings: Settings,
     findings: Findings,
     metrics: dict[str, float],
+    cautions: list[str],
     choice: Choice | None = None,
 ) -> None:
+    form = settings.doc_topics
     write_findings(folder, findings)
     methods = paragraph(applied, findings.tables)
     (folder / METHODS).write_text(methods + "\n", "utf-8")
@@ -76,6 +80,10 @@ def write_results(
     topics = topic_rows(applied.model, summary, _N_WORDS)
     _write_topics(folder, topics)
 
+    points = mapped(applied, seed=settings.seed) if settings.map else None
+    if points is not None:
+        plot_document_map(points).savefig(folder / "documents.png", dpi=_DOTS_AN_INCH)
+
     drawing = io.StringIO()
     if choice:
         choice.plot().savefig(drawing, format="svg")
@@ -86,6 +94,8 @@ def write_results(
         name=name,
         methods=methods,
         metrics=metrics,
+        cautions=cautions,
+        points=points,
         search_svg=drawing.getvalue() or None,
     )
     report.save(folder / REPORT)
