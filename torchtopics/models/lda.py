@@ -82,8 +82,8 @@ class LDA(OnlineModel):
     Parameters
     ----------
     method : "gibbs" or "cvb0"
-        The sampler is exact, and clusters better. CVB0 is several times as fast, and predicts
-        unseen text at least as well.
+        The sampler is exact, and clusters better. CVB0 is an approximation. It is several times as fast,
+        and its held-out perplexity is usually within a few percent of the sampler's.
     tol : float, optional
         For CVB0: stop when, over five passes, the objective moves by less than this share of itself
         a pass. By default 0.0001; 0 never stops.
