@@ -1,6 +1,5 @@
 """Folding in: the proportions of any documents, by EM with the topics fixed."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from torch import Tensor
 
 from torchtopics.corpus.matrices import over_own_words
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries, moved, on_device
+from torchtopics.ops.batch import Entries, on_device
 from torchtopics.ops.em import FLOOR, DocumentPass
 
 NO_PRIOR = 1e-20  # enough to give an empty document equal proportions
@@ -59,8 +58,7 @@ class _WordTable:
         self._is_first = True
 
     def _rows(self, topics: np.ndarray) -> Tensor:
-        with warnings.catch_warnings(action="ignore"):  # that the array is read-only; nothing writes to it
-            table = self._ops.pad(moved(torch.from_numpy(topics), self._ops.device).T[None])
+        table = self._ops.pad(on_device(topics, self._ops.device, np.float32).T[None])
         table[..., : len(topics)].clamp_(min=FLOOR)
         return table
 
