@@ -55,7 +55,12 @@ def _exercise(ops: Ops, n_topics: int, n_rounds: int) -> dict[str, Tensor]:
         torch.empty_like(phi),
     )
     objective = ops.cvb0_pass(entries, docs, frozen, priors, 0.5, new_counts, True)
+    relaxed = new_counts.clone()
+    sizes, (word_terms, _) = ops.relax_words(relaxed, frozen, 0.5), ops.word_terms(counts * 100, frozen.beta)
     return {
+        "over-relaxed counts": relaxed[..., :n_topics],
+        "topics' sizes": sizes[..., :n_topics],
+        "words' terms": word_terms,
         "CVB0 counts by document": docs.counts[..., :n_topics],
         "CVB0 counts by word": new_counts[..., :n_topics],
         "CVB0 shares": docs.share,
