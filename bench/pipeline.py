@@ -17,7 +17,8 @@ def command_section():
     yield "## From text to a report"
     yield (
         "20 Newsgroups to counts: `Corpus.from_texts` {ours:.2f} s, and {phrases:.2f} s when it also learns "
-        "phrases; scikit-learn's `CountVectorizer` {sklearn:.2f} s. These are medians of interleaved rounds."
+        "phrases; scikit-learn's `CountVectorizer`, which does not clean them, {sklearn:.2f} s. "
+        "These are medians of interleaved rounds."
     ).format(**job("scale.vectorising"))
     runs = {
         "`model=lda task=retrieval alpha=0.5`": job(
