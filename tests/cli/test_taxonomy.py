@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support import planted
 from torchtopics import LDA, load, read_corpus
 from torchtopics.tasks import TopicQuality, search
 
@@ -100,3 +101,12 @@ def test_a_search_holds_out_whole_clusters_and_says_when_its_curve_is_flat(run):
         result = search(model, corpus, alpha=[0.01, 0.0101, 50], cluster="week")
     assert [each["alpha"] < 1 for each in result.ties] == [True]
     assert any("is flat" in str(each.message) for each in heard)
+
+
+@pytest.mark.filterwarnings("ignore:The best", "ignore:The curve")
+def test_a_value_that_a_search_repeats_is_tried_once():
+    model, corpus = LDA(max_iter=4, random_state=0), planted().corpus
+    repeated, plain = (
+        search(model, corpus, n_topics=[2, 8], alpha=alpha) for alpha in ([0.1, 0.1, 1], [0.1, 1])
+    )
+    assert repeated.table == plain.table and len(plain.table) == 4

@@ -49,13 +49,17 @@ class SearchResult(Choice):
     test_metrics: Metrics  # the winner's, on the half of the data that did not choose it
 
 
+def _distinct(values: list[Any]) -> list[Any]:
+    return [value for place, value in enumerate(values) if value not in values[:place]]
+
+
 def candidates(
     model: Estimator, n_topics: Sequence[int] | None, alpha: Sequence[float] | None
 ) -> list[dict[str, Any]]:
     """Every combination, checked before any is fitted."""
     size = "n_topics" if isinstance(model, TopicModel) else "n_components"
     grid = {
-        name: list(np.atleast_1d(values).tolist())
+        name: _distinct(np.atleast_1d(values).tolist())
         for name, values in ((size, n_topics), ("alpha", alpha))
         if values is not None
     }
