@@ -305,3 +305,14 @@ def test_the_page_has_the_warnings_about_its_findings_and_on_request_a_map(comma
     assert any("edge of the grid" in line for line in page["cautions"])
     assert all(line in outcome.err for line in page["cautions"])
     assert len(page["points"]) == 120 and Path("out/documents.png").stat().st_size > 10_000
+
+
+def test_documents_without_known_words_get_their_report_and_no_map(command):
+    command(*FILE, "n_topics=2", "max_iter=2", "output_dir=out")
+    Path("new.csv").write_text("text\nzebra quagga\nokapi\n")
+    assert (
+        command("dataset.path=new.csv", "task=transform", "model_path=out", "map=true", "output_dir=new").code
+        == 0
+    )
+    page = report_data("new")
+    assert page["points"] == [] and "2 of 2 documents have no known words" in " ".join(page["cautions"])

@@ -80,7 +80,7 @@ def write_results(
     topics = topic_rows(applied.model, summary, _N_WORDS)
     _write_topics(folder, topics)
 
-    points = mapped(applied, seed=settings.seed) if settings.map else None
+    points = mapped(applied, seed=settings.seed) if settings.map and applied.has_topics.any() else None
     if points is not None:
         plot_document_map(points).savefig(folder / "documents.png", dpi=_DOTS_AN_INCH)
 
