@@ -5,7 +5,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from tests.support import TEXTS
-from torchtopics import LDA, Corpus, InputError, load
+from torchtopics import LDA, Corpus, InputError, load, read_corpus
 from torchtopics.corpus import corpus as corpus_module
 from torchtopics.models import lda, movmf, plsa, sam
 
@@ -117,6 +117,31 @@ def test_another_language_is_named(written, setting, caplog):
     assert (
         (f"Set language={written}" in caplog.text) == bool(caplog.text) == (setting not in (written, "none"))
     )
+
+
+@pytest.mark.parametrize("written", LANGUAGES)
+@pytest.mark.parametrize(
+    "options", [{}, {"clean": False, "stem": True, "extra_stop_words": ["Essen", "on board"]}]
+)
+def test_by_default_texts_are_read_as_if_their_language_were_given(written, options, tmp_path, caplog):
+    texts = [LANGUAGES[written]] * 3
+    (path := tmp_path / "texts.txt").write_text("\n".join(texts), "utf-8")
+    told = Corpus.from_texts(texts, language=written, **options)
+    built, reused = (read_corpus(path, cache=tmp_path / "cache", **options) for _ in range(2))
+    for corpus in Corpus.from_texts(texts, **options), read_corpus(path, **options), built, reused:
+        assert corpus.vocabulary == told.vocabulary and corpus.origin.settings == told.origin.settings
+    assert not caplog.text
+
+
+def test_the_language_that_is_found_reads_the_months():
+    corpus = Corpus.from_texts([LANGUAGES["german"]] * 2, metadata={"date": ["5. März 2019", "24. Mai 2019"]})
+    assert list(corpus.metadata["date"].dt.month) == [3, 5]
+
+
+@pytest.mark.parametrize("stop_words", [False, ["die"], "english"])
+def test_a_stop_list_of_your_choice_leaves_the_language_english(stop_words):
+    corpus = Corpus.from_texts([LANGUAGES["german"]], stop_words=stop_words)
+    assert corpus.origin.settings.language == "english" and "aber" in corpus.vocabulary
 
 
 def test_a_very_long_text_is_read_in_pieces_with_the_same_result(monkeypatch):

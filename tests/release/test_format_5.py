@@ -147,3 +147,13 @@ def test_a_stored_design_keeps_the_dates_and_groups_that_it_learned_from():
     matrix = stored.matrix(Corpus.from_texts(["owl", "fox"], metadata=cells))
     assert matrix[:, 1] == pytest.approx([2058 + (359 + 4 / 24) / 365, 2060 + (11 + 23 / 24) / 366], abs=1e-9)
     assert matrix[:, 2].tolist() == [1, 0]
+
+
+def test_a_checkpoint_that_read_german_texts_as_english_continues_so():
+    folder = FIXTURES / "german"
+    corpus, expected = read_corpus(folder / "texts.txt"), json.loads((folder / "expected.json").read_text())
+    model = PLSA(2, random_state=0, max_iter=8, tol=0).fit(corpus, resume=folder / "checkpoint.safetensors")
+    assert model.vocabulary_ == expected["vocabulary"] and "und" in {*model.vocabulary_} - {
+        *corpus.vocabulary
+    }
+    assert model.components_ == pytest.approx(np.array(expected["components"]), abs=1e-4)

@@ -30,7 +30,11 @@ D, K = len(TEXTS), 2
 # Each has its entry in CHANGELOG.md.
 NEW_DEFAULTS = dict.fromkeys(
     [("LDA", "alpha"), ("LDA", "beta"), ("read_corpus", "min_df"), ("Corpus.from_texts", "min_df")], "auto"
-) | {("LDA", "max_iter"): None}
+) | {
+    ("LDA", "max_iter"): None,
+    ("read_corpus", "language"): "auto",
+    ("Corpus.from_texts", "language"): "auto",
+}
 
 
 def test_every_released_name_takes_its_released_arguments():

@@ -19,7 +19,7 @@ from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import GivenMetadata, Metadata, as_labels, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
-from torchtopics.corpus.text.cleaning import note_cleaning, with_cleaning
+from torchtopics.corpus.text.cleaning import learned_from, note_cleaning
 from torchtopics.corpus.text.counting import count_chunks, final_settings
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import TextSettings, Tokenizer
@@ -137,7 +137,7 @@ class Corpus:
         metadata: "GivenMetadata | None" = None,
         column_types: Mapping[str, str] | None = None,
         day_first: bool | None = None,
-        language: str | None = "english",
+        language: str | None = "auto",
         stop_words: bool | str | Iterable[str] | None = True,
         stem: bool = False,
         min_df: float | str = "auto",
@@ -156,8 +156,9 @@ class Corpus:
         Parameters
         ----------
         column_types, day_first : as for ``read_corpus``
-        language : name or ISO 639-1 code, or None
-            Chooses the stop list and the stemmer.
+        language : "auto", a name or ISO 639-1 code, or None
+            Chooses the stop list and the stemmer. "auto" is English, unless the texts' stop words plainly
+            show another language and ``stop_words`` is True.
         stop_words : bool or list of words
             True is the language's list: for English, its function words.
             "english" is scikit-learn's longer one.
@@ -181,7 +182,7 @@ class Corpus:
             language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases
         )
         about = {"ids": ids, "labels": labels, "metadata": metadata}
-        hints = Hints(column_types or {}, day_first, settings.language)
+        hints = Hints(column_types or {}, day_first)
         pruning = Pruning(min_df, max_df, max_features)
         return _count_given(cls, as_documents(texts), settings, pruning, about, hints)
 
@@ -229,8 +230,7 @@ class Corpus:
             else as_documents(documents)
         )
         about = {"ids": ids, "labels": labels, "metadata": metadata}
-        pruning, hints = Pruning(min_df, max_df, max_features), Hints(language=settings.language)
-        return _count_given(cls, given, settings, pruning, about, hints)
+        return _count_given(cls, given, settings, Pruning(min_df, max_df, max_features), about, Hints())
 
     @classmethod
     def from_gensim(
@@ -412,9 +412,10 @@ def _count_given(
 ) -> Corpus:
     """What the caller says ``about`` the documents overrules what came with them."""
     given = {name: value for name, value in about.items() if value is not None}
-    learned = with_cleaning(settings, documents.texts, documents.n_cells)
+    learned = learned_from(settings, documents.texts, documents.n_cells)
     corpus = count(kind, Origin(learned, pruning, documents.texts))
     review_texts(corpus)
+    hints = replace(hints, language=learned.language)
     return _described(corpus, documents._replace(about=documents.about | given), hints)
 
 

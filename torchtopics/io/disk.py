@@ -20,7 +20,7 @@ from torchtopics.corpus.corpus import Origin, unchecked
 from torchtopics.corpus.metadata.cells import Labelled
 from torchtopics.corpus.metadata.frames import Metadata
 from torchtopics.corpus.metadata.kinds import Hints
-from torchtopics.corpus.text.cleaning import with_cleaning
+from torchtopics.corpus.text.cleaning import learned_from
 from torchtopics.corpus.text.counting import count_chunks, final_settings
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import TextSettings
@@ -31,7 +31,7 @@ from torchtopics.io.records import Record
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 7  # part of a folder's name, so that a change of layout builds anew
+_LAYOUT = 8  # part of a folder's name, so that a change of layout builds anew
 _LEARNED_LISTS = "phrases", "too_common", "junk", "boilerplate"
 _EXCERPT = 600  # characters of each text that are kept, for the report
 _LABELLED = b"\xff"  # no UTF-8 text starts so; a label, its rank and its number follow
@@ -140,6 +140,7 @@ def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, 
     learned = final_settings(lexicon, vocabulary, pruning.too_common(lexicon, frequency, n_docs))
     facts = {
         **{name: getattr(learned, name) for name in _LEARNED_LISTS},
+        "language": learned.language,
         "clean": learned.clean,
         "spellings": learned.spellings,
         "n_docs": n_docs,
@@ -168,6 +169,7 @@ def _open(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints) 
     counts.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
     cells = {name: _Strings(folder, f"column{i}", n_docs) for i, name in enumerate(facts["columns"])}
     lists: dict[str, Any] = {name: tuple(facts[name]) for name in _LEARNED_LISTS}
+    settings, hints = settings.in_language(facts["language"]), replace(hints, language=facts["language"])
     origin = Origin(
         replace(settings, clean=facts["clean"], spellings=facts["spellings"], **lists),
         pruning,
@@ -238,7 +240,7 @@ def cached_corpus(
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         try:
-            learned = with_cleaning(settings, _first_reading(read), len(options.columns.texts) or 1)
+            learned = learned_from(settings, _first_reading(read), len(options.columns.texts) or 1)
             _build(read(), learned, pruning, partial)
             partial.rename(folder)
         finally:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,8 @@ from torchtopics.corpus.corpus import Origin, count, review_texts
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import NO_HINTS, Metadata, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
-from torchtopics.corpus.text.cleaning import with_cleaning
-from torchtopics.corpus.text.settings import TextSettings, Tokenizer
+from torchtopics.corpus.text.cleaning import learned_from
+from torchtopics.corpus.text.settings import AUTO, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import EVERY_WORD, Pruning
 from torchtopics.errors import InputError
 from torchtopics.io.counts import Counts, read_words
@@ -47,9 +48,9 @@ def corpus_from_records(
             cells |= {name: [""] * row for name in own if name not in cells}
         for name, column in cells.items():
             column.append(own.get(name, ""))
-    origin = Origin(with_cleaning(settings, texts, n_cells), pruning, texts)
-    corpus = count(Corpus, origin, ids=ids, labels=labels if any(labels) else None)
-    corpus.table = Metadata.of_file(cells, len(corpus), hints)
+    learned = learned_from(settings, texts, n_cells)
+    corpus = count(Corpus, Origin(learned, pruning, texts), ids=ids, labels=labels if any(labels) else None)
+    corpus.table = Metadata.of_file(cells, len(corpus), replace(hints, language=learned.language))
     return corpus
 
 
@@ -97,6 +98,13 @@ def _read_source(path: Path, options: ReadOptions, vocabulary: PathLike | None) 
     )
 
 
+def _settings_that_do_nothing() -> Iterator[TextSettings]:
+    """The defaults of this release and of earlier ones, which a stored run passes with a file of counts."""
+    for language, stop_words in product((AUTO, "english"), ("function_words", "english")):
+        yield TextSettings.create(language, stop_words)
+        yield TextSettings.create(language, stop_words, clean=AUTO)
+
+
 def _on_disk(
     source: Path,
     options: ReadOptions,
@@ -138,7 +146,7 @@ def read_corpus(
     day_first: bool | None = None,
     vocabulary: PathLike | None = None,
     cache: PathLike | None = None,
-    language: str | None = "english",
+    language: str | None = "auto",
     stop_words: bool | str | Iterable[str] | None = True,
     stem: bool = False,
     min_df: float | str = "auto",
@@ -188,17 +196,12 @@ def read_corpus(
     options = ReadOptions(
         format, columns, encoding, delimiter, quote, header, sheet, stream=cache is not None
     )
-    hints = Hints(column_types or {}, day_first, settings.language)
+    hints = Hints(column_types or {}, day_first)
 
     if cache is not None:
         corpus = _on_disk(source, options, vocabulary, Path(cache).expanduser(), hints, settings, pruning)
     elif isinstance(content := _read_source(source, options, vocabulary), Corpus):
-        usual = [text_settings]
-        for named in "function_words", "english":
-            usual += [
-                TextSettings.create(stop_words=named),
-                TextSettings.create(stop_words=named, clean="auto"),
-            ]
+        usual = [text_settings, *_settings_that_do_nothing()]
         if settings not in usual or pruning not in (Pruning(), EVERY_WORD):
             raise InputError(
                 f"{source.name} holds counts, so text settings such as min_df or stem would do nothing."

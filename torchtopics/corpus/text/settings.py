@@ -17,6 +17,8 @@ from torchtopics.errors import InputError
 
 Tokenizer = Callable[[str], Iterable[str]]
 TOKENIZERS = ("words", "ascii", "whitespace")
+AUTO = "auto"
+_OWN_LIST = True, "function_words"  # the values of stop_words that mean the language's list
 NOT_STORED = "custom"  # stands for a function in a model file, which holds no code
 
 _FIRST_MARKS = r'.,;:!?()\[\]"\u201c\u201d\u2013\u2014\u3001\u3002\uff0c'
@@ -42,8 +44,8 @@ def _with_clause_ends(text: str, text_rules: int) -> str:
 class TextSettings:
     """A model keeps these, with its lists spelled out, to read new texts as it read the first."""
 
-    language: str | None = None
-    stop_words: tuple[str, ...] = ()
+    language: str | None = None  # "auto" until it is learned
+    stop_words: tuple[str, ...] = ()  # until then, only the user's own entries
     stem: bool = False
     tokenizer: str | Tokenizer = "words"
     clean: bool | str = False  # once `junk` is learned, whether anything is removed
@@ -70,16 +72,17 @@ class TextSettings:
         clean: bool | str = False,
         phrases: bool | Iterable[str] | None = False,
     ) -> "TextSettings":
-        language, tokenizer = language_name(language), tokenizer or "words"
+        is_open = str(language).strip().lower() == AUTO
+        language, tokenizer = "english" if is_open else language_name(language), tokenizer or "words"
         if not callable(tokenizer) and tokenizer not in TOKENIZERS:
             raise InputError(
                 f"tokenizer={tokenizer} is not known. Use a function or one of: {', '.join(TOKENIZERS)}."
             )
         if not isinstance(stem, bool):
             raise InputError(f"stem must be true or false, not {stem!r}.")
-        if not isinstance(clean, bool) and clean != "auto":
+        if not isinstance(clean, bool) and clean != AUTO:
             raise InputError(f"clean must be auto, true or false, not {clean!r}.")
-        if clean == "auto" and tokenizer == "whitespace":  # these texts are tokens already
+        if clean == AUTO and tokenizer == "whitespace":  # these texts are tokens already
             clean = False
         if stem:
             stemmer(language)
@@ -89,6 +92,8 @@ class TextSettings:
         own = _entries("extra_stop_words", extra_stop_words) + _entries(
             "stop_words", not is_named and stop_words
         )
+        if is_open and settings.splits_words and is_named and stop_words in _OWN_LIST:
+            return replace(settings, language=AUTO, stop_words=tuple(own))
         stop_phrases = {entry for entry in own if settings._is_phrase(entry)}
         # A token of the user's own may hold spaces.
         entries = [entry for entry in own if entry not in stop_phrases or not settings.splits_words]
@@ -96,13 +101,20 @@ class TextSettings:
         words = {word for entry in entries for word in settings._stop_words_in(entry)}
         return replace(settings, stop_words=tuple(sorted(words)), stop_phrases=tuple(sorted(stop_phrases)))
 
+    def in_language(self, language: str | None) -> "TextSettings":
+        """With this language, if it was left open."""
+        if self.language != AUTO:
+            return self
+        known = self.create(language, True, self.stem, self.tokenizer, extra_stop_words=self.stop_words)
+        return replace(self, language=language, stop_words=known.stop_words, stop_phrases=known.stop_phrases)
+
     @property
     def splits_words(self) -> bool:
         """Or else the tokens are the user's own."""
         return self.tokenizer in ("words", "ascii")
 
     def _named_list(self, choice: Any) -> list[str]:
-        if choice in (True, "function_words"):
+        if choice in _OWN_LIST:
             return function_words(self.language)
         return published_list(language_name(choice))
 

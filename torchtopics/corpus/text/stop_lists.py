@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from torchtopics.corpus.text.languages import LANGUAGES
 from torchtopics.corpus.text.tokenizer import fold, is_word, split_words
@@ -94,20 +95,30 @@ def _folded_list(language: str) -> frozenset[str]:
     return frozenset(fold(word, language) for word in function_words(language))
 
 
-def warn_of_language(sample: Sequence[str], language: str, stopped: Collection[str]) -> None:
-    """By their function words, which are also what would fill the topics."""
+class OtherLanguage(NamedTuple):
+    name: str
+    commonest: list[str]  # of its function words, in these texts
+
+
+def other_language(sample: Sequence[str], language: str, stopped: Collection[str]) -> OtherLanguage | None:
+    """The one that the texts are plainly in, by the function words that would otherwise fill the topics."""
     words = Counter(word for text in sample for word in split_words(text) if is_word(word))
     own = words.keys() & {*stopped, *_folded_list(language)}
-    if not stopped or sum(words[word] for word in own) > _USUAL_SHARE * words.total():
-        return
+    if sum(words[word] for word in own) > _USUAL_SHARE * words.total():
+        return None
     met = {other: (words.keys() & _folded_list(other)) - own for other in LANGUAGES}
     counts = {other: sum(words[word] for word in each) for other, each in met.items()}
     best = max(counts, key=counts.__getitem__)
     only_own = sum(words[word] for word in own - _folded_list(best))
     is_plain = counts[best] > max(_TELLING_SHARE * words.total(), _TIMES_THE_OWN * only_own)
-    if is_plain and len(met[best]) >= _FEWEST_TELLING:
-        examples = ", ".join(sorted(met[best], key=lambda word: (-words[word], word))[:3])
+    if not is_plain or len(met[best]) < _FEWEST_TELLING:
+        return None
+    return OtherLanguage(best, sorted(met[best], key=lambda word: (-words[word], word))[:3])
+
+
+def warn_of_language(sample: Sequence[str], language: str, stopped: Collection[str]) -> None:
+    if stopped and (other := other_language(sample, language, stopped)):
         logger.warning(
-            f"The texts seem to be in {best.title()}, but language={language}, so words such as {examples} "
-            f"will fill the topics. Set language={best}."
+            f"The texts seem to be in {other.name.title()}, but language={language}, so words such as "
+            f"{', '.join(other.commonest)} will fill the topics. Set language={other.name}."
         )

@@ -58,6 +58,8 @@ def _upgrade(config: dict[str, Any]) -> None:
     had_long_list = dataset.pop("text_rules", 1) == 1 and dataset["name"] == "file"
     if dataset["stop_words"] is True or (dataset["stop_words"] is None and had_long_list):
         dataset["stop_words"] = dataset["language"] or "english"
+    if dataset["name"] == "file":
+        dataset["language"] = dataset["language"] or "english"
     dataset["clean"] = bool(dataset.get("clean"))
     if dataset.get("queries") and dataset["min_df"] is None:
         dataset["min_df"] = 1

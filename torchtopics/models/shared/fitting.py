@@ -66,15 +66,16 @@ def _examples_digest(model: "TopicModel") -> str | None:
     return hashlib.sha256(json.dumps(examples).encode()).hexdigest() if examples else None
 
 
-def _chosen(settings: TextSettings) -> tuple[object, ...]:
-    """What only the user can have changed."""
-    return settings.language, settings.stem, settings.cleans_on_request, bool(settings.stop_words)
+def _user_changed(then: TextSettings, now: TextSettings) -> bool:
+    """Whether they differ in a way that no new default explains. English was once the default language."""
+    chosen = [(each.stem, each.cleans_on_request, bool(each.stop_words)) for each in (then, now)]
+    return chosen[0] != chosen[1] or then.language not in (now.language, "english")
 
 
 def _as_then(corpus: Corpus, fit: Fit) -> Iterator[Corpus]:
-    """The texts as a fit may have counted them, when the default stop list and pruning were others."""
+    """The texts as a fit may have counted them, when the default text settings were others."""
     now, then, pruning = corpus.origin.settings, fit.text, corpus.origin.pruning
-    if not (now and then and pruning and fit.vocabulary) or _chosen(now) != _chosen(then):
+    if not (now and then and pruning and fit.vocabulary) or _user_changed(then, now):
         return
     if corpus.origin.cut_from:
         whole, cut = corpus.origin.cut_from
