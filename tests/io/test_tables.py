@@ -188,9 +188,14 @@ def test_a_random_table_in_a_random_dialect_comes_back_or_is_refused(
         assert read_corpus(path, delimiter=delimiter, text_column=order.index(1) + 1).origin.texts == texts
 
 
-def test_a_total_is_reported_and_a_trailing_separator_is_no_column(read):
+def test_a_total_is_left_out_and_a_trailing_separator_is_no_column(read):
     corpus, warnings = read("a.csv", "id,text,n,\n1,owl,2,\n2,fox,3,\nTotal,,5,\n")
-    assert "is a total" in warnings and list(corpus.metadata) == ["n"]
+    assert corpus.ids == ["1", "2"] and corpus.metadata.to_dict("list") == {"n": [2, 3]} and not warnings
+
+
+@pytest.mark.parametrize("rows", ["Total,,5\n2,fox,3\n", "1,owl,2\nTotal,a total loss,5\n"])
+def test_a_row_called_total_stays_if_it_has_a_text_or_is_not_the_last(rows, read):
+    assert "Total" in read("a.csv", "id,text,n\n" + rows)[0].ids
 
 
 def test_a_text_is_not_cut_at_a_separator_in_a_table_without_a_header(tmp_path):

@@ -3,7 +3,7 @@
 import logging
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -85,6 +85,19 @@ def _within_memory(rows: Iterable[Row], name: str) -> Iterator[Row]:
         yield row
 
 
+def _without_total(rows: Iterator[Row], text_at: Sequence[int], name: str) -> Iterator[Row]:
+    """A last row that is called a total, and has no text, is not a document."""
+    last = next(rows)
+    for row in rows:
+        yield last
+        last = row
+    has_text = any(last[i].strip() for i in text_at if i < len(last))
+    if last and last[0].strip().lower() in _TOTALS and not has_text:
+        logger.info(f"The last row of {name} is a total, and is left out.")
+    else:
+        yield last
+
+
 def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Record]:
     columns, prefix = table.columns, options.prefix
     rows = iter(table.rows) if options.stream else _within_memory(table.rows, name)
@@ -98,7 +111,7 @@ def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Reco
         _check_uneven_rows(sample, bool(wanted.text) or options.for_queries)
     text_at, id_at, label_at, others = (_query_roles if options.for_queries else choose_roles)(sample, wanted)
     width, short, id_hashes = len(columns), [], array("q")
-    for number, row in enumerate(chain(sample.rows, rows)):
+    for number, row in enumerate(_without_total(chain(sample.rows, rows), text_at, name)):
         if len(row) > width and n_filled(row[width:]):
             raise InputError(
                 f"Row {number + 1} of {name} has {len(row)} fields, but the table has {width}: "
@@ -117,8 +130,6 @@ def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Reco
             None if label_at is None else row[label_at].strip(),
             {column: row[i] for column, i in others.items()} if others else None,
         )
-    if row[0].strip().lower() in _TOTALS and not any(row[i].strip() for i in text_at):
-        logger.warning(f"The last row of {name} is a total, and counts as an empty document. Delete it.")
     if short:
         logger.warning(
             f"{len(short):,} row(s) of {name} end before their text; the first is row {short[0]}. "
