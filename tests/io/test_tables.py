@@ -206,3 +206,21 @@ def test_a_text_is_not_cut_at_a_separator_in_a_table_without_a_header(tmp_path):
     with pytest.raises(InputError, match=r"row 10.*would be cut"):
         read_corpus(path)
     assert "free" in read_corpus(path, text_column=[2, 3]).vocabulary
+
+
+@pytest.mark.parametrize("columns", ["id,year,text", "id,text,year", "id,text"])
+def test_the_rest_of_a_text_after_an_unquoted_line_break_is_not_lost(columns, read):
+    def rows(last_text):
+        texts = [NOTES[0]] * 9 + [last_text]
+        cells = [{"id": str(n), "year": "2001", "text": text} for n, text in enumerate(texts)]
+        return "\n".join([columns, *(",".join(map(row.get, columns.split(","))) for row in cells)])
+
+    with pytest.raises(InputError, match=r"Row 11 .* continue the text above it: 'and then they sleep'"):
+        read("a.csv", rows("owls hunt\nand then they sleep"))
+    corpus, warnings = read("a.csv", rows('"owls hunt\nand then they sleep"'))
+    assert corpus.origin.texts[9:] == ["owls hunt\nand then they sleep"] and not warnings
+
+
+def test_a_row_that_ends_at_its_text_is_read_and_reported(read):
+    corpus, warnings = read("a.csv", "text,year\nowls hunt,2001\nfoxes run\nmice hide,2002\n")
+    assert len(corpus) == 3 and "too few fields; the first is row 2" in warnings and "line break" in warnings

@@ -147,7 +147,7 @@ def read_file(file: File, options: ReadOptions) -> Content:
     if kind in ("csv", "tsv"):
         options.allow((*_COLUMN_OPTIONS, "delimiter", "quote", "header"), name, kind)
         rows = read_delimited(text, options, tabs_expected=kind == "tsv")
-        return read_records(find_header(rows, options, name), options, name)
+        return read_records(find_header(rows, options, name)._replace(is_delimited=True), options, name)
     if kind in _JSON:
         options.allow((*_COLUMN_OPTIONS, "sheet"), name, kind)
         return read_records(structured.read_json(text, options), options, name)

@@ -1,6 +1,7 @@
 """From a table of any format to its documents or queries."""
 
 import logging
+import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -98,6 +99,33 @@ def _without_total(rows: Iterator[Row], text_at: Sequence[int], name: str) -> It
         yield last
 
 
+def _checked_for_breaks(
+    rows: Iterable[Row], sample: Sample, text_at: Sequence[int], is_text_known: bool
+) -> Iterator[Row]:
+    """A line break in a text without quotation marks leaves rows with too few fields."""
+    name, prefix, width = sample.name, sample.prefix, n_filled(sample.columns)
+    first_cells = (row[0] for row in sample.rows if len(row) >= width)
+    most_words = max((len(cell.split()) for cell in first_cells), default=math.inf)
+    may_refuse = not is_text_known and 0 not in text_at
+    short = []
+    for number, row in enumerate(rows, 1):
+        if len(row) < width:
+            if may_refuse and len(row[0].split()) > max(most_words, 1):
+                raise InputError(
+                    f"Row {number} of {name} has too few fields, and seems to continue the text above it: "
+                    f"{row[0]!r:.60}. Put quotes round a text that holds a line break. If the row is a note, "
+                    f"delete it. If the rows are right as they are, set {prefix}text_column."
+                )
+            if len(row) <= max(text_at) + 1:
+                short.append(number)
+        yield row
+    if short:
+        logger.warning(
+            f"{len(short):,} row(s) of {name} have too few fields; the first is row {short[0]}. A text that "
+            f"holds a line break needs quotes round it. Otherwise, check {prefix}delimiter and {prefix}quote."
+        )
+
+
 def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Record]:
     columns, prefix = table.columns, options.prefix
     rows = iter(table.rows) if options.stream else _within_memory(table.rows, name)
@@ -110,8 +138,11 @@ def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Reco
     if _is_numbered(columns):
         _check_uneven_rows(sample, bool(wanted.text) or options.for_queries)
     text_at, id_at, label_at, others = (_query_roles if options.for_queries else choose_roles)(sample, wanted)
-    width, short, id_hashes = len(columns), [], array("q")
-    for number, row in enumerate(_without_total(chain(sample.rows, rows), text_at, name)):
+    rows = _without_total(chain(sample.rows, rows), text_at, name)
+    if table.is_delimited:
+        rows = _checked_for_breaks(rows, sample, text_at, bool(wanted.text))
+    width, id_hashes = len(columns), array("q")
+    for number, row in enumerate(rows):
         if len(row) > width and n_filled(row[width:]):
             raise InputError(
                 f"Row {number + 1} of {name} has {len(row)} fields, but the table has {width}: "
@@ -119,8 +150,6 @@ def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Reco
                 f"or set {prefix}delimiter, {prefix}quote or {prefix}header."
             )
         if len(row) < width:
-            if len(row) <= max(text_at):
-                short.append(number + 1)
             row = [*row, *[""] * width]
         own_id = str(number) if id_at is None else row[id_at].strip()
         id_hashes.append(hash(own_id))
@@ -129,11 +158,6 @@ def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Reco
             row[text_at[0]] if len(text_at) == 1 else joined([row[i] for i in text_at]),
             None if label_at is None else row[label_at].strip(),
             {column: row[i] for column, i in others.items()} if others else None,
-        )
-    if short:
-        logger.warning(
-            f"{len(short):,} row(s) of {name} end before their text; the first is row {short[0]}. "
-            f"Check {prefix}delimiter and {prefix}quote."
         )
     if id_at is not None and not options.for_queries:
         warn_of_ids(id_hashes, columns[id_at], name)

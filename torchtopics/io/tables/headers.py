@@ -24,6 +24,7 @@ class Table(NamedTuple):
     columns: list[str]
     rows: Iterable[Row]
     texts: tuple[str, ...] = ()  # the columns that hold them, if the format says
+    is_delimited: bool = False  # so a line break outside quotation marks splits a row
 
 
 class Evidence(IntEnum):
