@@ -88,3 +88,25 @@ def test_two_grades_for_a_pair_are_reported(caplog):
 def test_a_document_is_left_out_only_if_it_is_the_query_in_id_and_text(text, precision, load):
     data = load("q.tsv", f"7\t{text}\n3\ttide\n", "7 0 a 1")
     assert Retrieval(data.corpus, data.queries, data.qrels).run(LDA(2, max_iter=2))["bm25_map"] == precision
+
+
+@pytest.mark.parametrize(
+    ("query_shift", "doc_shift", "fault"),
+    [(0, 1, "document ids are one too high"), (-1, 0, "query ids are one too low"), (-1, 1, "low and their")],
+)
+def test_judgments_that_count_from_another_number_are_refused(query_shift, doc_shift, fault, tmp_path):
+    words = [f"word{letter}" for letter in "abcdefghijklmnopqrst"]
+    wanted = [7 * number % 20 for number in range(1, 17)]
+    (tmp_path / "docs.txt").write_text("\n".join(f"{word} in a barn" for word in words))
+    (tmp_path / "queries.txt").write_text("\n".join(f"barn {words[doc]}" for doc in wanted))
+
+    def task(query_shift, doc_shift):
+        lines = [f"{query + query_shift} 0 {doc + doc_shift} 1" for query, doc in enumerate(wanted, 1)]
+        (tmp_path / "qrels").write_text("\n".join(lines))
+        paths = {"path": "docs.txt", "queries": "queries.txt", "qrels": "qrels"}
+        data = load_dataset("file", **{key: tmp_path / name for key, name in paths.items()})
+        return Retrieval(data.corpus, data.all_queries, data.qrels)
+
+    assert task(0, 0).run(LDA(2, max_iter=2))["bm25_map"] == 1
+    with pytest.raises(InputError, match=fault):
+        task(query_shift, doc_shift)

@@ -21,6 +21,7 @@ from torchtopics.models import TopicModel
 from torchtopics.tasks.base import Metrics, Result, Task
 from torchtopics.tasks.foreign import Estimator, as_model
 from torchtopics.tasks.ranker.hits import DEPTH, Hits, as_run, measure, trec_eval
+from torchtopics.tasks.ranker.numbering import require_same_numbering
 from torchtopics.tasks.ranker.queries import Collection
 from torchtopics.tasks.ranker.scoring import Grid, Scorer, Setting
 from torchtopics.tasks.ranker.topic_view import TopicView
@@ -133,6 +134,7 @@ class Retrieval(Task):
             np.arange(len(texts)),
             unjudged_queries(given, texts),
         )
+        require_same_numbering(collection, self._unjudged | texts, self.qrels)
         self._queries = collection.read(texts, lambda query: not self.qrels[query].get(query))
         self._users_runs = self._read_runs([runs] if isinstance(runs, str | os.PathLike) else runs or [])
         self._evaluated: dict[str, _System] = {}

@@ -1,7 +1,7 @@
 """Queries as the scorer takes them."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -81,9 +81,13 @@ class Collection:
     def _expanded(self, counts: sp.csr_matrix) -> sp.csr_matrix:
         return counts if self.expansion is None else (counts @ self.expansion).sorted_indices()
 
+    def words_of(self, texts: Iterable[str]) -> sp.csr_matrix:
+        """Counts over the words of ``corpus``."""
+        return self._expanded(encode(texts, self._vocabulary, self.corpus.origin.settings).counts)
+
     def read(self, texts: Mapping[str, str], may_leave_out: Callable[[str], bool]) -> Queries:
         """A query that is a document, in both id and words, does not find that document."""
-        counts = self._expanded(encode(texts.values(), self._vocabulary, self.corpus.origin.settings).counts)
+        counts = self.words_of(texts.values())
         left_out = np.full(len(texts), -1)
         for number, query in enumerate(texts):
             place = self.places.get(query)
