@@ -41,7 +41,7 @@ def load(tmp_path):
         ),
         ("q.xml", each("<query><number>{}</number><text>{}</text></query>\n", "<parameters>\n"), {}),
         ("q", each('<top lang="en">\n<num n="x"> Number: {}\n<title type="a"> {}\n<desc> no\n</top>\n'), {}),
-        ("q.tsv", each("{}\t{}\n", after="9\tnot judged\tstray\n"), {}),
+        ("q.tsv", each("{}\t{}\n", after="9\tnot judged\tstray\n"), {"query_text_column": 2}),
         ("q.txt", each("{} {}\n"), {}),
         ("q.txt", each("{}:{}\n"), {}),
         ("q.csv", each("{},{}\n", "num,title\n"), {}),
@@ -62,6 +62,8 @@ def test_ids_that_are_text_or_start_at_zero_stay(load):
 def test_a_query_files_errors_name_its_own_options(load):
     with pytest.raises(InputError, match="query_id_column to one of: a, b, text"):
         load("q.csv", "a,b,text\n7,1,owls\n3,2,tide\n")
+    with pytest.raises(InputError, match=r"row 3.*would be cut.*query_text_column"):
+        load("q.csv", "7,barn owls\n3,the tide\n9,moon, stars and tide\n4,a fox\n")
     with pytest.raises(InputError, match="no number or id"):
         load("q.xml", "<topics><topic><query>owls</query></topic></topics>")
 

@@ -136,7 +136,7 @@ def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Reco
     if not sample.rows:
         raise InputError(f"{name} has a header, but no rows.")
     if _is_numbered(columns):
-        _check_uneven_rows(sample, bool(wanted.text) or options.for_queries)
+        _check_uneven_rows(sample, bool(wanted.text))
     text_at, id_at, label_at, others = (_query_roles if options.for_queries else choose_roles)(sample, wanted)
     rows = _without_total(chain(sample.rows, rows), text_at, name)
     if table.is_delimited:
