@@ -159,13 +159,12 @@ def _advice(model: FittedModel, corpus: Corpus) -> str:
 def opening(model: FittedModel, corpus: Corpus, name: str | None, metrics: Metrics) -> Opening:
     """A run that trained has ``train_seconds`` among its metrics."""
     kind, n_topics, seconds = type(model).__name__, len(model.components_), metrics.get("train_seconds")
-    documents = (
-        f"{len(corpus):,} documents{f' of {name}' if name else ''}, with {corpus.shape[1]:,} different words"
-    )
+    documents = f"{len(corpus):,} document{'s' * (len(corpus) != 1)}{f' of {name}' if name else ''}"
     if metrics.get("n_trained", len(corpus)) < len(corpus):
         documents = f"{metrics['n_trained']:,} of the {documents}"
     if seconds is None:
         run = f"These are the {n_topics:,} topics of a trained {kind} model in {documents}."
     else:
         run = f"{kind} found {n_topics:,} topics in {documents}, in {seconds:,.1f} s."
+    run += f" The vocabulary has {model.components_.shape[1]:,} words."
     return Opening(run, _taxonomy(model), verdict(metrics), _training(model, metrics), _advice(model, corpus))
