@@ -51,6 +51,15 @@ def fits(name, n_topics, priors=("auto", "auto"), reading=None):
     return {key: np.mean([run[key] for run in runs]) for key in runs[0]}
 
 
+def separate_fit(name, n_topics):
+    """Mean perplexities of the default fit, and of the quicker fit that is scored in its place."""
+    task, runs = TopicQuality(load_dataset(name).corpus), []
+    for seed in range(3):
+        model = LDA(n_topics, random_state=seed, device="cpu", n_jobs=THREADS).fit(task.train)
+        runs.append([task.evaluate(each)["perplexity"] for each in (model, model.stand_in().fit(task.train))])
+    return dict(zip(("default", "separate"), np.mean(runs, axis=0), strict=True))
+
+
 def _cell(run):
     return f"{run['perplexity']:,.0f}" + ("" if np.isnan(run["nmi"]) else f"; {run['nmi']:.3f}")
 
@@ -78,6 +87,21 @@ def sections():
             )
             rows.append([name, label, *figures])
     yield table(["Corpus", "Read with", "Words", "NMI", "NPMI", "Seconds to fit"], rows)
+    yield "## The separate fit for perplexity"
+    yield (
+        "`task=topics` scores [a quicker fit](../tasks.md#topics) in place of the model. Here both leave out "
+        "the same documents, and the default fit has its vote."
+    )
+    rows = []
+    for name, n_topics in ("reuters", 20), ("reuters", 100), ("20newsgroups", 20), ("20newsgroups", 100):
+        run = job("defaults.separate_fit", name=name, n_topics=n_topics)
+        default, separate = run["default"], run["separate"]
+        rows.append(
+            [f"{name}, {n_topics}", f"{default:,.0f}", f"{separate:,.0f}", f"{separate / default - 1:+.1%}"]
+        )
+    yield table(
+        ["Corpus, topics", "Perplexity of the default fit", "Of the separate fit", "Difference"], rows
+    )
 
 
 if __name__ == "__main__":
