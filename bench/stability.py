@@ -226,15 +226,17 @@ def cost_rows():
 
 
 METHOD = (
-    f"Our rows are of {N_SEEDS} seeds and the peers' of {PEER_SEEDS}. Each seed has the documents and words "
-    "in another order, and every tenth document is held out. Two seeds' topics are matched one to one. A "
-    "topic is the same if its match has seven of its ten top words, and a document if its largest topics are "
-    "matched. Those two columns are means over the pairs of seeds, and the others are medians. With 5% "
-    "dropped, each seed also lacks other documents.",
-    f"Fixed priors are α = {ALPHA} and β = {BETA}, which the peers have too. They take 200 sweeps, an "
-    "ensemble has eight fits, and gensim's take five passes each. BERTopic has its defaults, with its topics "
-    "reduced to this number. The vote's settings and the ratings' weights were chosen on these corpora, with "
-    "other seeds. Banking77 is a sample of 3,000 messages.",
+    f"Our models are fitted with {N_SEEDS} random seeds, and the other libraries with {PEER_SEEDS}. "
+    "Each seed gets the documents and words in another order, and every tenth document is held out. In the "
+    "rows with 5% dropped, each seed also lacks a random 5% of the documents.",
+    "The topics of two seeds are matched one to one. **Same topics** is the share of topics whose match has "
+    "seven of their ten top words. **Same documents** is the share of documents whose largest topics are "
+    "matched. Those two columns are means over the pairs of seeds, and the others are medians.",
+    f"The fixed priors are α = {ALPHA} and β = {BETA}, and the other libraries use them too. Their samplers "
+    "run 200 sweeps. An ensemble has eight fits, and each of gensim's runs five passes. BERTopic has its "
+    "defaults, with its topics reduced to the stated number. Banking77 is a sample of 3,000 messages. The "
+    "vote's settings and the weights of the stability ratings were chosen on these corpora, with other "
+    "seeds.",
 )
 
 if __name__ == "__main__":
@@ -247,6 +249,6 @@ if __name__ == "__main__":
         "## `topic_stability_` against what recurs",
         table(["Corpus, topics", "Model", *RATINGS], rating_rows()),
         "## Time and memory on 20 Newsgroups",
-        "One fit each, with the corpus and the scoring of [the speed benchmark](speed.md).",
+        "Each row is one fit, with the corpus and the scoring of [the speed benchmark](speed.md).",
         table(["Topics", "Fit", *COSTS], cost_rows()),
     )
