@@ -6,24 +6,37 @@ SUBSETS = "news_different", "news_similar", "news_same"
 
 
 def model_sections():
-    keys = "nmi", "nmi_mean", "consensus_nmi", "kmeans_nmi"
-    yield "## Clustering: LDA, α = 0.1, eight chains"
+    columns = {
+        "nmi": "The chain with the best likelihood",
+        "nmi_mean": "Mean of the chains",
+        "consensus_nmi": "Their consensus",
+        "kmeans_nmi": "k-means on tf-idf",
+    }
+    yield "## Clustering"
+    yield (
+        "The figures are the NMI between clusters and labels. LDA has ten topics, α = 0.1 and eight chains."
+    )
     yield table(
-        ["", *keys],
+        ["Corpus", *columns.values()],
         [
-            [name, *(f"{job('results.clustering', name=name)[key]:.3f}" for key in keys)]
+            [name, *(f"{job('results.clustering', name=name)[key]:.3f}" for key in columns)]
             for name in ("reuters", "tdt2")
         ],
     )
 
-    yield "## SAM: tf-idf, 50 topics, ten-fold logistic regression, mean of three starts"
+    yield "## SAM"
+    yield (
+        "SAM has 50 topics of tf-idf vectors, and each figure is the mean of three random seeds. Accuracy is "
+        "that of ten-fold logistic regression on the topic proportions. ρ is the expected cosine between a "
+        "document and its mixture of topics."
+    )
     runs = {
         (name, positive): job("results.sam", name=name, positive=positive)
         for positive in (False, True)
         for name in SUBSETS
     }
     yield table(
-        ["", "Topics", "Accuracy", "Mean ρ", "Mean cosine between topics", "Iterations", "Seconds"],
+        ["Corpus", "Topics", "Accuracy", "Mean ρ", "Mean cosine between topics", "Iterations", "Seconds"],
         [
             [
                 name,
@@ -33,22 +46,28 @@ def model_sections():
             for (name, positive), run in runs.items()
         ],
     )
-    yield "All 20 groups ({words:,} words): {n_iter} iterations, {seconds:.1f} s, {peak_gb:.2f} GB.".format(
-        **job("results.sam_on_all_groups")
-    )
+    yield (
+        "On all 20 newsgroups, with {words:,} words, a fit takes {n_iter} iterations, {seconds:.1f} s and "
+        "{peak_gb:.2f} GB."
+    ).format(**job("results.sam_on_all_groups"))
     race = job("results.sam_against_adam")
     outcome = f"takes {race['adam']:.2f} s: {race['adam'] / race['ours']:.1f} times as long"
     if race["adam"] > race["limit"]:
-        outcome = f"has not arrived after {race['limit']:.0f} s"
+        outcome = f"has not reached it after {race['limit']:.0f} s"
     yield (
-        f"On `news_different` our steps reach their final bound in {race['ours']:.2f} s. Adam, "
-        f"at the best of four pairs of rates, {outcome}. Both are medians of five interleaved rounds."
+        f"On `news_different` SAM reaches its final variational bound in {race['ours']:.2f} s. "
+        f"The Adam optimiser, with the best of four pairs of learning rates, {outcome}. "
+        "Both times are medians of five interleaved rounds."
     )
 
     seeding = job("results.seeding")
-    yield "## Seed words: LDA on 20 Newsgroups, K = 20, two words a topic, ten starts"
+    yield "## Seed words"
+    yield (
+        "LDA has 20 topics on 20 Newsgroups, and four of them have two seed words each. A seeded topic finds "
+        "its newsgroup if it has more weight there than in any other."
+    )
     yield table(
-        ["Group", "Starts in which its topic landed on it"],
+        ["Newsgroup", "Chains, of ten, that found it"],
         [*seeding["each"].items(), ["all four together", seeding["all"]]],
     )
 
