@@ -56,7 +56,10 @@ def ranking(n_docs=500_000, n_words=100_000):
 
 def sections():
     yield "## Mean average precision"
-    yield "`task=retrieval` with its defaults: cross-validated over the queries, and the mean of three seeds."
+    yield (
+        "`task=retrieval` runs with its defaults, so its settings are cross-validated over the queries. Each "
+        "figure is the mean of three random seeds."
+    )
     runs = {
         model: [job("retrieval.command", name=name, model=model) for name in COLLECTIONS]
         for model in ("lda", "lda_cvb0")
@@ -68,8 +71,8 @@ def sections():
     yield "## Speed"
     yield (
         "`Ranker` answers 50 queries of four words over 500,000 generated documents of 100 words, to "
-        "depth 1,000, in {seconds:.1f} s. Before that, folding them into one chain of 100 topics takes "
-        "{fold_in:.0f} s. The process's peak is {peak_gb:.2f} GB."
+        "depth 1,000, in {seconds:.1f} s. Before that, finding the documents' proportions of 100 topics "
+        "takes {fold_in:.0f} s. The process's memory peaks at {peak_gb:.2f} GB."
     ).format(**job("retrieval.ranking"))
 
 
