@@ -113,7 +113,7 @@ def time_to(name, n_topics, method, perplexity):
 def speed_section():
     yield "## What covariates cost"
     yield (
-        "Whole fits from a single start. "
+        "The times are for whole fits from a single start. "
         "With `length` each post has its own prior, which is the costliest case."
     )
     rows = []
@@ -126,7 +126,10 @@ def speed_section():
             rows.append([name.partition("+")[0], f"`{formula}`", n_topics, method, *times])
     yield table(["Corpus", "Formula", "K", "Method", "Plain, s", "With covariates, s", "Ratio"], rows)
     yield "## Time to the held-out perplexity of tomotopy's DMR"
-    yield "It runs 200 sweeps. The covariate is the president or the newsgroup. One fold-in scores all."
+    yield (
+        "tomotopy's Dirichlet-multinomial regression runs 200 sweeps. The covariate is the president or the "
+        "newsgroup. The same code computes the perplexity of every model."
+    )
     rows = []
     for name, n_topics in ("sotu", 20), ("sotu", 100), ("newsgroups", 20), ("newsgroups", 100):
         peer = job("covariates.tomotopy_dmr", name=name, n_topics=n_topics)
