@@ -142,7 +142,7 @@ def on_disk(path):
 
 
 def retrieval(n_docs=500_000, n_words=100_000):
-    """Learn on 10,000 documents, fold all in, and score 50 queries over the whole grid of μ and λ."""
+    """Learn on 10,000 documents, fold all in, and score 50 queries with the default grid and baselines."""
     from bench.corpora import zipfian
     from torchtopics import LDA, Corpus
     from torchtopics.tasks import Retrieval
