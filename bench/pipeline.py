@@ -16,9 +16,9 @@ def online_section():
 def command_section():
     yield "## From text to a report"
     yield (
-        "20 Newsgroups to counts: `Corpus.from_texts` {ours:.2f} s, and {phrases:.2f} s when it also learns "
-        "phrases; scikit-learn's `CountVectorizer`, which does not clean them, {sklearn:.2f} s. "
-        "These are medians of interleaved rounds."
+        "`Corpus.from_texts` turns 20 Newsgroups into word counts in {ours:.2f} s, or in {phrases:.2f} s if "
+        "it also learns phrases. scikit-learn's `CountVectorizer`, which does not clean the texts, takes "
+        "{sklearn:.2f} s. These are medians of interleaved rounds."
     ).format(**job("scale.vectorising"))
     runs = {
         "`model=lda task=retrieval alpha=0.5`": job(
@@ -33,7 +33,7 @@ def command_section():
         arguments = ["task=topics", "dataset=20newsgroups", f"n_topics={n_topics}"]
         runs[f"`{' '.join(arguments)}`"] = job("scale.command", arguments=arguments)
     yield table(
-        ["The whole command", "Seconds", "Outside the model's iterations", "Peak GB"],
+        ["The whole command", "Seconds", "Of those, outside the model's iterations", "Peak GB"],
         [
             [name, f"{run['seconds']:.1f}", f"{run['other_seconds']:.1f}", f"{run['peak_gb']:.2f}"]
             for name, run in runs.items()
