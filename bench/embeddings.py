@@ -136,8 +136,8 @@ def sections():
     yield "## Clustering"
     yield (
         f"The embeddings are {ENCODER}'s, and there are as many topics as labels. Figures are means of three "
-        "seeds, and times are after encoding. NMI is over the larger entropy, and NPMI is of ten top words. "
-        "BERTopic's outliers are given to their nearest topics, outside its time."
+        "seeds, and times are after encoding. NMI is normalised by the larger entropy, and NPMI is of each "
+        "topic's ten top words. BERTopic's outliers are given to their nearest topics, which is not timed."
     )
     rows = []
     for method in *OURS, "k-means, one start", "k-means, best of ten", "BERTopic", "LDA on words":
@@ -152,14 +152,18 @@ def sections():
         rows.append(row)
     yield table(["", "Stack Overflow: NMI", "NPMI", "Seconds", "Banking77: NMI", "NPMI", "Seconds"], rows)
     yield "## Topics as features"
-    yield "The error of logistic regression with a tenth of the labels, over three splits. K is 50."
+    yield (
+        "The figures are the error rates of logistic regression that is trained on a tenth of the labels, as "
+        "means over three splits. The models have 50 topics."
+    )
     runs = [job("embeddings.classification", name=name)["errors"] for name in CORPORA]
     rows = [[label, *(f"{run[label]:.1%}" for run in runs)] for label in runs[0]]
     yield table(["Features", "Stack Overflow", "Banking77"], rows)
     yield "## A million texts"
     yield (
-        "A million generated vectors of 384 dimensions, with ten words each, at K = 100: {n_iter} "
-        "iterations in {seconds:.0f} s. The process's peak is {peak_gb:.2f} GB; the vectors take 1.54."
+        "`EmbeddingTopics` fits 100 topics to a million generated texts in {seconds:.0f} s, with {n_iter} "
+        "iterations. Each text has ten words and a vector of 384 dimensions. The process's memory peaks at "
+        "{peak_gb:.2f} GB, of which the vectors take 1.54 GB."
     ).format(**job("embeddings.million"))
     yield (
         "The Stack Overflow titles and their tags are from Xu et al. (2015), by way of Kaggle. "
