@@ -68,12 +68,9 @@ def newsgroup_lines():
     from torchtopics.corpus.corpus import encode
 
     corpus = named("20newsgroups")
-    counts = encode(
-        [line for text in corpus.origin.texts for line in text.splitlines()],
-        corpus.vocabulary,
-        corpus.origin.settings,
-    )
-    return counts[np.asarray(counts.sum(axis=1)).ravel() >= 4]
+    lines = (line for text in corpus.origin.texts for line in text.splitlines())
+    counted = encode(lines, corpus.vocabulary, corpus.origin.settings)
+    return counted.counts[counted.lengths >= 4]
 
 
 BUILDERS = {

@@ -66,7 +66,10 @@ def first_sweeps():
     rows = [row(corpus, n_topics) for corpus in corpora for n_topics in (20, 100, 400, 1000)]
     yield table(["Corpus", "K", "torchtopics", "tomotopy"], rows)
     dense, sparse = (rate("ours.sweeps", "lines", n_topics=1000, path=path) for path in ("dense", "sparse"))
-    yield f"On `lines` at K = 1,000, the dense path makes {dense} and the sparse path {sparse}."
+    yield (
+        f"On `lines` with 1,000 topics, the sampler's dense path handles {dense} million tokens a second, "
+        f"and its sparse path {sparse} million."
+    )
 
 
 def scaling():

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from bench import quality
+from bench import corpora, quality
+from torchtopics import Corpus
 from torchtopics.fitted.completion import split_tokens
 
 
@@ -37,3 +38,9 @@ def test_every_tenth_document_is_held_out_over_the_words_of_the_others(monkeypat
     train, held_out = quality.split("any/90")
     assert held_out.toarray().tolist() == [[10, 1], [20, 1]]
     assert train.toarray()[:, 0].tolist() == [n for n in range(1, 21) if n % 10]
+
+
+def test_the_corpus_of_lines_keeps_those_with_four_known_words(monkeypatch):
+    posts = Corpus.from_texts(["owl owl fox mouse\nthe owl and the fox", "fox mouse barn barn barn"])
+    monkeypatch.setattr(corpora, "named", lambda name: posts)
+    assert corpora.newsgroup_lines().sum(axis=1).tolist() == [[4], [5]]
