@@ -175,17 +175,19 @@ def cleaning_rows():
 
 
 if __name__ == "__main__":
-    columns = ["Model", "Found by five seeds", "Firmness", "Seconds", "Times a fit of that number"]
+    columns = ["Model", "Found by five seeds", "Firmness", "Seconds", "Time relative to a fixed number"]
     lost = [f"{job('taxonomy.removed', name=name)['share']:.1%}" for name in ("banking77", "stackoverflow")]
     write_page(
         "taxonomy.md",
         "# The number of topics, themes and cleaning",
         f"Written by `make bench-stability`. {machine()}.",
-        "NMI on this page is over the mean of the two entropies. The rules for counting, for the tree and "
-        "for cleaning were chosen on these corpora, and partly on these seeds. `posts` is 4,000 newsgroup "
-        "posts with their headers.",
+        "NMI on this page is normalised by the mean of the two entropies. The rules for counting, for the "
+        "tree and for cleaning were chosen on these corpora, and partly on these seeds. `posts` is "
+        "4,000 newsgroup posts with their headers.",
         '## `n_topics="auto"`',
-        "A planted corpus has 2,000 words and 3,000 documents: of 100 words, or of eight and an embedding.",
+        "A planted corpus is generated from a known number of topics. It has a vocabulary of 2,000 words and "
+        "3,000 documents. Each document has 100 words, or for `EmbeddingTopics` eight words and an "
+        "embedding.",
         table(["Planted topics", *columns], count_rows((model, k) for model in MODELS for k in PLANTED)),
         table(["Corpus", *columns], count_rows(("LDA", name) for name in LONG)),
         "On short texts, the last column is the NMI of a fit that is told the number of labels, 77 or 20.",
@@ -199,11 +201,12 @@ if __name__ == "__main__":
             ),
         ),
         "## Themes",
-        "NMI between a post's largest theme and the six subjects of 20 Newsgroups, for three seeds or one.",
+        "The figures are the NMI between a post's largest theme and the six subjects of 20 Newsgroups. Our "
+        "models have three random seeds, and BERTopic has one.",
         table(["Fit", "NMI"], theme_rows()),
         "## Cleaning",
-        "LDA with 20 topics on three samples of raw posts. A topic is of headers or attachments if two of "
-        f"its first five words are among: {', '.join(sorted(HEADER_WORDS))}.",
+        "LDA is fitted with 20 topics on three samples of raw posts. A topic counts as one of headers or "
+        f"attachments if two of its first five words are among: {', '.join(sorted(HEADER_WORDS))}.",
         table(["Texts", "Topics of headers or attachments", "NMI"], cleaning_rows()),
         f"Cleaning removes {lost[0]} of Banking77's words, and {lost[1]} of the Stack Overflow titles'.",
     )
