@@ -340,11 +340,18 @@ def _percent(share):
 def generated_section():
     yield "## Generated texts"
     yield (
-        f"Each row is over {N_SETS} data sets, or half as many for the resampled models and the years. One "
-        f"has {N_DOCS:,} documents of {SHORT} words, {N_WORDS} words in all and five topics. A group raises "
-        "one topic's share by 0.2, lowers another's by 0.2, and leaves three alone; `bench/intervals.py` "
-        "describes the other cases. Models have their default settings. For the resampled ones, the truth is "
-        "what the same model finds in twenty times the documents."
+        f"Each row is over {N_SETS} generated data sets, or half as many for the resampled models and the "
+        f"years. A data set has five topics, a vocabulary of {N_WORDS} words, and {N_DOCS:,} documents of "
+        f"{SHORT} words. One group of documents has 0.2 more of one topic and 0.2 less of another, and does "
+        "not differ in the other three. `bench/intervals.py` describes the other cases. Models have their "
+        "default settings. For the resampled ones, the truth is what the same model finds in twenty times "
+        "as many documents."
+    )
+    yield (
+        "**Size found** is the estimate as a share of the true effect. Where there is an effect, "
+        "**coverage** is how often the 95% interval holds it, and **significant** is how often the interval "
+        "excludes zero. Where there is none, **false findings** is how often the interval excludes zero, "
+        "which should be about 5%."
     )
     runs = {title: job(f"intervals.{name}", **arguments) for title, (name, arguments) in GENERATED.items()}
     rows = (
@@ -355,20 +362,22 @@ def generated_section():
 
 
 def speeches_section():
-    yield "## Groups dealt at random to the State of the Union messages"
+    yield "## Random groups in the State of the Union messages"
     yield (
-        f"Plain LDA with 20 topics, and {N_DEALS} deals for each row. The figures are the shares of tests "
-        "with p under 0.05. The last column counts the words with q under 0.05, among some thousands."
+        f"Passages, whole speeches or presidents are assigned to groups at random, {N_DEALS} times, so there "
+        "are no true effects. The model is LDA with 20 topics. The figures are the shares of tests with p "
+        "under 0.05, which should be about 5%. **Withheld** is the share of effects that got no interval. "
+        "**Stray words** are those with q under 0.05, among the thousands that `wording` tests."
     )
     rows = []
     for unit in UNITS:
         auto, alone = (job("intervals.null_effects", unit=unit, cluster=each) for each in ("auto", None))
         words = job("intervals.null_wording", unit=unit)
         shares = [auto["false"], auto["withheld"], alone["false"], *auto["adjusted"], words["false"]]
-        strays = f"none in {words['strays'].count(0)} deals, at most {max(words['strays'])}"
+        strays = f"none in {words['strays'].count(0)} trials, at most {max(words['strays'])}"
         rows.append([unit, *map(_percent, shares), strays])
     header = [
-        "Dealt by",
+        "Assigned by",
         "Effects",
         "Withheld",
         "With `cluster=None`",
@@ -379,12 +388,16 @@ def speeches_section():
     swaps = job("intervals.swapped_words")
     missed = [word for word, found in zip(swaps["words"], swaps["found"], strict=True) if not found]
     yield (
-        f"When the Republicans say a new word in place of one of {', '.join(swaps['words'])}, `wording` "
-        f"finds it in {sum(swaps['found'])} of {len(swaps['found'])} cases"
+        "In a further test, one word is replaced by a new one in the Republicans' speeches. Among the words "
+        f"{', '.join(swaps['words'])}, `wording` finds the change "
+        f"in {sum(swaps['found'])} of {len(swaps['found'])} cases"
         f"{', but not for ' * bool(missed)}{', '.join(missed)}."
     )
     yield "## The same conclusions from any seed"
-    yield f"The party effects of `{FORMULA}`, clustered by speech, in sets of four seeds."
+    yield (
+        f"The table counts the significant party effects of `{FORMULA}`, clustered by speech, for sets of "
+        "four random seeds."
+    )
     rows = []
     for n_chains, n_sets in (1, 4), (4, 1):
         runs = [
@@ -398,8 +411,9 @@ def speeches_section():
     run = job("intervals.gadarian")
     yield "## A survey experiment"
     yield (
-        "In Gadarian and Albertson's, with plain LDA and three topics, the treatment raises one topic by "
-        "{:.2f}, from {:.2f} to {:.2f}. These are medians of ten seeds, of which {} find the effect."
+        "In Gadarian and Albertson's experiment, with LDA and three topics, the treatment raises one topic's "
+        "share by {:.2f}, with a 95% interval from {:.2f} to {:.2f}. These are medians of ten random seeds, "
+        "of which {} find the effect."
     ).format(*run["median"], run["found"])
 
 
