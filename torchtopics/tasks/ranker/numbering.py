@@ -5,15 +5,17 @@ their queries.
 """
 
 from collections.abc import Mapping
-from itertools import islice, product
+from itertools import islice
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.stats import binom
 
 from torchtopics.errors import InputError
 from torchtopics.io.collections.qrels import Qrels
 from torchtopics.tasks.ranker.queries import Collection
 
+_SHIFTS = 0, -1, 1
 _MOST_QUERIES, _MOST_DOCS_A_QUERY = 100, 10
 _LEAST_GAIN = 1.1  # in the number of shared words
 _SIGNIFICANCE = 1e-3  # of a sign test over the queries
@@ -24,11 +26,9 @@ def _shifted(name: str, by: int) -> str:
 
 
 def _shared_words(
-    collection: Collection, texts: Mapping[str, str], relevant: dict[str, list[str]], shifts: tuple[int, ...]
+    collection: Collection, words: sp.csr_matrix, relevant: dict[str, list[str]], doc_shift: int
 ) -> np.ndarray:
-    """For each query, how many of its words its relevant documents hold, once the ids are shifted."""
-    query_shift, doc_shift = shifts
-    words = collection.words_of([texts.get(_shifted(query, query_shift), "") for query in relevant])
+    """For each query, how many of its ``words`` its relevant documents hold, once their ids are shifted."""
     pairs = [
         (number, place)
         for number, docs in enumerate(relevant.values())
@@ -46,9 +46,11 @@ def require_same_numbering(collection: Collection, texts: Mapping[str, str], qre
         query: [doc for doc, grade in judged.items() if grade > 0][:_MOST_DOCS_A_QUERY]
         for query, judged in islice(qrels.items(), _MOST_QUERIES)
     }
-    shared = {
-        each: _shared_words(collection, texts, relevant, each) for each in product((0, -1, 1), repeat=2)
-    }
+    shared = {}
+    for query_shift in _SHIFTS:
+        words = collection.words_of([texts.get(_shifted(query, query_shift), "") for query in relevant])
+        for doc_shift in _SHIFTS:
+            shared[query_shift, doc_shift] = _shared_words(collection, words, relevant, doc_shift)
     best = max(shared, key=lambda shifts: shared[shifts].sum())
     gains = shared[best] - shared[0, 0]
     chance = binom.cdf((gains < 0).sum(), np.count_nonzero(gains), 0.5)
