@@ -219,32 +219,43 @@ if __name__ == "__main__":
         "Mean F1",
         "Median F1",
         "Labels found",
-        "Over one topic too many",
-        "Null trials with a topic",
+        "Trials that added two or more topics too many",
+        "Trials that added a topic when nothing was new",
     ]
-    of_rejection = ["AUC", "AUC of the `fit` column", "Old subjects rejected", "New subjects rejected"]
+    of_rejection = [
+        "AUC of `reject`",
+        "AUC of the `fit` column",
+        "Old subjects rejected",
+        "New subjects rejected",
+    ]
     write_page(
         "codebook.md",
         "# Codebooks and new subjects",
         f"Written by `make bench-codebook`. {machine()}.",
-        "A row is over ten random draws. The weights and thresholds were chosen on other draws from these "
-        "corpora.",
-        "## Five examples a label",
-        "Ten intents of Banking77 have examples, or all 20 newsgroups do. The score is the macro-F1 of those "
-        f"labels on the other documents. The other libraries make {PEER_SWEEPS} sweeps with their default "
-        f"priors. topica's rows are over the first {SLOW_DRAWS} draws, since each takes minutes.",
-        table(["Corpus", "Method", "Mean", "Lowest", "Highest"], steering_rows()),
-        "## `extend`",
-        "`EmbeddingTopics(60)` is fitted on 6,000 Banking77 messages, less those of three random intents, "
-        "and extended by 2,500 others, with about 30 of each of those intents. In a surge, all 130 or so "
-        "arrive. `LDA(20)` is fitted on 11,000 posts, less those of two random newsgroups, and extended by "
-        "4,000. A held-out label's F1 is that of its best new topic, and it counts as found from "
-        f"{FOUND}. A null trial has the same new documents without the held-out labels.",
+        "Each row summarises ten trials, with other examples or other held-out labels in each. The "
+        "library's weights and thresholds were chosen on separate trials with the same corpora.",
+        "## Steering with five examples for each label",
+        "In Banking77, ten of the 77 labels are given examples. In 20 Newsgroups, all 20 are. The score is "
+        "the macro-F1 of those labels on the documents that were not examples, from 0 to 1. The other "
+        f"libraries run {PEER_SWEEPS} sweeps with their default priors. topica's rows cover only the first "
+        f"{SLOW_DRAWS} trials, because each takes minutes.",
+        table(["Corpus", "Method", "Mean macro-F1", "Lowest", "Highest"], steering_rows()),
+        "## Finding new subjects with `extend`",
+        "Some labels are held out of the training documents, and appear only in the new ones. "
+        "`EmbeddingTopics(60)` is fitted on 6,000 Banking77 messages, without those of three random labels. "
+        "It is then extended with 2,500 new messages, of which about 30 have each held-out label. In the "
+        "row for a surge, about 130 have each. `LDA(20)` is fitted on 11,000 posts, without those of two "
+        "random newsgroups, and extended with 4,000 new posts.",
+        "A held-out label is scored by the F1 of the added topic that matches it best, and counts as found "
+        f"if that is at least {FOUND}. The last column repeats each trial without the held-out labels, "
+        "where no topic should be added.",
         table(["Corpus", *of_months], (month_rows(*each) for each in trials.items())),
         f"These newsgroups were missed at least once: {', '.join(sorted(missed))}.",
-        "## `predict(reject=True)`",
-        "The models are those above, before they are extended. The AUC is for telling the held-out labels' "
-        "documents from the others.",
+        "## Rejecting texts with `predict(reject=True)`",
+        "These are the same models, before they are extended. The area under the ROC curve (AUC) says how "
+        "well a score separates the documents with held-out labels from the others: 0.5 is chance, and 1 is "
+        "perfect. It is given for the score that `reject` uses, and for the `fit` column of the document "
+        "table.",
         table(["Corpus", *of_rejection], (rejection_rows(name, trials[name]) for name in MONTHS)),
         "## Topics as features",
         f"Logistic regression, trained on 8,000 Banking77 messages, labels {accuracy['embeddings']:.1%} of "
