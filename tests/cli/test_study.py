@@ -127,3 +127,13 @@ def test_verdicts(metric, gains, settings, verdict):
         judge(Part("p", {}, y=[metric]), Finding("", {"line": "a"}, {"line": "b"}, **settings), table).verdict
         == verdict
     )
+
+
+def test_a_verdict_names_the_metrics_that_it_compares():
+    table = [
+        {"dataset": "d", "seed": seed, "metric": metric, "value": value + seed / 100}
+        for seed in range(3)
+        for metric, value in {"error": 0.1, "unigram_error": 0.3}.items()
+    ]
+    judged = judge(Part("p", {}, y=["error"]), Finding("", {}, {"metric": "unigram_error"}), table)
+    assert (judged.metric, judged.evidence) == ("error vs unigram_error", "d 0.110 vs 0.310 (yes)")

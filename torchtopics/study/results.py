@@ -17,6 +17,12 @@ from torchtopics.study.verdicts import Verdict, judge, means_by, select
 
 logger = logging.getLogger(__name__)
 
+_HOW_TO_READ = (
+    "A table of scores gives the mean ± the standard deviation over random seeds, and their range. Bands and "
+    "ticks in the figures show that range. A table of findings gives the two means that are compared on each "
+    "data set, or the standard deviations (sd), and whether that data set supports the finding."
+)
+
 
 def _markdown(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
@@ -29,6 +35,8 @@ def _summary(rows: Rows) -> str:
     values = list(means_by(rows, "seed").values())
     if len(values) < 2:
         return shown(round(values[0], 3 if values[0] < 10 else 0)) if values else ""
+    if min(values) == max(values):  # such as a baseline that draws no random numbers
+        return f"{values[0]:.3f}"
     return f"{np.mean(values):.3f} ± {np.std(values, ddof=1):.3f} ({min(values):.3f} to {max(values):.3f})"
 
 
@@ -58,14 +66,7 @@ def write_results(folder: Path, parts: list[Part], rows: Rows, suffix: str) -> l
         "value",
     ]
     write_sheet(folder / "results.csv", columns, ([row.get(key, "") for key in columns] for row in rows))
-    verdicts, page = (
-        [],
-        [
-            "# Results of the study",
-            "Tables give the mean, deviation and range over seeds. "
-            "Bands and ticks in figures show the range.",
-        ],
-    )
+    verdicts, page = [], ["# Results of the study", _HOW_TO_READ]
     for part in parts:
         own = select(rows, {"part": part.name})
         if not own:
@@ -85,8 +86,8 @@ def write_results(folder: Path, parts: list[Part], rows: Rows, suffix: str) -> l
         if judged := [judge(part, finding, own) for finding in part.findings]:
             page.append(
                 _markdown(
-                    ["Finding", "Verdict", "Measured"],
-                    ([each.claim, f"**{each.verdict}**", each.evidence] for each in judged),
+                    ["Finding", "Verdict", "Metric", "On each data set"],
+                    ([each.claim, f"**{each.verdict}**", each.metric, each.evidence] for each in judged),
                 )
             )
             verdicts += judged

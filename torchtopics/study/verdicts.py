@@ -15,13 +15,14 @@ from torchtopics.study.measuring import Rows
 from torchtopics.tasks.retrieval import paired_p_value
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "inconclusive"
-_SHORT = {HOLDS: "yes", FAILS: "no", UNCLEAR: "?"}
+_SHORT = {HOLDS: "yes", FAILS: "no", UNCLEAR: "unclear"}
 
 
 class Verdict(NamedTuple):
     part: str
     claim: str
     verdict: str
+    metric: str
     evidence: str
 
 
@@ -117,7 +118,7 @@ def _overall(verdicts: list[str]) -> str:
 
 
 def judge(part: Part, finding: Finding, rows: Rows) -> Verdict:
-    outcomes, notes = [], []
+    outcomes, notes, metrics = [], [], []
     for dataset in dict.fromkeys(row["dataset"] for row in rows):
         own = select(rows, {"dataset": dataset})
         a, b = _side(own, part, finding.a), _side(own, part, finding.b or finding.a)
@@ -125,6 +126,8 @@ def judge(part: Part, finding: Finding, rows: Rows) -> Verdict:
             spread = finding.expect in ("more_variable", "steady")
             outcome = _compare_spread(finding, a, b) if spread else _compare(finding, part, a, b)
             outcomes.append(outcome)
+            metrics += [a[0]["metric"], b[0]["metric"]]
             notes.append(f"{dataset} {outcome.evidence} ({_SHORT[outcome.verdict]})")
     verdict = _overall([each.verdict for each in outcomes])
-    return Verdict(part.name, finding.claim, verdict, "; ".join(notes) or "not measured")
+    metric = " vs ".join(dict.fromkeys(metrics))
+    return Verdict(part.name, finding.claim, verdict, metric, "; ".join(notes) or "not measured")
