@@ -279,15 +279,7 @@ class LDA(OnlineModel):
     def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
         self._check_corpus(corpus)
         sizes = self.topic_word_counts_.sum(axis=1, keepdims=True) + self.beta_ * self.n_features_in_
-        totals = self.topic_word_counts_.sum(axis=0, dtype=float)
-        may_move = draws.holds_training_documents(corpus, totals) and not self.fit_.has_examples
-        known = draws.Known(
-            self.components_ * sizes - self.beta_,
-            self.alpha_,
-            float(self.beta_),
-            learns_beta=False,
-            may_move=may_move,
-        )
+        known = draws.Known(self.components_ * sizes - self.beta_, self.alpha_, float(self.beta_))
         draws.sample(self, known, corpus, differences, seed, use)
 
     def _new_topics(self, corpus: Corpus) -> NewTopics:

@@ -99,16 +99,8 @@ class PLSA(OnlineModel):
         if corpus.counts.dtype.kind != "i":
             return super().draw_proportions(corpus, differences, seed, use)
         counts = self.word_distributions() * self.topic_sizes_[:, None] / (1 - self.background)
-        may_move = not self.background and draws.holds_training_documents(corpus, counts.sum(axis=0))
-        alpha = np.full(len(counts), _WEAK_ALPHA, np.float32)
-        return draws.sample(
-            self,
-            draws.Known(counts, alpha, _WEAK_BETA, learns_beta=may_move, may_move=may_move),
-            corpus,
-            differences,
-            seed,
-            use,
-        )
+        known = draws.Known(counts, np.full(len(counts), _WEAK_ALPHA, np.float32), _WEAK_BETA)
+        return draws.sample(self, known, corpus, differences, seed, use)
 
     def _new_topics(self, corpus: Corpus) -> NewTopics:
         old = self.word_distributions() * self.topic_sizes_[:, None] / (1 - self.background)

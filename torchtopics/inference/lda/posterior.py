@@ -1,4 +1,4 @@
-"""The sampler, continued from a fitted model to draw from its posterior."""
+"""The sampler, held to a fitted model's topics, to draw the documents' shares of them."""
 
 from dataclasses import replace
 
@@ -14,27 +14,23 @@ from torchtopics.inference.lda.settings import Settings
 
 
 class Anchored(gibbs.Gibbs):
-    """For its first sweeps, Φ is drawn from the fitted model's counts, not from these documents'."""
+    """In every sweep, Φ is drawn from the fitted model's counts, not from these documents'."""
 
-    def anchor(self, topic_word_counts: np.ndarray, n_sweeps: int) -> "Anchored":
+    def anchor(self, topic_word_counts: np.ndarray) -> "Anchored":
         self._fitted = self.ops.pad(torch.from_numpy(topic_word_counts).T[None], torch.int32)
-        self._anchored_sweeps = n_sweeps
         return self
 
     def step(self, state: gibbs.State, iteration: int) -> tuple[gibbs.State, Tensor | None]:
-        if iteration <= self._anchored_sweeps:
-            self.ops.copy(state.word_topic, self._fitted)
+        self.ops.copy(state.word_topic, self._fitted)
         return super().step(state, iteration)
 
 
-def recipe(
-    corpus: Corpus, settings: Settings, topic_word_counts: np.ndarray, n_sweeps: int, anchored_sweeps: int
-) -> Recipe:
+def recipe(corpus: Corpus, settings: Settings, topic_word_counts: np.ndarray, n_sweeps: int) -> Recipe:
     """``topic_word_counts`` is (K, V), in whole numbers."""
     schedule = Schedule(n_sweeps, burn_in=0)
     return replace(
         gibbs.recipe(corpus, settings, schedule),
         build=lambda docs, ops, start: Anchored(docs, ops, settings, schedule, start, corpus, False).anchor(
-            topic_word_counts, anchored_sweeps
+            topic_word_counts
         ),
     )

@@ -1,11 +1,10 @@
 """Posterior draws for a model whose documents mix word distributions, by LDA's sampler.
 
-It continues from the fitted topics, and learns a prior that has the differences which are asked about. On
-the training documents the topics move too, as in training. On other documents they are drawn afresh each
-sweep from what training knew of them, so they keep their meaning.
+It learns a prior that has the differences which are asked about. The topics are drawn afresh each sweep from
+what training knew of them. If they learned from the sweeps, they would drift away from those that the user
+has read: on real texts a broad topic can grow by a third.
 """
 
-import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,8 +23,7 @@ from torchtopics.training.loop import Step, Training
 if TYPE_CHECKING:
     from torchtopics.models import LDA, PLSA
 
-_ANCHORED, _SETTLING, _SWEEPS_A_DRAW = 20, 60, 4  # sweeps
-_MOST_UNSEEN = 0.25  # tokens beyond the training ones, such as held-out documents', as a share of those
+_SETTLING, _SWEEPS_A_DRAW = 60, 4  # sweeps
 
 
 class Known(NamedTuple):
@@ -34,13 +32,6 @@ class Known(NamedTuple):
     counts: np.ndarray  # (K, V), behind the topics
     alpha: np.ndarray  # (K,), where the prior starts
     beta: float
-    learns_beta: bool
-    may_move: bool  # whether the sampler would find these topics in the training documents
-
-
-def holds_training_documents(corpus: Corpus, trained_totals: np.ndarray) -> bool:
-    has_all = (corpus.word_totals >= 0.999 * trained_totals - 0.5).all()
-    return bool(has_all and corpus.word_totals.sum() <= (1 + _MOST_UNSEEN) * trained_totals.sum())
 
 
 def _prior(differences: Differences, alpha: np.ndarray, n_docs: int) -> DocumentPrior:
@@ -59,12 +50,9 @@ def sample(
 ) -> None:
     n_topics, n_sweeps = len(known.counts), _SETTLING + N_DRAWS * _SWEEPS_A_DRAW
     prior = _prior(differences, known.alpha, len(corpus))
-    settings = Settings(prior, known.beta, known.learns_beta)
-    with warnings.catch_warnings(action="ignore"):  # the fit itself gave them
-        seeds = model.steering(corpus).seeds(n_topics) if known.may_move else NO_SEEDS
     counts = np.rint(known.counts).clip(min=0).astype(np.int32)
-    recipe = posterior.recipe(corpus, settings, counts, n_sweeps, _ANCHORED if known.may_move else n_sweeps)
-    start = Start(seed, 1, n_topics, seeds, model.word_distributions()[None])
+    recipe = posterior.recipe(corpus, Settings(prior, known.beta), counts, n_sweeps)
+    start = Start(seed, 1, n_topics, NO_SEEDS, model.word_distributions()[None])
     generator = np.random.default_rng(seed)
 
     def observe(step: Step) -> bool:
