@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from tests.support import matched_cosines, planted
+from tests.support import matched_cosines, planted, two_groups
 from torchtopics import LDA, Corpus, MovMF
 from torchtopics.analysis import effects, plot_effects, plot_prevalence, prevalence
 
@@ -141,3 +141,10 @@ def test_a_plot_of_very_many_groups_shows_the_largest(quick):
     figure = plot_prevalence(prevalence(quick, texts(np.full((960, 4), 0.25), {"who": names}), "who"), 0)
     shown = [each.get_text() for each in figure.axes[0].get_yticklabels()]
     assert len(shown) == 40 and "large" in shown and "40 largest of 401" in figure.get_supxlabel()
+
+
+def test_a_figure_says_when_it_has_left_topics_out():
+    corpus = two_groups(100).corpus
+    table = prevalence(LDA(14, max_iter=5, n_starts=1, random_state=0).fit(corpus), corpus, "group")
+    assert "Of 14 topics, these are the 12" in plot_prevalence(table).get_supxlabel()
+    assert "Of 14" not in plot_prevalence(table, topics=[0, 1]).get_supxlabel()

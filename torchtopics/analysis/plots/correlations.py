@@ -41,4 +41,5 @@ def plot_correlations(table: "DataFrame", topics: Topics = None, *, title: str |
     panel.set_xticks(range(len(numbers)), numbers, fontsize=8)
     panel.grid(False)
     note = f"Beyond what summing to one explains. A dot passes a false discovery rate of {DISCOVERY:.0%}."
-    return parts.finish(figure, table, title, [note])
+    choice = parts.choice_in_words(pairs, topics, numbers.tolist(), "with the largest correlations")
+    return parts.finish(figure, table, title, [note, choice])

@@ -51,4 +51,5 @@ def plot_effects(
         in_words = (labels or {}).get(name) or rows.get("label", rows["term"]).iloc[0]
         panel.set_title(plain(in_words, 38, 3), fontsize=11)
         panel.set(xlabel=plain(xlabel), ylim=(-0.7, len(rows) - 0.3))
-    return parts.finish(figure, table[table["term"].isin(terms)], title)
+    choice = parts.choice_in_words(table, topics, numbers, "with the largest effects in the first panel")
+    return parts.finish(figure, table[table["term"].isin(terms)], title, [choice])

@@ -18,7 +18,7 @@ Labels = Mapping[Any, str] | None
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "osD^vPX"
 MOST_PANELS, MOST_ROWS, _MOST_CHOSEN = 12, 40, 100
-_CAPTION_LETTERS_AN_INCH = 15
+_CAPTION_LETTERS_AN_INCH, _TITLE_LETTERS = 15, 34
 
 
 def plain(text: object, width: int = 42, max_lines: int = 2) -> str:
@@ -52,8 +52,16 @@ def chosen(table: "DataFrame", topics: Topics, merit: Any, most: int) -> list[in
     return numbers
 
 
+def choice_in_words(table: "DataFrame", topics: Topics, numbers: Sequence[int], reason: str) -> str:
+    """For the caption, if the figure and not the user chose to leave topics out."""
+    n_topics = table["topic"].nunique()
+    if topics is not None or len(numbers) == n_topics:
+        return ""
+    return f"Of {n_topics:,} topics, these are the {len(numbers)} {reason}."
+
+
 def topic_title(rows: "DataFrame") -> str:
-    return plain(f"{rows['name'].iloc[0]} ({rows['topic'].iloc[0]})")
+    return plain(f"{rows['name'].iloc[0]} ({rows['topic'].iloc[0]})", _TITLE_LETTERS)
 
 
 def draw_points(panel: Any, values: Any, places: Any, style: int = 0, **options: Any) -> None:

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 _SHARE, _BOUNDED = "Share (%), 95% interval", ["share", "low", "high"]
 _MOST_DECADES = 6  # that are labelled
 _BORROWED = {
-    "trend": "A period with few clusters takes their spread about the smooth trend.",
-    "other groups": "A group with one cluster takes the spread of those in the other groups.",
+    "trend": "Where a period has under five clusters, the interval's width comes from nearby periods.",
+    "other groups": "Where a group has one cluster, the interval's width comes from the other groups.",
 }
 
 
@@ -97,6 +97,7 @@ def plot_prevalence(
     along = trend or by[-1]
     others = [name for name in by if name != along]
     numbers = parts.chosen(table, topics, table.groupby("topic")["share"].std(ddof=0), parts.MOST_PANELS)
+    notes.append(parts.choice_in_words(table, topics, numbers, "whose shares vary most"))
     table = table[table["topic"].isin(numbers)]
     series = _series(table, others, labels)
     table = _largest(table, series, len(COLOURS), "series", notes)
@@ -153,6 +154,7 @@ def plot_predictions(
     styles, against = series.unique(), f", against {_series(table, ['against'], labels)[0]}" if gap else ""
     notes = [f"The first {len(COLOURS)} of {len(styles)} groups are shown."] * (len(styles) > len(COLOURS))
     numbers = parts.chosen(table, topics, table.groupby("topic")[columns[0]].std(ddof=0), parts.MOST_PANELS)
+    notes.append(parts.choice_in_words(table, topics, numbers, "whose curves vary most"))
     figure, panels = new_figure(len(numbers), 3, (4.2, 2.7))
     for panel, topic in zip(panels, numbers, strict=True):
         own = table[table["topic"] == topic]

@@ -56,7 +56,8 @@ def plot_wording(
         panel.set_xlabel(plain(xlabel, 30), fontsize=9)
         panel.set_title(parts.topic_title(rows), fontsize=11)
     note = f"Blue words pass a false discovery rate of {DISCOVERY:.0%}. Grey ones could be chance."
-    return parts.finish(figure, table, title, [note])
+    choice = parts.choice_in_words(table, topics, numbers, "whose wording differs most clearly")
+    return parts.finish(figure, table, title, [note, choice])
 
 
 def plot_top_words(
@@ -65,7 +66,7 @@ def plot_top_words(
     """A line of words for each group, or for 40 that are evenly spaced. By default for four topics."""
     parts.require_table(table, "words", "top_words")
     numbers = parts.chosen(table, topics, -table.groupby("topic")["topic"].first(), _MOST_LISTS)
-    all_groups, all_topics = int(table["topic"].value_counts()[numbers].max()), table["topic"].nunique()
+    all_groups = int(table["topic"].value_counts()[numbers].max())
     n_groups = min(all_groups, parts.MOST_ROWS)
     figure, panels = new_figure(len(numbers), 1, (9, 0.24 * n_groups + 0.5))
     for panel, topic in zip(panels, numbers, strict=True):
@@ -79,6 +80,5 @@ def plot_top_words(
         panel.grid(False)
         panel.spines["bottom"].set_visible(False)
     notes = [f"{n_groups} of {all_groups:,} groups are shown, evenly spaced."] * (n_groups < all_groups)
-    if topics is None and len(numbers) < all_topics:
-        notes.append(f"These are the first {len(numbers)} of {all_topics:,} topics.")
+    notes.append(parts.choice_in_words(table, topics, numbers, "with the lowest numbers"))
     return parts.finish(figure, table, title, notes)
