@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import TEXTS, planted
 from torchtopics import LDA, PLSA, SAM, Corpus, InputError
-from torchtopics.analysis import document_table, topic_table, typical_documents
+from torchtopics.analysis import document_table, methods, topic_table, typical_documents
 from torchtopics.tasks import TopicQuality, search
 
 
@@ -84,3 +84,11 @@ def test_near_copies_appear_once_among_typical_documents(by):
     model = LDA(1, max_iter=2).fit(corpus)
     found = typical_documents(model, corpus, 0, 6, by=by)["text"].tolist()
     assert sum(post in text for text in found) == 1 and set(others) < set(found)
+
+
+def test_methods_say_that_rare_words_were_dropped_however_the_texts_are_read_again():
+    texts = [f"{'cats purr' if n % 2 else 'rockets orbit'} rare{'x' * n}" for n in range(12)]
+    model = LDA(2, max_iter=3, random_state=0).fit(Corpus.from_texts(texts, min_df=6))
+    again = methods(model, Corpus.from_texts(texts, min_df=1))
+    assert "the model's vocabulary, each of which occurs in at least 6 documents." in again
+    assert "kept only the terms of the model's vocabulary." in methods(model, ["cats bark", "rockets"])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from torchtopics.analysis.clusters import clusters_in_words
+from torchtopics.corpus.matrices import document_frequencies
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.draws import N_DRAWS
@@ -31,16 +32,10 @@ def _listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def _preparation(applied: Applied) -> str:
-    corpus = applied.corpus
-    text, pruning, steps = applied.model.text_settings_, corpus.origin.pruning, []
-    if text:
-        steps += [f"cleaned the texts ({'; '.join(text.removed)})"] * bool(text.removed)
-        steps += [f"removed {len(text.stop_words):,} stop words"] * bool(text.stop_words)
-        steps += [f"removed {len(text.stop_phrases):,} stop phrases"] * bool(text.stop_phrases)
-        steps += [f"joined {len(text.known_phrases):,} phrases"] * bool(text.known_phrases)
-        steps += ["reduced words to their Snowball stems"] * text.stem
-    if pruning and applied.was_trained_on:
+def _pruning(applied: Applied) -> list[str]:
+    """A model does not store how its vocabulary was pruned, so only the training corpus can say."""
+    corpus, steps = applied.corpus, []
+    if (pruning := corpus.origin.pruning) and applied.was_trained_on:
         fewest = math.ceil(pruning.fewest(len(corpus)))
         steps += [f"kept terms that occur in at least {fewest:,} documents"] * bool(fewest > 1)
         if pruning.max_df != 1.0 or isinstance(pruning.max_df, int):
@@ -49,6 +44,22 @@ def _preparation(applied: Applied) -> str:
             )
             steps.append(f"dropped terms that occur in more than {most} documents")
         steps += [f"kept the {pruning.max_features} commonest terms"] * bool(pruning.max_features)
+    if steps or np.array_equal(corpus.lengths, corpus.whole_lengths):
+        return steps
+    rarest = document_frequencies(corpus.counts).min() if applied.was_trained_on else 0
+    each = f", each of which occurs in at least {rarest:,} documents" * bool(rarest > 1)
+    return [f"kept only the terms of the model's vocabulary{each}"]
+
+
+def _preparation(applied: Applied) -> str:
+    text, steps = applied.model.text_settings_, []
+    if text:
+        steps += [f"cleaned the texts ({'; '.join(text.removed)})"] * bool(text.removed)
+        steps += [f"removed stop words by a list of {len(text.stop_words):,}"] * bool(text.stop_words)
+        steps += [f"removed {len(text.stop_phrases):,} stop phrases"] * bool(text.stop_phrases)
+        steps += [f"joined {len(text.known_phrases):,} phrases"] * bool(text.known_phrases)
+        steps += ["reduced words to their Snowball stems"] * text.stem
+    steps += _pruning(applied)
     return f"We {_listed(steps)}." if steps else ""
 
 
@@ -70,7 +81,7 @@ def _training(applied: Applied) -> list[str]:
         )
         sentences.append(f"The number of topics {found} in quick fits on disjoint halves of the corpus.")
     if model.n_starts_ > 1:
-        sentences.append(f"It began from the topics that {model.n_starts_} quick fits voted for.")
+        sentences.append(f"Training began from the topics that {model.n_starts_} quick fits voted for.")
     if fit.n_chains > 1:
         sentences.append(
             f"Of {fit.n_chains} chains we report the best, and pool effects and predictions over all."
