@@ -24,6 +24,7 @@ WORSE_ALONE = {"error": 0.3, "unigram_error": 0.2, "combined_error": 0.15}
             "rose from 20.0% to 30.0%. Added to the words, they helped it: the error rate fell",
         ),
         (SEARCH | {"bm25_feedback_p_value": 0.01}, "helped", "rose from 0.550 to 0.600, which is unlikely"),
+        (SEARCH | {"bm25_feedback_p_value": 0.01}, "helped", "The same search without topics scores 0.500."),
         (SEARCH | {"bm25_feedback_p_value": 0.055}, "made no clear difference", "could be luck (p = 0.055)"),
         (
             SEARCH | {"bm25_map": 0.7, "bm25_p_value": 0.01},

@@ -47,10 +47,13 @@ def _retrieval(metrics: Metrics) -> str:
     (name, p_key), ours, theirs = _SEARCHES[rival], metrics["map"], metrics[rival]
     is_clear = metrics[p_key] < _SIGNIFICANT
     luck = "which is unlikely to be luck" if is_clear else "which could be luck"
+    plain = ""
+    if rival != "no_topics_map" and "no_topics_map" in metrics:  # the rival differs in more than the topics
+        plain = f" The same search without topics scores {metrics['no_topics_map']:.3f}."
     return (
         f"Topics {_outcome(ours - theirs, is_clear)} retrieval. Against the strongest baseline, {name}, mean "
         f"average precision {_change(f'{theirs:.3f}', f'{ours:.3f}')}, {luck} (p = {metrics[p_key]:.2g}). "
-        "It would be 1 if all relevant documents came first."
+        f"It would be 1 if all relevant documents came first.{plain}"
     )
 
 
