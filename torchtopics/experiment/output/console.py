@@ -43,8 +43,11 @@ def _show_topics(topics: DataFrame) -> None:
         print_table("Themes", ["theme", "name", size, "topics"], rows)
     plain = topics[topics["mark"] == ""]
     largest = (plain if len(plain) else topics).nlargest(_N_TOPICS_SHOWN, "share")
+    title = "Topics" if len(largest) == len(topics) else f"The {len(largest)} largest of {len(topics)} topics"
+    if 0 < len(plain) < len(topics):
+        title += ", apart from those with general talk or few documents"
     print_table(
-        "Topics" if len(largest) == len(topics) else f"The {len(largest)} largest of {len(topics)} topics",
+        title,
         ["topic", "name", size, "top words"],
         [[row.topic, row.name, _size(row), " ".join(row.words[:10])] for row in largest.itertuples()],
     )
