@@ -64,7 +64,8 @@ def test_several_words_phrases_and_beginnings(visit):
     page = visit(model.report(corpus))
     message = searched(page, "the Health  care, scaling zebras")
     assert re.search(r"of “health_care”, “scal\w+”\..* “the”: a stop word.* “zebras”: not among", message)
-    assert "not among" in searched(page, "passw") and not page.locator("#list button").count()
+    assert "not among" in searched(page, "zebr") and not page.locator("#list button").count()
+    assert "Did you mean" in searched(page, "passw")
     page.click("#found .word")
     assert page.input_value("#query") == "password"
     marked = {word.lower() for word in page.locator("#documents mark").all_inner_texts()}
@@ -177,7 +178,7 @@ def test_shares_and_effects_are_those_of_the_tables(visit):
     assert hints[-2].startswith("b, against a:") and "200 documents as independent" in page.inner_text(
         ".effects"
     )
-    assert page.locator(".predictions polyline").count() == 3  # two groups and their gap
+    assert page.locator(".predictions polyline").count() == 2  # the formula makes their gap constant
     words = analysis.top_words(model, corpus, "group").query("topic == 2")["words"].iloc[0]
     assert page.locator(".wording summary").first.inner_text() == f"a {', '.join(words)}"
     assert "regressions of each topic's share on group + date" in page.inner_text("#methods")

@@ -51,7 +51,9 @@ def test_names_outlast_a_reload_and_travel_in_a_copy(visit, report, fitted, tmp_
     sent = visit(Report((tmp_path / "copy.html").read_text("utf-8")), "#3")  # in another browser
     assert sent.input_value("#rename") == NAME and sent.locator("#list .topic").count() == 45
     assert sent.locator("#metrics tr").count() == page.locator("#metrics tr").count()
-    assert "such a name" in searched(sent, "ÜNÏ") and sent.locator("#list b").all_inner_texts() == ["3"]
+    assert "name of the first topic matches" in searched(sent, "ÜNÏ") and sent.locator(
+        "#list b"
+    ).all_inner_texts() == ["3"]
 
 
 def test_a_frame_that_cannot_keep_names_says_so(visit, report):
@@ -154,3 +156,31 @@ def test_warnings_about_the_machine_are_not_and_all_are_still_shown(caplog):
         logging.getLogger("torchtopics.io.files").warning("cut")
     assert cautions == ["cut"] and len(shown) == 1 and caplog.messages == ["no cache", "cut"]
     assert np.all([type(each).__name__ != "Cautions" for each in logging.getLogger("torchtopics").handlers])
+
+
+def test_each_chart_names_its_topic_and_the_list_stays_beside_it(visit, report, fitted):
+    page = visit(report, "#3")
+    page.fill("#rename", "Mine")
+    assert set(page.locator(".subject").all_inner_texts()) == {"Topic 3: Mine"}
+    page.fill("#rename", "")
+    page.focus("#query")
+    assert page.input_value("#rename") == fitted[0].topic_names_[3]
+    page.evaluate("scrollBy(0, document.getElementById('name').getBoundingClientRect().bottom + 100)")
+    assert page.locator("#name").bounding_box()["y"] < 0 < page.locator("#query").bounding_box()["y"]
+
+
+def test_search_finds_the_start_of_a_name_and_ignores_a_possessive(visit):
+    texts = ["vaccination clinic doctor", "rocket orbit launch"] * 8
+    model = LDA(2, n_chains=4, random_state=0).fit(texts)
+    page = visit(model.report(texts))
+    for query, word in ("vacc", "clinic"), ("rocket's", "rocket"):
+        assert "not among" not in searched(page, query) and chosen(page) == model.predict([word])[0]
+
+
+@pytest.mark.parametrize(("formula", "is_free"), [("group + age", False), ("group * age", True)])
+def test_a_gap_is_charted_only_if_the_formula_lets_it_change(visit, formula, is_free):
+    corpus = two_groups(100).corpus
+    corpus.metadata = corpus.metadata.assign(age=np.arange(100) // 2)
+    page = visit(LDA(4, max_iter=10, random_state=0).fit(corpus).report(corpus, formula=formula))
+    shown = page.inner_text("#findings")
+    assert ("The gap between groups" in shown, "assumes so" in shown) == (is_free, not is_free)

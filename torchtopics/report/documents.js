@@ -25,6 +25,8 @@ function drawDocuments(onPick) {
   map.onpointermove = follow;
   map.onclick = (event) => {
     const topic = follow(event);
-    if (topic && !isNarrow()) onPick(topic);
+    if (!topic || isNarrow()) return;
+    onPick(topic);
+    byId("detail").scrollIntoView();
   };
 }

@@ -1,7 +1,9 @@
 // A topic's cards on shares, effects, predictions, wording and correlations.
 
-const card = (kind, title, note, ...content) =>
-  make("section", { class: `card ${kind}` }, make("h2", {}, title), ...content, make("p", { class: "quiet" }, note));
+// A card names its topic, since the topic's own card may be off the screen.
+const card = (kind, topic, title, note, ...content) => make("section", { class: `card ${kind}` },
+  make("h2", {}, title), make("p", { class: "subject", dir: "auto" }, `Topic ${topic}: ${data.topics[topic].name}`),
+  ...content, make("p", { class: "quiet" }, note));
 
 function peakOf({ labels, period }, values) {
   const best = values.reduce((most, [value], i) => (value > values[most][0] ? i : most), 0);
@@ -9,22 +11,23 @@ function peakOf({ labels, period }, values) {
   return make("p", { class: "peak" }, `${each}It is highest ${period ? "in" : "at"} ${period === "decade" ? "the " : ""}${labels[best]}, with ${values[best][0]}%.`);
 }
 
-const sharesCard = (shares, topic) => card("shares", `Its share by ${shares.by}`,
+const sharesCard = (shares, topic) => card("shares", topic, `Share by ${shares.by}`,
   `A dot is the topic's mean share of a document, and the pale bar is the range in which that mean probably lies (a 95% interval). ${shares.note}`,
   ...(shares.x ? [trendChart(shares, shares.values[topic]), peakOf(shares, shares.values[topic])] : [rowsChart(shares, shares.values[topic], "%")]));
 
-const effectsCard = (effects, topic) => card("effects", "What goes with more or less of it",
+const effectsCard = (effects, topic) => card("effects", topic, "What goes with more or less of the topic",
   "The change in its share, in percentage points, with the rest held equal: for a group, or for one more unit of a number. "
   + `If the pale 95% interval crosses zero, there may be no difference. ${effects.note}`,
   rowsChart(effects, effects.values[topic], " points"));
 
-function predictionCards({ over, curves, note }, topic) {
+function predictionCards({ over, curves, gapChanges, note }, topic) {
   const shares = curves.map(({ name, x, values }, style) => ({ name, x, style, values: values[topic] }));
   const gaps = curves.map(({ name, x, gaps }, style) => ({ name: `${name}, against ${curves[0].name}`, x, style, values: gaps?.[topic] })).slice(1);
-  const cards = [card("predictions", `Its predicted share by ${over}`,
-    `A line is the share that the formula predicts, with the rest held equal, and the band is its 95% interval. ${note}`, ...curvesChart(shares, "%"))];
-  if (!gaps.some(({ values }) => values.some(([value]) => value !== null))) return cards;
-  return [...cards, card("predictions", `The gap between groups by ${over}`,
+  const parallel = gaps.length && !gapChanges ? "The lines are parallel because the formula assumes so; an interaction term (*) would let them differ. " : "";
+  const cards = [card("predictions", topic, `Predicted share by ${over}`,
+    `A line is the share that the formula predicts, with the rest held equal, and the band is its 95% interval. ${parallel}${note}`, ...curvesChart(shares, "%"))];
+  if (!gapChanges) return cards;
+  return [...cards, card("predictions", topic, `The gap between groups by ${over}`,
     `In percentage points. Where the band crosses zero, there may be no difference. ${note}`, ...curvesChart(gaps, ""))];
 }
 
@@ -32,7 +35,7 @@ function wordingCard({ by, found, top, omitted, note }, topic) {
   const words = found[topic];
   const lists = top[topic].map(([group, common, text]) =>
     make("details", {}, make("summary", { dir: "auto" }, make("b", {}, group), ` ${common.join(", ")}`), make("p", { dir: "auto" }, text)));
-  return card("wording", `Its wording by ${by}`,
+  return card("wording", topic, `Wording by ${by}`,
     `Such lists always differ a little by chance. Open one for the group's most typical text.${omitted ? ` ${omitted} more groups are not shown.` : ""}`,
     words.length ? rowsChart({ labels: words.map(([label]) => label) }, words.map(([, value]) => value), "") : "",
     make("p", { class: "quiet" }, words.length
@@ -41,7 +44,7 @@ function wordingCard({ by, found, top, omitted, note }, topic) {
     make("h3", {}, "Its commonest words in each group"), ...lists);
 }
 
-const correlationsCard = ({ partners, note }, topic) => card("correlations", "Topics that come with it",
+const correlationsCard = ({ partners, note }, topic) => card("correlations", topic, "Topics in the same documents",
   `The correlation of their shares, beyond what summing to one explains. If the pale 95% interval crosses zero, there may be none. ${note}`,
   rowsChart({ labels: partners[topic].map(([other]) => `${other}: ${data.topics[other].name}`) }, partners[topic].map(([, value]) => value), ""));
 

@@ -9,6 +9,7 @@ from torchtopics.analysis.groups import group_names, period_of, trend_column
 from torchtopics.analysis.plots.shares import borrowed_in_words
 from torchtopics.analysis.plots.words import most_distinct
 from torchtopics.analysis.questions.correlations import both_ways
+from torchtopics.analysis.questions.effects import has_changing_gap
 from torchtopics.analysis.questions.survey import Findings
 from torchtopics.analysis.regression import DISCOVERY
 from torchtopics.analysis.terms import plain_terms
@@ -71,7 +72,8 @@ def _predictions(over: str, table: "DataFrame") -> dict[str, Any]:
         curve = {"name": str(name), "x": places[rows].tolist(), "values": _by_topic(table, "share", rows)}
         curves.append(curve | {"gaps": _by_topic(table, "gap", rows) if has_groups and curves else None})
     omitted = f" The first {_MOST_CURVES} groups are shown." * (len(set(names)) > _MOST_CURVES)
-    return {"over": over, "curves": curves, "note": clusters_in_words(table) + omitted}
+    note = clusters_in_words(table) + omitted
+    return {"over": over, "curves": curves, "gapChanges": has_changing_gap(table), "note": note}
 
 
 def _lists(table: "DataFrame", n_topics: int, items: list[Any]) -> list[list[Any]]:

@@ -148,11 +148,13 @@ byId("query").oninput = search;
 byId("relevance").oninput = () => { drawList(); show(chosen, false); };
 byId("rename").oninput = ({ target }) => {
   rename(chosen, target.value);
+  byId("findings").replaceChildren(...findingCards(chosen.number));
   byId("typical").textContent = `Typical documents of “${chosen.name}”`;
   drawList();
   drawMap();
   if (data.points.length && !themeOf.size) drawDocuments(pick);
 };
+byId("rename").onblur = ({ target }) => { target.value = chosen.name; }; // an empty box brings back the first name
 byId("save").onclick = saveNames;
 byId("copy").onclick = savePage;
 byId("back").onclick = () => byId("browse").scrollIntoView();

@@ -1,6 +1,7 @@
 // From typed words to the model's terms, and to the topics that have those terms or are named by the words.
 const WORD = /([\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*)/u;
 const UNSPACED = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{M}]+$/u;
+const POSSESSIVE = /['’]s$/;
 const LONGEST_PHRASE = 6, SHORTEST_STEM = 4;
 
 // One spelling for a word's letter cases and Unicode forms, as the tokenizer gives.
@@ -22,7 +23,7 @@ const stopWords = new Set(data.stopWords.map(fold));
 
 function wordsOf(piece) {
   if (entries.has(piece) || stopWords.has(piece)) return [piece];
-  return piece.split(WORD).filter((_, place) => place % 2).flatMap((word) => {
+  return piece.replace(POSSESSIVE, "").split(WORD).filter((_, place) => place % 2).flatMap((word) => {
     if (entries.has(word) || !UNSPACED.test(word)) return [word];
     const letters = [...new Intl.Segmenter().segment(word)].map(({ segment }) => segment);
     return letters.length < 2 ? [word] : letters.slice(1).map((letter, place) => letters[place] + letter);
@@ -55,8 +56,11 @@ function readQuery(text) {
 
 const isNamedBy = (name, words) => words.every((word) => fold(name).split(WORD).some((own) => own.startsWith(word)));
 
-// Any other name is a list of the topic's words, which are searched anyway.
-const namedBy = ({ words }) => data.topics.filter((topic) => hasGivenName(topic) && isNamedBy(topic.name, words)).map(({ number }) => number);
+// An automatic name is a list of the topic's words, so it is searched only for what is no word, such as "educ".
+function namedBy({ words, found, unknown }) {
+  const isSearched = (topic) => hasGivenName(topic) || (unknown.length > 0 && !found.length);
+  return data.topics.filter((topic) => isSearched(topic) && isNamedBy(topic.name, words)).map(({ number }) => number);
+}
 
 // Each topic's mean part of the query's terms, from 0 to 1. Those that it names come first, and then the largest.
 function topicsOf(query) {
@@ -77,7 +81,7 @@ function describeQuery(query) {
   const part = data.signed ? "positive weight" : "occurrences";
   const among = data.allSearchable ? "words" : `${data.index.length.toLocaleString("en")} commonest words`;
   return [
-    nNamed && (nNamed > 1 ? `The first ${nNamed} topics have such a name.` : "The first topic has such a name."),
+    nNamed && (nNamed > 1 ? `The names of the first ${nNamed} topics match.` : "The name of the first topic matches."),
     found.length && `The percentage is each topic's part of the ${part} of ${quote(found.flat().map(([term]) => term))}.`,
     found.length && "A topic is listed if it has 3%, or if the word is among its top words.",
     stopped.length && `${quote(stopped)}: a stop word, too common to be counted.`,

@@ -8,7 +8,8 @@ const hueOf = (theme) => hueAt(data.themes.indexOf(theme));
 const inThemes = data.themes.flatMap((theme) => theme.topics.map((number) => data.topics[number]));
 
 function themeGroup(theme, buttonOf) {
-  const about = [`${theme.topics.length} topic${theme.topics.length > 1 ? "s" : ""}`, texts(theme), quoted(theme.example)];
+  const marks = theme.topics.map((number) => data.topics[number].mark), mark = marks.every(Boolean) && marks[0];
+  const about = [`${theme.topics.length} topic${theme.topics.length > 1 ? "s" : ""}`, mark, texts(theme), quoted(theme.example)];
   const label = make("span", { dir: "auto" }, make("strong", {}, theme.name), make("small", {}, about.filter(Boolean).join(" · ")));
   const size = make("span", { class: "size", style: `background-size:${(100 * theme.share) / data.themes[0].share}% 100%` }, percent(theme.share));
   const group = make("details", { class: "theme", style: hueOf(theme) }, make("summary", { tabindex: -1 }, size, label),

@@ -169,3 +169,11 @@ class Predictions(_OfFormula):
         shown = rows if self._by else rows.iloc[:, 1:]
         table = long_table(answered.names, shown, values | self._clusters.described)
         return self._sample.noted(table, self._design.formula)
+
+
+def has_changing_gap(table: "DataFrame") -> bool:
+    """Of predictions. Without an interaction each gap is constant, which a chart would show as a finding."""
+    if "gap" not in table:
+        return False
+    gaps = table.groupby(["topic", table.columns[2]], observed=True)["gap"]
+    return bool((gaps.max() - gaps.min() > 1e-9).any())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from torchtopics import analysis
+from torchtopics.analysis.questions.effects import has_changing_gap
 from torchtopics.analysis.questions.survey import Findings
 from torchtopics.io.sheets import cells_of, write_frame
 
@@ -41,12 +42,6 @@ def _stacked(tables: dict[str, "DataFrame"], place: int) -> "DataFrame":
     return pd.concat(parts)
 
 
-def _has_changing_gap(table: "DataFrame") -> bool:
-    """Without an interaction the formula makes each gap constant, and a plot would show that as a finding."""
-    gaps = table.groupby(["topic", table.columns[2]], observed=True)["gap"]
-    return bool((gaps.max() - gaps.min() > 1e-9).any())
-
-
 def write_findings(folder: Path, findings: Findings) -> None:
     sheets: dict[str, DataFrame] = {}
     plots: dict[str, Callable[[], Any]] = {}
@@ -58,7 +53,7 @@ def write_findings(folder: Path, findings: Findings) -> None:
     for column, name in _file_names(findings.predictions).items():
         table = sheets[f"predictions_over_{name}"] = findings.predictions[column]
         plots[f"predictions_over_{name}"] = partial(analysis.plot_predictions, table)
-        if "gap" in table and _has_changing_gap(table):
+        if has_changing_gap(table):
             plots[f"gaps_over_{name}"] = partial(analysis.plot_predictions, table, gap=True)
     for column, name in _file_names(findings.shares).items():
         plots[f"prevalence_by_{name}"] = partial(analysis.plot_prevalence, findings.shares[column])
