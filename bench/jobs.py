@@ -87,7 +87,8 @@ def vector_unit():
 def machine(*packages):
     names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "numba", "scikit-learn", *packages))
-    return f"{names[0] if names else platform.processor()} ({vector_unit()}), {THREADS} threads; {versions}"
+    threads = f"{THREADS} threads" if THREADS > 1 else "one thread"
+    return f"{names[0] if names else platform.processor()} ({vector_unit()}), {threads}; {versions}"
 
 
 def table(header, rows):
