@@ -117,8 +117,14 @@ def _overall(verdicts: list[str]) -> str:
     return f"{', '.join(counts)} of {len(verdicts)}"
 
 
+def _metrics_in_words(compared: list[tuple[str, str]]) -> str:
+    """A side that takes the best of several metrics may have another on each data set."""
+    sides = [" or ".join(dict.fromkeys(side)) for side in zip(*compared, strict=True)]
+    return " vs ".join(dict.fromkeys(sides))
+
+
 def judge(part: Part, finding: Finding, rows: Rows) -> Verdict:
-    outcomes, notes, metrics = [], [], []
+    outcomes, notes, compared = [], [], []
     for dataset in dict.fromkeys(row["dataset"] for row in rows):
         own = select(rows, {"dataset": dataset})
         a, b = _side(own, part, finding.a), _side(own, part, finding.b or finding.a)
@@ -126,8 +132,9 @@ def judge(part: Part, finding: Finding, rows: Rows) -> Verdict:
             spread = finding.expect in ("more_variable", "steady")
             outcome = _compare_spread(finding, a, b) if spread else _compare(finding, part, a, b)
             outcomes.append(outcome)
-            metrics += [a[0]["metric"], b[0]["metric"]]
+            compared.append((a[0]["metric"], b[0]["metric"]))
             notes.append(f"{dataset} {outcome.evidence} ({_SHORT[outcome.verdict]})")
     verdict = _overall([each.verdict for each in outcomes])
-    metric = " vs ".join(dict.fromkeys(metrics))
-    return Verdict(part.name, finding.claim, verdict, metric, "; ".join(notes) or "not measured")
+    return Verdict(
+        part.name, finding.claim, verdict, _metrics_in_words(compared), "; ".join(notes) or "not measured"
+    )
