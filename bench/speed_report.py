@@ -15,8 +15,8 @@ NAMES = {
     "topica_cvb0": "topica, CVB0",
     "gensim": "gensim, 5 passes",
     "sklearn_lda": "scikit-learn, 5 passes",
-    "gibbs": "torchtopics, defaults",
-    "cvb0": "torchtopics, CVB0 defaults",
+    "gibbs": "torchtopics, the sampler",
+    "cvb0": "torchtopics, CVB0",
 }
 
 
