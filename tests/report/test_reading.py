@@ -184,3 +184,12 @@ def test_a_gap_is_charted_only_if_the_formula_lets_it_change(visit, formula, is_
     page = visit(LDA(4, max_iter=10, random_state=0).fit(corpus).report(corpus, formula=formula))
     shown = page.inner_text("#findings")
     assert ("The gap between groups" in shown, "assumes so" in shown) == (is_free, not is_free)
+
+
+def test_groups_that_do_not_overlap_are_not_called_parallel(visit):
+    corpus = two_groups(100).corpus
+    is_later = corpus.metadata["group"] == "b"
+    corpus.metadata = corpus.metadata.assign(age=np.arange(100) // 5 + 30 * is_later)
+    page = visit(LDA(4, max_iter=10, random_state=0).fit(corpus).report(corpus, formula="group * age"))
+    assert page.locator(".predictions polyline").count() == 2
+    assert "assumes so" not in page.inner_text("#findings")

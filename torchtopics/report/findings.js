@@ -20,13 +20,13 @@ const effectsCard = (effects, topic) => card("effects", topic, "What goes with m
   + `If the pale 95% interval crosses zero, there may be no difference. ${effects.note}`,
   rowsChart(effects, effects.values[topic], " points"));
 
-function predictionCards({ over, curves, gapChanges, note }, topic) {
+function predictionCards({ over, curves, areParallel, note }, topic) {
   const shares = curves.map(({ name, x, values }, style) => ({ name, x, style, values: values[topic] }));
   const gaps = curves.map(({ name, x, gaps }, style) => ({ name: `${name}, against ${curves[0].name}`, x, style, values: gaps?.[topic] })).slice(1);
-  const parallel = gaps.length && !gapChanges ? "The lines are parallel because the formula assumes so; an interaction term (*) would let them differ. " : "";
+  const parallel = areParallel ? "The lines are parallel because the formula assumes so; an interaction term (*) would let them differ. " : "";
   const cards = [card("predictions", topic, `Predicted share by ${over}`,
     `A line is the share that the formula predicts, with the rest held equal, and the band is its 95% interval. ${parallel}${note}`, ...curvesChart(shares, "%"))];
-  if (!gapChanges) return cards;
+  if (!gaps.some(({ values }) => values)) return cards;
   return [...cards, card("predictions", topic, `The gap between groups by ${over}`,
     `In percentage points. Where the band crosses zero, there may be no difference. ${note}`, ...curvesChart(gaps, ""))];
 }

@@ -67,13 +67,20 @@ def _predictions(over: str, table: "DataFrame") -> dict[str, Any]:
     first, has_groups = table[table["topic"] == 0], "gap" in table
     names = np.array(group_names(first.iloc[:, 2], None) if has_groups else [""] * len(first))
     places, curves = as_numbers(first.iloc[:, 2 + has_groups]).round(3), list[dict[str, Any]]()
+    gap_changes = has_changing_gap(table)
     for name in list(dict.fromkeys(names))[:_MOST_CURVES]:
         rows = np.flatnonzero(names == name)
         curve = {"name": str(name), "x": places[rows].tolist(), "values": _by_topic(table, "share", rows)}
-        curves.append(curve | {"gaps": _by_topic(table, "gap", rows) if has_groups and curves else None})
+        curves.append(curve | {"gaps": _by_topic(table, "gap", rows) if gap_changes and curves else None})
     omitted = f" The first {_MOST_CURVES} groups are shown." * (len(set(names)) > _MOST_CURVES)
-    note = clusters_in_words(table) + omitted
-    return {"over": over, "curves": curves, "gapChanges": has_changing_gap(table), "note": note}
+    # Groups with under two points in common say nothing of what the formula allows.
+    overlap = has_groups and first["gap"].notna().groupby(names).sum().max() > 1
+    return {
+        "over": over,
+        "curves": curves,
+        "areParallel": bool(overlap and not gap_changes),
+        "note": clusters_in_words(table) + omitted,
+    }
 
 
 def _lists(table: "DataFrame", n_topics: int, items: list[Any]) -> list[list[Any]]:
