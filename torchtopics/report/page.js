@@ -26,6 +26,12 @@ function drawBars(target, words, longest) {
   }));
 }
 
+// The cards below the topic's own, which repeat its name.
+function drawNamed() {
+  byId("findings").replaceChildren(...findingCards(chosen.number));
+  byId("typical").textContent = `Typical documents of “${chosen.name}”`;
+}
+
 function drawDetail() {
   const words = rankedWords(chosen);
   const longest = Math.max(...[...words, ...chosen.negative].flatMap(([, ...values]) => values.map(Math.abs)), 1e-30);
@@ -42,8 +48,7 @@ function drawDetail() {
   drawBars(byId("negative"), chosen.negative, longest);
   byId("against").hidden = !chosen.negative.length;
   byId("similar").replaceChildren(...chosen.similar.map((number) => topicButton(data.topics[number])));
-  byId("findings").replaceChildren(...findingCards(chosen.number));
-  byId("typical").textContent = `Typical documents of “${chosen.name}”`;
+  drawNamed();
   byId("documents").replaceChildren(...chosen.documents.map(({ id, facts, share, text }) => make("article", {},
     make("p", { class: "quiet" }, [percent(share), ...facts, `id ${id}`].filter(Boolean).join(" · ")),
     make("p", { class: "text", dir: "auto" }, ...highlighted(text, words.map(([word]) => word))))));
@@ -115,7 +120,7 @@ let drawnWidth = 0;
 function drawCharts() {
   if (drawnWidth === chartWidth(760)) return;
   drawnWidth = chartWidth(760);
-  byId("findings").replaceChildren(...findingCards(chosen.number));
+  drawNamed();
   drawCurve();
   if (data.points.length) drawDocuments(pick);
 }
@@ -148,8 +153,7 @@ byId("query").oninput = search;
 byId("relevance").oninput = () => { drawList(); show(chosen, false); };
 byId("rename").oninput = ({ target }) => {
   rename(chosen, target.value);
-  byId("findings").replaceChildren(...findingCards(chosen.number));
-  byId("typical").textContent = `Typical documents of “${chosen.name}”`;
+  drawNamed();
   drawList();
   drawMap();
   if (data.points.length && !themeOf.size) drawDocuments(pick);
