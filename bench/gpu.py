@@ -74,7 +74,11 @@ def kernel_rates(counts, n_topics, backend, device):
             n_words * n_topics,
             8,
         ),
-        "resample (tokens)": (lambda: ops.resample_short(tokens, z, topics, priors, keys), n_tokens, row),
+        "resample and count (tokens)": (
+            lambda: ops.sweep([(tokens, z)], topics, priors, keys, word_topic),
+            n_tokens,
+            row,
+        ),
         "documents' terms (tokens)": (lambda: ops.document_terms(tokens, z, priors), n_tokens, 10),
         "EM by document (entries)": (
             lambda: ops.update_documents(entries, theta, topics.weights, offset, priors, n_topics, 1, out),

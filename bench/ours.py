@@ -1,5 +1,6 @@
 """Our side. The clock runs for the whole of ``fit``, from a SciPy matrix, with the kernels compiled."""
 
+import math
 import time
 from functools import cache
 
@@ -8,7 +9,7 @@ import numpy as np
 from bench.jobs import THREADS, peak_gb
 from bench.quality import ALPHA, BETA, log_joint, meet, perplexity, split
 from torchtopics import LDA, PLSA, SAM
-from torchtopics.inference.lda import gibbs
+from torchtopics.ops.resample import numba_sparse
 
 _MOST_PASSES = 200
 _FIRST_SCORED, _EVERY_PASS_UNTIL = 3, 40
@@ -78,7 +79,7 @@ def cvb0(corpus, n_topics, targets, **settings):
 def sweeps(corpus, n_topics, n_sweeps=10, path=None, **settings):
     """A few sweeps from the start, where topics are least sparse; set-up is not counted."""
     if path:
-        gibbs.SPARSE_FROM = 0 if path == "sparse" else n_topics + 1
+        numba_sparse.SPARSE_FROM = 0 if path == "sparse" else math.inf
     ticks = []
     model = _lda(
         n_topics,

@@ -17,24 +17,27 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from bench.jobs import table
-from torchtopics.ops.count.triton_kernel import count_kernel, terms_kernel, word_terms_kernel
+from torchtopics.ops.count.triton_documents import add_pairs_kernel, terms_kernel
+from torchtopics.ops.count.triton_kernel import count_kernel, word_terms_kernel
+from torchtopics.ops.count.triton_tally import TALLY_LANES, tally_kernel
 from torchtopics.ops.cvb0.triton_kernel import cvb0_documents_kernel, cvb0_words_kernel, relax_kernel
 from torchtopics.ops.dirichlet.triton_kernel import exponentiate_kernel, log_gamma_kernel
 from torchtopics.ops.em.triton_kernel import documents_kernel, words_kernel
-from torchtopics.ops.resample.triton_dense import chances_kernel, long_kernel, short_kernel
-from torchtopics.ops.resample.triton_sparse import from_prior_kernel, prior_table_kernel, sparse_kernel
-from torchtopics.ops.tiles import WARP, entry_tile, launch_options, table_tile, token_tile, topic_tile
+from torchtopics.ops.resample.triton_dense import dense_kernel
+from torchtopics.ops.resample.triton_prior import prior_table_kernel
+from torchtopics.ops.resample.triton_sparse import SLOTS, sparse_kernel
+from torchtopics.ops.tiles import WARP, entry_tile, launch_options, span_tile, table_tile, topic_tile
 
 TYPES = {
-    "*i16": "z remembered new_remembered prior_topics",
-    "*i32": "docs words keys tokens rows counts by_word docs_by_word prior_rows chunk_words seen cumulative",
+    "*i16": "z remembered new_remembered",
+    "*i32": "docs words keys rows counts by_word docs_by_word prior_rows chunk_words spans pairs n_pairs "
+    "long long_counts queues queue_sizes n_taken guide",
     "*i64": "indptr chunk_indptr terms",
-    "*fp32": "phi scale priors scaled_priors theta prior out values doc_topic word_topic offset ratio "
-    "shares new_shares beta factors own parts chances masses prior_masses "
-    "weights logs largest sums new old sizes",
+    "*fp32": "phi scale priors prior out values doc_topic word_topic offset ratio shares new_shares beta "
+    "factors own parts masses cumulative weights logs largest sums new old sizes",
     "*fp64": "log_likelihood table",
     "fp32": "omega",
-    "i64": "size n_items n_tokens n_entries phi_stride",
+    "i64": "size n_tokens n_entries",
 }
 
 
@@ -123,22 +126,20 @@ def build(kernel, case, launch, per_round, **types):
 
 
 def builds():
-    by_token = token_tile(1, True)
     yield build(log_gamma_kernel, "", {"BLOCK": 64, "num_warps": 1}, 64)
     yield build(count_kernel, "", {"BLOCK": 128, "num_warps": 1}, 128, out="*i32")
-    yield build(terms_kernel, "", by_token, WARP)
-    yield build(chances_kernel, "", by_token, WARP)
-    yield build(from_prior_kernel, "K=1024", by_token | {"STEPS": 10}, WARP)
+    yield build(tally_kernel, "", span_tile(1, True, TALLY_LANES, 1), TALLY_LANES)
+    for kernel in terms_kernel, add_pairs_kernel:
+        yield build(kernel, "", span_tile(1, True, 8, 4), WARP)
+    yield build(sparse_kernel, "", {"LANES": WARP, "SLOTS": SLOTS, "num_warps": 1}, 1, word_topic="*i32")
     whole = {"beta": "*fp64", "terms": "*fp64", "sizes": "*i64"}
     yield build(word_terms_kernel, "", table_tile((1, 1, 128), True)[1], 128, **whole)
     for kernel in exponentiate_kernel, relax_kernel, prior_table_kernel:
         yield build(kernel, "K=1024", table_tile((1, 1, 1024), True)[1], 1024)
-    for length in 128, 512, 1024:
-        yield build(sparse_kernel, f"{length} tokens", by_token | {"BLOCKS": length // WARP}, 1)
     for width in 32, 128, 608, 1024:
-        for kernel in short_kernel, long_kernel:
-            tile = topic_tile(width, 1, True)
-            yield build(kernel, f"K={width}", tile, tile["ROWS"])
+        for case in "short", "long":
+            tile = topic_tile(width, 1, True) | {"COLLAPSED": case == "short"}
+            yield build(dense_kernel, f"{case}, K={width}", tile, tile["ROWS"], word_topic="*i32")
     for width in 32, 128, 1024:
         for kernel in documents_kernel, words_kernel, cvb0_documents_kernel, cvb0_words_kernel:
             tile = entry_tile(width, True)

@@ -68,7 +68,7 @@ def test_a_sweep_takes_each_token_in_turn_from_its_conditional():
     for keys in make_keys(0, 1, 20):
         z = torch.arange(len(words)) % K
         found = z[None].short()
-        REFERENCE.resample_short(
+        REFERENCE.sweep.resample_short(
             batch, found, Topics(phi.T[None].float(), torch.ones(1, K)), alpha[None, None].float(), keys
         )
         for token, u in enumerate(uniform(keys, docs, torch.arange(len(words)) - batch.indptr[docs])[0]):

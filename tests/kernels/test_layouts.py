@@ -7,7 +7,7 @@ import torch
 
 from tests import pretend_gpu
 from tests.support import CUDA, INTERPRETED
-from torchtopics.ops.batch import CHUNK, Entries, Tokens
+from torchtopics.ops.batch import CHUNK, PIECE, Entries, Tokens
 
 PLACES = ["cpu", pytest.param("pretend", marks=INTERPRETED), pytest.param("cuda", marks=CUDA)]
 
@@ -56,5 +56,8 @@ def test_tokens_are_spelled_out_and_the_long_documents_set_apart(device, seed):
     assert batch.words.tolist() == [word for text in texts for word in text]
     assert batch.owners().tolist() == owners and batch.long.tolist() == long
     assert batch.short.tolist() == sorted(short, key=lambda doc: -len(texts[doc]))
-    assert batch.long_tokens.tolist() == [token for token, doc in enumerate(owners) if doc in long]
-    assert batch.long_rows.tolist() == [long.index(doc) for doc in owners if doc in long]
+    long_tokens, long_rows = batch.long_tokens()
+    assert long_tokens.tolist() == [token for token, doc in enumerate(owners) if doc in long]
+    assert long_rows.tolist() == [long.index(doc) for doc in owners if doc in long]
+    whole = [[doc, owners.index(doc), len(texts[doc]), doc] for doc in batch.short.tolist()]
+    assert batch.short_spans.tolist() == whole and batch.long_spans[:, 2].max() <= PIECE

@@ -1,6 +1,7 @@
 """The samplers' visits against the posterior of a tiny corpus, enumerated."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -20,8 +21,11 @@ from torchtopics.inference.prior import DocumentPrior
 from torchtopics.inference.seeds import NO_SEEDS, Seeds
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
+from torchtopics.ops.cpu.workers import Workers
 from torchtopics.ops.random.reference import uniform
+from torchtopics.ops.resample import numba_sparse
 from torchtopics.ops.resample.reference import choose
+from torchtopics.ops.resample.stepwise import StepwiseSweep
 
 COUNTS = sp.csr_matrix([[2, 1, 0], [0, 0, 0], [0, 1, 1]])
 DOCS, WORDS = [0, 0, 0, 2, 2], [0, 0, 1, 1, 2]
@@ -94,18 +98,27 @@ def test_visits_match_the_posterior(where, longest_short):
     assert log_likelihood[:50] == pytest.approx([log_joint(state, OWN_ALPHAS) for state in z[:50]], abs=1e-5)
 
 
-def test_the_sparse_path_matches_the_posterior():
+def test_the_cpus_sparse_path_matches_the_posterior():
     ops, alpha = make_ops(NUMBA), np.array([[0.5, 0.9, 0.7], [1, 1, 1], [0.9, 0.5, 1.2]])
-    assert fit_of(run_chains(replace(ops, resample_short=ops.resample_sparse), alpha)[0], alpha) > 1e-3
+    sweep = replace(ops.sweep, resample_short=partial(numba_sparse.resample_short, Workers(2)))
+    assert fit_of(run_chains(replace(ops, sweep=sweep), alpha)[0], alpha) > 1e-3
 
 
 @pytest.mark.parametrize("where", TRITON)
-def test_the_gpus_sparse_path_matches_the_posterior(where, monkeypatch):
-    monkeypatch.setattr("torchtopics.ops.resample.triton_kernel.SPARSE_FROM", 0)
+def test_the_gpus_dense_path_matches_the_posterior(where, monkeypatch):
+    monkeypatch.setattr("torchtopics.ops.resample.triton_kernel.MOST_TABULATED", 0)
+    assert fit_of(run_chains(make_ops(where), OWN_ALPHAS)[0], OWN_ALPHAS) > 1e-3
+
+
+@pytest.mark.parametrize("where", TRITON)
+def test_the_gpus_slots_in_memory_match_the_posterior(where, monkeypatch):
+    """With one register for each document, its second topic is in memory."""
+    monkeypatch.setattr("torchtopics.ops.resample.triton_sparse.SLOTS", 1)
+    monkeypatch.setattr("torchtopics.ops.resample.triton_sparse.GROUP_SIZES", (1, 1))
     assert fit_of(run_chains(make_ops(where), ALPHA)[0], ALPHA) > 1e-3
 
 
-@pytest.mark.parametrize("n_priors", [1, 3], ids=["sparse", "dense"])
+@pytest.mark.parametrize("n_priors", [1, 3])
 @pytest.mark.parametrize("n_topics", [600, 1024])
 @pytest.mark.parametrize("where", GPU)
 def test_two_topics_among_many_match_the_posterior(where, n_topics, n_priors):
@@ -139,4 +152,4 @@ def test_a_sampler_with_stale_counts_fails():
         weights = (topics.weights * topics.scale[:, None])[:, WORDS] * (others + alpha)
         z.copy_(choose(weights, uniform(keys, torch.zeros(5), torch.arange(5))))
 
-    assert fit_of(run_chains(replace(ops, resample_short=all_at_once), ALPHA)[0], ALPHA) < 1e-9
+    assert fit_of(run_chains(replace(ops, sweep=StepwiseSweep(all_at_once)), ALPHA)[0], ALPHA) < 1e-9

@@ -104,8 +104,7 @@ def test_a_fit_keeps_to_its_device_and_does_not_wait(name, backend, streamed, gp
         assert found == pytest.approx(model.set_params(device="cpu").fit(CORPUS).components_, abs=1e-3)
 
 
-def test_the_sparse_and_long_paths_and_partial_fit_do_too(gpu, monkeypatch):
-    monkeypatch.setattr("torchtopics.ops.resample.triton_kernel.SPARSE_FROM", 0)
+def test_the_long_path_and_partial_fit_do_too(gpu, monkeypatch):
     counts = np.array([[2, 1, 0], [0, 0, 1100]])
     model = LDA(2, max_iter=1, backend="triton", device="cuda").fit(counts)
     assert model.doc_topic_counts_.sum(1).tolist() == [3, 1100]
@@ -132,7 +131,7 @@ def counted_ops(device, gpu):
         return counted
 
     fused, plain = triton_ops(device), tensor_ops(device)
-    names = "resample_short resample_long count_words document_terms word_terms"
+    names = "sweep count_words count_documents add_documents document_terms word_terms"
     names += " update_documents cvb0_pass relax_words"
     kernels = {name: as_kernel(getattr(plain, name)) for name in names.split()}
     draws = {name: as_kernel(getattr(dirichlet, name)) for name in ("log_gamma", "exponentiate")}

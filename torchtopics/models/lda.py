@@ -32,6 +32,7 @@ from torchtopics.models.shared.codebook import SeedTexts, SeedWords
 from torchtopics.models.shared.extending import NewTopics, new_word_topics
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
 from torchtopics.ops.backends import Ops
+from torchtopics.ops.resample import SPARSE_FROM
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
 _USUAL_ITERATIONS, _SWEEPS_AFTER_VOTE = 200, 60
@@ -251,7 +252,7 @@ class LDA(OnlineModel):
     def _usual_starts(self, corpus: Corpus) -> int:
         if self.method == "cvb0" or self.burn_in == 0:  # the quick look, and the textbook sampler
             return 1
-        work = _VOTE_WORK * corpus.lengths.sum() * (_TOKEN_WORK + min(self.n_topics, gibbs.SPARSE_FROM))
+        work = _VOTE_WORK * corpus.lengths.sum() * (_TOKEN_WORK + min(self.n_topics, SPARSE_FROM))
         return words.affordable(corpus, self.n_topics, work)
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from torchtopics.ops.batch import Entries, Tokens
+from torchtopics.ops.batch import LONGEST_SHORT, Entries, Tokens
 from torchtopics.ops.count import reference as count
 from torchtopics.ops.cvb0 import reference as cvb0
 from torchtopics.ops.dirichlet import Topics
@@ -18,6 +18,7 @@ from torchtopics.ops.em import reference as em
 from torchtopics.ops.graphs import Replayed
 from torchtopics.ops.members import reference as members
 from torchtopics.ops.resample import reference as resample
+from torchtopics.ops.resample.stepwise import StepwiseSweep
 
 
 @dataclass(frozen=True)
@@ -27,18 +28,15 @@ class Ops:
     zeros: Callable[..., Tensor]
     lanes: int = 1  # the topic axis is padded to a multiple of this
     longest_short: int = 512  # longer documents have θ drawn, or they would hold up the rest
+    longest_share: float = 0.0  # of a large corpus's tokens, that a document may have without doing so
     copy: Callable[[Tensor, Tensor], object] = Tensor.copy_
     add: Callable[[Tensor, Tensor], object] = Tensor.add_
     between_kernels: Callable[[int], AbstractContextManager[object]] = nullcontext  # for this many elements
     forget: Callable[[], None] = lambda: None  # free the memory that is kept from one call to the next
     draw_topics: Callable[..., None] = dirichlet.draw_topics
-    draw_proportions: Callable[..., Tensor] = dirichlet.draw_proportions
-    resample_short: Callable[..., None] = resample.resample_short
-    resample_long: Callable[..., None] = resample.resample_long
-    resample_sparse: Callable[..., None] | None = None
+    sweep: Callable[..., None] = StepwiseSweep()  # noqa: RUF009 - it is frozen
     resample_collapsed: Callable[..., None] | None = None
     count_words: Callable[..., None] = count.count_words
-    count_long: Callable[..., Tensor] = count.count_long
     count_documents: Callable[..., Tensor] = count.count_documents
     add_documents: Callable[..., None] = count.add_documents
     document_terms: Callable[..., Tensor] = count.document_terms
@@ -65,9 +63,10 @@ class Ops:
         width = self.width(n_topics)
         return Topics(self.zeros((n_chains, n_words, width)), self.zeros((n_chains, width)))
 
-    def tokens(self, counts: sp.csr_matrix, first_doc: int = 0) -> Tokens:
-        """The counts on the device, in the layout that this back end samples."""
-        return Tokens.from_matrix(counts, first_doc, self.longest_short, self.name == "numba", self.device)
+    def tokens(self, counts: sp.csr_matrix, first_doc: int = 0, corpus_tokens: int = 0) -> Tokens:
+        """The counts on the device, in the layout that this back end samples a corpus of that size in."""
+        longest = min(max(self.longest_short, int(self.longest_share * corpus_tokens)), LONGEST_SHORT)
+        return Tokens.from_matrix(counts, first_doc, longest, self.name == "numba", self.device)
 
     def entries(self, matrix: sp.csr_matrix, first_doc: int = 0, index_words: bool = True) -> Entries:
         return Entries.from_matrix(matrix, first_doc, index_words, self.device)
@@ -83,7 +82,7 @@ def tensor_ops(device: torch.device, graphs: bool = False) -> Ops:
     return replace(
         ops,
         draw_topics=Replayed(dirichlet.draw_topics, copied=(1, 2)),
-        resample_short=Replayed(resample.resample_short, copied=(3, 4)),
+        sweep=StepwiseSweep(resample_short=Replayed(resample.resample_short, copied=(3, 4))),
     )
 
 
@@ -116,13 +115,15 @@ def numba_ops(n_threads: int) -> Ops:
         between_kernels=torch_on_this_thread,
         forget=workers.forget,
         draw_topics=partial(fused_dirichlet.draw_topics, workers),
-        draw_proportions=partial(fused_dirichlet.draw_proportions, workers),
-        resample_short=partial(fused_resample.resample_short, workers),
-        resample_long=partial(fused_resample.resample_long, workers),
-        resample_sparse=partial(numba_sparse.resample_short, workers),
+        sweep=StepwiseSweep(
+            resample_short=partial(numba_sparse.resample_dense_or_sparse, workers),
+            count_long=partial(fused_count.count_long, workers),
+            draw_proportions=partial(fused_dirichlet.draw_proportions, workers),
+            resample_long=partial(fused_resample.resample_long, workers),
+            count_words=partial(fused_count.count_words, workers),
+        ),
         resample_collapsed=partial(numba_collapsed.resample_collapsed, workers),
         count_words=partial(fused_count.count_words, workers),
-        count_long=partial(fused_count.count_long, workers),
         count_documents=partial(fused_count.count_documents, workers),
         add_documents=partial(fused_count.add_documents, workers),
         document_terms=partial(fused_count.document_terms, workers),
@@ -139,6 +140,7 @@ def numba_ops(n_threads: int) -> Ops:
 
 
 def triton_ops(device: torch.device) -> Ops:
+    from torchtopics.ops.count import triton_documents
     from torchtopics.ops.count import triton_kernel as fused_count
     from torchtopics.ops.cvb0 import triton_kernel as fused_cvb0
     from torchtopics.ops.dirichlet.triton_kernel import exponentiate, log_gamma
@@ -150,12 +152,13 @@ def triton_ops(device: torch.device) -> Ops:
         name="triton",
         lanes=16,
         longest_short=1024,
+        longest_share=2.0**-14,
         draw_topics=partial(dirichlet.draw_topics, log_gamma=log_gamma, exponentiate=exponentiate),
-        draw_proportions=partial(dirichlet.draw_proportions, log_gamma=log_gamma),
-        resample_short=fused_resample.resample_short,
-        resample_long=fused_resample.resample_long,
+        sweep=fused_resample.sweep,
         count_words=fused_count.count_words,
-        document_terms=fused_count.document_terms,
+        count_documents=triton_documents.count_documents,
+        add_documents=triton_documents.add_documents,
+        document_terms=triton_documents.document_terms,
         word_terms=fused_count.word_terms,
         update_documents=fused_em.update_documents,
         accumulate_words=fused_em.accumulate_words,

@@ -16,7 +16,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-CHUNK = 512  # entries
+CHUNK = 512  # entries of a word that one program takes
+PIECE = 64  # tokens of a long document that one program takes
+LONGEST_SHORT = 2**14  # tokens, on any back end; counts and lengths of short documents fit in 16 bits
 HOST = torch.device("cpu")
 
 
@@ -105,9 +107,31 @@ class Tokens(Batch):
 
     short: Tensor  # int32 non-empty short documents, longest first
     long: Tensor  # (L,) int32 long documents
-    long_tokens: Tensor  # int32 positions of their tokens in `words`
-    long_rows: Tensor  # int32 index into `long` for each of those
-    short_lengths: np.ndarray = field(repr=False)  # on the host, which plans launches from it
+    # A span is a run of one document's tokens: a whole short document, or a piece of a long one.
+    # Its columns are the document, its first token, its length, and its row in a table of counts.
+    # That is the document again if it is short, and otherwise its index into `long`.
+    spans: Tensor  # (S, 4) int32, with the short documents first
+    short_lengths: np.ndarray = field(repr=False)  # these two are on the host, which plans launches from them
+    n_long_tokens: int
+
+    @property
+    def short_spans(self) -> Tensor:
+        return self.spans[: len(self.short)]
+
+    @property
+    def long_spans(self) -> Tensor:
+        return self.spans[len(self.short) :]
+
+    def long_tokens(self) -> tuple[Tensor, Tensor]:
+        """The position of each token of the long documents, and its document's index into `long`."""
+        _, starts, lengths, rows = self.long_spans.T
+        span = torch.repeat_interleave(lengths, output_size=self.n_long_tokens)
+        skipped = starts + lengths - lengths.cumsum(0)  # the short documents' tokens before each span
+        return torch.arange(len(span), device=span.device) + skipped[span], rows[span]
+
+    def long_priors(self, priors: Tensor) -> Tensor:
+        """The long documents' rows of the table, (C, L, W)."""
+        return priors.index_select(1, self.prior_rows[self.long])
 
     @classmethod
     def from_matrix(
@@ -120,28 +144,35 @@ class Tokens(Batch):
     ) -> Self:
         words, ends = _spelled_out(counts, device)
         lengths, indptr = np.diff(ends), on_device(ends, device, np.int64)
-        is_long = lengths > longest_short
-        short = np.flatnonzero(~is_long & (lengths > 0))
-        short = short[np.argsort(-lengths[short], kind="stable")]
-        long = np.flatnonzero(is_long)
-        long_rows = np.repeat(np.arange(len(long)), lengths[long])
-        skipped = ends[long + 1] - np.cumsum(lengths[long])  # the short documents' tokens before each
+        short = np.flatnonzero((lengths <= longest_short) & (lengths > 0))
+        short = short[np.argsort(-lengths[short].astype(np.int16), kind="stable")]
+        long = np.flatnonzero(lengths > longest_short)
+        whole = np.column_stack([short, ends[short], lengths[short], short])
         word_indptr, by_word = indptr[:0], words[:0]
         if index_words:
             word_indptr, by_word, _ = _group_by_word(words, indptr, counts.shape[1])
         return cls(
-            first_doc,
-            indptr,
-            words,
-            word_indptr,
-            by_word,
-            words.new_zeros(len(lengths)),
-            on_device(short, device),
-            on_device(long, device),
-            on_device(np.arange(len(long_rows)) + skipped[long_rows], device),
-            on_device(long_rows, device),
-            lengths[short],
+            first_doc=first_doc,
+            indptr=indptr,
+            words=words,
+            word_indptr=word_indptr,
+            by_word=by_word,
+            prior_rows=words.new_zeros(len(lengths)),
+            short=on_device(short, device),
+            long=on_device(long, device),
+            spans=on_device(np.concatenate([whole, _pieces(long, ends)]), device),
+            short_lengths=lengths[short],
+            n_long_tokens=int(lengths[long].sum()),
         )
+
+
+def _pieces(long: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The spans of these documents."""
+    n_pieces = -((ends[long] - ends[long + 1]) // PIECE)
+    rows = np.repeat(np.arange(len(long)), n_pieces)
+    docs, first_pieces = long[rows], (np.cumsum(n_pieces) - n_pieces)[rows]
+    starts = ends[docs] + PIECE * (np.arange(len(rows)) - first_pieces)
+    return np.column_stack([docs, starts, np.minimum(ends[docs + 1] - starts, PIECE), rows])
 
 
 def _spelled_out(counts: sp.csr_matrix, device: torch.device) -> tuple[Tensor, np.ndarray]:

@@ -74,13 +74,12 @@ def _exercise(ops: Ops, n_topics: int, n_rounds: int) -> dict[str, Tensor]:
     }
 
 
-def _resampled_shares(ops: Ops, n_topics: int, n_priors: int, n_rounds: int) -> np.ndarray:
-    """How often each token of a short and of a long document takes each of a few topics, over many copies.
+def _resampled_shares(ops: Ops, n_topics: int, used: np.ndarray, n_priors: int, n_rounds: int) -> np.ndarray:
+    """How often each token of a short and of a long document takes each of the topics ``used``.
 
     Back ends invert a distribution in different orders, so their single draws cannot be compared.
     """
     rng = np.random.default_rng(0)
-    used = rng.permutation(n_topics)[:4]
 
     def positive(*shape: int) -> Tensor:
         values = np.zeros((1, *shape, n_topics))
@@ -92,9 +91,13 @@ def _resampled_shares(ops: Ops, n_topics: int, n_priors: int, n_rounds: int) -> 
     batch = replace(batch, prior_rows=rows).to(ops.device)
     start = torch.from_numpy(np.tile(rng.choice(used, 7), (1, _N_COPIES))).to(ops.device, torch.int16)
     topics, priors, z = Topics(positive(2), positive()), positive(n_priors), start.clone()
+    kept, recounted = (ops.zeros(topics.weights.shape, torch.int32) for _ in range(2))
     for keys in make_keys(0, 1, n_rounds).to(ops.device):
-        ops.resample_short(batch, z.copy_(start), topics, priors, keys)
-    ops.resample_long(batch, z, topics, positive(1).repeat(1, _N_COPIES, 1), keys)
+        ops.count_words(batch, z.copy_(start), kept, True)
+        ops.sweep([(batch, z)], topics, priors, keys, kept)
+    ops.count_words(batch, z, recounted, True)
+    if not kept.equal(recounted):
+        raise RuntimeError("the counts did not follow the resampled tokens")
     return np.asarray((z.cpu().numpy().reshape(_N_COPIES, -1, 1) == used).mean(axis=0))
 
 
@@ -108,7 +111,9 @@ def check_against_reference(ops: Ops, n_topics: int) -> None:
         # Rounding can tip a random choice that is on the edge.
         if agree.double().mean() < (0.95 if name.startswith("draw") else 1):
             raise RuntimeError(f"the {name} did not match the tensor-op reference")
+    used = np.random.default_rng(0).permutation(n_topics)[:4]
     for n_priors in 1, 2:  # a back end may have a path for each
-        found, wanted = (_resampled_shares(each, n_topics, n_priors, n_rounds) for each in (ops, reference))
+        found = _resampled_shares(ops, n_topics, used, n_priors, n_rounds)
+        wanted = _resampled_shares(reference, len(used), np.arange(len(used)), n_priors, n_rounds)
         if np.abs(found - wanted).max() > _SHARES_WITHIN:
             raise RuntimeError("the resampled tokens did not match the tensor-op reference")

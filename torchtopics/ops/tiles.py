@@ -12,6 +12,9 @@ from torch import Tensor
 MAX_TOPICS = 8192  # a row of Φ and a document's counts must fit in one program's registers
 WARP = 32
 _VECTOR = 4  # neighbouring floats that one thread loads together
+_THREAD_TOPICS = (
+    16  # that a thread of the dense sampler takes, so that few topics leave room for several rows
+)
 _WARP_TOPICS = 1280  # that one warp of the sampler can hold
 _MOST_ENTRIES = 2  # at a time; with more, their results pass through shared memory and a barrier
 _WORDS_A_PART = 16
@@ -43,16 +46,16 @@ def entry_tile(width: int, on_gpu: bool) -> dict[str, int]:
 
 
 def topic_tile(width: int, n_rows: int, on_gpu: bool) -> dict[str, int]:
-    """For a program that draws for ROWS documents or tokens, with the topics in BLOCKS of LANES."""
+    """For a program that draws for ROWS spans of tokens, with the topics in BLOCKS of LANES."""
     n_warps = power_of_two(-(-width // _WARP_TOPICS))
-    lanes = min(power_of_two(width), n_warps * WARP * _VECTOR)
+    lanes = min(max(power_of_two(width) * _VECTOR // _THREAD_TOPICS, 16), n_warps * WARP * _VECTOR)
     rows = _rows(n_rows, lanes, on_gpu, WARP * _VECTOR)
     return {"ROWS": rows, "LANES": lanes, "BLOCKS": -(-width // lanes)} | launch_options(n_warps)
 
 
-def token_tile(n_rows: int, on_gpu: bool) -> dict[str, int]:
-    """For a program that holds LANES tokens of each of ROWS documents."""
-    return {"ROWS": _rows(n_rows, WARP, on_gpu, WARP), "LANES": WARP} | launch_options()
+def span_tile(n_rows: int, on_gpu: bool, lanes: int, rows: int) -> dict[str, int]:
+    """For a program that holds LANES tokens or pairs of each of ROWS spans."""
+    return {"ROWS": _rows(n_rows, lanes, on_gpu, rows * lanes), "LANES": lanes} | launch_options()
 
 
 def table_tile(shape: Sequence[int], on_gpu: bool) -> tuple[int, dict[str, int]]:

@@ -20,9 +20,10 @@ from torchtopics.training.ranks import Ranks
 from torchtopics.training.runtime import Runtime
 
 _CPU_BATCH = 2**23  # elements; a batch's topics then stay in the last-level cache
-_GPU_BATCH = 2**26
+_SMALLEST_GPU_BATCH, _LARGEST_BATCH = 2**16, 2**30
 _TEMPORARY_BYTES = 100  # for each element of the batch in hand, at most
-_WORK_SPACE = 2**26  # elements of a batch's largest (C, D, K) array
+_WORK_SPACE = 2**26  # elements of a batch's largest (C, D, K) array, unless a GPU has room for more
+_TEMPORARY_TABLE_BYTES = 32  # for each of those, at most
 _ADVICE = "Use fewer topics, chains or words (min_df, max_features)"
 
 
@@ -34,6 +35,11 @@ def _divide(ends: np.ndarray, n_ranks: int) -> np.ndarray:
     shares, order = ends[-1] * np.arange(1, n_ranks) // n_ranks, np.arange(n_ranks + 1)
     spare = np.array([0, *np.searchsorted(ends, shares), n_docs]) - order
     return np.asarray(np.maximum.accumulate(spare.clip(0, n_docs - n_ranks)) + order)
+
+
+def _rounded_down(size: int) -> int:
+    """To a power of two, so that a little more or less free memory does not change a fit's rounding."""
+    return 1 << (int(size).bit_length() - 1)
 
 
 class Layout:
@@ -61,7 +67,7 @@ class Layout:
                 needed, "This fit", f"{_ADVICE}, or keep the corpus on disk (cache).", host_memory()
             )
 
-        size, self.streamed = _CPU_BATCH, False
+        size, work_space, self.streamed = _CPU_BATCH, _WORK_SPACE, False
         if self.device.type == "cuda":
             free = _free_memory(self.device)
             require_memory(footprint.fixed, "The topics", f"{_ADVICE}.", free, str(self.device))
@@ -69,9 +75,11 @@ class Layout:
             size, self.streamed = room // _TEMPORARY_BYTES, resident > room
             if self.streamed:  # three batches are then on the device at once
                 size = min(size, n_elements * room // (3 * resident))
-            size = int(np.clip(size, 2**16, _GPU_BATCH))
-        most_docs = max(_WORK_SPACE // topic_slots, 1)
-        ranges = row_ranges(self.ends[first : last + 1], min(runtime.batch_size or size, 2**30), most_docs)
+            size = _rounded_down(max(size, _SMALLEST_GPU_BATCH))
+            if not self.streamed:
+                work_space = _rounded_down(max(room // _TEMPORARY_TABLE_BYTES, _WORK_SPACE))
+        size, most_docs = min(runtime.batch_size or size, _LARGEST_BATCH), max(work_space // topic_slots, 1)
+        ranges = row_ranges(self.ends[first : last + 1], size, most_docs)
         self.ranges = [(first + start, first + stop) for start, stop in ranges]
 
     def _spill(self, tensor: Tensor) -> Tensor:

@@ -31,7 +31,6 @@ from torchtopics.ops.random.reference import make_keys
 
 REPORT_EVERY = 10  # sweeps between evaluations of log p(w, z), which cost a fifth of a sweep
 _SETTLING = 4  # sweeps with the voted Φ held, so that the first counts do not blur it
-SPARSE_FROM = 576  # topics; the measured crossover is 520 for posts and 590 for single lines
 
 
 class Sums(NamedTuple):
@@ -44,7 +43,8 @@ class Sums(NamedTuple):
 
 class State(NamedTuple):
     z: list[Tensor]  # (C, N) int16 for each batch
-    word_topic: Tensor  # (C, V, W) int32 counts over all ranks, plus the seeds' prior counts
+    own_counts: Tensor  # (C, V, W) int32, of those assignments
+    word_topic: Tensor  # their sum over the ranks, plus the seeds' prior counts; or that very tensor
     alpha: Tensor  # (C, R, W): the table of the documents' priors
     beta: Tensor  # (C,)
     sums: Sums
@@ -77,10 +77,6 @@ class Gibbs:
         self.seeds = start.seeds.counts(ops.device, torch.int32)
         self.evidence = Evidence(docs, ops, settings.prior, corpus.lengths, self.seeds)
         self.starts_even = bool((settings.prior.first == settings.prior.first[:, :1]).all())
-        self.resample_short = ops.resample_short
-        one_prior = settings.prior.first.shape[1] == 1  # the sparse path pays for each change of prior
-        if ops.resample_sparse and start.n_topics >= SPARSE_FROM and one_prior:
-            self.resample_short = ops.resample_sparse
 
     def init(self) -> State:
         """Each token takes a topic with probability proportional to its first Φ."""
@@ -101,12 +97,12 @@ class Gibbs:
         settling = make_keys(self.start.seed + 1, n_chains, _SETTLING * (not self.schedule.anneals)).to(
             self.ops.device
         )
-        for batch, assigned in self.docs.stream(z):
-            self._resample(batch, assigned, flat, self.keys[0])
-            for keys in settling:
-                self._resample(batch, assigned, self.ops.pad(alpha), keys)
+        counts = self._counted(z)
+        self.ops.sweep(self.docs.stream(z), self.topics, flat, self.keys[0], counts)
+        for keys in settling:
+            self.ops.sweep(self.docs.stream(z), self.topics, self.ops.pad(alpha), keys, counts)
         beta = torch.full((n_chains,), self.settings.beta, device=self.ops.device)
-        return State(z, self._count_words(z), self.ops.pad(alpha), beta, self._no_sums())
+        return State(z, *self._totalled(counts), self.ops.pad(alpha), beta, self._no_sums())
 
     def step(self, state: State, iteration: int) -> tuple[State, Tensor | None]:
         schedule, keys, alpha, beta = self.schedule, self.keys[iteration], state.alpha, state.beta
@@ -125,11 +121,7 @@ class Gibbs:
                     batch, z, state.word_topic, alpha, self.start.n_topics, beta, keys
                 )
         else:
-            self.ops.draw_topics(state.word_topic, beta[:, None] * self.real, keys, self.topics)
-            for index, (batch, z) in enumerate(self.docs.stream(state.z)):
-                self._resample(batch, z, alpha, keys)
-                self.ops.count_words(batch, z, state.word_topic, index == 0)
-            self._finish_counts(state.word_topic)
+            self._sweep(state.z, state.own_counts, state.word_topic, alpha, beta, keys)
 
         first_learned = schedule.burn_in + 1 if schedule.anneals else 1
         if not is_annealing and self.settings.prior.is_due(iteration, first_learned, schedule.n_sweeps):
@@ -143,14 +135,16 @@ class Gibbs:
         with self.ops.between_kernels(state.alpha.numel()):
             return state, self.evidence.log_likelihood(state.z, state.word_topic, state.alpha, state.beta)
 
-    def _resample(self, batch: Tokens, z: Tensor, alpha: Tensor, keys: Tensor) -> None:
-        if len(batch.short):
-            self.resample_short(batch, z, self.topics, alpha, keys)
-        if len(batch.long):
-            counts = self.ops.count_long(batch, z, alpha.shape[2])
-            own_priors = alpha.index_select(1, batch.prior_rows[batch.long])
-            theta = self.ops.draw_proportions(counts, own_priors, batch.long + batch.first_doc, keys)
-            self.ops.resample_long(batch, z, self.topics, theta, keys)
+    def _sweep(
+        self, z: list[Tensor], counts: Tensor, word_topic: Tensor, alpha: Tensor, beta: Tensor, keys: Tensor
+    ) -> None:
+        self._draw_topics(word_topic, beta, keys)
+        self.ops.sweep(self.docs.stream(z), self.topics, alpha, keys, counts)
+        if word_topic is not counts:
+            self._total_into(word_topic, counts)
+
+    def _draw_topics(self, word_topic: Tensor, beta: Tensor, keys: Tensor) -> None:
+        self.ops.draw_topics(word_topic, beta[:, None] * self.real, keys, self.topics)
 
     def _no_sums(self) -> Sums:
         n_chains, _, width = shape = tuple(self.topics.weights.shape)
@@ -168,17 +162,24 @@ class Gibbs:
                 self.ops.add_documents(batch, z, total)
         return sums._replace(n_samples=sums.n_samples + 1)
 
-    def _count_words(self, z: list[Tensor]) -> Tensor:
-        word_topic = self.ops.zeros(tuple(self.topics.weights.shape), torch.int32)
+    def _counted(self, z: list[Tensor]) -> Tensor:
+        counts = self.ops.zeros(tuple(self.topics.weights.shape), torch.int32)
         for batch, assigned in self.docs.stream(z):
-            self.ops.count_words(batch, assigned, word_topic, False)
-        self._finish_counts(word_topic)
-        return word_topic
+            self.ops.count_words(batch, assigned, counts, False)
+        return counts
 
-    def _finish_counts(self, word_topic: Tensor) -> None:
+    def _totalled(self, counts: Tensor) -> tuple[Tensor, Tensor]:
+        """The state's two tables of counts, which are one unless there are other ranks or seeds."""
+        if self.docs.counts.shape[0] == len(self.corpus) and not self.start.seed_words:
+            return counts, counts
+        return counts, self._total_into(self.ops.zeros(counts.shape, torch.int32), counts)
+
+    def _total_into(self, word_topic: Tensor, counts: Tensor) -> Tensor:
+        self.ops.copy(word_topic, counts)
         self.docs.total(word_topic)
         if self.start.seed_words:
             word_topic[:, self.seeds.words, self.seeds.topics] += self.seeds.counts
+        return word_topic
 
     def results(self, state: State) -> Arrays:
         """The count tables are the last sweep's, and so are the estimates until there is a sample."""
@@ -224,7 +225,7 @@ class Gibbs:
             sums = self._no_sums()
         z = [self.docs.keep(part) for part in saved.local["z"]]
         alpha = pad(shared["alpha"].reshape(self.settings.prior.first.shape))
-        return State(z, self._count_words(z), alpha, shared["beta"].to(self.ops.device), sums)
+        return State(z, *self._totalled(self._counted(z)), alpha, shared["beta"].to(self.ops.device), sums)
 
 
 def recipe(corpus: Corpus, settings: Settings, schedule: Schedule, collapsed: bool = False) -> Recipe:
@@ -234,13 +235,13 @@ def recipe(corpus: Corpus, settings: Settings, schedule: Schedule, collapsed: bo
         # The counts, their sum, Φ, and two tables of results.
         fixed=5 * row * corpus.shape[1] + settings.prior.work_bytes,
         per_element=8 + 2 * n_chains,  # a token's word, its place by word, and its topics
-        per_document=20 + row * (schedule.n_samples > 1 and settings.keep_documents),
+        per_document=36 + row * (schedule.n_samples > 1 and settings.keep_documents),
         result_per_document=2 * row,
     )
     return Recipe(
         build=lambda docs, ops, start: Gibbs(docs, ops, settings, schedule, start, corpus, collapsed),
         footprint=footprint,
-        lay_out=Ops.tokens,
+        lay_out=partial(Ops.tokens, corpus_tokens=int(corpus.lengths.sum())),
         sizes=corpus.lengths.astype(np.int64),
         prior_rows=settings.prior.rows,
         graphs=True,

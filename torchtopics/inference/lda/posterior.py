@@ -20,9 +20,8 @@ class Anchored(gibbs.Gibbs):
         self._fitted = self.ops.pad(torch.from_numpy(topic_word_counts).T[None], torch.int32)
         return self
 
-    def step(self, state: gibbs.State, iteration: int) -> tuple[gibbs.State, Tensor | None]:
-        self.ops.copy(state.word_topic, self._fitted)
-        return super().step(state, iteration)
+    def _draw_topics(self, word_topic: Tensor, beta: Tensor, keys: Tensor) -> None:
+        super()._draw_topics(self._fitted, beta, keys)
 
 
 def recipe(corpus: Corpus, settings: Settings, topic_word_counts: np.ndarray, n_sweeps: int) -> Recipe:

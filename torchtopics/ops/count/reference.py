@@ -27,7 +27,8 @@ def count_words(batch: Tokens, z: Tensor, out: Tensor, first: bool) -> None:
 def count_long(batch: Tokens, z: Tensor, width: int) -> Tensor:
     """Topic counts of the long documents, (C, L, W)."""
     out = z.new_zeros((len(z), len(batch.long), width), dtype=torch.int32)
-    return _add_pairs(out, batch.long_rows, z[:, batch.long_tokens])
+    tokens, rows = batch.long_tokens()
+    return _add_pairs(out, rows, z[:, tokens])
 
 
 def count_documents(batch: Tokens, z: Tensor, width: int) -> Tensor:

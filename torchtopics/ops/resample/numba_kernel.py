@@ -13,8 +13,10 @@ from torchtopics.ops.cpu.simd import (
     LANES,
     floats,
     inline,
+    ints,
     kernel,
     known_width,
+    lane_numbers,
     load,
     pointer,
     prefetch,
@@ -27,7 +29,7 @@ from torchtopics.ops.random import TOKENS
 from torchtopics.ops.random.numba_kernel import uniforms
 from torchtopics.ops.resample.numba_choose import pick_sixteen
 
-_TOKENS_PER_ITEM = 2048
+_SPANS_PER_ITEM = 32
 
 
 class _Scratch(NamedTuple):
@@ -38,7 +40,7 @@ class _Scratch(NamedTuple):
     counts: Any  # (16, W) its document's topics
     docs: Any  # (16,) its document, numbered in the whole corpus
     prior_starts: Any  # (16,) where that document's prior starts in the chain's table
-    positions: Any  # (16,) a short document's length, or a token's position in a long one
+    positions: Any  # (16,) its length
     words: Any  # (longest + 1, 16) the documents' tokens, position-major, with one spare position
     topics: Any  # and their topics
 
@@ -152,9 +154,7 @@ def _long(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    docs: Any,
-    tokens: Any,
-    rows: Any,
+    spans: Any,
     indptr: Any,
     words: Any,
     z: Any,
@@ -166,31 +166,31 @@ def _long(
 ) -> None:
     width = known_width(unroll, phi.shape[2])
     masses, running = pointer(scratch.masses, 0), pointer(scratch.running, 0)
-    ids, positions, drawn = (
-        pointer(scratch.docs, 0),
-        pointer(scratch.positions, 0),
-        pointer(scratch.topics, 0),
-    )
+    drawn = pointer(scratch.topics, 0)
     for item in claims(counter):
         chain, part = divmod(item, n_items // len(z))
         topics = pointer(phi, chain * phi.shape[1] * width)
-        end = min((part + 1) * _TOKENS_PER_ITEM, len(tokens))
-        for first in range(part * _TOKENS_PER_ITEM, end, LANES):
-            for slot in range(LANES):
-                i = min(first + slot, end - 1)
-                ids[slot], positions[slot] = first_doc + docs[rows[i]], tokens[i] - indptr[docs[rows[i]]]
-                weights = pointer(theta, (chain * len(docs) + rows[i]) * width)
-                row, next_row = words[tokens[i]] * width, words[tokens[min(i + LANES, end - 1)]] * width
-                mass = floats(0.0)
-                for k in range(0, width, LANES):
-                    prefetch(topics, next_row + k)
-                    mass = mass + load(topics, row + k) * load(weights, k)
-                    store(running, slot * width + k, mass)
-                store(masses, slot * LANES, mass)
-            u, _ = uniforms(pointer(keys, 2 * chain), load(ids, 0), load(positions, 0) + TOKENS)
-            pick_sixteen(masses, running, width, u, drawn)
-            for slot in range(min(LANES, end - first)):
-                z[chain, tokens[first + slot]] = drawn[slot]
+        for span in range(part * _SPANS_PER_ITEM, min((part + 1) * _SPANS_PER_ITEM, len(spans))):
+            doc, start, end = spans[span, 0], spans[span, 1], spans[span, 1] + spans[span, 2]
+            weights, last = (
+                pointer(theta, (chain * theta.shape[1] + spans[span, 3]) * width),
+                indptr[doc + 1] - 1,
+            )
+            for first in range(start, end, LANES):
+                for slot in range(LANES):
+                    token = min(first + slot, last)
+                    row, next_row = words[token] * width, words[min(token + LANES, last)] * width
+                    mass = floats(0.0)
+                    for k in range(0, width, LANES):
+                        prefetch(topics, next_row + k)
+                        mass = mass + load(topics, row + k) * load(weights, k)
+                        store(running, slot * width + k, mass)
+                    store(masses, slot * LANES, mass)
+                positions = lane_numbers() + (first - indptr[doc] + TOKENS)
+                u, _ = uniforms(pointer(keys, 2 * chain), ints(first_doc + doc), positions)
+                pick_sixteen(masses, running, width, u, drawn)
+                for slot in range(min(LANES, end - first)):
+                    z[chain, first + slot] = drawn[slot]
 
 
 def resample_short(
@@ -207,7 +207,7 @@ def resample_long(
     workers: Workers, batch: Tokens, z: Tensor, topics: Topics, theta: Tensor, keys: Tensor
 ) -> None:
     n_chains, _, width = theta.shape
-    n_items = n_chains * -(-len(batch.long_tokens) // _TOKENS_PER_ITEM)
-    corpus = batch.long, batch.long_tokens, batch.long_rows, batch.indptr, batch.words, z, batch.first_doc
+    n_items = n_chains * -(-len(batch.long_spans) // _SPANS_PER_ITEM)
+    corpus = batch.long_spans, batch.indptr, batch.words, z, batch.first_doc
     model = topics.weights, theta.numpy() * topics.scale.numpy()[:, None], keys, unrolled(width)
     workers.run(_long, n_items, *corpus, *model, scratch=_scratch(width, 0))

@@ -32,6 +32,7 @@ from torchtopics.ops.cpu.simd import (
 )
 from torchtopics.ops.cpu.workers import Workers, claims, float_room, int_room
 from torchtopics.ops.dirichlet import Topics
+from torchtopics.ops.resample import SPARSE_FROM, numba_kernel
 from torchtopics.ops.resample.numba_choose import fill_uniforms, locate
 from torchtopics.ops.resample.numba_kernel import chain_model
 
@@ -240,3 +241,12 @@ def resample_short(
         running=float_room(width + LANES),
     )
     workers.run(_short, n_chains * n_parts, *corpus, *topics, priors, keys, scratch=scratch)
+
+
+def resample_dense_or_sparse(
+    workers: Workers, batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor
+) -> None:
+    """Whichever is faster. The sparse kernel pays for each change of prior."""
+    _, n_priors, width = priors.shape
+    resample = resample_short if width >= SPARSE_FROM and n_priors == 1 else numba_kernel.resample_short
+    resample(workers, batch, z, topics, priors, keys)

@@ -62,10 +62,11 @@ def resample_short(batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, key
 
 def resample_long(batch: Tokens, z: Tensor, topics: Topics, theta: Tensor, keys: Tensor) -> None:
     theta = theta * topics.scale[:, None]
-    docs = batch.long[batch.long_rows]
-    u = uniform(keys, docs + batch.first_doc, batch.long_tokens - batch.indptr[docs] + TOKENS)
+    long_tokens, long_rows = batch.long_tokens()
+    docs = batch.long[long_rows]
+    u = uniform(keys, docs + batch.first_doc, long_tokens - batch.indptr[docs] + TOKENS)
     step = _block_rows(topics)
-    blocks = batch.long_tokens.split(step), batch.long_rows.split(step), u.split(step, 1)
+    blocks = long_tokens.split(step), long_rows.split(step), u.split(step, 1)
     for tokens, rows, u_block in zip(*blocks, strict=True):
         weights = topics.weights.index_select(1, batch.words[tokens]).mul_(theta.index_select(1, rows))
         z[:, tokens] = choose(weights, u_block).to(z.dtype)

@@ -1,54 +1,24 @@
 """Resampling on the GPU with every topic in registers.
 
-A row of a tile is one (document, chain) pair, so many chains of a small corpus fill the card as
-one large corpus would. Documents come longest first.
+It takes the pieces of long documents, and short documents with more priors than can be tabulated.
+A row of a tile is one span in one chain.
 """
 
 import triton
 import triton.language as tl
+from torch import Tensor
 
+from torchtopics.ops.batch import Tokens
+from torchtopics.ops.count.triton_kernel import move_counts
+from torchtopics.ops.count.triton_tally import own_spans
+from torchtopics.ops.dirichlet import Topics
 from torchtopics.ops.random import TOKENS
 from torchtopics.ops.random.triton_kernel import uniforms
 from torchtopics.ops.resample.triton_choose import choose_topic, load_topics
+from torchtopics.ops.tiles import grid, topic_tile
 from torchtopics.ops.triton_jit import kernel
 
 _TOKENS = tl.constexpr(TOKENS)
-
-
-@triton.jit
-def own_documents(
-    docs: tl.tensor, indptr: tl.tensor, n_items: tl.int64, n_chains: int, ROWS: tl.constexpr
-) -> tuple[tl.tensor, tl.tensor, tl.tensor, tl.tensor]:
-    """The chain, document, first token and length of each of this program's rows, as (ROWS, 1)."""
-    item = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
-    inside = item < n_items
-    doc = tl.load(docs + item // n_chains, inside, 0)
-    start = tl.load(indptr + doc)
-    return item % n_chains, doc, start, tl.where(inside, tl.load(indptr + doc + 1) - start, 0).to(tl.int32)
-
-
-@kernel()
-def chances_kernel(
-    docs: tl.tensor,
-    indptr: tl.tensor,
-    keys: tl.tensor,
-    chances: tl.tensor,
-    n_items: tl.int64,
-    n_chains: int,
-    n_tokens: tl.int64,
-    first_doc: int,
-    ROWS: tl.constexpr,
-    LANES: tl.constexpr,
-) -> None:
-    """Each token's random number. Made here, it costs one lane's work and not a whole warp's."""
-    chain, doc, start, length = own_documents(docs, indptr, n_items, n_chains, ROWS)
-    key0, key1 = tl.load(keys + 2 * chain), tl.load(keys + 2 * chain + 1)
-    first, longest = 0, tl.max(length)
-    while first < longest:
-        position = first + tl.arange(0, LANES)[None, :]
-        u, _ = uniforms(key0, key1, doc + first_doc, position + _TOKENS)
-        tl.store(chances + chain * n_tokens + start + position, u, position < length)
-        first += LANES
 
 
 @triton.jit
@@ -61,91 +31,99 @@ def _recount(
     return changed
 
 
-@kernel("phi", "scale", "scaled_priors", "phi_stride", "width")
-def short_kernel(
-    docs: tl.tensor,
-    indptr: tl.tensor,
-    words: tl.tensor,
-    z: tl.tensor,
-    chances: tl.tensor,
-    phi: tl.tensor,
-    scale: tl.tensor,
-    scaled_priors: tl.tensor,
-    prior_rows: tl.tensor,
-    n_items: tl.int64,
+@kernel("weights", "scale", "priors", "width")
+def dense_kernel(
+    spans: tl.tensor,  # (S, 4)
+    indptr: tl.tensor,  # (D + 1,)
+    words: tl.tensor,  # (N,)
+    z: tl.tensor,  # (C, N), changed in place
+    prior_rows: tl.tensor,  # (D,)
+    keys: tl.tensor,  # (C, 2)
+    weights: tl.tensor,  # (C, V, W) and
+    scale: tl.tensor,  # (C, W) are the fields of `Topics`
+    priors: tl.tensor,  # (C, R, W) α; or, unless COLLAPSED, each long document's θ
+    word_topic: tl.tensor,  # (C, V, W) counts, which follow the tokens that move
+    n_items: int,
     n_chains: int,
     n_tokens: tl.int64,
-    phi_stride: tl.int64,
+    n_words: int,
     n_priors: int,
     width: int,
+    first_doc: int,
+    COLLAPSED: tl.constexpr,  # whether θ is integrated out, so that the document's counts add to α
     ROWS: tl.constexpr,
     LANES: tl.constexpr,
     BLOCKS: tl.constexpr,
 ) -> None:
-    chain, doc, start, length = own_documents(docs, indptr, n_items, n_chains, ROWS)
+    _item, chain, doc, start, length, row = own_spans(spans, n_items, n_chains, ROWS)
     lane, longest = tl.arange(0, LANES)[None, :], tl.max(length)
+    key0, key1 = tl.load(keys + 2 * chain), tl.load(keys + 2 * chain + 1)
+    first_position = (start - tl.load(indptr + doc)).to(tl.int32)
+    words, z = words + start, z + chain * n_tokens + start
+    weights, word_topic = weights + chain * n_words * width, word_topic + chain * n_words * width
+    if COLLAPSED:
+        row = tl.load(prior_rows + doc)
     gain = load_topics(scale + chain * width, lane, width, LANES, BLOCKS)
-    prior_row = chain * n_priors + tl.load(prior_rows + doc)
-    prior = load_topics(scaled_priors + prior_row * width, lane, width, LANES, BLOCKS)
-    own = chain * n_tokens + start
-    words, z, chances, phi = words + start, z + own, chances + own, phi + chain * phi_stride
-
+    prior = load_topics(priors + (chain * n_priors + row) * width, lane, width, LANES, BLOCKS)
+    scaled: tl.tuple = ()
     counts: tl.tuple = ()
-    for _ in tl.static_range(BLOCKS):
-        counts = counts + (tl.zeros([ROWS, LANES], tl.float32),)
-    position = 0
-    while position < longest:
-        counts = _recount(counts, tl.load(z + position, position < length, -1), 1.0, lane, LANES)
-        position += 1
+    for block in tl.static_range(BLOCKS):
+        scaled, counts = scaled + (prior[block] * gain[block],), counts + (tl.zeros_like(gain[block]),)
+    if COLLAPSED:
+        position = 0
+        while position < longest:
+            counts = _recount(counts, tl.load(z + position, position < length, -1), 1.0, lane, LANES)
+            position += 1
 
     position = 0
     word = tl.load(words, length > 0, 0)
     while position < longest:
         active = position < length
-        row = load_topics(phi + word.to(tl.int64) * width, lane, width, LANES, BLOCKS)
-        word = tl.load(words + position + 1, position + 1 < length, 0)  # it arrives during this draw
-        counts = _recount(counts, tl.load(z + position, active, -1), -1.0, lane, LANES)
-        weights: tl.tuple = ()
+        of_word = load_topics(weights + word.to(tl.int64) * width, lane, width, LANES, BLOCKS)
+        next_word = tl.load(words + position + 1, position + 1 < length, 0)  # it arrives during this draw
+        old = tl.load(z + position, active, -1)
+        u, _ = uniforms(key0, key1, doc + first_doc, first_position + position + _TOKENS)
+        if COLLAPSED:
+            counts = _recount(counts, old, -1.0, lane, LANES)
+        terms: tl.tuple = ()
         for block in tl.static_range(BLOCKS):
-            weights = weights + (row[block] * (counts[block] * gain[block] + prior[block]),)
-        drawn = choose_topic(weights, tl.load(chances + position, active, 0.0), lane, LANES)
-        counts = _recount(counts, drawn, 1.0, lane, LANES)
-        tl.store(z + position, drawn.to(tl.int16), active)
+            of_document = counts[block] * gain[block] + scaled[block] if COLLAPSED else scaled[block]
+            terms = terms + (of_word[block] * of_document,)
+        drawn = choose_topic(terms, u, lane, LANES)
+        if COLLAPSED:
+            counts = _recount(counts, drawn, 1.0, lane, LANES)
+        has_moved = active & (drawn != old)
+        tl.store(z + position, drawn.to(tl.int16), has_moved)
+        move_counts(word_topic, word, width, old, drawn, has_moved)
+        word = next_word
         position += 1
 
 
-@kernel("phi", "theta", "width")
-def long_kernel(
-    docs: tl.tensor,
-    tokens: tl.tensor,
-    rows: tl.tensor,
-    indptr: tl.tensor,
-    words: tl.tensor,
-    z: tl.tensor,
-    phi: tl.tensor,
-    theta: tl.tensor,
-    keys: tl.tensor,
-    n_items: tl.int64,
-    n_chains: int,
-    n_tokens: tl.int64,
-    n_words: int,
-    n_docs: int,
-    width: int,
-    first_doc: int,
-    ROWS: tl.constexpr,
-    LANES: tl.constexpr,
-    BLOCKS: tl.constexpr,
+def resample_dense(
+    batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor, word_topic: Tensor, *, long: bool
 ) -> None:
-    item = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
-    inside, chain, lane = item < n_items, item % n_chains, tl.arange(0, LANES)[None, :]
-    token, row = tl.load(tokens + item // n_chains, inside, 0), tl.load(rows + item // n_chains, inside, 0)
-    doc, word = tl.load(docs + row), tl.load(words + token)
-    of_word = load_topics(phi + (chain * n_words + word) * width, lane, width, LANES, BLOCKS)
-    of_document = load_topics(theta + (chain * n_docs + row) * width, lane, width, LANES, BLOCKS)
-    weights: tl.tuple = ()
-    for block in tl.static_range(BLOCKS):
-        weights = weights + (of_word[block] * of_document[block],)
-    position = (token - tl.load(indptr + doc)).to(tl.int32)
-    key0, key1 = tl.load(keys + 2 * chain), tl.load(keys + 2 * chain + 1)
-    u, _ = uniforms(key0, key1, doc + first_doc, position + _TOKENS)
-    tl.store(z + chain * n_tokens + token, choose_topic(weights, u, lane, LANES).to(tl.int16), inside)
+    """The short documents, given ``priors``; or the ``long`` ones, given their θ in its place."""
+    spans, (n_chains, n_words, width) = batch.long_spans if long else batch.short_spans, topics.weights.shape
+    n_items = len(spans) * n_chains
+    tile = topic_tile(width, n_items, z.is_cuda)
+    dense_kernel[grid(n_items, tile)](
+        spans=spans,
+        indptr=batch.indptr,
+        words=batch.words,
+        z=z,
+        prior_rows=batch.prior_rows,
+        keys=keys,
+        weights=topics.weights,
+        scale=topics.scale,
+        priors=priors,
+        word_topic=word_topic,
+        n_items=n_items,
+        n_chains=n_chains,
+        n_tokens=z.shape[1],
+        n_words=n_words,
+        n_priors=priors.shape[1],
+        width=width,
+        first_doc=batch.first_doc,
+        COLLAPSED=not long,
+        **tile,
+    )
