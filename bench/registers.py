@@ -29,14 +29,14 @@ from torchtopics.ops.resample.triton_sparse import SLOTS, sparse_kernel
 from torchtopics.ops.tiles import WARP, entry_tile, launch_options, span_tile, table_tile, topic_tile
 
 TYPES = {
-    "*i16": "z remembered new_remembered",
+    "*i16": "z remembered own_topic",
     "*i32": "docs words keys rows counts by_word docs_by_word prior_rows chunk_words spans pairs n_pairs "
     "long long_counts queues queue_sizes n_taken guide",
     "*i64": "indptr chunk_indptr terms",
-    "*fp32": "phi scale priors prior out values doc_topic word_topic offset ratio shares new_shares beta "
-    "factors own parts masses cumulative weights logs largest sums new old sizes",
+    "*fp32": "phi scale priors prior out values doc_topic word_topic offset ratio shares beta "
+    "factors own_count parts masses cumulative weights logs largest sums new old sizes",
     "*fp64": "log_likelihood table",
-    "fp32": "omega",
+    "fp32": "omega momentum",
     "i64": "size n_tokens n_entries",
 }
 
@@ -142,7 +142,10 @@ def builds():
             yield build(dense_kernel, f"{case}, K={width}", tile, tile["ROWS"], word_topic="*i32")
     for width in 32, 128, 1024:
         for kernel in documents_kernel, words_kernel, cvb0_documents_kernel, cvb0_words_kernel:
-            tile = entry_tile(width, True)
+            lean = kernel in (documents_kernel, words_kernel)
+            tile = entry_tile(width, True, lean=lean) | (
+                {"LONG": False} if "LONG" in kernel.arg_names else {}
+            )
             yield build(kernel, f"K={width}", tile, tile["ROWS"])
 
 

@@ -97,8 +97,11 @@ def test_counts_match_numpy(where, n_topics):
 def test_the_self_check_passes(where, n_topics):
     ops = make_ops(where, n_topics)
     check_against_reference(ops, n_topics)
+
+
+def test_the_self_check_finds_a_sweep_that_does_nothing():
     with pytest.raises(RuntimeError, match="resampled"):
-        check_against_reference(replace(ops, sweep=lambda *arguments: None), n_topics)
+        check_against_reference(replace(make_ops(REFERENCE), sweep=lambda *arguments: None), 17)
 
 
 def _choose_with(where, weights, u):

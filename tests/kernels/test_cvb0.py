@@ -8,11 +8,13 @@ import scipy.sparse as sp
 import torch
 
 from tests.support import BACKENDS, make_ops
-from torchtopics.ops.batch import Entries
+from torchtopics.ops.batch import LONG_ENTRIES, Entries
 from torchtopics.ops.cvb0 import Documents, Frozen
 
-RATES = np.array([0, 0.2, 1, 3, 0.5, 40, 0.1])[:, None] * np.array([0, *[1] * 20])
-COUNTS = sp.csr_matrix(np.random.default_rng(0).poisson(RATES))  # with an empty document and an unused word
+# There is an empty document, a long one, and an unused word.
+RATES = np.array([0, 0.2, 1, 3, 0.5, 40, 0.1])[:, None] * np.array([0, *[1] * 20, *[0] * LONG_ENTRIES])
+RATES[5, 21:] = 9
+COUNTS = sp.csr_matrix(np.random.default_rng(0).poisson(RATES))
 
 
 def over_relaxed(new, old, prior, omega):

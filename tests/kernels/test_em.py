@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
+import torch
 
 from tests.kernels.test_against_reference import awkward_counts
-from tests.support import BACKENDS, CPU, GPU, is_interpreted, planted
+from tests.support import BACKENDS, CPU, GPU, is_interpreted, make_ops, planted
 from torchtopics import PLSA
+from torchtopics.inference.folding import document_pass
+from torchtopics.ops.batch import LONG_ENTRIES
 
 
 def dense_step(counts, theta, phi, background=0.0, power=1.0):
@@ -59,3 +63,28 @@ def test_folding_in_matches_dense_em_with_the_topics_fixed(where):
     for _ in range(50):
         theta, _, _ = dense_step(unseen, theta, model.components_.astype(float))
     assert model.transform(unseen) == pytest.approx(theta, abs=1e-4)
+
+
+@pytest.mark.parametrize(("n_topics", "momentum"), [(3, 0.0), (20, 0.7), (130, 0.7), (600, 0.7)])
+@pytest.mark.parametrize("where", BACKENDS)
+def test_steps_on_short_and_long_documents_match_the_dense_computation(where, n_topics, momentum):
+    ops, rng, n_words = make_ops(where, n_topics), np.random.default_rng(0), LONG_ENTRIES + 37
+    counts = rng.poisson(np.array([0, 0.02, 9, 0.1])[:, None], (4, n_words))
+    phi, alpha = rng.dirichlet(np.full(n_words, 0.3), n_topics) + 1e-9, rng.uniform(0.01, 0.2, n_topics)
+    first = start = earlier = rng.dirichlet(np.ones(n_topics), 4)
+    for _ in range(3):
+        theta = start * ((counts / (start @ phi)) @ phi.T) + alpha
+        theta /= theta.sum(1, keepdims=True)
+        start, earlier = theta * (1 + momentum * ((theta / earlier).clip(0.2, 5) - 1)), theta
+        start /= start.sum(1, keepdims=True)
+
+    batch = ops.entries(sp.csr_matrix(counts))
+    out = document_pass(ops, 1, 4, len(batch.words), ops.width(n_topics))
+    doc_topic, word_topic, priors = (
+        ops.pad(torch.tensor(each)[None]) for each in (first, phi.T, alpha[None])
+    )
+    ops.update_documents(
+        batch, doc_topic, word_topic, ops.zeros((n_words,)), priors, n_topics, 3, out, momentum
+    )
+    assert batch.long.tolist() == [2]
+    assert out.doc_topic[0, :, :n_topics].cpu().numpy() == pytest.approx(theta, rel=2e-4)

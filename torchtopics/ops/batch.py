@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 
 CHUNK = 512  # entries of a word that one program takes
+LONG_ENTRIES = 512  # a document with more gets a larger program
 PIECE = 64  # tokens of a long document that one program takes
 LONGEST_SHORT = 2**14  # tokens, on any back end; counts and lengths of short documents fit in 16 bits
 HOST = torch.device("cpu")
@@ -76,6 +77,7 @@ class Entries(Batch):
     """A sparse matrix by document and by word, so that neither pass needs atomic additions."""
 
     values: Tensor  # (E,) float32
+    long: Tensor  # (L,) int32: the documents with more than `LONG_ENTRIES` entries
     docs_by_word: Tensor  # (E,) int32: the document of each entry of `by_word`
     # A GPU gives a program a chunk of one word's entries, or the commonest word would set the time.
     chunk_indptr: Tensor  # (chunks + 1,) int64: where each chunk starts in `by_word`
@@ -92,13 +94,26 @@ class Entries(Batch):
     ) -> Self:
         """Without ``index_words`` it serves only passes over the documents."""
         indptr, words = on_device(matrix.indptr, device, np.int64), on_device(matrix.indices, device)
-        values, rows = on_device(matrix.data, device, np.float32), words.new_zeros(matrix.shape[0])
-        if not index_words:
-            starts, none = indptr[:0], words[:0]
-            return cls(first_doc, indptr, words, starts, none, rows, values, none, starts, none, starts)
-        word_indptr, by_word, docs = _group_by_word(words, indptr, matrix.shape[1])
-        chunks = _cut_into_chunks(word_indptr)
-        return cls(first_doc, indptr, words, word_indptr, by_word, rows, values, docs, *chunks)
+        if index_words:
+            word_indptr, by_word, docs_by_word = _group_by_word(words, indptr, matrix.shape[1])
+            chunk_indptr, chunk_words, word_chunks = _cut_into_chunks(word_indptr)
+        else:
+            word_indptr = chunk_indptr = word_chunks = indptr[:0]
+            by_word = docs_by_word = chunk_words = words[:0]
+        return cls(
+            first_doc=first_doc,
+            indptr=indptr,
+            words=words,
+            word_indptr=word_indptr,
+            by_word=by_word,
+            prior_rows=words.new_zeros(matrix.shape[0]),
+            values=on_device(matrix.data, device, np.float32),
+            long=on_device(np.flatnonzero(np.diff(matrix.indptr) > LONG_ENTRIES), device),
+            docs_by_word=docs_by_word,
+            chunk_indptr=chunk_indptr,
+            chunk_words=chunk_words,
+            word_chunks=word_chunks,
+        )
 
 
 @dataclass(frozen=True)
@@ -197,7 +212,7 @@ def _group_by_word(words: Tensor, indptr: Tensor, n_words: int) -> tuple[Tensor,
 
 
 def _cut_into_chunks(word_indptr: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The last three fields of ``Entries``."""
+    """Those three fields of ``Entries``."""
     sizes = (word_indptr.diff() + (CHUNK - 1)) // CHUNK
     firsts = torch.nn.functional.pad(sizes.cumsum(0), (1, 0))
     words = torch.repeat_interleave(sizes, output_size=int(firsts[-1]))

@@ -30,3 +30,8 @@ def own_parts(n_chains: int, n_parts: int, ROWS: tl.constexpr) -> tuple[tl.tenso
     """
     item = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
     return item, tl.minimum(item // n_parts, n_chains - 1), item % n_parts
+
+
+@triton.jit
+def row_sum(tile: tl.tensor) -> tl.tensor:
+    return tl.sum(tile, 1, keep_dims=True)

@@ -113,7 +113,7 @@ def terms_kernel(
     doc = tl.where(is_long, tl.load(long + long_row, is_long, 0), doc)
     n_held = tl.where(is_long, width, tl.load(n_pairs + item, item < n_items, 0))
     prior_start = (chain * n_priors + tl.load(prior_rows + doc)) * width
-    table_size = n_chains.to(tl.int64) * n_priors * width
+    table_size = tl.cast(n_chains, tl.int64) * n_priors * width
     sums = terms + doc % n_copies * 2 * table_size + prior_start
     first, most = 0, tl.max(n_held)
     while first < most:

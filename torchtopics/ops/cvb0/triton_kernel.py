@@ -11,20 +11,11 @@ from torch import Tensor
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.cvb0 import DEAD_COUNT, DEAD_SHARE, LARGEST_RATIO, TINY, Documents, Frozen, topic_bits
 from torchtopics.ops.tiles import entry_tile, grid, table_tile
+from torchtopics.ops.triton_entries import document_launches, load_rows, own_document
 from torchtopics.ops.triton_jit import kernel, own_parts
 
 _LARGEST_RATIO, _TINY = tl.constexpr(LARGEST_RATIO), tl.constexpr(TINY)
 _DEAD_COUNT, _DEAD_SHARE = tl.constexpr(DEAD_COUNT), tl.constexpr(DEAD_SHARE)
-
-
-@triton.jit
-def _row_sum(tile: tl.tensor) -> tl.tensor:
-    return tl.sum(tile, 1, keep_dims=True)
-
-
-@triton.jit
-def _row_max(tile: tl.tensor) -> tl.tensor:
-    return tl.max(tile, 1, keep_dims=True)
 
 
 @triton.jit
@@ -36,101 +27,101 @@ def _alive(counts: tl.tensor, least: tl.tensor) -> tl.tensor:
 def _over_relaxed(new: tl.tensor, old: tl.tensor, prior: tl.tensor, omega: float) -> tl.tensor:
     growth = (new + prior) / (old + prior + _TINY)
     relaxed = new * (1.0 + omega * (tl.minimum(tl.maximum(growth, 1 / _LARGEST_RATIO), _LARGEST_RATIO) - 1.0))
-    return relaxed * (_row_sum(new) / (_row_sum(relaxed) + _TINY))
+    return relaxed * (tl.sum(new, -1, keep_dims=True) / (tl.sum(relaxed, -1, keep_dims=True) + _TINY))
 
 
 @kernel("doc_topic", "word_topic", "scale", "priors", "factors", "width")
 def cvb0_documents_kernel(
-    indptr: tl.tensor,
+    indptr: tl.tensor,  # these five are fields of `Entries`
+    long: tl.tensor,
     words: tl.tensor,
     values: tl.tensor,
     prior_rows: tl.tensor,
-    doc_topic: tl.tensor,
+    doc_topic: tl.tensor,  # these three are the `Documents`, changed in place
     remembered: tl.tensor,
     shares: tl.tensor,
-    word_topic: tl.tensor,
+    word_topic: tl.tensor,  # these three are `Frozen`
     beta: tl.tensor,
     scale: tl.tensor,
-    priors: tl.tensor,
-    factors: tl.tensor,
-    ratio: tl.tensor,
-    own: tl.tensor,
-    new_remembered: tl.tensor,
-    new_shares: tl.tensor,
-    log_likelihood: tl.tensor,
+    priors: tl.tensor,  # (C, R, W)
+    factors: tl.tensor,  # (C, D, W) is filled with (n_dk + α_dk) / (n_k + Vβ)
+    ratio: tl.tensor,  # (C, E) with each entry's count over the sum of its weights
+    own_topic: tl.tensor,  # (C, E) with the topic that it remembered
+    own_count: tl.tensor,  # (C, E) and with its new count there
+    log_likelihood: tl.tensor,  # (C, D)
     omega: float,
-    mask: int,
+    mask: int,  # from `topic_bits`
     n_priors: int,
     n_docs: int,
+    n_listed: int,
     n_entries: tl.int64,
     n_words: int,
     width: int,
+    LONG: tl.constexpr,
     ROWS: tl.constexpr,
     TOPICS: tl.constexpr,
 ) -> None:
-    item = tl.program_id(0).to(tl.int64)
-    chain, doc = item // n_docs, item % n_docs
-    first, end = tl.load(indptr + doc), tl.load(indptr + doc + 1)
-    k = tl.arange(0, TOPICS)[None, :]
+    chain, doc, first, end, is_foreign = own_document(indptr, long, n_listed, LONG)
+    if is_foreign:
+        return
+    item, k, row = chain * n_docs + doc, tl.arange(0, TOPICS), tl.arange(0, ROWS)
     counts_at, gain_at = doc_topic + item * width, scale + chain * width
     alpha_at = priors + (chain * n_priors + tl.load(prior_rows + doc)) * width
+    counts = tl.load(counts_at + k, k < width, 0.0)
     # The tensor comes first: Triton 3.8's interpreter makes a constant of a constant times a tensor.
-    least = tl.minimum(tl.max(tl.load(counts_at + k, k < width, 0.0)) * _DEAD_SHARE, _DEAD_COUNT)
-    of_document = _alive(tl.load(counts_at + k, k < width, 0.0), least) + tl.load(
-        alpha_at + k, k < width, 0.0
-    )
+    least = tl.minimum(tl.max(counts) * _DEAD_SHARE, _DEAD_COUNT)
+    of_document = _alive(counts, least) + tl.load(alpha_at + k, k < width, 0.0)
     of_document *= tl.load(gain_at + k, k < width, 0.0)
     tl.store(factors + item * width + k, of_document, k < width)
-    smoothing = tl.load(beta + chain)
-    sums, terms = tl.zeros([ROWS, TOPICS], tl.float32), tl.zeros([ROWS, 1], tl.float64)
+
+    smoothing, own = tl.load(beta + chain), chain * n_entries
+    sums, terms = tl.zeros([ROWS, TOPICS], tl.float32), tl.zeros([ROWS], tl.float64)
+    word = tl.load(words + first + row, first + row < end, 0)
+    topic = tl.load(remembered + own + first + row, first + row < end, 0).to(tl.int32)
     while first < end:
-        entry = first + tl.arange(0, ROWS)[:, None]
-        inside, place = entry < end, chain * n_entries + entry
-        word, value = tl.load(words + entry, inside, 0), tl.load(values + entry, inside, 0.0)
-        row_at = word_topic + (chain * n_words + word) * width
+        entry = first + row
+        inside, place, own_row = entry < end, own + entry, chain * n_words + word
+        value, taken = tl.load(values + entry, inside, 0.0), tl.load(shares + place, inside, 0.0)
+        word = tl.load(words + entry + ROWS, entry + ROWS < end, 0)  # these two arrive during this round
+        next_topic = tl.load(remembered + place + ROWS, entry + ROWS < end, 0).to(tl.int32)
         # The remembered topic's weight is made apart, so that only one row need stay in registers.
-        topic, taken = (
-            tl.load(remembered + place, inside, 0).to(tl.int32),
-            tl.load(shares + place, inside, 0.0),
-        )
-        own_weight = tl.maximum(_alive(tl.load(counts_at + topic), least) - taken, 0.0) + tl.load(
-            alpha_at + topic
-        )
-        own_weight *= tl.load(gain_at + topic)
-        own_weight *= tl.maximum(tl.load(row_at + topic) - taken, 0.0) + smoothing
-        weights = (tl.load(row_at + k, k < width, 0.0) + smoothing) * of_document
-        weights = tl.where(k == topic, own_weight, weights)
-        total = _row_sum(weights)
-        largest = _row_max((weights.to(tl.int32, bitcast=True) & ~mask) | k) & mask
-        tl.store(new_remembered + place, largest.to(tl.int16), inside)
-        tl.store(new_shares + place, _row_sum(tl.where(k == largest, weights, 0.0)) / total, inside)
+        own_weight = tl.maximum(_alive(tl.load(counts_at + topic), least) - taken, 0.0)
+        own_weight = (own_weight + tl.load(alpha_at + topic)) * tl.load(gain_at + topic)
+        own_weight *= tl.maximum(tl.load(word_topic + own_row * width + topic) - taken, 0.0) + smoothing
+        weights = (load_rows(word_topic, own_row, k, width) + smoothing) * of_document[None, :]
+        weights = tl.where(k[None, :] == topic[:, None], own_weight[:, None], weights)
+        total = tl.sum(weights, 1)
+        bits = weights.to(tl.int32, bitcast=True)
+        largest = tl.max((bits & ~mask) | k[None, :], 1) & mask
+        tl.store(remembered + place, largest.to(tl.int16), inside)
+        tl.store(shares + place, tl.max(bits, 1).to(tl.float32, bitcast=True) / total, inside)
         tl.store(ratio + place, value / total, inside)
-        tl.store(own + place, own_weight * (value / total), inside)
-        sums += weights * (value / total)
+        tl.store(own_topic + place, topic.to(tl.int16), inside)
+        tl.store(own_count + place, own_weight * (value / total), inside)
+        sums += weights * (value / total)[:, None]
         terms += (value * tl.log(total)).to(tl.float64)
+        topic = next_topic
         first += ROWS
-    new = tl.sum(sums, 0, keep_dims=True)
-    counts, alpha = (
-        _alive(tl.load(counts_at + k, k < width, 0.0), least),
-        tl.load(alpha_at + k, k < width, 0.0),
-    )
-    tl.store(counts_at + k, _over_relaxed(new, counts, alpha, omega), k < width)
+    counts, alpha = tl.load(counts_at + k, k < width, 0.0), tl.load(alpha_at + k, k < width, 0.0)
+    new = _over_relaxed(tl.sum(sums, 0), _alive(counts, least), alpha, omega)
+    tl.debug_barrier()  # every warp has read the counts
+    tl.store(counts_at + k, new, k < width)
     tl.store(log_likelihood + item, tl.sum(terms))
 
 
 @kernel("factors", "word_topic", "parts", "width")
 def cvb0_words_kernel(
-    chunk_indptr: tl.tensor,
+    chunk_indptr: tl.tensor,  # these four are fields of `Entries`
     chunk_words: tl.tensor,
     by_word: tl.tensor,
     docs_by_word: tl.tensor,
+    factors: tl.tensor,  # these four are from `cvb0_documents_kernel`
     ratio: tl.tensor,
-    own: tl.tensor,
-    remembered: tl.tensor,
-    factors: tl.tensor,
-    word_topic: tl.tensor,
+    own_topic: tl.tensor,
+    own_count: tl.tensor,
+    word_topic: tl.tensor,  # these two are of `Frozen`
     beta: tl.tensor,
-    parts: tl.tensor,
+    parts: tl.tensor,  # (chunks, C, W) is filled with each chunk's part of the new n_wk
     n_chains: int,
     n_docs: int,
     n_entries: tl.int64,
@@ -151,22 +142,20 @@ def cvb0_words_kernel(
         inside = entry < end
         place = chain * n_entries + tl.load(by_word + entry, inside, 0)
         doc = chain * n_docs + tl.load(docs_by_word + entry, inside, 0)
-        weights = (
-            tl.load(factors + doc[:, None] * width + k[None, :], (k < width)[None, :], 0.0) * of_word[None, :]
-        )
-        is_own = k[None, :] == tl.load(remembered + place, inside, 0)[:, None]
+        weights = load_rows(factors, doc, k, width) * of_word[None, :]
+        is_own = k[None, :] == tl.load(own_topic + place, inside, 0)[:, None]
         expected = weights * tl.load(ratio + place, inside, 0.0)[:, None]
-        sums += tl.where(is_own, tl.load(own + place, inside, 0.0)[:, None], expected)
+        sums += tl.where(is_own, tl.load(own_count + place, inside, 0.0)[:, None], expected)
         first += ROWS
     tl.store(parts + item * width + k, tl.sum(sums, 0), k < width)
 
 
 @kernel("new", "old", "sizes", "width")
 def relax_kernel(
-    new: tl.tensor,
-    old: tl.tensor,
-    beta: tl.tensor,
-    sizes: tl.tensor,
+    new: tl.tensor,  # (C, V, W) this pass's n_wk, over-relaxed in place
+    old: tl.tensor,  # (C, V, W) the last pass's
+    beta: tl.tensor,  # (C,)
+    sizes: tl.tensor,  # (C, parts, W) is filled with each part's sums
     omega: float,
     n_chains: int,
     n_parts: int,
@@ -194,7 +183,16 @@ def relax_words(new: Tensor, frozen: Frozen, omega: float) -> Tensor:
     (n_chains, n_words, width), (n_parts, tile) = new.shape, table_tile(new.shape, new.is_cuda)
     sizes = new.new_empty((n_chains, n_parts, width))
     relax_kernel[grid(n_chains * n_parts, tile)](
-        new, frozen.counts, frozen.beta, sizes, omega, n_chains, n_parts, n_words, width, **tile
+        new=new,
+        old=frozen.counts,
+        beta=frozen.beta,
+        sizes=sizes,
+        omega=omega,
+        n_chains=n_chains,
+        n_parts=n_parts,
+        n_words=n_words,
+        width=width,
+        **tile,
     )
     return sizes.sum(1, dtype=torch.float64)
 
@@ -202,36 +200,47 @@ def relax_words(new: Tensor, frozen: Frozen, omega: float) -> Tensor:
 def cvb0_pass(
     batch: Entries, docs: Documents, frozen: Frozen, priors: Tensor, omega: float, out: Tensor, first: bool
 ) -> Tensor:
-    if first:
-        out.zero_()
     n_chains, n_words, width = out.shape
-    factors = torch.empty_like(docs.counts)  # (n_dk + α_dk) / (n_k + Vβ)
-    ratio, own = torch.empty_like(docs.share), torch.empty_like(docs.share)
-    topic, share = torch.empty_like(docs.topic), torch.empty_like(docs.share)
     objective = out.new_empty((n_chains, batch.n_docs), dtype=torch.float64)
-    sizes, tile = ((batch.n_docs, len(batch.words), n_words, width), entry_tile(width, out.is_cuda))
-
-    corpus = batch.indptr, batch.words, batch.values, batch.prior_rows
-    written = factors, ratio, own, topic, share, objective
-    cvb0_documents_kernel[(n_chains * batch.n_docs,)](
-        *corpus, *docs, *frozen, priors, *written, omega, topic_bits(width), priors.shape[1], *sizes, **tile
-    )
-    postings = batch.chunk_indptr, batch.chunk_words, batch.by_word, batch.docs_by_word
+    shared = {
+        "factors": torch.empty_like(docs.counts),
+        "ratio": torch.empty_like(docs.share),
+        "own_topic": torch.empty_like(docs.topic),
+        "own_count": torch.empty_like(docs.share),
+        "word_topic": frozen.counts,
+        "beta": frozen.beta,
+        "n_docs": batch.n_docs,
+        "n_entries": len(batch.words),
+        "n_words": n_words,
+        "width": width,
+    }
+    for programs, launch in document_launches(batch, n_chains, width):
+        cvb0_documents_kernel[programs](
+            words=batch.words,
+            values=batch.values,
+            prior_rows=batch.prior_rows,
+            doc_topic=docs.counts,
+            remembered=docs.topic,
+            shares=docs.share,
+            scale=frozen.scale,
+            priors=priors,
+            log_likelihood=objective,
+            omega=omega,
+            mask=topic_bits(width),
+            n_priors=priors.shape[1],
+            **shared,
+            **launch,
+        )
     parts = out.new_empty((len(batch.chunk_words), n_chains, width))
     cvb0_words_kernel[(len(parts) * n_chains,)](
-        *postings,
-        ratio,
-        own,
-        docs.topic,
-        factors,
-        frozen.counts,
-        frozen.beta,
-        parts,
-        n_chains,
-        *sizes,
-        **tile,
+        chunk_indptr=batch.chunk_indptr,
+        chunk_words=batch.chunk_words,
+        by_word=batch.by_word,
+        docs_by_word=batch.docs_by_word,
+        parts=parts,
+        n_chains=n_chains,
+        **shared,
+        **entry_tile(width, out.is_cuda),
     )
-    out += batch.sum_chunks(parts).transpose(0, 1)
-    docs.topic.copy_(topic)
-    docs.share.copy_(share)
+    (out.copy_ if first else out.add_)(batch.sum_chunks(parts).transpose(0, 1))
     return objective.sum(1)

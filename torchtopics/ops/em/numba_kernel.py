@@ -23,7 +23,7 @@ from torchtopics.ops.cpu.simd import (
     where,
 )
 from torchtopics.ops.cpu.workers import Workers, claims, float_room
-from torchtopics.ops.em import FLOOR, DocumentPass
+from torchtopics.ops.em import FLOOR, LARGEST_RATIO, DocumentPass
 
 _ROWS_PER_ITEM = 64
 _WORDS_PER_SUM = 256
@@ -32,14 +32,15 @@ _CHUNK = 16  # entries whose rows stay in the first-level cache between their tw
 
 class _Scratch(NamedTuple):
     back: Any  # (W,) a row of RΦᵀ or of ΘᵀR
+    earlier: Any  # (W,) a document's θ before its last step
     probability: Any  # the others are (_CHUNK,), for the entries in hand
     counts: Any
     factors: Any
 
 
 def _scratch(width: int) -> _Scratch:
-    chunk = float_room(_CHUNK)
-    return _Scratch(back=float_room(width), probability=chunk, counts=chunk, factors=chunk)
+    row, chunk = float_room(width), float_room(_CHUNK)
+    return _Scratch(back=row, earlier=row, probability=chunk, counts=chunk, factors=chunk)
 
 
 @inline
@@ -99,6 +100,24 @@ def _document_step(entries: Any, theta: Any, phi: Any, offset: Any, width: int, 
     return log_likelihood
 
 
+@inline
+def _move_on(theta: Any, earlier: Any, momentum: float, width: int) -> None:
+    """Make ``theta`` the next step's start, and ``earlier`` what ``theta`` was."""
+    total = floats(0.0)
+    for k in range(0, width, LANES):
+        last, before = load(theta, k), load(earlier, k)
+        ratio = last / where(before > FLOOR, before, FLOOR)
+        ratio = where(
+            ratio > 1 / LARGEST_RATIO, where(ratio < LARGEST_RATIO, ratio, LARGEST_RATIO), 1 / LARGEST_RATIO
+        )
+        store(earlier, k, last)
+        store(theta, k, last * (1.0 + (ratio - 1.0) * momentum))
+        total = total + load(theta, k)
+    inverse = np.float32(1) / lane_sum(total)
+    for k in range(0, width, LANES):
+        store(theta, k, load(theta, k) * inverse)
+
+
 @kernel
 def _update_documents(
     counter: Any,
@@ -114,13 +133,14 @@ def _update_documents(
     prior_rows: Any,
     n_topics: int,
     n_steps: int,
+    momentum: float,
     out: Any,
     ratio: Any,
     log_likelihood: Any,
     unroll: Any,
 ) -> None:
     n_chains, n_docs, width = len(out), out.shape[1], known_width(unroll, out.shape[2])
-    back = pointer(scratch.back, 0)
+    back, earlier = pointer(scratch.back, 0), pointer(scratch.earlier, 0)
     for item in claims(counter):
         chain, part = divmod(item, n_items // n_chains)
         phi = pointer(word_topic, chain * word_topic.shape[1] * width)
@@ -135,7 +155,12 @@ def _update_documents(
             )
             alpha = pointer(priors, (chain * priors.shape[1] + prior_rows[doc]) * width)
             theta, new = pointer(doc_topic, place), pointer(out, place)
-            for _ in range(n_steps):
+            for step in range(n_steps):
+                if momentum and step:
+                    _move_on(new, earlier, momentum, width)
+                elif momentum:
+                    for k in range(0, width, LANES):
+                        store(earlier, k, load(theta, k))
                 log_likelihood[chain, doc] = _document_step(
                     entries, theta, phi, pointer(offset, 0), width, scratch
                 )
@@ -216,10 +241,11 @@ def update_documents(
     n_topics: int,
     n_steps: int,
     out: DocumentPass,
+    momentum: float = 0.0,
 ) -> None:
     n_chains, n_docs, width = doc_topic.shape
     model = doc_topic, word_topic, offset, priors, batch.prior_rows, n_topics
-    arguments = batch.indptr, batch.words, batch.values, *model, n_steps, *out
+    arguments = batch.indptr, batch.words, batch.values, *model, n_steps, np.float32(momentum), *out
     workers.run(
         _update_documents,
         n_chains * -(-n_docs // _ROWS_PER_ITEM),

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from torchtopics.ops.batch import Entries
-from torchtopics.ops.em import FLOOR, DocumentPass
+from torchtopics.ops.em import FLOOR, LARGEST_RATIO, DocumentPass
 
 
 def sparse_product(indptr: Tensor, columns: Tensor, values: Tensor, dense: Tensor) -> Tensor:
@@ -31,6 +31,13 @@ def predict(batch: Entries, doc_topic: Tensor, word_topic: Tensor) -> Tensor:
     return out
 
 
+def moved_on(doc_topic: Tensor, earlier: Tensor, momentum: float) -> Tensor:
+    """Where the next step starts, from the last two steps' results."""
+    ratio = (doc_topic / earlier.clamp(min=FLOOR)).clamp(1 / LARGEST_RATIO, LARGEST_RATIO)
+    ahead = doc_topic * (1 + momentum * (ratio - 1))
+    return ahead / ahead.sum(-1, keepdim=True)
+
+
 def update_documents(
     batch: Entries,
     doc_topic: Tensor,
@@ -40,11 +47,15 @@ def update_documents(
     n_topics: int,
     n_steps: int,
     out: DocumentPass,
+    momentum: float = 0.0,
 ) -> None:
     """``n_steps`` EM steps on Θ (C, D, W) with Φ (C, V, W) fixed; ``offset`` is (V,)."""
     prior = priors[:, batch.prior_rows]
     real = torch.arange(priors.shape[2], device=priors.device) < n_topics
-    for _ in range(n_steps):
+    earlier = doc_topic
+    for step in range(n_steps):
+        if momentum and step:
+            doc_topic, earlier = moved_on(doc_topic, earlier, momentum), doc_topic
         probability = predict(batch, doc_topic, word_topic) + offset[batch.words]
         torch.div(batch.values, probability, out=out.ratio)
         chains = zip(out.ratio, word_topic, strict=True)

@@ -83,7 +83,7 @@ def recount(
 def add_rest(
     row: tl.tensor, rest: tl.tuple, mass: tl.tensor, label: tl.tensor, target: tl.tensor, SLOTS: tl.constexpr
 ) -> tuple[tl.tensor, tl.tensor]:
-    """Carry a lane's running sum of n_dk φ_kw, and the topic at which it passes ``target``, through memory."""
+    """Go on through memory with a lane's sum of n_dk φ_kw, and the topic at which it passes ``target``."""
     pairs, place, size, n_slots, most_slots = rest
     first = SLOTS * size
     while first < most_slots:

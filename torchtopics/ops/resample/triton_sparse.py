@@ -70,7 +70,9 @@ def enlist_kernel(
     while level < _N_LEVELS:
         belongs = (inside & (own_level == level)).to(tl.int32)
         first = tl.atomic_add(queue_sizes + level, tl.sum(belongs), sem="relaxed")
-        tl.store(queues + level * n_items.to(tl.int64) + first + tl.cumsum(belongs, 0) - 1, item, belongs > 0)
+        tl.store(
+            queues + level * tl.cast(n_items, tl.int64) + first + tl.cumsum(belongs, 0) - 1, item, belongs > 0
+        )
         level += 1
 
 
@@ -202,7 +204,7 @@ def sparse_kernel(
         if first < n_queued:
             in_queue = first + (lane >> level)
             inside = in_queue < n_queued
-            item = tl.load(queues + level * n_items.to(tl.int64) + in_queue, inside, 0)
+            item = tl.load(queues + level * tl.cast(n_items, tl.int64) + in_queue, inside, 0)
             chain = item % n_chains
             doc, start, length, _row = span_of(spans, item // n_chains, inside)
             own, in_table = chain.to(tl.int64) * n_tokens + start, chain.to(tl.int64) * n_words * width
