@@ -12,6 +12,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
+from torchtopics.ops.graphs import Graphs, run_directly
+
 GPU = torch.device("cuda", 0)
 _READS = {"item", "tolist", "__bool__", "__int__", "__float__", "__index__", "equal"}
 _SIZE_FROM_VALUES = {"nonzero", "unique", "masked_select", "bincount"}
@@ -128,7 +130,7 @@ def install(monkeypatch):
     for name, answer in answers.items():
         monkeypatch.setattr(torch.cuda, name, lambda *arguments, answer=answer: answer)
     monkeypatch.setattr(torch.Tensor, "record_stream", lambda tensor, stream: None)
-    monkeypatch.setattr("torchtopics.ops.backends.Replayed", lambda operation, copied: operation)
+    monkeypatch.setattr(Graphs, "__call__", staticmethod(run_directly))
     monkeypatch.setattr("torchtopics.ops.selection._failure", lambda *arguments: None)
 
     from triton.runtime.interpreter import GridExecutor
@@ -136,7 +138,7 @@ def install(monkeypatch):
     launch = GridExecutor.__call__
 
     def checked(executor, *arguments, **options):
-        assert all(map(on_gpu, _tensors(arguments))), f"{executor.fn.__name__} got a host tensor"
+        assert all(map(on_gpu, _tensors((arguments, options)))), f"{executor.fn.__name__} got a host tensor"
         with torch._C.DisableTorchFunction():
             return launch(executor, *arguments, **options)
 

@@ -107,6 +107,11 @@ class DocumentPrior:
         return iteration >= first and iteration % self.learn_every == 0
 
     @property
+    def is_replayable(self) -> bool:
+        """Whether a CUDA graph can hold an update. A regression's calls solvers that cannot be recorded."""
+        return self.update is fixed_point
+
+    @property
     def work_bytes(self) -> int:
         return BYTES_A_PRIOR * self.first.size + self.regression_bytes
 

@@ -11,7 +11,11 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Batch
+from torchtopics.ops.graphs import Replay, run_directly
+
+_MOST_REPLAYED = 2**24  # entries of the corpus and of the topics
 
 B = TypeVar("B", bound=Batch)
 
@@ -31,13 +35,21 @@ class Shard(Generic[B]):
     device: torch.device
     total: Callable[[Tensor], Tensor]  # sums a tensor over the ranks, in place
     streamed: bool = False  # batches and their state live on the host between turns
-    spill: Callable[[Tensor], Tensor] | None = (
-        None  # a copy mapped from disk, for a corpus that is kept there
-    )
+    spill: Callable[[Tensor], Tensor] | None = None  # a copy mapped from disk, if the corpus is
+    n_ranks: int = 1
 
     @property
     def n_words(self) -> int:
         return int(self.counts.shape[1])
+
+    def replay(self, ops: Ops, topic_slots: int) -> Replay:
+        """How to run a step over these documents, with so many topics in all chains.
+
+        Only small work waits for its launches. A graph of large work would just hold on to its memory.
+        """
+        size = self.counts.nnz + self.n_words * topic_slots
+        is_plain = len(self.batches) == self.n_ranks == 1 and not self.streamed
+        return ops.replay if is_plain and size <= _MOST_REPLAYED else run_directly
 
     def keep(self, local: Tensor) -> Tensor:
         """Put a batch's part of the state where it lives between turns."""

@@ -15,7 +15,7 @@ from torchtopics.ops.cvb0 import reference as cvb0
 from torchtopics.ops.dirichlet import Topics
 from torchtopics.ops.dirichlet import reference as dirichlet
 from torchtopics.ops.em import reference as em
-from torchtopics.ops.graphs import Replayed
+from torchtopics.ops.graphs import Graphs, Replay, run_directly
 from torchtopics.ops.members import reference as members
 from torchtopics.ops.resample import reference as resample
 from torchtopics.ops.resample.stepwise import StepwiseSweep
@@ -33,6 +33,7 @@ class Ops:
     add: Callable[[Tensor, Tensor], object] = Tensor.add_
     between_kernels: Callable[[int], AbstractContextManager[object]] = nullcontext  # for this many elements
     forget: Callable[[], None] = lambda: None  # free the memory that is kept from one call to the next
+    replay: Replay = run_directly  # for a step that is many small launches
     draw_topics: Callable[..., None] = dirichlet.draw_topics
     sweep: Callable[..., None] = StepwiseSweep()  # noqa: RUF009 - it is frozen
     resample_collapsed: Callable[..., None] | None = None
@@ -79,10 +80,12 @@ def tensor_ops(device: torch.device, graphs: bool = False) -> Ops:
     ops = Ops("torch", device, zeros)
     if not graphs:
         return ops
+    replay = Graphs()
     return replace(
         ops,
-        draw_topics=Replayed(dirichlet.draw_topics, copied=(1, 2)),
-        sweep=StepwiseSweep(resample_short=Replayed(resample.resample_short, copied=(3, 4))),
+        forget=replay.forget,
+        draw_topics=partial(replay, dirichlet.draw_topics, copied=(1, 2)),
+        sweep=StepwiseSweep(resample_short=partial(replay, resample.resample_short, copied=(3, 4))),
     )
 
 
@@ -147,8 +150,12 @@ def triton_ops(device: torch.device) -> Ops:
     from torchtopics.ops.em import triton_kernel as fused_em
     from torchtopics.ops.resample import triton_kernel as fused_resample
 
+    ops = tensor_ops(device)
+    if device.type == "cuda":
+        replay = Graphs()
+        ops = replace(ops, replay=replay, forget=replay.forget)
     return replace(
-        tensor_ops(device),
+        ops,
         name="triton",
         lanes=16,
         longest_short=1024,

@@ -112,12 +112,13 @@ class Layout:
             self.ranks.total,
             self.streamed,
             self._spill if self.folder else None,
+            self.ranks.size,
         )
 
     def join(self, parts: Iterable[Tensor]) -> np.ndarray:
         """One array, on every rank, from the tensors of all batches of all ranks."""
         if self.device.type == "cuda":
-            torch.cuda.synchronize(self.device)
+            torch.cuda.current_stream(self.device).synchronize()
         out, edges = None, self.bounds
         for (start, stop), part in zip(self.ranges, parts, strict=True):
             if out is None:

@@ -27,6 +27,7 @@ from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
 from torchtopics.ops.cvb0 import Documents, Frozen
+from torchtopics.ops.graphs import run_directly
 
 _OMEGA = 0.9  # at 1, a count that the plain pass would settle at once swings for ever
 _COMMON = 10.0  # the collection's weight in a first topic, beside its document's 1
@@ -72,6 +73,7 @@ class CVB0:
             None if start.earlier_counts is None else ops.pad(torch.from_numpy(start.earlier_counts))
         )
         self.evidence = ExpectedEvidence(docs, ops, settings.prior, corpus.lengths)
+        self.replay = docs.replay(ops, start.n_chains * start.n_topics)
 
     def init(self) -> State:
         docs, (n_chains, _, width) = self.docs, self.shape
@@ -159,10 +161,18 @@ class CVB0:
         state = state._replace(word_topic=new, spare=state.word_topic, sizes=sizes)
 
         if self.settings.prior.is_due(iteration, _LEARN_FROM, self.n_passes):
-            state = state._replace(alpha=self.evidence.better_alpha(state.doc_topic, state.alpha))
-            if self.settings.learn_beta:
-                state = state._replace(beta=self.evidence.better_beta(new, sizes, state.beta))
+            state = self._with_better_priors(state)
         return state, None if is_shaken else objective
+
+    def _with_better_priors(self, state: State) -> State:
+        replay = self.replay if self.settings.prior.is_replayable else run_directly
+        alpha, beta = (
+            replay(self.evidence.better_alpha, state.doc_topic, state.alpha, copied=(1,)),
+            state.beta,
+        )
+        if self.settings.learn_beta:
+            beta = self.replay(self.evidence.better_beta, state.word_topic, state.sizes, beta, copied=(1, 2))
+        return state._replace(alpha=alpha, beta=beta)
 
     def results(self, state: State) -> Arrays:
         n_topics = self.start.n_topics

@@ -27,6 +27,7 @@ from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Tokens
+from torchtopics.ops.graphs import run_directly
 from torchtopics.ops.random.reference import make_keys
 
 REPORT_EVERY = 10  # sweeps between evaluations of log p(w, z), which cost a fifth of a sweep
@@ -76,6 +77,7 @@ class Gibbs:
         self.real = ops.pad(torch.ones(start.n_topics))
         self.seeds = start.seeds.counts(ops.device, torch.int32)
         self.evidence = Evidence(docs, ops, settings.prior, corpus.lengths, self.seeds)
+        self.replay = docs.replay(ops, start.n_chains * start.n_topics)
         self.starts_even = bool((settings.prior.first == settings.prior.first[:, :1]).all())
 
     def init(self) -> State:
@@ -121,19 +123,29 @@ class Gibbs:
                     batch, z, state.word_topic, alpha, self.start.n_topics, beta, keys
                 )
         else:
-            self._sweep(state.z, state.own_counts, state.word_topic, alpha, beta, keys)
+            counts = state.own_counts, state.word_topic
+            self.replay(self._sweep, state.z, *counts, alpha, beta, keys, copied=(3, 4, 5))
 
         first_learned = schedule.burn_in + 1 if schedule.anneals else 1
         if not is_annealing and self.settings.prior.is_due(iteration, first_learned, schedule.n_sweeps):
-            state = state._replace(alpha=self.evidence.better_alpha(state.z, state.alpha))
-            if self.settings.learn_beta:
-                state = state._replace(beta=self.evidence.better_beta(state.word_topic, state.beta))
+            state = self._with_better_priors(state)
         if schedule.n_samples > 1 and iteration in schedule.samples:
-            state = state._replace(sums=self._add_sample(state))
+            self.replay(
+                self._add_sample, state.z, state.word_topic, state.sums.word_topic, state.sums.doc_topic
+            )
+            state = state._replace(sums=state.sums._replace(n_samples=state.sums.n_samples + 1))
         if iteration % REPORT_EVERY and iteration not in (1, schedule.n_sweeps):
             return state, None
         with self.ops.between_kernels(state.alpha.numel()):
-            return state, self.evidence.log_likelihood(state.z, state.word_topic, state.alpha, state.beta)
+            sample = state.z, state.word_topic, state.alpha, state.beta
+            return state, self.replay(self.evidence.log_likelihood, *sample, copied=(2, 3))
+
+    def _with_better_priors(self, state: State) -> State:
+        replay = self.replay if self.settings.prior.is_replayable else run_directly
+        alpha, beta = replay(self.evidence.better_alpha, state.z, state.alpha, copied=(1,)), state.beta
+        if self.settings.learn_beta:
+            beta = self.replay(self.evidence.better_beta, state.word_topic, beta, copied=(1,))
+        return state._replace(alpha=alpha, beta=beta)
 
     def _sweep(
         self, z: list[Tensor], counts: Tensor, word_topic: Tensor, alpha: Tensor, beta: Tensor, keys: Tensor
@@ -154,13 +166,11 @@ class Gibbs:
         tables = [self.docs.keep_table(self.ops.zeros((n_chains, batch.n_docs, width))) for batch in batches]
         return Sums(self.ops.zeros(shape), tables, n_samples=0)
 
-    def _add_sample(self, state: State) -> Sums:
-        sums = state.sums
-        self.ops.add(sums.word_topic, state.word_topic)
-        if sums.doc_topic:
-            for batch, z, total in self.docs.stream(state.z, sums.doc_topic):
-                self.ops.add_documents(batch, z, total)
-        return sums._replace(n_samples=sums.n_samples + 1)
+    def _add_sample(self, z: list[Tensor], word_topic: Tensor, by_word: Tensor, by_doc: list[Tensor]) -> None:
+        self.ops.add(by_word, word_topic)
+        if by_doc:
+            for batch, assigned, total in self.docs.stream(z, by_doc):
+                self.ops.add_documents(batch, assigned, total)
 
     def _counted(self, z: list[Tensor]) -> Tensor:
         counts = self.ops.zeros(tuple(self.topics.weights.shape), torch.int32)
@@ -170,7 +180,7 @@ class Gibbs:
 
     def _totalled(self, counts: Tensor) -> tuple[Tensor, Tensor]:
         """The state's two tables of counts, which are one unless there are other ranks or seeds."""
-        if self.docs.counts.shape[0] == len(self.corpus) and not self.start.seed_words:
+        if self.docs.n_ranks == 1 and not self.start.seed_words:
             return counts, counts
         return counts, self._total_into(self.ops.zeros(counts.shape, torch.int32), counts)
 
