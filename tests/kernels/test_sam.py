@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from tests.support import planted
+from tests.support import CPU, GPU, TRITON, make_ops, planted
 from torchtopics import SAM
 from torchtopics.inference.spherical.sam_bound import divergence, document_bound, topic_products
 from torchtopics.inference.spherical.sam_documents import first_documents, improve_documents
-from torchtopics.ops.backends import numba_ops
 from torchtopics.ops.sam import Documents, Hyper
 
 
@@ -26,15 +25,23 @@ def problem(n_topics, alpha, kappa):
 
 
 @pytest.mark.parametrize(
-    ("n_topics", "alpha", "kappa"), [(1, 1.0, 50.0), (2, 1.0, 1500.0), (7, 0.01, 300.0), (40, 5.0, 1e4)]
+    ("n_topics", "alpha", "kappa"),
+    [(1, 1.0, 50.0), (2, 1.0, 1500.0), (7, 0.01, 300.0), (40, 5.0, 1e4), (300, 1.0, 1e4)],
 )
-def test_its_steps_are_those_of_autograd(n_topics, alpha, kappa):
+@pytest.mark.parametrize("where", [CPU[1], *TRITON])
+def test_its_steps_are_those_of_autograd(where, n_topics, alpha, kappa):
     projections, products, hyper = problem(n_topics, alpha, kappa)
     found = first_documents(projections, hyper.alpha)
     expected = Documents(*(each.double() for each in found))
     precise = projections.double(), products.double(), Hyper(*(each.double() for each in hyper))
     before = document_bound(expected.gamma, *precise)
-    numba_ops(2).improve_sam_documents(found, projections, products, hyper, 3)
+    ops, device = make_ops(where), where["device"]
+    found, given = (
+        Documents(*(each.to(device) for each in found)),
+        Hyper(*(each.to(device) for each in hyper)),
+    )
+    ops.improve_sam_documents(found, projections.to(device), products.to(device), given, 3)
+    found = Documents(*(each.cpu() for each in found))
     improve_documents(expected, *precise, 3)
 
     gains = document_bound(expected.gamma, *precise) - before
@@ -42,7 +49,7 @@ def test_its_steps_are_those_of_autograd(n_topics, alpha, kappa):
     torch.testing.assert_close(found.gamma[moved].double(), expected.gamma[moved], rtol=2e-3, atol=0)
     assert document_bound(found.gamma.double(), *precise) - before == pytest.approx(gains, abs=1e-3, rel=2e-4)
     assert found.kl[..., 0] == pytest.approx(
-        divergence(found.gamma.double(), precise[2].alpha), abs=1e-3, rel=1e-5
+        divergence(found.gamma.double(), precise[2].alpha), abs=max(1e-3, 1e-5 * n_topics), rel=1e-5
     )
     assert n_topics == 1 or moved.float().mean() > 0.9
 
@@ -57,3 +64,14 @@ def test_a_fit_is_that_of_the_tensor_ops_and_the_same_for_any_threads():
     assert fused.history_ == pytest.approx(plain.history_, rel=5e-5)
     assert fused.doc_topic_ == pytest.approx(plain.doc_topic_, abs=2e-3)
     assert alone.components_ == pytest.approx(fused.components_, abs=1e-4)
+
+
+@pytest.mark.parametrize("where", GPU)
+def test_a_fit_on_a_gpu_is_that_on_a_cpu(where):
+    plain, found = (
+        SAM(4, max_iter=15, tol=0, n_starts=1, random_state=0, **settings).fit(planted().corpus)
+        for settings in ({"backend": "torch", "device": "cpu"}, where)
+    )
+    assert found.backend_ == where["backend"]
+    assert found.history_ == pytest.approx(plain.history_, rel=5e-5)
+    assert found.doc_topic_ == pytest.approx(plain.doc_topic_, abs=2e-3)

@@ -95,7 +95,7 @@ class SAM(spherical.SphericalModel):
     seed_words: SeedWords | None = None
     tol: float = 1e-4
 
-    _kernels = ("numba",)
+    _kernels = ("numba", "triton")
     alpha_ = Array("K", merge=add)
     kappa_ = Array("")
     topic_certainty_ = Array("")

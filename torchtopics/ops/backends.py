@@ -149,6 +149,7 @@ def triton_ops(device: torch.device) -> Ops:
     from torchtopics.ops.dirichlet.triton_kernel import exponentiate, log_gamma
     from torchtopics.ops.em import triton_kernel as fused_em
     from torchtopics.ops.resample import triton_kernel as fused_resample
+    from torchtopics.ops.sam import triton_kernel as fused_sam
 
     ops = tensor_ops(device)
     if device.type == "cuda":
@@ -174,4 +175,5 @@ def triton_ops(device: torch.device) -> Ops:
         member_passes=partial(
             members.member_passes, cvb0_pass=fused_cvb0.cvb0_pass, relax_words=fused_cvb0.relax_words
         ),
+        improve_sam_documents=fused_sam.improve_documents,
     )

@@ -1,6 +1,6 @@
 """Variational EM for SAM: two document steps, a topic step, then the corpus mean.
 
-Autograd supplies every gradient of the bound, but for the fused document step on a CPU. The papers' plain
+Autograd supplies every gradient of the bound, but for the fused document step. The papers' plain
 gradient ascent is replaced by preconditioned steps, none of which lets the bound fall.
 """
 

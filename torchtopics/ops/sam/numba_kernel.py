@@ -4,7 +4,6 @@ With h(x, α) = (x - α) ψ(x) - lnΓ(x) - x, a document's KL is Σ_t h(γ_t, α
 The terms of h that grow with x cancel on paper, so it is more precise than its parts would be.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,9 +21,8 @@ from torchtopics.ops.sam import (
     SMALLEST_GAMMA,
     Documents,
     Hyper,
+    kl_constants,
 )
-
-_LEFT_OUT = 4 - math.log(2 * math.pi) / 2  # of each h
 
 
 class _Scratch(NamedTuple):
@@ -186,8 +184,7 @@ def improve_documents(
     workers: Workers, docs: Documents, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
 ) -> None:
     n_chains, n_docs, n_topics = docs.gamma.shape
-    alpha = hyper.alpha.double()
-    constants = alpha.lgamma().sum(1) - alpha.sum(1).lgamma() + (n_topics - 1) * _LEFT_OUT
+    alpha, constants = hyper.alpha.double(), kl_constants(hyper.alpha)
     given = projections, products, alpha, alpha.sum(1), hyper.kappa * hyper.a
     model = (np.ascontiguousarray(each.numpy(), np.float32) for each in given)
     scratch = _Scratch(*[float_room(n_topics * LANES)] * 5, *[float_room(LANES)] * 2)
