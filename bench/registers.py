@@ -108,14 +108,14 @@ def rounds(loops):
 
 def build(kernel, case, launch, per_round, **types):
     """``per_round`` is the number of tokens, entries or draws that a program takes at a time."""
-    usage, listing = _dump(_compile(kernel, launch, types))
+    usage, listing = _dump(_compile(kernel.jitted, launch, types))
     # Spills go to the stack.
     registers, spilled = map(int, re.search(r"REG:(\d+) STACK:(\d+)", usage).groups())
     loops = list(rounds(innermost_loops(listing)))
     instructions = sum(len(loop) / factor for loop, factor in loops)
     barriers = sum(len(re.findall(r"\bBAR\b", " ".join(loop))) / factor for loop, factor in loops)
     return {
-        "kernel": kernel.__name__,
+        "kernel": kernel.jitted.__name__,
         "case": case,
         "warps": launch["num_warps"],
         "registers": registers,
@@ -144,7 +144,7 @@ def builds():
         for kernel in documents_kernel, words_kernel, cvb0_documents_kernel, cvb0_words_kernel:
             lean = kernel in (documents_kernel, words_kernel)
             tile = entry_tile(width, True, lean=lean) | (
-                {"LONG": False} if "LONG" in kernel.arg_names else {}
+                {"LONG": False} if "LONG" in kernel.jitted.arg_names else {}
             )
             yield build(kernel, f"K={width}", tile, tile["ROWS"])
 

@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -71,19 +72,49 @@ def test_kernels_built_for_a_processor_without_wide_vectors_are_right(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-@INTERPRETED
-def test_auto_checks_triton_and_falls_back_with_a_warning(monkeypatch):
-    from torchtopics.ops.resample import triton_kernel
+@pytest.fixture
+def interpreted_card(monkeypatch, tmp_path):
+    """Triton's interpreter stands for a card with an empty cache. Gives the uncached check."""
+    from torchtopics.ops import triton_first_use
 
-    cpu, gpu = torch.device("cpu"), torch.device("cuda", 0)
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(triton_first_use, "machine_of", lambda device: ("a card",))
+    monkeypatch.setattr(triton_first_use, "only_compiling", nullcontext)
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
     check = selection._failure.__wrapped__
-    assert check("triton", cpu, 3) is None
-    monkeypatch.setattr(triton_kernel, "sweep", lambda *arguments: None)
-    monkeypatch.setattr(
-        selection, "_failure", lambda backend, device, n_topics: check(backend, cpu, n_topics)
+    return lambda n_topics: check("triton", torch.device("cpu"), n_topics)
+
+
+@INTERPRETED
+def test_auto_checks_triton_and_falls_back_with_a_warning(interpreted_card, monkeypatch):
+    monkeypatch.setattr("torchtopics.ops.resample.triton_kernel.sweep", lambda *arguments: None)
+    monkeypatch.setattr(selection, "_failure", lambda *arguments: interpreted_card(3))
+    for _ in range(2):  # a failure is not remembered as a pass
+        with pytest.warns(UserWarning, match="instead of the Triton kernels.*resampled tokens"):
+            assert selection.select_ops("auto", torch.device("cuda", 0), 1, 3).name == "torch"
+
+
+@INTERPRETED
+def test_a_check_that_passed_is_made_again_only_for_other_kernels_or_another_card(
+    interpreted_card, monkeypatch
+):
+    assert interpreted_card(3) is None
+    monkeypatch.setattr("torchtopics.ops.triton_first_use.exercise", lambda *arguments: 1 / 0)
+    assert interpreted_card(3) is None and interpreted_card(16) is None
+    assert "ZeroDivisionError" in interpreted_card(17)
+    monkeypatch.setattr("torchtopics.ops.triton_first_use.machine_of", lambda device: ("another",))
+    assert "ZeroDivisionError" in interpreted_card(3)
+
+
+@CUDA
+@pytest.mark.parametrize("n_topics", [9000, 32767])
+def test_the_kernels_take_the_most_topics_that_a_model_may_have(n_topics):
+    corpus = planted().corpus
+    model = LDA(n_topics, max_iter=4, n_starts=1, backend="triton", random_state=0).fit(corpus)
+    assert (model.topic_word_counts_.sum(0) == corpus.word_totals).all()
+    assert model.transform(corpus) == pytest.approx(
+        model.set_params(backend="torch").transform(corpus), abs=1e-4
     )
-    with pytest.warns(UserWarning, match="instead of the Triton kernels.*resampled tokens"):
-        assert selection.select_ops("auto", gpu, 1, 3).name == "torch"
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
@@ -124,5 +155,7 @@ def test_a_missing_compiler_is_named(monkeypatch, error):
     def compile_launcher(device):
         raise error
 
+    pytest.importorskip("triton")
     monkeypatch.setattr(selection, "triton_ops", compile_launcher)
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
     assert "install gcc and python3-dev" in selection._failure.__wrapped__("triton", torch.device("cpu"), 3)

@@ -12,7 +12,6 @@ from joblib import cpu_count
 from torchtopics.errors import InputError, MachineWarning
 from torchtopics.ops.backends import Ops, numba_ops, tensor_ops, triton_ops
 from torchtopics.ops.self_check import check_against_reference
-from torchtopics.ops.tiles import MAX_TOPICS
 
 BACKENDS = ("auto", "torch", "numba", "triton")
 _NEEDS_COMPILER = (
@@ -75,43 +74,54 @@ def select_device(device: str | torch.device, backend: str = "auto") -> torch.de
 
 
 @cache
-def _failure(backend: str, device: torch.device, n_topics: int) -> str | None:
+def _failure(
+    backend: str, device: torch.device, n_topics: int, member_sizes: tuple[int, ...] = ()
+) -> str | None:
     """Why Triton kernels or CUDA graphs cannot be trusted on this device, if they cannot."""
     try:
-        with torch.cuda.device(device if device.type == "cuda" else -1):
-            ops = triton_ops(device) if backend == "triton" else tensor_ops(device, graphs=True)
-            check_against_reference(ops, n_topics)
+        with torch.cuda.device(device):
+            if backend == "triton":
+                from torchtopics.ops.triton_first_use import check_once
+
+                check_once(triton_ops(device), n_topics, member_sizes)
+            else:
+                check_against_reference(tensor_ops(device, graphs=True), n_topics)
     except Exception as error:  # a compiler or a driver can raise anything
         built_c = isinstance(error, subprocess.CalledProcessError) or "C compiler" in str(error)
         return f"{type(error).__name__}: {error}" + _NEEDS_COMPILER * built_c
     return None
 
 
-def _named_triton(device: torch.device, n_topics: int) -> Ops:
+def _named_triton(device: torch.device, n_topics: int, member_sizes: tuple[int, ...]) -> Ops:
     if device.type == "cpu" and os.environ.get("TRITON_INTERPRET") != "1":
         raise InputError("backend=triton needs a CUDA GPU, and none is in use. Use backend=auto.")
-    if n_topics > MAX_TOPICS:
-        raise InputError(f"backend=triton takes {MAX_TOPICS:,} topics at most. Use backend=torch.")
     try:
         ops = triton_ops(device)
     except ImportError as error:
         raise InputError(f"backend=triton needs the triton package: {error}.") from error
-    if device.type == "cuda" and (failure := _failure("triton", device, n_topics)):
+    if device.type == "cuda" and (failure := _failure("triton", device, n_topics, member_sizes)):
         raise InputError(f"backend=triton does not work on {device} ({failure}). Use backend=torch.")
     return ops
 
 
 def select_ops(
-    backend: str, device: torch.device, n_threads: int, n_topics: int, graphs: bool = False
+    backend: str,
+    device: torch.device,
+    n_threads: int,
+    n_topics: int,
+    graphs: bool = False,
+    member_sizes: tuple[int, ...] = (),
 ) -> Ops:
-    """A back end asked for by name runs or raises; ``auto`` warns when it has to fall back."""
+    """A back end asked for by name runs or raises; ``auto`` warns when it has to fall back.
+
+    ``member_sizes`` are the numbers of topics that a vote's members will have.
+    """
     if backend == "triton":
-        return _named_triton(device, n_topics)
+        return _named_triton(device, n_topics, member_sizes)
     if device.type == "cpu":
         return tensor_ops(device) if backend == "torch" else numba_ops(n_threads)
     if backend == "auto":
-        too_many = f"they take {MAX_TOPICS:,} topics at most" if n_topics > MAX_TOPICS else None
-        failure = too_many or _failure("triton", device, n_topics)
+        failure = _failure("triton", device, n_topics, member_sizes)
         if failure is None:
             return triton_ops(device)
         warnings.warn(

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-MAX_TOPICS = 8192  # a row of Φ and a document's counts must fit in one program's registers
 WARP = 32
 _VECTOR = 4  # neighbouring floats that one thread loads together
 _THREAD_TOPICS = (

@@ -14,6 +14,7 @@ from torch import Tensor
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError, MachineWarning
 from torchtopics.inference.algorithm import Algorithm, Arrays, Recipe
+from torchtopics.inference.consensus import merging
 from torchtopics.inference.consensus.vote import Vote
 from torchtopics.inference.start import Start
 from torchtopics.ops.batch import on_host
@@ -101,7 +102,8 @@ class Training:
             )
         self._layout = Layout(corpus, recipe, start.n_chains * start.n_topics, runtime, ranks)
         with runtime.computing():
-            self._ops = runtime.ops(start.n_topics, recipe.graphs and not self._layout.streamed)
+            sizes = merging.sizes_on_the_way(start.n_topics) if recipe.n_starts > 1 else ()
+            self._ops = runtime.ops(start.n_topics, recipe.graphs and not self._layout.streamed, sizes)
         if len(set(ranks.gather(self._ops.lanes))) > 1:
             raise InputError("The ranks chose different back ends. Name one, such as backend=torch.")
         n_tokens = corpus.lengths.sum() if corpus.counts.dtype.kind == "i" else corpus.counts.nnz

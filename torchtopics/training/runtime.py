@@ -19,8 +19,8 @@ class Runtime:
     batch_size: int | None = None
     distributed: bool = False
 
-    def ops(self, n_topics: int, graphs: bool = False) -> Ops:
-        return select_ops(self.backend, self.device, self.n_threads, n_topics, graphs)
+    def ops(self, n_topics: int, graphs: bool = False, member_sizes: tuple[int, ...] = ()) -> Ops:
+        return select_ops(self.backend, self.device, self.n_threads, n_topics, graphs, member_sizes)
 
     @contextlib.contextmanager
     def computing(self) -> Iterator[None]:

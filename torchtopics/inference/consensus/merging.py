@@ -9,7 +9,7 @@ from torchtopics.ops.backends import Ops
 from torchtopics.ops.members import Members
 
 _MERGED_SHARE, _FEWEST_MERGED = 0.2, 0.05  # in one round: of a member's topics, and of those that are wanted
-_LANES, _MOST_TOPICS = 16, 8192  # the second is Triton's limit
+_LANES, _MOST_TOPICS = 16, 8192  # a member's costs of merging grow with the square of its topics
 
 
 def first_size(n_wanted: int) -> int:
@@ -19,6 +19,12 @@ def first_size(n_wanted: int) -> int:
     """
     size = max(min(4 * n_wanted, 80), min(3 * n_wanted, n_wanted + 200), 1.5 * n_wanted)
     return max(min(_LANES * math.ceil(size / _LANES), _MOST_TOPICS), n_wanted)
+
+
+def sizes_on_the_way(n_wanted: int) -> tuple[int, ...]:
+    """The further powers of two that a member's topics are padded to, each of which needs its own kernels."""
+    smallest, largest = (max(n - 1, _LANES - 1).bit_length() for n in (n_wanted, first_size(n_wanted)))
+    return tuple(2**power for power in range(smallest + 1, largest + 1))
 
 
 def pairs_a_round(n_topics: int, n_wanted: int) -> int:

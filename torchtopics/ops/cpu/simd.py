@@ -6,10 +6,8 @@ source becomes AVX-512, AVX2 or NEON. Pointers skip Numba's negative-index and r
 code, which would otherwise cost as much as the arithmetic.
 """
 
-import hashlib
 import operator
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
@@ -17,11 +15,10 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from torchtopics.ops.stamp import STAMP
+
 LANES = 16
 _I32 = ir.IntType(32)
-# Kernels include helpers and constants from all over `ops`, and from nowhere else.
-_SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
-_STAMP = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
 
 inline: Callable[..., Any] = njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 
@@ -31,7 +28,7 @@ def kernel(function: Callable[..., None]) -> Any:
 
     Numba notices a change only in the kernel's own file. So the name that it caches by has our stamp.
     """
-    function.__qualname__ += f"_{_STAMP}"
+    function.__qualname__ += f"_{STAMP}"
     options = {"nogil": True, "error_model": "numpy", "_nrt": False}
     try:
         return njit(cache=True, **options)(function)

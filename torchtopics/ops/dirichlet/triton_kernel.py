@@ -33,16 +33,16 @@ def _attempt(shape: tl.tensor, u: tl.tensor, v: tl.tensor) -> tuple[tl.tensor, t
 
 @kernel("counts", "prior", "out", "size", "width")
 def log_gamma_kernel(
-    counts: tl.tensor,
-    prior: tl.tensor,
-    rows: tl.tensor,
-    keys: tl.tensor,
-    out: tl.tensor,
-    size: tl.int64,
+    counts: tl.tensor,  # (C, R, W)
+    prior: tl.tensor,  # (C, 1 or R, W)
+    rows: tl.tensor,  # (R,) the word or document that keys each row's draws
+    keys: tl.tensor,  # (C, 2)
+    out: tl.tensor,  # (C, R, W) is filled with ln Gamma(counts + prior) draws
+    size: tl.int64,  # C R W
     n_rows: int,
     n_priors: int,
     width: int,
-    stream: int,
+    first_column: int,  # of the random numbers' stream
     BLOCK: tl.constexpr,
 ) -> None:
     place = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
@@ -54,7 +54,7 @@ def log_gamma_kernel(
     shape += tl.load(counts + place, inside, 0).to(tl.float32)
     key0, key1 = tl.load(keys + 2 * chain, inside, 0), tl.load(keys + 2 * chain + 1, inside, 0)
     row = tl.load(rows + (line - chain * n_rows), inside, 0)
-    column = topic.to(tl.int32) + stream
+    column = topic.to(tl.int32) + first_column
     waiting = shape > 0.0
     shape = tl.where(waiting, shape, 1.0)
     draw = tl.full([BLOCK], float("-inf"), tl.float32)
@@ -71,16 +71,16 @@ def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream:
     _, n_rows, width = counts.shape
     size, block = counts.numel(), flat_block(counts, 64)
     log_gamma_kernel[(triton.cdiv(size, block),)](
-        counts,
-        prior,
-        rows,
-        keys,
-        out,
-        size,
-        n_rows,
-        prior.shape[1],
-        width,
-        stream,
+        counts=counts,
+        prior=prior,
+        rows=rows,
+        keys=keys,
+        out=out,
+        size=size,
+        n_rows=n_rows,
+        n_priors=prior.shape[1],
+        width=width,
+        first_column=stream,
         BLOCK=block,
         **launch_options(),
     )
@@ -88,9 +88,9 @@ def log_gamma(counts: Tensor, prior: Tensor, rows: Tensor, keys: Tensor, stream:
 
 @kernel("logs", "largest", "sums", "width")
 def exponentiate_kernel(
-    logs: tl.tensor,
-    largest: tl.tensor,
-    sums: tl.tensor,
+    logs: tl.tensor,  # (C, V, W) becomes exp(logs - largest)
+    largest: tl.tensor,  # (C, W)
+    sums: tl.tensor,  # (C, parts, W) is filled with each part's sums of those
     n_chains: int,
     n_parts: int,
     n_words: int,
@@ -117,6 +117,13 @@ def exponentiate(logs: Tensor) -> Tensor:
     (n_chains, n_words, width), (n_parts, tile) = logs.shape, table_tile(logs.shape, logs.is_cuda)
     sums = logs.new_empty((n_chains, n_parts, width))
     exponentiate_kernel[grid(n_chains * n_parts, tile)](
-        logs, logs.amax(1), sums, n_chains, n_parts, n_words, width, **tile
+        logs=logs,
+        largest=logs.amax(1),
+        sums=sums,
+        n_chains=n_chains,
+        n_parts=n_parts,
+        n_words=n_words,
+        width=width,
+        **tile,
     )
     return sums.sum(1, dtype=torch.float64)
