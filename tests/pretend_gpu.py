@@ -1,18 +1,17 @@
 """A pretend GPU. CPU tensors are marked as being on cuda:0, and keep their real values.
 
 It refuses what a card refuses (mixed devices, ``numpy()``), and lists whatever would make the host
-wait. It knows nothing of streams, graphs or races.
+wait. It knows nothing of streams or races.
 """
 
 from contextlib import nullcontext
+from functools import partial
 from unittest.mock import MagicMock
 
 import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
-
-from torchtopics.ops.graphs import Graphs, run_directly
 
 GPU = torch.device("cuda", 0)
 _READS = {"item", "tolist", "__bool__", "__int__", "__float__", "__index__", "equal"}
@@ -117,6 +116,19 @@ class PretendGPU(TorchFunctionMode):
         return _marked(result) if result_on_gpu and name != "copy_" else result
 
 
+class Recording:
+    """Stands for a CUDA graph: one launch, on the arguments that it was recorded with, and no waiting."""
+
+    def __init__(self, gpu, step, arguments):
+        self.gpu, self.step, self.arguments, self.graph = gpu, step, arguments, self
+
+    def replay(self):
+        n_waits, n_launches = len(self.gpu.waits), self.gpu.n_launches
+        self.result = self.step(*self.arguments)
+        assert not self.gpu.waits[n_waits:], f"{self.step} cannot be recorded"
+        self.gpu.n_launches = n_launches + 1
+
+
 def install(monkeypatch):
     """Make torch.cuda report one card, and have Triton's interpreter take only tensors that are on it."""
     answers = {"is_available": True, "device_count": 1, "current_device": 0, "mem_get_info": (2**34, 2**34)}
@@ -130,7 +142,8 @@ def install(monkeypatch):
     for name, answer in answers.items():
         monkeypatch.setattr(torch.cuda, name, lambda *arguments, answer=answer: answer)
     monkeypatch.setattr(torch.Tensor, "record_stream", lambda tensor, stream: None)
-    monkeypatch.setattr(Graphs, "__call__", staticmethod(run_directly))
+    gpu = PretendGPU()
+    monkeypatch.setattr("torchtopics.ops.graphs._record", partial(Recording, gpu))
     monkeypatch.setattr("torchtopics.ops.selection._failure", lambda *arguments: None)
 
     from triton.runtime.interpreter import GridExecutor
@@ -143,4 +156,4 @@ def install(monkeypatch):
             return launch(executor, *arguments, **options)
 
     monkeypatch.setattr(GridExecutor, "__call__", checked)
-    return PretendGPU()
+    return gpu

@@ -1,6 +1,7 @@
 """The vote: its merges, its election, and the fits that start from it."""
 
 import warnings
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -29,7 +30,7 @@ from torchtopics import (
 )
 from torchtopics.analysis import topic_table
 from torchtopics.fitted.matching import match_chains, recurrence
-from torchtopics.inference.consensus import directions, election, merging, words
+from torchtopics.inference.consensus import budget, directions, election, merging, words
 from torchtopics.ops.backends import tensor_ops
 from torchtopics.ops.members import Members
 from torchtopics.tasks import search
@@ -91,6 +92,27 @@ def test_the_vote_finds_every_topic_though_each_member_misses_one_and_doubles_an
     assert elected.sum() == 6 * 6 * 2000  # each pooled topic went to one elected topic
 
 
+def test_all_members_vote_though_only_the_first_supply_candidates(monkeypatch):
+    """The first two members differ on a topic, and the later ones decide."""
+    monkeypatch.setattr(election, "_MOST_NOMINATING", 2)
+    rng, truth, pauses = np.random.default_rng(0), planted(n_words=300, n_topics=4).topics, []
+    pool = [rng.multinomial(2000, truth[own]) for own in ([0, 1, 2], *[[0, 1, 3]] * 4)]
+    elected = election.elect(torch.tensor(np.array(pool)).float(), 0.7, lambda: pauses.append(None))
+    assert matched_cosines(truth[[0, 1, 3]], elected.counts.numpy())[0].min() > 0.99
+    assert sorted(elected.counts.sum(1).tolist()) == [8000, 10_000, 10_000] and pauses
+
+
+def test_a_gpu_gets_more_members_and_a_checkpoint_keeps_its_number(tmp_path, monkeypatch):
+    on_cpu, on_gpu = (budget.affordable(MANY.corpus, 24, kind, cpu_work=1e10) for kind in ("cpu", "cuda"))
+    assert 1 < on_cpu < on_gpu
+    model, path = LDA(4, random_state=0), tmp_path / "stopped"
+    whole = clone(model).fit(planted().corpus)
+    clone(model).set_params(callbacks=[Checkpoint(path, 0), lambda step: True]).fit(planted().corpus)
+    monkeypatch.setattr(budget, "affordable", lambda *arguments: 1)
+    model.fit(planted().corpus, resume=path)
+    assert (model.n_starts_, model.n_iter_) == (whole.n_starts_, whole.n_iter_)
+
+
 @KINDS
 @pytest.mark.parametrize("where", [CPU[1], *GPU])
 def test_a_vote_recovers_the_planted_topics_that_single_starts_miss(model, where):
@@ -107,8 +129,8 @@ def test_a_vote_recovers_the_planted_topics_that_single_starts_miss(model, where
 
 
 def test_the_sampler_has_one_result_for_any_threads_and_batches_and_resumes(tmp_path, monkeypatch):
-    monkeypatch.setattr(words, "_FEWEST_ENTRIES", 1)  # so that the members get samples
-    monkeypatch.setattr(words, "_ENTRIES_A_TOPIC", 500)
+    sampled = replace(budget.BUDGETS["cpu"], fewest_entries=1, entries_a_topic=500)
+    monkeypatch.setitem(budget.BUDGETS, "cpu", sampled)
     model, path = LDA(24, n_starts=5, max_iter=8, random_state=0, device="cpu", n_jobs=1), tmp_path / "half"
     expected = clone(model).fit(MANY.corpus).doc_topic_counts_
     assert np.array_equal(
@@ -241,10 +263,10 @@ def n_starts_of(model, corpus):
     return listener.heard[-1][1] if listener.heard else 1
 
 
-@pytest.mark.parametrize("stop_at", [0, 2, 4, 6])  # the second chain's vote begins at 4
+@pytest.mark.parametrize("stop_at", [0, 2, 4, 6])  # at 4 the first chain's election begins
 @pytest.mark.parametrize("model", [LDA(), EmbeddingTopics()], ids=repr)
 def test_a_fit_that_is_stopped_during_the_vote_resumes_from_there(model, stop_at, tmp_path, monkeypatch):
-    monkeypatch.setitem(words._BATCH_BYTES, "cpu", 1)
+    monkeypatch.setattr("torchtopics.training.sharding.SPARE_BYTES", 1)
     monkeypatch.setattr(directions.DirectionVoters, "at_once", 2)
     corpus, path, listener = clustered(6), tmp_path / "stopped", Listener()
     model = clone(model).set_params(n_topics=6, n_starts=4, n_chains=2, max_iter=4, device="cpu")
@@ -282,7 +304,8 @@ def test_cvb0_the_textbook_sampler_and_a_searchs_candidates_have_one_start():
 
 
 def test_the_number_of_starts_follows_from_the_sizes_alone():
-    numbers = {n_starts_of(LDA(24, n_jobs=n, batch_size=999 * n, max_iter=50), MANY.corpus) for n in (1, 3)}
+    models = (LDA(24, n_jobs=n, batch_size=999 * n, max_iter=50, device="cpu") for n in (1, 3))
+    numbers = {n_starts_of(model, MANY.corpus) for model in models}
     assert len(numbers) == 1 and 8 < numbers.pop() <= 28
 
 

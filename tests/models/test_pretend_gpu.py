@@ -15,8 +15,8 @@ from torchtopics.inference.embedded import mixture
 from torchtopics.inference.lda import cvb0, gibbs
 from torchtopics.inference.plsa import em
 from torchtopics.inference.spherical import movmf, sam
+from torchtopics.inference.spherical.sam_documents import improve_documents
 from torchtopics.ops.backends import tensor_ops, triton_ops
-from torchtopics.ops.dirichlet import reference as dirichlet
 from torchtopics.tasks import TopicQuality
 from torchtopics.training.sharding import Layout
 
@@ -119,35 +119,39 @@ def test_tol_stops_a_fit_where_it_stops_on_the_cpu(gpu):
 
 
 def counted_ops(device, gpu):
-    """Triton's back end, with each fused operation done by the tensor ops and counted as two launches."""
+    """Triton's back end, with each fused operation done by the tensor ops and counted as its launches."""
 
-    def as_kernel(operation):
+    def as_kernels(operation, n_kernels):
         def counted(*arguments):
             n_waits, n_launches = len(gpu.waits), gpu.n_launches
             result = operation(*arguments)
-            gpu.waits[n_waits:], gpu.n_launches = [], n_launches + 2
+            gpu.waits[n_waits:], gpu.n_launches = [], n_launches + n_kernels
             return result
 
         return counted
 
-    fused, plain = triton_ops(device), tensor_ops(device)
-    names = "sweep count_words count_documents add_documents document_terms word_terms"
-    names += " update_documents cvb0_pass relax_words"
-    kernels = {name: as_kernel(getattr(plain, name)) for name in names.split()}
-    draws = {name: as_kernel(getattr(dirichlet, name)) for name in ("log_gamma", "exponentiate")}
-    return replace(
-        fused,
-        draw_topics=partial(fused.draw_topics, **draws),
-        member_passes=partial(
-            fused.member_passes, cvb0_pass=kernels["cvb0_pass"], relax_words=kernels["relax_words"]
-        ),
-        **kernels,
-    )
+    fused, plain = triton_ops(device), replace(tensor_ops(device), improve_sam_documents=improve_documents)
+    launches = {
+        "sweep": 9,
+        "draw_topics": 9,
+        "document_terms": 5,
+        "word_terms": 7,
+        "improve_sam_documents": 19,
+    }
+    launches |= {"cvb0_pass": 5, "count_words": 1, "update_documents": 1}
+    launches |= dict.fromkeys(["count_documents", "add_documents", "relax_words"], 2)
+    kernels = {name: as_kernels(getattr(plain, name), n) for name, n in launches.items()}
+    steps = {name: kernels[name] for name in ("cvb0_pass", "relax_words")}
+    return replace(fused, member_passes=partial(fused.member_passes, **steps), **kernels)
 
 
-def test_a_default_fit_keeps_to_its_waits_and_launches(gpu, monkeypatch):
-    """They do not grow with the corpus until it needs several batches. Lower the limits when they fall."""
+@pytest.mark.parametrize(
+    ("model", "most_waits", "most_launches"), [(LDA(20), 80, 2400), (SAM(20), 125, 9500)], ids=repr
+)
+def test_a_default_fit_keeps_to_its_waits_and_launches(model, most_waits, most_launches, gpu, monkeypatch):
+    """They hardly grow with the corpus until it is too large for graphs. Lower the limits when they fall."""
     monkeypatch.setattr("torchtopics.ops.selection.triton_ops", lambda device: counted_ops(device, gpu))
-    model = LDA(20, device="cuda", random_state=0).fit(planted(60, 100, 5, 20).corpus)
-    assert (model.n_starts_, model.n_iter_, model.backend_) == (22, 60, "triton")
-    assert 50 < len(gpu.waits) <= 80 and 4000 < gpu.n_launches <= 5800
+    model.set_params(device="cuda", random_state=0).fit(planted(60, 100, 5, 20).corpus)
+    assert model.n_starts_ > 20 and model.backend_ == "triton"
+    assert most_waits / 2 < len(gpu.waits) <= most_waits
+    assert most_launches / 2 < gpu.n_launches <= most_launches

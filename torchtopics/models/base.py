@@ -168,7 +168,7 @@ class TopicModel(TransformerMixin, ArrangedModel):
         return self._recipe(corpus, warm)
 
     def _usual_starts(self, corpus: Corpus) -> int:
-        """For "auto": as many as take about twice the time of a fit from a single start."""
+        """For "auto": on a CPU, as many as take about twice the time of a fit from a single start."""
         return 1
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> Descending:
@@ -269,8 +269,11 @@ class TopicModel(TransformerMixin, ArrangedModel):
         return Fitting(self, corpus, self._recipe_with, members, earlier_topics, resume)
 
     def _recipe_with(self, n_topics: int, corpus: Corpus, warm: bool, stopped: Fit | None) -> Recipe:
-        sized = copy(self).set_params(n_topics=n_topics) if self.finds_number else self
-        return sized._resumed_recipe(corpus, warm, stopped) if stopped else sized._recipe(corpus, warm)
+        sized = copy(self).set_params(n_topics=n_topics) if self.finds_number else copy(self)
+        if stopped is None:
+            return sized._recipe(corpus, warm)
+        sized.n_starts = stopped.result.n_starts  # "auto" may mean another number on this device
+        return sized._resumed_recipe(corpus, warm, stopped)
 
     @property
     def finds_number(self) -> bool:

@@ -17,7 +17,7 @@ from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.model import from_fit
 from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus import words
+from torchtopics.inference.consensus import budget, words
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, FeatureFunction, folder, folder_with_priors
 from torchtopics.inference.lda import cvb0, gibbs
 from torchtopics.inference.lda.covariates import covariate_prior, priors_of
@@ -253,7 +253,7 @@ class LDA(OnlineModel):
         if self.method == "cvb0" or self.burn_in == 0:  # the quick look, and the textbook sampler
             return 1
         work = _VOTE_WORK * corpus.lengths.sum() * (_TOKEN_WORK + min(self.n_topics, SPARSE_FROM))
-        return words.affordable(corpus, self.n_topics, work)
+        return budget.affordable(corpus, self.n_topics, self.runtime().device.type, work)
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:
         return words.WordVoters(corpus, ops, start)

@@ -10,7 +10,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus import words
+from torchtopics.inference.consensus import budget, words
 from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.plsa import em
@@ -89,7 +89,7 @@ class PLSA(OnlineModel):
 
     def _usual_starts(self, corpus: Corpus) -> int:
         work = _VOTE_WORK * corpus.counts.nnz * (_ENTRY_WORK + self.n_topics)
-        return words.affordable(corpus, self.n_topics, work)
+        return budget.affordable(corpus, self.n_topics, self.runtime().device.type, work)
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:
         return words.WordVoters(corpus, ops, start)

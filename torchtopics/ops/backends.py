@@ -20,6 +20,8 @@ from torchtopics.ops.members import reference as members
 from torchtopics.ops.resample import reference as resample
 from torchtopics.ops.resample.stepwise import StepwiseSweep
 
+SPARE_BYTES = 2**28
+
 
 @dataclass(frozen=True)
 class Ops:
@@ -29,6 +31,7 @@ class Ops:
     lanes: int = 1  # the topic axis is padded to a multiple of this
     longest_short: int = 512  # longer documents have θ drawn, or they would hold up the rest
     longest_share: float = 0.0  # of a large corpus's tokens, that a document may have without doing so
+    spare_bytes: int = SPARE_BYTES  # of the device's memory, for a batch of a vote's members
     copy: Callable[[Tensor, Tensor], object] = Tensor.copy_
     add: Callable[[Tensor, Tensor], object] = Tensor.add_
     between_kernels: Callable[[int], AbstractContextManager[object]] = nullcontext  # for this many elements

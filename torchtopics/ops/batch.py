@@ -93,9 +93,23 @@ class Entries(Batch):
         cls, matrix: sp.csr_matrix, first_doc: int = 0, index_words: bool = True, device: torch.device = HOST
     ) -> Self:
         """Without ``index_words`` it serves only passes over the documents."""
-        indptr, words = on_device(matrix.indptr, device, np.int64), on_device(matrix.indices, device)
+        words, values = on_device(matrix.indices, device), on_device(matrix.data, device, np.float32)
+        return cls.of(matrix.indptr, words, values, matrix.shape[1], first_doc, index_words)
+
+    @classmethod
+    def of(
+        cls,
+        ends: np.ndarray,
+        words: Tensor,
+        values: Tensor,
+        n_words: int,
+        first_doc: int = 0,
+        index_words: bool = True,
+    ) -> Self:
+        """From entries that are on their device already; ``ends`` is the ``indptr``, on the host."""
+        indptr = on_device(ends, words.device, np.int64)
         if index_words:
-            word_indptr, by_word, docs_by_word = _group_by_word(words, indptr, matrix.shape[1])
+            word_indptr, by_word, docs_by_word = _group_by_word(words, indptr, n_words)
             chunk_indptr, chunk_words, word_chunks = _cut_into_chunks(word_indptr)
         else:
             word_indptr = chunk_indptr = word_chunks = indptr[:0]
@@ -106,9 +120,9 @@ class Entries(Batch):
             words=words,
             word_indptr=word_indptr,
             by_word=by_word,
-            prior_rows=words.new_zeros(matrix.shape[0]),
-            values=on_device(matrix.data, device, np.float32),
-            long=on_device(np.flatnonzero(np.diff(matrix.indptr) > LONG_ENTRIES), device),
+            prior_rows=words.new_zeros(len(ends) - 1),
+            values=values,
+            long=on_device(np.flatnonzero(np.diff(ends) > LONG_ENTRIES), words.device),
             docs_by_word=docs_by_word,
             chunk_indptr=chunk_indptr,
             chunk_words=chunk_words,

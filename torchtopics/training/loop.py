@@ -133,8 +133,9 @@ class Training:
 
     def _begin_by_vote(self, saved: dict[str, np.ndarray], observe: Callable[[VoteStep], None]) -> None:
         assert self._recipe.voters
-        voters = self._recipe.voters(self._ops, self._start)
-        vote = Vote(voters, self._start, self._recipe.n_starts, self._ops.device, saved)
+        room = min(self.ranks.gather(self._layout.spare_bytes))  # every rank must make the same batches
+        voters = self._recipe.voters(replace(self._ops, spare_bytes=room), self._start)
+        vote = Vote(voters, self._start, self._recipe.n_starts, self._ops, saved)
 
         @cache
         def placeholder() -> Result:

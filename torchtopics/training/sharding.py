@@ -14,7 +14,7 @@ from torchtopics.corpus.memory import allocate, host_memory, require_memory
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.shard import Shard
-from torchtopics.ops.backends import Ops
+from torchtopics.ops.backends import SPARE_BYTES, Ops
 from torchtopics.ops.batch import Batch, moved
 from torchtopics.training.ranks import Ranks
 from torchtopics.training.runtime import Runtime
@@ -68,10 +68,12 @@ class Layout:
             )
 
         size, work_space, self.streamed = _CPU_BATCH, _WORK_SPACE, False
+        self.spare_bytes = SPARE_BYTES  # before the corpus is laid out
         if self.device.type == "cuda":
             free = _free_memory(self.device)
             require_memory(footprint.fixed, "The topics", f"{_ADVICE}.", free, str(self.device))
             room = (free - footprint.fixed) // 2  # the other half is for temporaries
+            self.spare_bytes = room
             size, self.streamed = room // _TEMPORARY_BYTES, resident > room
             if self.streamed:  # three batches are then on the device at once
                 size = min(size, n_elements * room // (3 * resident))

@@ -14,10 +14,12 @@ from torch.nn.functional import normalize
 
 from torchtopics.corpus import Corpus
 from torchtopics.inference.consensus import census, merging, stability
-from torchtopics.inference.consensus.vote import Pause, members_within
+from torchtopics.inference.consensus.election import Pause
+from torchtopics.inference.consensus.vote import members_within
 from torchtopics.inference.spherical.kmeans import sample_rows, sample_size
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
+from torchtopics.ops.em.reference import sparse_product
 
 _FEWEST_AXES, _FOR_AXES = 64, 5000  # principal axes, and the documents that they are found from
 _FIRST_STEPS, _LAST_STEPS = 4, 3
@@ -37,12 +39,13 @@ def _step(points: Tensor, sums: Tensor) -> Tensor:
     """From the sums of the clusters' points, (M, K, F), to the next."""
     centres = normalize(sums, dim=2)
     nearest, sums = _nearest(points, centres), 1e-6 * centres  # so that a centre with no points stays
-    for own, clusters, added in zip(sums, nearest, points.expand(len(sums), -1, -1), strict=True):
-        if points.is_cpu:
-            own.index_add_(0, clusters, added)
-        else:  # this call repeats exactly on a GPU
-            own.index_put_((clusters,), added, accumulate=True)
-    return sums
+    n_members, n_points = nearest.shape
+    firsts = torch.arange(n_members, device=sums.device)[:, None] * sums.shape[1]
+    clusters, order = (firsts + nearest).flatten().sort(stable=True)
+    indptr = torch.searchsorted(clusters, torch.arange(len(firsts) * sums.shape[1] + 1, device=sums.device))
+    rows = order if points.dim() == 3 else order % n_points
+    # This product repeats exactly on a GPU, where atomic additions would not.
+    return sums + sparse_product(indptr, rows, None, points.flatten(0, -2)).view(sums.shape)
 
 
 def _merged(sums: Tensor, n_pairs: int) -> Tensor:

@@ -1,6 +1,6 @@
 """One vote for each chain, held a batch of members at a time so that it can be stopped and resumed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -8,22 +8,20 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from torchtopics.inference.consensus.election import elect
+from torchtopics.inference.consensus.election import Pause, elect
 from torchtopics.inference.consensus.stability import Calibration
 from torchtopics.inference.start import Start
+from torchtopics.ops.backends import Ops
 
-_MOST_USUAL = 64  # more members hardly agree more
 _MOST_POOLED = 2**25  # counts, of which the election holds three copies
 
-Pause = Callable[[], None]  # called often, at the same points on every rank
 
-
-def members_within(affordable: float, member_counts: int) -> int:
+def members_within(affordable: float, member_counts: int, most_pooled: int = _MOST_POOLED) -> int:
     """The default number of members, if each gives the pool so many counts.
 
     It is even, to share among threads; or else 1, which is no vote.
     """
-    return max(int(min(affordable, _MOST_USUAL, _MOST_POOLED / member_counts)) // 2 * 2, 1)
+    return max(int(min(affordable, most_pooled / member_counts)) // 2 * 2, 1)
 
 
 class Voters(Protocol):
@@ -54,12 +52,12 @@ class Vote:
     """``saved`` is what ``export`` gave, or empty."""
 
     def __init__(
-        self, voters: Voters, start: Start, n_members: int, device: torch.device, saved: dict[str, np.ndarray]
+        self, voters: Voters, start: Start, n_members: int, ops: Ops, saved: dict[str, np.ndarray]
     ) -> None:
-        self._voters, self._start, self._n_members = voters, start, n_members
+        self._voters, self._start, self._n_members, self._ops = voters, start, n_members, ops
         self._elected = list(saved.get("vote_elected", ()))  # these two are of the chains that have voted
         self._chances = list(saved.get("vote_chances", ()))
-        self._pool = [torch.tensor(each, device=device) for each in saved.get("vote_pool", ())]
+        self._pool = [torch.tensor(each, device=ops.device) for each in saved.get("vote_pool", ())]
 
     @staticmethod
     def is_in(state: dict[str, np.ndarray]) -> bool:
@@ -85,8 +83,10 @@ class Vote:
             for first in range(len(self._pool), self._n_members, voters.at_once):
                 self._pool += voters.fit(rngs[first : first + voters.at_once], pause)
                 pause()
-            members, self._pool = torch.stack(self._pool), []
-            counts, matches = elect(members, voters.floor)
+            members = torch.stack(self._pool)
+            self._pool = list(members)  # a checkpoint during the election still holds them
+            counts, matches = elect(members, voters.floor, pause, self._ops.replay)
+            self._pool = []
             self._elected.append(counts.cpu().numpy())
             self._chances.append(voters.calibration.chances(matches.cpu().numpy()))
         topics, chances = np.array(list(map(voters.first_topics, self._elected))), np.array(self._chances)

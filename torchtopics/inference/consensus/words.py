@@ -7,56 +7,31 @@ makes the same members, so the vote does not depend on batches or ranks.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.inference.consensus import census, merging, stability
-from torchtopics.inference.consensus.vote import Pause, members_within
+from torchtopics.inference.consensus.budget import FIRST_PASSES, LAST_PASSES, PASSES_A_ROUND, member_size
+from torchtopics.inference.consensus.election import Pause
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries
+from torchtopics.ops.batch import Entries, on_device
 from torchtopics.ops.members import BETA, Members
 
-_FIRST_PASSES, _PASSES_A_ROUND, _LAST_PASSES = 12, 3, 2
 # With many topics of a large corpus, each member has little of each, and their versions of it are less alike.
-_FLOOR, _FLOOR_IF_THIN, _FEW_TOPICS = 0.7, 0.6, 32
+_FLOOR, _FLOOR_IF_THIN, _FEW_TOPICS, _FEW_ENTRIES = 0.7, 0.6, 32, 2**19
 _COMMON = 10.0  # the collection's weight in a first topic, beside its document's 1
 _NOISE = 0.1  # topics that start equal would stay so
-_FEWEST_WORDS, _WORDS_A_TOPIC, _ENTRIES_A_WORD = 4000, 40, 128
-_MOST_WORDS = 16_000  # that a corpus's size alone calls for
-_FEWEST_ENTRIES, _ENTRIES_A_TOPIC = 2**19, 2**12  # of a member's sample
-_MOST_COUNTS, _FEWEST_ROWS_A_TOPIC = 2**24, 10  # in a member's table of words, and in that of its documents
 _SAMPLES_KEPT = 8  # the members draw from so many samples' worth of the corpus
-# A member's costs, as measured on a CPU: a row's in entries, an entry's own in topics, and a large table's.
-_ROW_WORK, _ENTRY_WORK, _UNCACHED_WORK, _CACHED_COUNTS = 3, 24, 1.7, 2**21
-# A large corpus already makes its user wait, so past some seconds the work is limited by the token.
-_BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 40_000, 300
-_MOST_IF_UNSAMPLED = 28  # members; more that see the same documents did not agree more
-_BATCH_BYTES = {"cpu": 2**28, "cuda": 2**30}
-
-
-def _sizes(corpus: Corpus, n_topics: int) -> tuple[int, int]:
-    """A member's documents and words."""
-    n_entries = corpus.counts.nnz
-    most_rows = max(_MOST_COUNTS // merging.first_size(n_topics), _FEWEST_ROWS_A_TOPIC * n_topics)
-    share = min(max(_FEWEST_ENTRIES, _ENTRIES_A_TOPIC * n_topics) / n_entries, 1)
-    n_words = max(_FEWEST_WORDS, _WORDS_A_TOPIC * n_topics, min(n_entries // _ENTRIES_A_WORD, _MOST_WORDS))
-    n_docs = math.ceil(share * np.count_nonzero(corpus.has_words))
-    return min(n_docs, most_rows), min(n_words, most_rows, corpus.shape[1])
-
-
-def _block_diagonal(counts: sp.csr_matrix, samples: np.ndarray) -> sp.csr_matrix:
-    """Of each member's rows, (M, D)."""
-    rows, (n_members, n_docs), n_words = counts[samples.ravel()], samples.shape, counts.shape[1]
-    for member, (first, end) in enumerate(pairwise(rows.indptr[::n_docs])):
-        rows.indices[first:end] += member * n_words
-    return sp.csr_matrix((rows.data, rows.indices, rows.indptr), (rows.shape[0], n_members * n_words))
+_BYTES_A_COUNT, _BYTES_AN_ENTRY = (
+    {"cpu": 8, "cuda": 24},
+    {"cpu": 16, "cuda": 64},
+)  # of a member, with its copies
+_MOST_ENTRIES = 2**30  # of a batch of members
 
 
 class WordVoters:
@@ -64,9 +39,9 @@ class WordVoters:
 
     def __init__(self, corpus: Corpus, ops: Ops, start: Start) -> None:
         self._ops, self._n_topics, self._corpus, self._start = ops, start.n_topics, corpus, start
-        is_thin = corpus.counts.nnz > _FEWEST_ENTRIES and start.n_topics > _FEW_TOPICS
+        is_thin = corpus.counts.nnz > _FEW_ENTRIES and start.n_topics > _FEW_TOPICS
         self.floor = _FLOOR_IF_THIN if is_thin else _FLOOR
-        n_docs, n_words = _sizes(corpus, start.n_topics)
+        n_docs, n_words = member_size(corpus, start.n_topics, ops.device.type)
         usable = np.random.default_rng(start.seed).permutation(np.flatnonzero(corpus.has_words))
         kept = corpus.counts[np.sort(usable[: _SAMPLES_KEPT * n_docs])]
         frequency = np.bincount(kept.indices, minlength=corpus.shape[1])
@@ -83,8 +58,12 @@ class WordVoters:
         self._mean_length, self._shares = totals.sum() / self._counts.shape[0], totals / totals.sum()
 
         n_counts = (len(self._words) + self._n_docs) * ops.width(merging.first_size(start.n_topics))
-        affordable = _BATCH_BYTES[ops.device.type] / (8 * n_counts + 16 * share * counts.nnz)
-        self.at_once = max(2 ** math.floor(math.log2(affordable)), 2)
+        n_entries, kind = share * counts.nnz, ops.device.type
+        member_bytes = _BYTES_A_COUNT[kind] * n_counts + _BYTES_AN_ENTRY[kind] * n_entries
+        self.at_once = max(
+            2 ** math.floor(math.log2(min(ops.spare_bytes / member_bytes, _MOST_ENTRIES / n_entries))), 2
+        )
+        self._entries = ops.entries(self._counts, index_words=False)
 
     def seeded_topics(self) -> np.ndarray:
         """The word distributions of the documents that hold their seeds, plus the collection's."""
@@ -116,14 +95,25 @@ class WordVoters:
         doc_topic = ops.zeros((*samples.shape, len(real)))
         return Members(table, doc_topic, (size * real).repeat(len(rngs), 1), n_topics)
 
+    def _block_diagonal(self, samples: np.ndarray) -> Entries:
+        """Of each member's rows, (M, D). It is put together on the device."""
+        ends, device, n_words = self._counts.indptr, self._ops.device, len(self._words)
+        indptr = np.append(0, np.cumsum(np.diff(ends)[samples.ravel()], dtype=np.int64))
+        docs = torch.repeat_interleave(on_device(np.diff(indptr), device), output_size=int(indptr[-1]))
+        places = on_device(ends[samples.ravel()] - indptr[:-1], device).index_select(0, docs)
+        places += torch.arange(len(docs), dtype=torch.int32, device=device)
+        words = self._entries.words.index_select(0, places).add_(docs // samples.shape[1], alpha=n_words)
+        values = self._entries.values.index_select(0, places)
+        return Entries.of(
+            indptr, words, values, len(samples) * n_words, index_words=self._ops.name != "numba"
+        )
+
     def _begun(
         self, samples: np.ndarray, rngs: Sequence[np.random.Generator], n_topics: int
     ) -> tuple[Entries, Members]:
         """A member's documents are a row of ``samples``."""
-        ops, matrix = self._ops, _block_diagonal(self._counts, samples)
-        batch = ops.entries(matrix, index_words=ops.name != "numba")
-        members = self._first_members(samples, rngs, n_topics)
-        ops.member_passes(batch, members, _FIRST_PASSES, True)
+        batch, members = self._block_diagonal(samples), self._first_members(samples, rngs, n_topics)
+        self._ops.member_passes(batch, members, FIRST_PASSES, True)
         return batch, members
 
     def _merged(self, members: Members, n_pairs: int) -> Members:
@@ -142,8 +132,8 @@ class WordVoters:
         while members.n_topics > self._n_topics:
             pause()
             members = self._merged(members, merging.pairs_a_round(members.n_topics, self._n_topics))
-            ops.member_passes(batch, members, _PASSES_A_ROUND, False)
-        ops.member_passes(batch, members, _LAST_PASSES, False)
+            ops.member_passes(batch, members, PASSES_A_ROUND, False)
+        ops.member_passes(batch, members, LAST_PASSES, False)
         return members.word_topic[..., : self._n_topics].mT.contiguous()
 
     @property
@@ -155,7 +145,7 @@ class WordVoters:
         batch, members = self._begun(samples, rng.spawn(len(samples)), first_size)
         while True:
             members = self._merged(members, census.pairs_a_step(members.n_topics))
-            self._ops.member_passes(batch, members, _PASSES_A_ROUND, False)
+            self._ops.member_passes(batch, members, PASSES_A_ROUND, False)
             topics = members.word_topic[..., : members.n_topics].mT.contiguous()
             yield topics.clamp(max=topics.topk(min(2, topics.shape[2])).values[..., -1:])
 
@@ -166,26 +156,3 @@ class WordVoters:
             totals = self._corpus.word_totals
             topics[:] = (topics + _COMMON * totals / totals.sum()) / (1 + _COMMON)
         return topics
-
-
-def _member_work(corpus: Corpus, n_topics: int) -> float:
-    """In the unit of ``affordable``: entries times topics, summed over a member's passes."""
-    n_docs, n_words = _sizes(corpus, n_topics)
-    size = merging.first_size(n_topics)
-    entries = corpus.counts.nnz * n_docs / np.count_nonzero(corpus.has_words) + _ROW_WORK * (n_docs + n_words)
-    slowdown = _UNCACHED_WORK if n_words * size > _CACHED_COUNTS else 1
-    topics = _FIRST_PASSES * (size + _ENTRY_WORK) + _LAST_PASSES * (n_topics + _ENTRY_WORK)
-    while size > n_topics:
-        size -= merging.pairs_a_round(size, n_topics)
-        topics += _PASSES_A_ROUND * (size + _ENTRY_WORK)
-    return float(entries * topics * slowdown)
-
-
-def affordable(corpus: Corpus, n_topics: int, work: float) -> int:
-    """How many members this much work pays for. Its unit is one topic of one entry in a member's pass."""
-    a_token = max(_WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC * n_topics)
-    work = min(work, max(_BRIEF_WORK, a_token * corpus.lengths.sum()))
-    n_members, (n_docs, n_words) = work / _member_work(corpus, n_topics), _sizes(corpus, n_topics)
-    if n_docs == np.count_nonzero(corpus.has_words):
-        n_members = min(n_members, _MOST_IF_UNSAMPLED)
-    return members_within(n_members, n_topics * n_words)

@@ -8,8 +8,8 @@ from torchtopics.ops.batch import Entries
 from torchtopics.ops.em import FLOOR, LARGEST_RATIO, DocumentPass
 
 
-def sparse_product(indptr: Tensor, columns: Tensor, values: Tensor, dense: Tensor) -> Tensor:
-    """A CSR matrix times a dense one."""
+def sparse_product(indptr: Tensor, columns: Tensor, values: Tensor | None, dense: Tensor) -> Tensor:
+    """A CSR matrix times a dense one. Without ``values``, all its entries are 1."""
     offsets = indptr[:-1].to(columns.dtype)
     return embedding_bag(columns, dense.contiguous(), offsets, mode="sum", per_sample_weights=values)
 

@@ -11,7 +11,7 @@ from torchtopics.ops.cvb0 import reference as cvb0
 from torchtopics.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members
 
 _ROOT_STEPS = 256.0  # a count's square root is rounded to this fraction
-_MOST_VALUES = 2**22  # of a table, that are in float64 at a time
+_MOST_VALUES = {"cpu": 2**22, "cuda": 2**27}  # of a table, that are in float64 at a time
 
 
 def member_passes(
@@ -47,7 +47,7 @@ def overlaps(counts: Tensor) -> Tensor:
     """
     n_members, _, width = counts.shape
     total = counts.new_zeros((n_members, width, width), dtype=torch.float64)
-    for block in counts.split(max(_MOST_VALUES // (n_members * width), 1), dim=1):
+    for block in counts.split(max(_MOST_VALUES[counts.device.type] // (n_members * width), 1), dim=1):
         roots = block.masked_fill(block < SMALLEST_OVERLAP, 0).sqrt_().mul_(_ROOT_STEPS).round_().double()
         total.baddbmm_(roots.mT, roots)
     return total / _ROOT_STEPS**2
