@@ -10,7 +10,7 @@ from torchtopics import LDA, Corpus, read_corpus
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
 from torchtopics.fitted.completion import completion_perplexity
-from torchtopics.inference.folding import folder_with_priors
+from torchtopics.inference.folding import QUICK_STEPS, folder_with_priors
 from torchtopics.ops.backends import numba_ops
 
 FORMULAS = {
@@ -81,7 +81,7 @@ def tomotopy_dmr(name, n_topics):
     topics = np.zeros((n_topics, train.shape[1]), np.float32)
     topics[:, list(map(int, model.used_vocabs))] = [model.get_topic_word_dist(k) for k in range(n_topics)]
     priors = np.array([model.get_topic_prior(str(group), raw=False) for group in groups[1]], np.float32)
-    fold_in = folder_with_priors(numba_ops(THREADS), topics)
+    fold_in = folder_with_priors(numba_ops(THREADS), topics, QUICK_STEPS)
     perplexity = completion_perplexity(
         held_out.counts, topics, lambda seen, own: fold_in(seen, own)[0, :, :n_topics].numpy(), priors
     )

@@ -6,6 +6,7 @@ from scipy.special import gammaln
 
 from bench.jobs import matrix
 
+FOLD_IN_STEPS = 50
 ALPHA, BETA = 0.1, 0.01
 
 
@@ -34,12 +35,12 @@ def perplexity(topic_word, held_out, alpha=ALPHA, beta=BETA):
     if held_out is None:
         return None
     from torchtopics.fitted.completion import completion_perplexity
-    from torchtopics.inference.folding import folder
+    from torchtopics.inference.folding import Steps, folder
     from torchtopics.ops.backends import numba_ops
 
     topics = np.asarray(topic_word, np.float32) + np.float32(beta)
     topics /= topics.sum(axis=1, keepdims=True)
-    fold_in = folder(numba_ops(2), topics, alpha)
+    fold_in = folder(numba_ops(2), topics, alpha, Steps(FOLD_IN_STEPS))
     return completion_perplexity(held_out, topics, lambda seen: fold_in(seen)[0, :, : len(topics)].numpy())
 
 

@@ -18,7 +18,7 @@ from torchtopics.analysis.coherence import npmi
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
 from torchtopics.fitted.words import top_columns
-from torchtopics.inference.folding import folder
+from torchtopics.inference.folding import QUICK_STEPS, folder
 from torchtopics.ops.backends import numba_ops
 from torchtopics.tasks.clustering import nmi
 
@@ -153,7 +153,9 @@ def peer(library, name, n_topics):
         if not len(topics):
             return None
         topics /= topics.sum(axis=1, keepdims=True)
-        proportions = folder(numba_ops(THREADS), topics, ALPHA)(corpus.counts)[0, :, : len(topics)]
+        proportions = folder(numba_ops(THREADS), topics, ALPHA, QUICK_STEPS)(corpus.counts)[
+            0, :, : len(topics)
+        ]
         return Fit(
             topics, proportions.argmax(1).numpy(), run["seconds"], perplexity(topics, held_out, beta=0)
         )

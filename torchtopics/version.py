@@ -1,3 +1,3 @@
 """The package's version, which a checkout knows without being installed."""
 
-__version__ = "0.1.0"
+__version__ = "0.4.0"

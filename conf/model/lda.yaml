@@ -20,3 +20,4 @@ sampler: null
 burn_in: null
 n_samples: null
 seed_weight: null
+fold_in_steps: null

@@ -17,3 +17,4 @@ keep_documents: null
 method: cvb0
 tol: null
 seed_weight: null
+fold_in_steps: null

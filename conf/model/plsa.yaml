@@ -15,3 +15,4 @@ tol: null
 background: null
 tempering: null
 seed_weight: null
+fold_in_steps: null

@@ -7,7 +7,7 @@ import torch
 
 from tests.kernels.test_against_reference import awkward_counts
 from tests.support import BACKENDS, CPU, GPU, is_interpreted, make_ops, planted
-from torchtopics import PLSA
+from torchtopics import LDA, PLSA
 from torchtopics.inference.folding import document_pass
 from torchtopics.ops.batch import LONG_ENTRIES
 
@@ -58,7 +58,10 @@ def test_em_never_loses_likelihood(where):
 @pytest.mark.parametrize("where", [*CPU, *GPU])
 def test_folding_in_matches_dense_em_with_the_topics_fixed(where):
     counts = planted().corpus.counts
-    model, unseen = PLSA(4, random_state=0, **where).fit(counts[:250]), counts[250:].toarray()
+    model, unseen = (
+        PLSA(4, fold_in_steps=50, random_state=0, **where).fit(counts[:250]),
+        counts[250:].toarray(),
+    )
     theta = np.full((50, 4), 0.25)
     for _ in range(50):
         theta, _, _ = dense_step(unseen, theta, model.components_.astype(float))
@@ -88,3 +91,14 @@ def test_steps_on_short_and_long_documents_match_the_dense_computation(where, n_
     )
     assert batch.long.tolist() == [2]
     assert out.doc_topic[0, :, :n_topics].cpu().numpy() == pytest.approx(theta, rel=2e-4)
+
+
+@pytest.mark.parametrize("where", [*CPU, *GPU])
+def test_the_default_steps_come_near_the_limit_whatever_a_documents_batch(where):
+    counts = planted(600, 300, 12, length=60).corpus.counts
+    model, unseen = LDA(12, method="cvb0", random_state=0, **where).fit(counts[:400]), counts[400:]
+    quick, perplexity = model.transform(unseen), model.perplexity(unseen)
+    assert model.transform(unseen[7:9]) == pytest.approx(quick[7:9], abs=1e-6)
+    limit, plain = (model.set_params(fold_in_steps=n).transform(unseen) for n in (500, 8))
+    assert abs(quick - limit).sum(1).mean() < min(abs(plain - limit).sum(1).mean(), 0.02)
+    assert perplexity == pytest.approx(model.set_params(fold_in_steps=50).perplexity(unseen), rel=0.01)

@@ -120,7 +120,7 @@ def test_a_job_that_cannot_fit_is_refused_with_its_size(kind):
         (LDA(sampler="collapsed", backend="torch"), "sequential"),
         (LDA(device="gpu"), "device=gpu"),
         (PLSA(background=1), "background"),
-        (SAM(backend="triton"), "tensor ops and numba only"),
+        (MovMF(backend="triton"), "tensor ops only"),
         (MovMF(backend="numba"), "tensor ops only"),
         (SAM(learn=["beta"]), "learn"),
         (MovMF(weighting="bm25"), "weighting"),

@@ -26,6 +26,7 @@ from torchtopics import (
 )
 from torchtopics.fitted.applied import Applied
 from torchtopics.io import model_file
+from torchtopics.io.model_file import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 
@@ -104,7 +105,7 @@ def test_bad_files_get_a_clear_error_and_run_nothing(tmp_path):
         b"": "truncated",
         pickle.dumps(Hostile()): "not a torchtopics model",
         whole[:-1] + b"?": "checksum",
-        whole.replace(b'version\\": 6', b'version\\": 9'): "Upgrade torchtopics",
+        whole.replace(b'version\\": %d' % FORMAT_VERSION, b'version\\": 9'): "Upgrade torchtopics",
         whole.replace(b"LDA", b"os."): "damaged",
         (2**60).to_bytes(8, "little") + whole[8:]: "truncated",
     }

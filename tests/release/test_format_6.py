@@ -77,3 +77,15 @@ def test_a_stopped_run_continues_to_the_released_result(command, name):
     assert model.vocabulary_ == then["vocabulary"]
     assert model.components_ == pytest.approx(np.array(then["components"]), abs=1e-4)
     assert {key: metrics[key] for key in then["metrics"]} == pytest.approx(then["metrics"], rel=1e-3)
+
+
+def test_earlier_work_keeps_its_fifty_steps_of_folding_in(command):
+    shutil.copytree(FIXTURES, ".", dirs_exist_ok=True)
+    Path("runs", "spanish", "checkpoint.safetensors").unlink()  # so the run starts again
+    assert command("resume=runs/spanish", "dataset.path=spanish.csv").code == 0
+    models = (
+        load("runs/spanish/model.safetensors"),
+        load("models/gibbs.safetensors"),
+        resumed(LDA(3), "gibbs"),
+    )
+    assert [model.fold_in_steps for model in models] == [50] * 3

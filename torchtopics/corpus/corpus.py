@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
 from torchtopics.corpus.embeddings import to_embeddings
-from torchtopics.corpus.matrices import row_blocks, row_hashes, take_rows, to_csr
+from torchtopics.corpus.matrices import map_blocks, row_blocks, row_hashes, take_rows, to_csr
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import GivenMetadata, Metadata, as_labels, without_missing
@@ -301,7 +301,7 @@ class Corpus:
     @cached_property
     def lengths(self) -> np.ndarray:
         """Tokens in each document."""
-        return np.concatenate([np.asarray(block.sum(axis=1)).ravel() for block in row_blocks(self.counts)])
+        return np.concatenate([*map_blocks(lambda block: np.asarray(block.sum(axis=1)).ravel(), self.counts)])
 
     @property
     def whole_lengths(self) -> np.ndarray:
@@ -336,10 +336,7 @@ class Corpus:
     @cached_property
     def word_totals(self) -> np.ndarray:
         """Occurrences of each word."""
-        n_words = self.counts.shape[1]
-        return np.asarray(
-            sum(np.bincount(part.indices, part.data, n_words) for part in row_blocks(self.counts))
-        )
+        return np.asarray(sum(map_blocks(lambda block: np.ones(block.shape[0]) @ block, self.counts)))
 
     @cached_property
     def fingerprint(self) -> str:

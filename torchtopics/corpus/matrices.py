@@ -1,6 +1,7 @@
 """Checked conversion of users' matrices to canonical CSR, and passes over it in bounded memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -77,6 +78,18 @@ def row_blocks(matrix: sp.csr_matrix, size: int = 2**22, max_rows: int = 2**62) 
     return (rows(matrix, *bounds) for bounds in row_ranges(matrix.indptr, size, max_rows))
 
 
+def map_blocks(
+    function: Callable[[sp.csr_matrix], np.ndarray], matrix: sp.csr_matrix
+) -> Iterator[np.ndarray]:
+    """The function of each run of rows, in order, on as many threads as torch has."""
+    blocks = list(row_blocks(matrix))
+    if len(blocks) == 1:
+        yield function(blocks[0])
+        return
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        yield from pool.map(function, blocks)
+
+
 def over_own_words(matrix: sp.csr_matrix, n_spare: int = 0) -> tuple[sp.csr_matrix, np.ndarray]:
     """The columns that hold anything, followed by so many empty ones; and their numbers."""
     is_used, places = np.zeros(matrix.shape[1], bool), np.empty(matrix.shape[1], matrix.indices.dtype)
@@ -90,7 +103,7 @@ def over_own_words(matrix: sp.csr_matrix, n_spare: int = 0) -> tuple[sp.csr_matr
 def document_frequencies(matrix: sp.csr_matrix) -> np.ndarray:
     """The number of documents that hold each word."""
     return np.asarray(
-        sum(np.bincount(part.indices, minlength=matrix.shape[1]) for part in row_blocks(matrix))
+        sum(map_blocks(lambda part: np.bincount(part.indices, minlength=matrix.shape[1]), matrix))
     )
 
 

@@ -1,17 +1,18 @@
 """Applying a fitted model to many documents, a bounded block at a time."""
 
 from collections.abc import Callable, Iterator
+from itertools import starmap
 
 import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
-from torchtopics.corpus.matrices import row_blocks
+from torchtopics.corpus import matrices
 from torchtopics.ops.backends import Ops
+from torchtopics.ops.transfers import fetched
 from torchtopics.training.runtime import Runtime
 
-_BLOCK_ENTRIES = 2**22  # of the documents that are transformed together
-_BLOCK_VALUES = 2**22  # and of their proportions or features
+_BLOCK, _GPU_BLOCK = 2**22, 2**24  # entries of the documents that are transformed together, and their values
 
 # Readies a model for a back end. Its result takes a block of counts and any features, and gives (1, D, W).
 Prepare = Callable[[Ops], Callable[..., Tensor]]
@@ -22,17 +23,21 @@ def apply_in_blocks(
 ) -> Iterator[np.ndarray]:
     with runtime.computing():
         apply = prepare(runtime.ops(n_topics))
-    widest, done = max(n_topics, 0 if features is None else features.shape[1]), 0
-    for block in row_blocks(counts, runtime.batch_size or _BLOCK_ENTRIES, max(_BLOCK_VALUES // widest, 1)):
-        given = () if features is None else (features[done : done + block.shape[0]],)
+    widest = max(n_topics, 0 if features is None else features.shape[1])
+    most = _GPU_BLOCK if runtime.device.type == "cuda" else _BLOCK
+    ranges = matrices.row_ranges(counts.indptr, runtime.batch_size or most, max(most // widest, 1))
+
+    def of_block(start: int, stop: int) -> Tensor:
+        given = () if features is None else (features[start:stop],)
         with runtime.computing():
-            values = apply(block, *given)[0, :, :n_topics].cpu().numpy()
-        done += len(values)
-        yield values
+            return apply(matrices.rows(counts, start, stop), *given)[0, :, :n_topics]
+
+    for values in fetched(starmap(of_block, ranges)):
+        yield values.numpy()
 
 
 def split(rows: np.ndarray) -> Iterator[np.ndarray]:
-    step = max(_BLOCK_VALUES // rows.shape[1], 1)
+    step = max(_BLOCK // rows.shape[1], 1)
     return (rows[first : first + step] for first in range(0, len(rows), step))
 
 

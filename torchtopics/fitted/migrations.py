@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+FOLD_IN_STEPS_BEFORE_7 = 50
+
 
 def _from_version_1(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     """LDA had one method, and a checkpoint's schedule followed from its settings."""
@@ -60,7 +62,20 @@ def _from_version_5(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
         checkpoint["began_in"] = header["format_version"]
 
 
-_STEPS = (_from_version_1, _from_version_2, _from_version_3, _from_version_4, _from_version_5)
+def _from_version_6(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Folding in was fifty plain steps."""
+    if header["model"] in ("LDA", "PLSA"):
+        header["settings"] = {"fold_in_steps": FOLD_IN_STEPS_BEFORE_7} | header["settings"]
+
+
+_STEPS = (
+    _from_version_1,
+    _from_version_2,
+    _from_version_3,
+    _from_version_4,
+    _from_version_5,
+    _from_version_6,
+)
 
 
 def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -70,6 +85,9 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
 
 def former_defaults(model: str, format_version: int) -> dict[str, Any]:
     """The default settings at the time of a version, where they differ from today's."""
-    if format_version >= 6:
-        return {}
-    return {"n_starts": 1} | ({"alpha": 0.1, "beta": 0.01, "max_iter": 200} if model == "LDA" else {})
+    former: dict[str, Any] = {}
+    if format_version < 7:
+        former |= {"fold_in_steps": FOLD_IN_STEPS_BEFORE_7}
+    if format_version < 6:
+        former |= {"n_starts": 1} | ({"alpha": 0.1, "beta": 0.01, "max_iter": 200} if model == "LDA" else {})
+    return former

@@ -2,25 +2,46 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from torchtopics import checks
 from torchtopics.corpus.matrices import over_own_words
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries, on_device
+from torchtopics.ops.batch import Entries
 from torchtopics.ops.em import FLOOR, DocumentPass
+from torchtopics.ops.transfers import on_device
 
 NO_PRIOR = 1e-20  # enough to give an empty document equal proportions
-N_STEPS = 50
+_MOST_STEPS = 10**6
 _FEW_ENTRIES = 2**16
 
 # From a block of documents to a row for each, (1, D, W), on the device.
 BlockFunction = Callable[[sp.csr_matrix], Tensor]
 # The same for a model that knows more of each document than its words: a row of features, (D, F).
 FeatureFunction = Callable[[sp.csr_matrix, np.ndarray], Tensor]
+
+
+class Steps(NamedTuple):
+    """Of EM, from equal proportions. Their number is fixed, so that a batch cannot change a result."""
+
+    number: int
+    momentum: float = 0.0
+
+
+# For eight models of five corpora, held-out perplexity was at most 0.2% above that of 50 plain steps.
+QUICK_STEPS = Steps(8, momentum=0.7)
+
+
+def steps_for(fold_in_steps: int | None) -> Steps:
+    """From the estimators' setting."""
+    if fold_in_steps is None:
+        return QUICK_STEPS
+    return Steps(checks.whole("fold_in_steps", fold_in_steps, 1, _MOST_STEPS))
 
 
 def background_offset(word_shares: np.ndarray, weight: float, device: torch.device) -> Tensor:
@@ -37,12 +58,14 @@ def document_pass(ops: Ops, n_chains: int, n_docs: int, n_entries: int, width: i
 
 
 def fold_in(
-    ops: Ops, batch: Entries, word_topic: Tensor, offset: Tensor, priors: Tensor, n_topics: int, n_steps: int
+    ops: Ops, batch: Entries, word_topic: Tensor, offset: Tensor, priors: Tensor, n_topics: int, steps: Steps
 ) -> Tensor:
     """Θ (C, D, W), from equal proportions."""
     out = document_pass(ops, len(priors), batch.n_docs, len(batch.words), priors.shape[2])
     out.doc_topic[..., :n_topics] = 1 / n_topics
-    ops.update_documents(batch, out.doc_topic, word_topic, offset, priors, n_topics, n_steps, out)
+    ops.update_documents(
+        batch, out.doc_topic, word_topic, offset, priors, n_topics, steps.number, out, steps.momentum
+    )
     return out.doc_topic
 
 
@@ -82,16 +105,17 @@ def folder(
     ops: Ops,
     topics: np.ndarray,
     prior: np.ndarray | float,
+    steps: Steps,
     background: tuple[np.ndarray, float] | None = None,
 ) -> BlockFunction:
     """A function that folds a block of documents into the topics (K, V)."""
     priors = ops.pad(torch.from_numpy(np.full(len(topics), prior))[None, None])
     shares, weight = background or (np.zeros(topics.shape[1]), 0.0)
     words = _WordTable(ops, topics, background_offset(shares, weight, ops.device))
-    return lambda block: fold_in(ops, *words.for_block(block), priors, len(topics), N_STEPS)
+    return lambda block: fold_in(ops, *words.for_block(block), priors, len(topics), steps)
 
 
-def folder_with_priors(ops: Ops, topics: np.ndarray) -> FeatureFunction:
+def folder_with_priors(ops: Ops, topics: np.ndarray, steps: Steps) -> FeatureFunction:
     """The same for documents that each come with their own prior, (D, K)."""
     words = _WordTable(ops, topics, ops.zeros((topics.shape[1],)))
 
@@ -99,7 +123,7 @@ def folder_with_priors(ops: Ops, topics: np.ndarray) -> FeatureFunction:
         batch, word_topic, no_offset = words.for_block(block)
         batch = replace(batch, prior_rows=torch.arange(len(priors), dtype=torch.int32, device=ops.device))
         table = ops.pad(torch.from_numpy(priors)[None])
-        return fold_in(ops, batch, word_topic, no_offset, table, len(topics), N_STEPS)
+        return fold_in(ops, batch, word_topic, no_offset, table, len(topics), steps)
 
     return apply
 

@@ -9,12 +9,13 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from torchtopics.errors import InputError
-from torchtopics.inference.folding import N_STEPS
+from torchtopics.inference.folding import Steps
 from torchtopics.inference.products import gram, product
 from torchtopics.inference.spherical import vmf
 from torchtopics.inference.spherical.sam_bound import document_bound, topic_products
 from torchtopics.inference.spherical.sam_documents import best_gamma
 from torchtopics.ops.em import FLOOR
+from torchtopics.ops.em.reference import moved_on
 from torchtopics.ops.sam import Hyper
 
 
@@ -45,9 +46,10 @@ class FoldIn(_Proportions):
     offset: Tensor
 
     def __init__(
-        self, topics: np.ndarray, prior: np.ndarray | float, offset: np.ndarray | float = 0.0
+        self, topics: np.ndarray, prior: np.ndarray | float, steps: Steps, offset: np.ndarray | float = 0.0
     ) -> None:
         super().__init__(np.log(np.maximum(topics, FLOOR)), prior=prior, offset=offset)
+        self.n_steps, self.momentum = steps
 
     def _step(self, theta: Tensor, counts: Tensor, phi: Tensor) -> Tensor:
         expected = theta * ((counts / (theta @ phi + self.offset)) @ phi.T) + self.prior
@@ -55,8 +57,11 @@ class FoldIn(_Proportions):
 
     def _proportions(self, counts: Tensor) -> Tensor:
         phi = self.topics.softmax(1)
-        theta = counts.new_full((len(counts), len(phi)), 1 / len(phi))
-        for _ in range(N_STEPS):  # each is repeated in the backward pass, or all would keep a (B, V) table
+        theta = earlier = counts.new_full((len(counts), len(phi)), 1 / len(phi))
+        for step in range(self.n_steps):
+            if self.momentum and step:
+                theta, earlier = moved_on(theta, earlier, self.momentum), theta
+            # A step is repeated in the backward pass, or each would keep a (B, V) table.
             theta = checkpoint(self._step, theta, counts, phi, use_reentrant=False, preserve_rng_state=False)
         return theta
 

@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 
 from torchtopics.errors import InputError
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 _KEY = "torchtopics"
 
 

@@ -247,7 +247,8 @@ class TopicModel(TransformerMixin, ArrangedModel):
         return extend_vocabulary(to_corpus(X, self.text_settings_), self) if self._is_warm() else to_corpus(X)
 
     def _train(self, corpus: Corpus, resume: PathLike | None = None) -> Self:
-        self._check_corpus(corpus)
+        with self.runtime().computing():  # so that a large corpus's totals are made by `n_jobs` threads
+            self._check_corpus(corpus)
         fitted = copy(self).adopt(self._learn(corpus, resume))
         with self.runtime().computing():
             phrases, reference = (

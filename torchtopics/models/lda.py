@@ -18,7 +18,14 @@ from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.model import from_fit
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.consensus import budget, words
-from torchtopics.inference.folding import NO_PRIOR, BlockFunction, FeatureFunction, folder, folder_with_priors
+from torchtopics.inference.folding import (
+    NO_PRIOR,
+    BlockFunction,
+    FeatureFunction,
+    folder,
+    folder_with_priors,
+    steps_for,
+)
 from torchtopics.inference.lda import cvb0, gibbs
 from torchtopics.inference.lda.covariates import covariate_prior, priors_of
 from torchtopics.inference.lda.schedule import Schedule
@@ -111,6 +118,9 @@ class LDA(OnlineModel):
         Ties a topic of each name to a few examples, or to a description. A model file keeps only the names.
     seed_weight : float
         Each seed's prior count, as a share of the tokens of an average topic, up to its frequency.
+    fold_in_steps : int, optional
+        ``transform`` makes so many plain steps of EM. By default it makes 8 with momentum, which come about
+        as near to EM's limit as 16 plain ones.
 
     Attributes
     ----------
@@ -145,6 +155,7 @@ class LDA(OnlineModel):
     seed_words: SeedWords | None = None
     seed_texts: SeedTexts | None = None
     seed_weight: float = 0.01
+    fold_in_steps: int | None = None
 
     has_posterior = can_count = True
     _kernels = ("numba", "triton")
@@ -162,6 +173,7 @@ class LDA(OnlineModel):
             if getattr(self, name) != default:
                 raise InputError(f"With method={self.method}, {name}={getattr(self, name)} would do nothing.")
         self._priors(warm=False)
+        steps_for(self.fold_in_steps)
         if self.covariates is not None:
             Formula(self.covariates)
         checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
@@ -305,7 +317,7 @@ class LDA(OnlineModel):
         return design.matrix(corpus)
 
     def _proportions_given(self, ops: Ops) -> FeatureFunction:
-        fold = folder_with_priors(ops, self.components_)
+        fold = folder_with_priors(ops, self.components_, steps_for(self.fold_in_steps))
         return lambda block, design: fold(block, priors_of(design, self.covariate_weights_))
 
     def why_not_online(self) -> str | None:
@@ -329,10 +341,10 @@ class LDA(OnlineModel):
         return {"components_": topics, "topic_word_counts_": counts}
 
     def _module(self) -> FoldIn:
-        return FoldIn(self.components_, self.alpha_)
+        return FoldIn(self.components_, self.alpha_, steps_for(self.fold_in_steps))
 
     def _proportions(self, ops: Ops) -> BlockFunction:
-        return folder(ops, self.components_, self.alpha_)
+        return folder(ops, self.components_, self.alpha_, steps_for(self.fold_in_steps))
 
     def _proportions_without_prior(self, ops: Ops) -> BlockFunction:
-        return folder(ops, self.components_, NO_PRIOR)
+        return folder(ops, self.components_, NO_PRIOR, steps_for(self.fold_in_steps))

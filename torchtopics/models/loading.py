@@ -39,7 +39,7 @@ def load(path: file.PathLike, *, tokenizer: Tokenizer | None = None) -> Any:
     fit = stored.fit if tokenizer is None else _with_tokenizer(stored.fit, tokenizer)
     try:
         kind = registry.find(stored.name, stored.outside_name, stored.settings)
-        return kind(**_for_this_machine(stored.settings)).adopt(fit)
+        return registry.build(kind, _for_this_machine(stored.settings)).adopt(fit)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, IndexError) as error:

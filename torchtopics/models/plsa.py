@@ -11,7 +11,7 @@ from torchtopics.fitted.arrays import Array, add
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.consensus import budget, words
-from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder
+from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder, steps_for
 from torchtopics.inference.modules import FoldIn
 from torchtopics.inference.plsa import em
 from torchtopics.inference.start import Start
@@ -46,6 +46,9 @@ class PLSA(OnlineModel):
         Ties the first topics to these words.
     seed_weight : float
         Each seed's prior count, as a share of the tokens of an average topic, up to its frequency.
+    fold_in_steps : int, optional
+        ``transform`` makes so many plain steps of EM. By default it makes 8 with momentum, which come about
+        as near to EM's limit as 16 plain ones.
 
     Attributes
     ----------
@@ -66,6 +69,7 @@ class PLSA(OnlineModel):
     tempering: float = 1.0
     seed_words: SeedWords | None = None
     seed_weight: float = 0.01
+    fold_in_steps: int | None = None
 
     has_posterior = can_count = True
     _kernels = ("numba", "triton")
@@ -76,6 +80,7 @@ class PLSA(OnlineModel):
         super()._check_settings()
         checks.number("background", self.background, 0, 0.999)
         checks.number("tempering", self.tempering, 0.1, 1)
+        steps_for(self.fold_in_steps)
 
     @property
     def method_in_words(self) -> str:
@@ -138,7 +143,9 @@ class PLSA(OnlineModel):
         )
 
     def _module(self) -> FoldIn:
-        return FoldIn(self.components_, NO_PRIOR, self.background_ * self.background / (1 - self.background))
+        offset = self.background_ * self.background / (1 - self.background)
+        return FoldIn(self.components_, NO_PRIOR, steps_for(self.fold_in_steps), offset)
 
     def _proportions(self, ops: Ops) -> BlockFunction:
-        return folder(ops, self.components_, NO_PRIOR, (self.background_, self.background))
+        steps = steps_for(self.fold_in_steps)
+        return folder(ops, self.components_, NO_PRIOR, steps, (self.background_, self.background))

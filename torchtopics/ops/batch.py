@@ -7,7 +7,7 @@ The documents' Dirichlet priors are a table ``priors`` (C, R, W), of which each 
 row that ``prior_rows`` names. A real topic's prior may be zero, as long as its row's sum is not.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -16,31 +16,12 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from torchtopics.ops.transfers import HOST, moved, on_device, on_host
+
 CHUNK = 512  # entries of a word that one program takes
 LONG_ENTRIES = 512  # a document with more gets a larger program
 PIECE = 64  # tokens of a long document that one program takes
 LONGEST_SHORT = 2**14  # tokens, on any back end; counts and lengths of short documents fit in 16 bits
-HOST = torch.device("cpu")
-
-
-def moved(tensor: Tensor, device: torch.device) -> Tensor:
-    """The host does not wait for a copy to a GPU, which has read the tensor when the call returns."""
-    return tensor.to(device, non_blocking=device.type == "cuda")
-
-
-def on_device(array: np.ndarray, device: torch.device, dtype: type = np.int32) -> Tensor:
-    return moved(torch.from_numpy(np.require(array, dtype, ["C", "W"])), device)
-
-
-def new_table(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
-    """An empty tensor. On the host NumPy allocates, since it asks for huge pages, which fill sooner."""
-    if device.type != "cpu":
-        return torch.empty(shape, dtype=dtype, device=device)
-    return torch.from_numpy(np.empty(shape, torch.empty(0, dtype=dtype, device=HOST).numpy().dtype))
-
-
-def on_host(tensor: Tensor) -> np.ndarray:
-    return (tensor if tensor.is_cpu else new_table(tensor.shape, tensor.dtype, HOST).copy_(tensor)).numpy()
 
 
 @dataclass(frozen=True)
@@ -94,10 +75,10 @@ class Entries(Batch):
     ) -> Self:
         """Without ``index_words`` it serves only passes over the documents."""
         words, values = on_device(matrix.indices, device), on_device(matrix.data, device, np.float32)
-        return cls.of(matrix.indptr, words, values, matrix.shape[1], first_doc, index_words)
+        return cls.from_tensors(matrix.indptr, words, values, matrix.shape[1], first_doc, index_words)
 
     @classmethod
-    def of(
+    def from_tensors(
         cls,
         ends: np.ndarray,
         words: Tensor,

@@ -132,7 +132,8 @@ def _sweep(ops: Ops, n_topics: int, used: np.ndarray, n_rounds: int) -> tuple[Te
 
 def exercise(ops: Ops, n_topics: int, member_sizes: Sequence[int] = (), n_rounds: int = 1) -> Outputs:
     """Each operation's output, without padding topics. A vote's members only make CVB0's passes."""
-    used, outputs = np.random.default_rng(0).permutation(n_topics)[:_N_USED], {}
+    used = np.random.default_rng(0).permutation(n_topics)[:_N_USED]
+    outputs: Outputs = {}
     if ops.name == "torch" and ops.device.type == "cpu":  # the unused topics would only slow the reference
         shares, errors = _sweep(ops, len(used), np.arange(len(used)), n_rounds)
     else:

@@ -17,7 +17,7 @@ from torchtopics.inference.algorithm import Algorithm, Arrays, Recipe
 from torchtopics.inference.consensus import merging
 from torchtopics.inference.consensus.vote import Vote
 from torchtopics.inference.start import Start
-from torchtopics.ops.batch import on_host
+from torchtopics.ops.transfers import on_host
 from torchtopics.training.ranks import Ranks
 from torchtopics.training.result import VOTE_CHANCES, Result
 from torchtopics.training.runtime import Runtime

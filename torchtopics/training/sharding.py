@@ -15,7 +15,8 @@ from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.shard import Shard
 from torchtopics.ops.backends import SPARE_BYTES, Ops
-from torchtopics.ops.batch import Batch, moved
+from torchtopics.ops.batch import Batch
+from torchtopics.ops.transfers import copy_to_host, moved
 from torchtopics.training.ranks import Ranks
 from torchtopics.training.runtime import Runtime
 
@@ -131,7 +132,7 @@ class Layout:
                 )
                 edges = self.ends[self.bounds] if by_element else self.bounds
             first, last = self.ends[[start, stop]] if out.ndim == 2 else (start, stop)
-            torch.from_numpy(out[:, first:last]).copy_(part)
+            copy_to_host(torch.from_numpy(out[:, first:last]), part)
         assert out is not None
         self.ranks.share(out, edges)
         return out

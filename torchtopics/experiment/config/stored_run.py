@@ -9,9 +9,11 @@ import yaml
 
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import GROUPS, PATH_KEYS, key_of, quoted
+from torchtopics.fitted.migrations import FOLD_IN_STEPS_BEFORE_7
 from torchtopics.io.model_file import FORMAT_VERSION, replacing
 
 CONFIG, OVERRIDES = "config.yaml", "overrides.json"
+_FOLDING_IN = ("torchtopics.LDA", "torchtopics.PLSA")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ def read_run(folder: Path) -> StoredRun:
     config = _read_config(folder)
     if config and "format_version" not in config:
         _upgrade(config)
+    if config and config.get("format_version", 0) < 7 and config["model"]["_target_"] in _FOLDING_IN:
+        config["model"]["fold_in_steps"] = FOLD_IN_STEPS_BEFORE_7
     try:
         overrides = json.loads((folder / OVERRIDES).read_bytes())
     except (OSError, ValueError):

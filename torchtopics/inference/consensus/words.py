@@ -19,8 +19,9 @@ from torchtopics.inference.consensus.election import Pause
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries, on_device
+from torchtopics.ops.batch import Entries
 from torchtopics.ops.members import BETA, Members
+from torchtopics.ops.transfers import on_device
 
 # With many topics of a large corpus, each member has little of each, and their versions of it are less alike.
 _FLOOR, _FLOOR_IF_THIN, _FEW_TOPICS, _FEW_ENTRIES = 0.7, 0.6, 32, 2**19
@@ -104,7 +105,7 @@ class WordVoters:
         places += torch.arange(len(docs), dtype=torch.int32, device=device)
         words = self._entries.words.index_select(0, places).add_(docs // samples.shape[1], alpha=n_words)
         values = self._entries.values.index_select(0, places)
-        return Entries.of(
+        return Entries.from_tensors(
             indptr, words, values, len(samples) * n_words, index_words=self._ops.name != "numba"
         )
 

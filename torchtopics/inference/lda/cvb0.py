@@ -18,7 +18,7 @@ from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
-from torchtopics.inference.folding import fold_in
+from torchtopics.inference.folding import Steps, fold_in
 from torchtopics.inference.lda import estimates
 from torchtopics.inference.lda.expected import ExpectedEvidence
 from torchtopics.inference.lda.settings import Settings
@@ -119,9 +119,9 @@ class CVB0:
             torch.zeros_like(alpha[:, 0], dtype=torch.float64),
             self.ops.zeros((self.docs.n_words,)),
         )
-        n_steps = _WARM_STEPS if self.earlier is None else _BATCH_STEPS
+        steps = Steps(_WARM_STEPS if self.earlier is None else _BATCH_STEPS)
         for batch, counts in self.docs.stream(doc_topic):
-            theta = fold_in(self.ops, batch, word_topic, no_offset, alpha, self.start.n_topics, n_steps)
+            theta = fold_in(self.ops, batch, word_topic, no_offset, alpha, self.start.n_topics, steps)
             lengths = self.corpus.lengths[batch.first_doc : batch.first_doc + batch.n_docs]
             counts.copy_(theta * torch.from_numpy(lengths).to(theta)[:, None])
             sizes += counts.sum(1, dtype=torch.float64)

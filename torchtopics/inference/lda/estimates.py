@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.inference.seeds import SeedCounts
-from torchtopics.ops.batch import new_table
+from torchtopics.ops.transfers import new_table
 
 
 def by_topic(word_topic: Tensor, n_topics: int, dtype: torch.dtype) -> Tensor:

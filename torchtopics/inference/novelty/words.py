@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import document_frequencies
-from torchtopics.inference.folding import folder
+from torchtopics.inference.folding import QUICK_STEPS, folder
 from torchtopics.inference.lda import cvb0
 from torchtopics.inference.lda.settings import Settings
 from torchtopics.inference.novelty.candidates import best_cover, membership, merged_while_alike
@@ -56,7 +56,7 @@ class WordSearch:
     def _largest(self, counts: sp.csr_matrix, candidates: np.ndarray) -> np.ndarray:
         """Each document's largest topic. The candidates are numbered after the old topics."""
         topics = _shares(np.vstack([self._old, candidates]) + self._beta)
-        proportions = folder(self._ops, topics, self._priors(len(candidates)))(counts)
+        proportions = folder(self._ops, topics, self._priors(len(candidates)), QUICK_STEPS)(counts)
         return proportions[0, :, : len(topics)].argmax(1).cpu().numpy()
 
     def _frequencies(self, counts: sp.csr_matrix) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
-from torchtopics.inference.folding import NO_PRIOR, background_offset, document_pass, fold_in
+from torchtopics.inference.folding import NO_PRIOR, Steps, background_offset, document_pass, fold_in
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
@@ -69,9 +69,9 @@ class EM:
                 noise = start.generator(chain).random(tuple(topics.shape), np.float32)
                 topics *= torch.from_numpy(noise).to(self.ops.device).add_(0.5)
         self.ops.normalize_topics(word_topic)
-        n_steps = 1 if start.topics is None else 20
+        steps = Steps(1 if start.topics is None else 20)
         parts = (
-            fold_in(self.ops, batch, word_topic, self.offset, self.prior, start.n_topics, n_steps)
+            fold_in(self.ops, batch, word_topic, self.offset, self.prior, start.n_topics, steps)
             for (batch,) in self.docs.stream()
         )
         return State([self.docs.keep(part) for part in parts], word_topic, self.ops.zeros(self.shape))

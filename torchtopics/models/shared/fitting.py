@@ -7,6 +7,7 @@ import json
 import logging
 import secrets
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -54,6 +55,14 @@ def _draw_seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(7), "little")
     return int(random_state)
+
+
+def _in_background(function: Callable[..., Trained], *arguments: Any) -> Future[Trained]:
+    """Hashing a billion tokens takes ten seconds, which training need not wait for."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(function, *arguments)
+    pool.shutdown(wait=False)
+    return future
 
 
 def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
@@ -105,7 +114,11 @@ def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> tup
         if key in usual and then.get(key) == value and now[key] == usual[key].default
     }
     now |= former
-    if changed := [f"{key}={then[key]!r}, not {now.get(key)!r}" for key in then if then[key] != now.get(key)]:
+    if changed := [
+        f"{key}={then[key]!r}, not {now.get(key)!r}"
+        for key in usual
+        if key in then and then[key] != now.get(key)
+    ]:
         raise InputError(f"{path} was trained with {'; '.join(changed)}.")
 
     if stored.unfinished.examples != _examples_digest(model):
@@ -164,13 +177,14 @@ class Fitting:
             n_topics = max(self._census.n_topics, len(model.codes))
         recipe = recipe_for(n_topics, corpus, warm, saved.fit if saved else None)
         recipe = replace(recipe, keep_documents=model.keep_documents)
-        self._design, self._trained = recipe.design, Trained.on(corpus, recipe.features)
+        self._design, self._trained = recipe.design, _in_background(Trained.on, corpus, recipe.features)
         # Before format 6 an encoder saw only a long text's beginning, and so gave other embeddings.
         is_encoded_anew = self._unfinished.began_in < 6 and model.get_params().get("encoder") is not None
-        if saved and saved.fit.trained.features != self._trained.features and not is_encoded_anew:
+        if saved and saved.fit.trained.features != self._trained.result().features and not is_encoded_anew:
             raise InputError(f"{resume} was trained with other covariates or embeddings.")
 
         self._kept: dict[str, Any] = {}
+        self._trained_before: Trained | None = None
         if warm:  # the topics keep their numbers, and what they have learned from
             earlier = saved.fit if saved else model.fit_
             self._kept = {
@@ -178,7 +192,7 @@ class Fitting:
                 "meanings": meanings_of(earlier),
                 "kept_tree": earlier.named_tree,
             }
-            self._trained = self._trained.after(earlier.trained)
+            self._trained_before = earlier.trained
         self._saved = None
         if saved:  # of its estimates, only these go on
             kept = {
@@ -192,7 +206,10 @@ class Fitting:
 
     def _fit_of(self, result: Result) -> Fit:
         words, origin = self._corpus.vocabulary, self._corpus.origin
-        fit = Fit(result, words, origin.settings, self._trained, design=self._design, encoder=origin.encoder)
+        trained = self._trained.result()
+        if self._trained_before:
+            trained = trained.after(self._trained_before)
+        fit = Fit(result, words, origin.settings, trained, design=self._design, encoder=origin.encoder)
         return replace(fit, census=self._census, **self._kept)
 
     def _model_of(self, result: Result) -> "TopicModel":

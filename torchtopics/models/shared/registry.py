@@ -49,6 +49,15 @@ def find(name: str, outside: str | None, settings: Collection[str]) -> type:
     raise InputError(f"{problem} Import or define that class before you load the file.")
 
 
+def build(kind: type, settings: dict[str, Any]) -> Any:
+    """A subclass that lists its own arguments gets its parent's other settings as attributes."""
+    arguments = inspect.signature(kind).parameters
+    inherited = {name for name in settings if name not in arguments and hasattr(kind, name)}
+    model = kind(**{name: value for name, value in settings.items() if name not in inherited})
+    vars(model).update({name: settings[name] for name in inherited})
+    return model
+
+
 def plain_settings(params: dict[str, Any]) -> dict[str, Any]:
     """An estimator's arguments, without those that are code, state or texts."""
     settings = {name: value for name, value in params.items() if name != "callbacks"}
