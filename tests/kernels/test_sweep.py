@@ -82,7 +82,8 @@ def test_a_long_documents_tokens(where, n_topics):
 
 
 @pytest.mark.parametrize("where", TRITON)
-def test_documents_that_outgrow_their_registers(where):
+def test_documents_that_outgrow_their_registers(where, monkeypatch):
+    monkeypatch.setattr("torchtopics.ops.resample.triton_sparse.GROUP_SIZES", (2, 2))
     assert are_uniform(quantiles_of_a_sweep(make_ops(where, 200), 200, 60, n_held=2, alpha_sum=300))
 
 

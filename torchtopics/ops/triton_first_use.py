@@ -13,7 +13,7 @@ from torchtopics.ops.self_check import check_against_reference, exercise
 from torchtopics.ops.stamp import STAMP
 from torchtopics.ops.triton_jit import only_compiling
 
-_DRIVER, _PASSED = Path("/proc/driver/nvidia/version"), "self-check-passed"
+_DRIVER = Path("/proc/driver/nvidia/version")
 
 
 def machine_of(device: torch.device) -> tuple[str, ...]:
@@ -23,12 +23,13 @@ def machine_of(device: torch.device) -> tuple[str, ...]:
 
 
 def check_once(ops: Ops, n_topics: int, member_sizes: Sequence[int]) -> None:
-    """The note that it passed is kept in Triton's cache, so it goes when the compiled kernels go."""
-    checked = STAMP, *machine_of(ops.device), ops.width(n_topics), *member_sizes
-    notes = get_cache_manager(hashlib.sha256(repr(checked).encode()).hexdigest())
-    if notes.get_file(_PASSED):
+    """The notes of what has passed are kept in Triton's cache, so they go when the compiled kernels go."""
+    notes = get_cache_manager(hashlib.sha256(repr((STAMP, *machine_of(ops.device))).encode()).hexdigest())
+    checks = [f"all-{ops.width(n_topics)}", *(f"members-{size}" for size in member_sizes)]
+    if all(map(notes.get_file, checks)):
         return
     with only_compiling(ops.device):
         exercise(ops, n_topics, member_sizes)
     check_against_reference(ops, n_topics, member_sizes)
-    notes.put(repr(checked), _PASSED, binary=False)
+    for check in checks:
+        notes.put("passed", check, binary=False)

@@ -45,7 +45,7 @@ BUDGETS = {
 _BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 40_000, 300
 _MOST_IF_UNSAMPLED = 28  # members on a CPU, if all see the same documents
 _GPU_WORK = 1.5e12  # about two seconds of an H100
-_GPU_FEWEST_WANTED = 48  # members; with more topics than that, one for each
+_GPU_FEWEST_WANTED = 64  # members; with more topics than that, one for each
 
 
 class MemberSize(NamedTuple):

@@ -48,8 +48,9 @@ def _step(points: Tensor, sums: Tensor) -> Tensor:
     return sums + sparse_product(indptr, rows, None, points.flatten(0, -2)).view(sums.shape)
 
 
-def _merged(sums: Tensor, n_pairs: int) -> Tensor:
-    numbers, n_left = merging.cheapest_pairs(merging.cluster_costs(sums), n_pairs), sums.shape[1] - n_pairs
+def _merged(ops: Ops, sums: Tensor, n_pairs: int) -> Tensor:
+    numbers = merging.cheapest_pairs(merging.cluster_costs(sums), n_pairs, ops.replay)
+    n_left = sums.shape[1] - n_pairs
     return merging.merged(sums.mT, numbers, sums.new_zeros((len(sums), n_left, sums.shape[2])).mT).mT
 
 
@@ -83,7 +84,7 @@ class DirectionVoters:
         n_axes = max(_FEWEST_AXES, start.n_topics)
         axes = randomized_svd(some, n_axes, n_iter=2, random_state=start.seed % 2**32)[2]
         self._points = normalize(torch.tensor(self._vectors @ axes.T).float()).to(ops.device)
-        self._corpus, self._unit_rows, self._seeds = corpus, unit_rows, start.seeds
+        self._corpus, self._unit_rows, self._seeds, self._ops = corpus, unit_rows, start.seeds, ops
 
     def seeded_topics(self) -> np.ndarray:
         sums = np.array([_seeded(self._corpus, self._unit_rows, words) for words in self._seeds.words])
@@ -98,7 +99,7 @@ class DirectionVoters:
         while sums.shape[1] > self._n_topics:
             pause()
             n_pairs = merging.pairs_a_round(sums.shape[1], self._n_topics)
-            sums = _step(points, _merged(sums, n_pairs))
+            sums = _step(points, _merged(self._ops, sums, n_pairs))
         for _ in range(_LAST_STEPS):
             sums = _step(points, sums)
         return _documents_of(points, sums)
@@ -117,7 +118,7 @@ class DirectionVoters:
         for _ in range(_FIRST_STEPS):
             sums = _step(points, sums)
         while True:
-            sums = _step(points, _merged(sums, census.pairs_a_step(sums.shape[1])))
+            sums = _step(points, _merged(self._ops, sums, census.pairs_a_step(sums.shape[1])))
             yield _documents_of(both_halves, sums)
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:

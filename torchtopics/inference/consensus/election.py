@@ -85,7 +85,7 @@ def elect(
     candidates = roots[: _MOST_NOMINATING * n_topics]
     offers = _offers(candidates, roots, floor, min(2 * n_members, len(pool)), pause)
 
-    seated = _Offers(*(torch.zeros_like(each[:n_topics]) for each in offers))
+    seated = _Offers(torch.zeros_like(offers.merits[:n_topics]), offers.to[:n_topics].clone())
     holders, seat = offers.to.new_full((n_topics,), len(candidates)), offers.to.new_zeros(1)
     for turn in range(n_topics * (1 + _REVIEWS)):
         replay(_fill_seat, offers, seated, holders, seat, len(pool))

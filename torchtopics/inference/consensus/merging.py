@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.ops.backends import Ops
+from torchtopics.ops.graphs import Replay, run_directly
 from torchtopics.ops.members import Members
 
 _MERGED_SHARE, _FEWEST_MERGED = 0.2, 0.05  # in one round: of a member's topics, and of those that are wanted
@@ -57,24 +58,29 @@ def cluster_costs(sums: Tensor) -> Tensor:
     return squares.sqrt()[:, :, None] + squares.sqrt()[:, None] - together
 
 
-def cheapest_pairs(costs: Tensor, n_pairs: int) -> Tensor:
+def _pair_off(costs: Tensor, partners: Tensor, paid: Tensor, n_pairs: int) -> Tensor:
+    """Pair the topics that are each other's cheapest, in place. Returns whether enough were paired before."""
+    topics, (cheapest, nearest) = torch.arange(costs.shape[1], device=costs.device), costs.min(2)
+    were_enough = (paid.kthvalue(n_pairs, 1).values <= cheapest.amin(1)).all()
+    mutual = (nearest.gather(1, nearest) == topics) & cheapest.isfinite()
+    torch.where(mutual, nearest, partners, out=partners)
+    torch.where(mutual & (nearest < topics), cheapest, paid, out=paid)
+    costs.masked_fill_(mutual[:, :, None] | mutual[:, None], torch.inf)
+    return were_enough
+
+
+def cheapest_pairs(costs: Tensor, n_pairs: int, replay: Replay = run_directly) -> Tensor:
     """Each topic's number, (C, K), once the cheapest disjoint pairs are merged. They are at most K / 2.
 
     The pairs are those of a greedy choice, but found many at a time: two topics that are each other's
     cheapest partner are sure to be chosen. A pair takes its lower number's place.
     """
-    n_topics = costs.shape[1]
-    topics = torch.arange(n_topics, device=costs.device).expand(costs.shape[:2])
-    costs = (costs + costs.mT).masked_fill_(topics[0, :, None] == topics[0], torch.inf)
-    partners, paid = topics, torch.full_like(costs[:, 0], torch.inf)  # a pair's cost, at its higher number
-    while True:
-        cheapest, nearest = costs.min(2)
-        if (paid.kthvalue(n_pairs, 1).values <= cheapest.amin(1)).all():
-            break
-        mutual = (nearest.gather(1, nearest) == topics) & cheapest.isfinite()
-        partners = torch.where(mutual, nearest, partners)
-        paid = torch.where(mutual & (nearest < topics), cheapest, paid)
-        costs.masked_fill_(mutual[:, :, None] | mutual[:, None], torch.inf)
+    topics = torch.arange(costs.shape[1], device=costs.device).expand(costs.shape[:2])
+    costs = (costs + costs.mT).contiguous().masked_fill_(topics[0, :, None] == topics[0], torch.inf)
+    partners = topics.clone(memory_format=torch.contiguous_format)
+    paid = costs.new_full(topics.shape, torch.inf)  # a pair's cost, at its higher number
+    while not replay(_pair_off, costs, partners, paid, n_pairs):
+        pass
     leaves = paid.argsort(dim=1, stable=True).argsort(dim=1) < n_pairs
     places = (~leaves).cumsum(1) - 1
     return places.gather(1, torch.where(leaves, partners, topics))

@@ -119,7 +119,7 @@ class WordVoters:
 
     def _merged(self, members: Members, n_pairs: int) -> Members:
         costs = merging.merge_costs(self._ops, members)
-        numbers, n_left = merging.cheapest_pairs(costs, n_pairs), members.n_topics - n_pairs
+        numbers, n_left = merging.cheapest_pairs(costs, n_pairs, self._ops.replay), members.n_topics - n_pairs
         word_topic, doc_topic, sizes = (
             merging.merged(table, numbers, self._ops.zeros((*table.shape[:2], self._ops.width(n_left))))
             for table in (members.word_topic, members.doc_topic, members.sizes[:, None])

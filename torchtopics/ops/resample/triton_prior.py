@@ -20,6 +20,7 @@ class PriorTable(NamedTuple):
     masses: Tensor  # (C, R, V) Σ_k α_k φ_kw, for each row of the priors
     cumulative: Tensor  # (C, R, V, W) the running shares of that sum, which end at 1
     guide: Tensor  # (C, R, V, 65) int32: the first topic whose running share is above j / 64
+    prior_sums: Tensor  # (C, R) Σα
 
 
 @kernel("weights", "scale", "priors", "phi", "cumulative", "width")
@@ -76,7 +77,7 @@ def prior_table(topics: Topics, priors: Tensor) -> PriorTable:
     edges = torch.arange(_CELLS.value + 1, device=priors.device) / _CELLS.value
     edges = edges.expand(*masses.shape, -1).contiguous()
     guide = torch.searchsorted(cumulative, edges, right=True, out_int32=True)
-    return PriorTable(phi, masses, cumulative, guide)
+    return PriorTable(phi, masses, cumulative, guide, priors.sum(2))
 
 
 @triton.jit

@@ -5,7 +5,7 @@ topics, so only those are read from Φ. The second has a table, which is searche
 
 A document gets a group of 1 to 32 lanes, by its number of topics, and a warp sweeps as many documents
 as it has groups. The group's size sets the order in which the distribution is inverted. It depends on
-the document's own assignments alone, so batches, ranks and resuming do not change a draw.
+the document's own assignments and prior alone, so batches, ranks and resuming do not change a draw.
 """
 
 import triton
@@ -46,10 +46,13 @@ _BELOW_ONE, _NO_MASS = tl.constexpr(1 - 2.0**-23), tl.constexpr(1e-35)
 def enlist_kernel(
     spans: tl.tensor,  # (S, 4) the short documents, longest first. An item is one of them in one chain
     n_pairs: tl.tensor,  # (S, C) the topics that each item holds
+    prior_rows: tl.tensor,  # (D,)
+    prior_sums: tl.tensor,  # (C, R) Σα
     queues: tl.tensor,  # (levels, S C) is filled with each level's items, in about the same order
     queue_sizes: tl.tensor,  # (levels,) counts them, from zero
     n_items: int,
     n_chains: int,
+    n_priors: int,
     width: int,
     SLOTS: tl.constexpr,
     SMALLEST: tl.constexpr,
@@ -58,9 +61,11 @@ def enlist_kernel(
 ) -> None:
     item = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     inside = item < n_items
-    _doc, _start, length, _row = span_of(spans, item // n_chains, inside)
+    doc, _start, length, _row = span_of(spans, item // n_chains, inside)
     held = tl.load(n_pairs + item, inside, 0)
-    n_slots = tl.minimum(held + held // 4 + _SPARE_SLOTS, tl.minimum(length, width))
+    prior_sum = tl.load(prior_sums + item % n_chains * n_priors + tl.load(prior_rows + doc))
+    spread = tl.minimum(prior_sum / 4, width).to(tl.int32)  # a large prior brings in many topics at once
+    n_slots = tl.minimum(tl.maximum(held + held // 4 + _SPARE_SLOTS, spread), tl.minimum(length, width))
     n_lanes = tl.maximum(tl.cdiv(n_slots, SLOTS), tl.cdiv(length, _TOKENS_A_LANE))
     n_lanes = tl.minimum(tl.maximum(n_lanes, SMALLEST), LARGEST)
     own_level = tl.zeros_like(item)
@@ -180,7 +185,7 @@ def sparse_kernel(
     z: tl.tensor,  # (C, N), changed in place
     prior_rows: tl.tensor,  # (D,)
     keys: tl.tensor,  # (C, 2)
-    phi: tl.tensor,  # these four are the `PriorTable`
+    phi: tl.tensor,  # these four are of the `PriorTable`
     masses: tl.tensor,
     cumulative: tl.tensor,
     guide: tl.tensor,
@@ -233,10 +238,13 @@ def resample_sparse(batch: Tokens, z: Tensor, table: PriorTable, keys: Tensor, w
     enlist_kernel[(triton.cdiv(n_items, block),)](
         spans=spans,
         n_pairs=n_pairs,
+        prior_rows=batch.prior_rows,
+        prior_sums=table.prior_sums,
         queues=queues,
         queue_sizes=queue_sizes,
         n_items=n_items,
         n_chains=n_chains,
+        n_priors=n_priors,
         width=width,
         SLOTS=SLOTS,
         SMALLEST=GROUP_SIZES[0],
@@ -255,7 +263,10 @@ def resample_sparse(batch: Tokens, z: Tensor, table: PriorTable, keys: Tensor, w
         z=z,
         prior_rows=batch.prior_rows,
         keys=keys,
-        **table._asdict(),
+        phi=table.phi,
+        masses=table.masses,
+        cumulative=table.cumulative,
+        guide=table.guide,
         word_topic=word_topic,
         n_items=n_items,
         n_chains=n_chains,
