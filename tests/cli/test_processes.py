@@ -9,9 +9,7 @@ import time
 import zipfile
 from pathlib import Path
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
 from safetensors.numpy import load_file
 
 from tests.cli.test_run import FILE, metrics, rows
@@ -36,9 +34,10 @@ def wait_for_checkpoint(process):
         time.sleep(0.01)
 
 
-def assert_resumes_exactly(command):
+def assert_resumes_exactly(command, *keys):
     assert 0 < load("cut/checkpoint.safetensors").n_iter_ < 1500
-    assert command("resume=cut", "checkpoint_seconds=60").code == command(*LONG, "output_dir=whole").code == 0
+    assert command("resume=cut", "checkpoint_seconds=60", *keys).code == 0
+    assert command(*LONG, "output_dir=whole", *keys).code == 0
     resumed, whole = load("cut/model.safetensors"), load("whole/model.safetensors")
     assert (resumed.doc_topic_counts_ == whole.doc_topic_counts_).all() and (
         resumed.history_ == whole.history_
@@ -102,7 +101,7 @@ def test_a_killed_rank_fails_the_job_which_resumes_with_another_number_of_ranks(
         for rank in ranks:
             rank.kill()
     assert ranks[0].returncode == 1 and "lost contact" in output
-    assert_resumes_exactly(command)
+    assert_resumes_exactly(command, "device=cpu")
 
 
 def torchrun(n_ranks, *arguments):
@@ -113,7 +112,7 @@ def torchrun(n_ranks, *arguments):
         "torch.distributed.run",
         *launch,
         *arguments,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(ROOT)},
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])},
     )
 
 
@@ -135,11 +134,13 @@ def test_the_ranks_threads_end_before_python_does_whoever_starts_the_group(comma
 
 @pytest.mark.parametrize("launcher", ["joblib", pytest.param("submitit_local", marks=pytest.mark.slow)])
 def test_sweeps_run_through_hydras_launchers(command, launcher):
+    pytest.importorskip(f"hydra_plugins.hydra_{launcher.removesuffix('_local')}_launcher")
     finish(*RUN, "-m", f"hydra/launcher={launcher}", *FILE, "max_iter=3", "n_topics=2,3", "output_dir=sweep")
     assert [len(rows(f"sweep/{job}/topics.csv")) for job in (0, 1)] == [2, 3]
 
 
 def test_workers_share_a_study(command):
+    pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
     Path("mine.yaml").write_text("grid: {task: clustering, max_iter: 5, seed: [0, 1, 2, 3, 4, 5]}")
     output = finish(
         sys.executable,
@@ -156,6 +157,7 @@ def test_workers_share_a_study(command):
 
 
 def test_the_command_works_from_a_wheel_outside_the_checkout(command, tmp_path):
+    pytest.importorskip("hatchling")
     finish(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", str(tmp_path), cwd=ROOT)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall("site")
@@ -175,13 +177,14 @@ NOTEBOOKS = [
 
 @pytest.mark.parametrize("path", NOTEBOOKS)
 def test_a_notebook_runs_offline(path, tmp_path, monkeypatch, request):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     if any(name in path.read_text("utf-8") for name in ("sotu", "banking77")):
         monkeypatch.setenv("TORCHTOPICS_DATA", str(request.getfixturevalue("data_dir")))
     else:
         monkeypatch.delenv("TORCHTOPICS_DATA", raising=False)
-    notebook = NotebookClient(
+    notebook = nbclient.NotebookClient(
         nbformat.read(path, 4), timeout=300, resources={"metadata": {"path": tmp_path}}
     ).execute()
     assert notebook.cells[-1].outputs

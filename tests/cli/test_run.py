@@ -65,7 +65,9 @@ def test_the_headline_command(command):
     assert [event.step for event in events.Scalars("eval/map")] == [10, 20, 25]
     assert events.Scalars("eval/map")[-1].value == pytest.approx(found["map"])
     best = np.max([chain.history_ for chain in model.chains_], axis=0)
-    assert [event.value for event in events.Scalars("train/log_likelihood")] == pytest.approx(best)
+    shown = {event.step: event.value for event in events.Scalars("train/log_likelihood")}
+    history = dict(zip(model.history_iter_.tolist(), best, strict=True))
+    assert shown == pytest.approx({step: history[step] for step in {10, 20, 25, *shown}})  # a GPU skips some
     assert (
         events.Scalars("train/tokens_per_second")[-1].value > 0
         and events.PluginTagToContent("hparams")

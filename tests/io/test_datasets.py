@@ -80,7 +80,7 @@ def test_downloads_are_verified_and_local_files_are_trusted(server, tmp_path, mo
 
 def test_a_local_ir_datasets_collection_opens(tmp_path, monkeypatch):
     monkeypatch.setenv("IR_DATASETS_HOME", str(tmp_path))
-    import ir_datasets
+    ir_datasets = pytest.importorskip("ir_datasets")
 
     files = {
         "docs_tsv": "d1\trockets fly\nd2\tcats purr\n",
@@ -186,6 +186,7 @@ def test_other_data_sets_have_their_published_sizes(data_dir, name, n_docs, n_wo
 
 
 def test_every_ir_datasets_record_gives_its_whole_text():
+    pytest.importorskip("ir_datasets")
     from ir_datasets.datasets.car import CarQuery
     from ir_datasets.formats import TrecQuery
 

@@ -5,17 +5,15 @@ import json
 import zipfile
 from functools import partial
 
-import docx
-import openpyxl
 import pandas as pd
-import pyreadstat
 import pytest
-import rdata
-import xlwt
 from matplotlib.figure import Figure
 
 from torchtopics import InputError, read_corpus
 
+docx, openpyxl, pyreadstat, rdata, xlwt = map(
+    pytest.importorskip, ["docx", "openpyxl", "pyreadstat", "rdata", "xlwt"]
+)
 NOTES = ["the ferry left an hour late", "warm cabins in the café", "breakfast was worth the wait"]
 FRAME = pd.DataFrame({"text": NOTES, "deck": [1, 2, 1], "fare": [1.125, 820, None]})
 DAYS = pd.to_datetime(["1958-03-20", "2021-01-01", "2024-02-29"])

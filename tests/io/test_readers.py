@@ -7,7 +7,6 @@ import lzma
 import shutil
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 import scipy.io
@@ -63,7 +62,7 @@ def test_a_table_reads_the_same_however_it_was_saved(name, tmp_path):
 
 
 def test_excel_keeps_ids_as_shown(tmp_path):
-    book = openpyxl.Workbook()
+    book = pytest.importorskip("openpyxl").Workbook()
     for row in [["Survey"], [], HEADER, *([int(name), *rest] for name, *rest in ROWS)]:
         book.active.append(row)
     book.active["A4"].number_format = "000"
@@ -158,6 +157,8 @@ def test_texts_are_found(name, content, options, texts, tmp_path):
     ids=lambda value: str(value)[:20],
 )
 def test_a_bad_file_gets_a_message_that_names_the_cause(name, content, options, message, tmp_path):
+    if name.endswith(".xlsx"):
+        pytest.importorskip("openpyxl")
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_corpus(tmp_path / name, **options)

@@ -120,6 +120,8 @@ def test_a_doubt_is_named_with_the_option_that_settles_it(name, content, doubt, 
     ids=lambda value: str(value)[:14],
 )
 def test_what_is_not_read_is_named(name, content, options, message, read):
+    if name.endswith(".docx"):
+        pytest.importorskip("docx")
     with pytest.raises(InputError, match=message):
         read(name, content, **options)
 
@@ -139,6 +141,7 @@ def test_a_repeated_header_is_no_document(read):
 
 
 def test_a_sheet_is_chosen_by_name_or_number(read, tmp_path):
+    pytest.importorskip("openpyxl")
     with pd.ExcelWriter(tmp_path / "made.xlsx") as book:
         pd.DataFrame({"text": ["about this file"]}).to_excel(book, sheet_name="Cover")
         FRAME.to_excel(book, sheet_name="Data", startrow=2)

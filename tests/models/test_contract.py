@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from tests.support import BACKENDS, CPU, GPU, MODELS, TEXTS, is_interpreted, matched_cosines, planted
+from tests.support import BACKENDS, CPU, CUDA, GPU, MODELS, TEXTS, is_interpreted, matched_cosines, planted
 from torchtopics import LDA, PLSA, SAM, Corpus, MovMF
 from torchtopics.inference.lda import estimates
 from torchtopics.ops.backends import Ops
@@ -152,12 +152,16 @@ def test_the_collapsed_sampler_and_the_sparse_path_do_not_depend_on_threads_or_b
         assert (first.topic_word_counts_.sum(0) == corpus.counts.toarray().sum(0)).all()
 
 
-def test_a_callback_sees_each_iteration_and_can_stop():
+@pytest.mark.parametrize(("device", "every"), [("cpu", 1), pytest.param("cuda", 10, marks=CUDA)])
+def test_a_callback_sees_each_iteration_and_can_stop(device, every):
+    """Without ``tol`` a GPU's objective is read less often, since the host must wait for it."""
     seen = []
-    model = PLSA(
-        3, tol=0, callbacks=[lambda progress: seen.append(progress.objective) or progress.iteration == 4]
-    ).fit(TEXTS)
-    assert model.n_iter_ == 4 and seen == model.history_.tolist()
+    callbacks = [lambda progress: seen.append(progress.objective) or progress.iteration == 24]
+    model = PLSA(3, tol=0, device=device, callbacks=callbacks).fit(TEXTS)
+    reported = [
+        value if iteration % every == 0 else None for iteration, value in enumerate(model.history_, 1)
+    ]
+    assert model.n_iter_ == 24 and seen == reported
 
 
 @pytest.mark.parametrize("kind", [LDA, PLSA, SAM, MovMF])

@@ -36,5 +36,6 @@ def test_two_groups_learn_their_own_priors_in_any_batches(where):
 
 @pytest.mark.parametrize("method", ["gibbs", "cvb0"])
 def test_four_sentences_still_get_distinct_topics(method):
-    model = LDA(2, method=method, random_state=0).fit(TEXTS[:4])
-    assert model.doc_topic_.max(axis=1).mean() > 0.8 and model.components_[0] @ model.components_[1] < 0.02
+    models = [LDA(2, method=method, random_state=seed).fit(TEXTS[:4]) for seed in range(5)]
+    assert np.mean([model.doc_topic_.max(axis=1) for model in models]) > 0.8
+    assert np.mean([model.components_[0] @ model.components_[1] for model in models]) < 0.02

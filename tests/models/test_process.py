@@ -43,7 +43,9 @@ def output_of(script, folder, **environment):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 def test_a_forked_child_can_fit_and_transform_after_its_parent_has():
-    assert output_of(FORKING, ROOT, OMP_NUM_THREADS="2", OMP_WAIT_POLICY="passive") == "True"
+    """Where torch sees a GPU, autograd has threads of its own, and refuses to run after a fork."""
+    environment = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive", "CUDA_VISIBLE_DEVICES": ""}
+    assert output_of(FORKING, ROOT, **environment) == "True"
 
 
 def test_kernels_compile_where_no_cache_can_be_written(tmp_path):

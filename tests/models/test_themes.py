@@ -201,8 +201,9 @@ TALK = ["people just think they know", "I think people really know, like, just t
 
 @pytest.fixture(scope="module")
 def cards():
+    """Which opening goes to the fifth topic is chance, so one back end makes these."""
     seeds = [["card"], ["rate"], ["top"], ["people"]]
-    return LDA(5, seed_words=seeds, alpha=0.05, random_state=0).fit(CARDS + TALK)
+    return LDA(5, seed_words=seeds, alpha=0.05, random_state=0, device="cpu").fit(CARDS + TALK)
 
 
 def test_names_have_phrases_and_one_form_of_a_word(cards, tmp_path):
