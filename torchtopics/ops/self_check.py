@@ -77,7 +77,7 @@ def _em(problem: _Problem) -> Outputs:
     )
     ratio, expected = ops.zeros((_N_CHAINS, len(batch.words))), torch.empty_like(phi)
     out = DocumentPass(torch.empty_like(theta), ratio, ops.zeros(theta.shape[:2], torch.float64))
-    ops.update_documents(batch, theta, phi, ops.zeros((_N_WORDS,)), priors, problem.n_topics, 2, out, 0.5)
+    ops.update_documents(batch, theta, phi, ops.zeros((_N_WORDS,)), priors, problem.n_topics, 3, out, 0.5)
     ops.accumulate_words(batch, ratio, theta, phi, expected, True)
     return {
         "pass over documents": out.doc_topic,

@@ -54,7 +54,9 @@ def documents_kernel(
     item, k, row = chain * n_docs + doc, tl.arange(0, TOPICS), tl.arange(0, ROWS)
     alpha_at = priors + (chain * n_priors + tl.load(prior_rows + doc)) * width
     theta = tl.load(doc_topic + item * width + k, k < width, 0.0)
-    earlier, terms, step = theta, tl.zeros([ROWS], tl.float64), 0
+    # Were this `theta` itself, the compiler would take `earlier = theta` below for no change, and drop it.
+    earlier = tl.maximum(theta, _FLOOR)
+    terms, step = tl.zeros([ROWS], tl.float64), 0
     while step < n_steps:
         if (step > 0) & (momentum > 0):
             theta, earlier = _moved_on(theta, earlier, momentum), theta
