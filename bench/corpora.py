@@ -4,16 +4,17 @@ import numpy as np
 import scipy.sparse as sp
 
 
-def zipfian_words(n_docs, n_words, length, n_topics=100, seed=0):
+def zipfian_words(n_docs, n_words, length, n_topics=100, seed=0, part=0):
     """Word numbers (documents, length), a block at a time.
 
     A document mixes four topics. Each topic is Zipf's law over its own reordering of the words,
-    in which a word keeps roughly its overall rank.
+    in which a word keeps roughly its overall rank. Another ``part`` has other documents on the same topics.
     """
     rng = np.random.default_rng(seed)
     orders = np.argsort(
         np.log(np.arange(1, n_words + 1)) + 1.5 * rng.standard_normal((n_topics, n_words)), axis=1
     ).astype(np.int32)
+    rng = np.random.default_rng([seed, 2, part]) if part else rng
     step = max(2**21 // length, 1)
     for start in range(0, n_docs, step):
         size = min(step, n_docs - start)
@@ -24,10 +25,10 @@ def zipfian_words(n_docs, n_words, length, n_topics=100, seed=0):
         yield orders[topics, np.minimum(ranks.astype(np.int32), n_words - 1)]
 
 
-def zipfian(n_docs, n_words, length, seed=0):
+def zipfian(n_docs, n_words, length, seed=0, part=0):
     """A count matrix whose documents have between half of and one and a half times ``length`` tokens."""
     rng, blocks = np.random.default_rng([seed, 1]), []
-    for words in zipfian_words(n_docs, n_words, 3 * length // 2, seed=seed):
+    for words in zipfian_words(n_docs, n_words, 3 * length // 2, seed=seed, part=part):
         lengths = rng.integers(length // 2, words.shape[1] + 1, len(words))
         kept = words[np.arange(words.shape[1]) < lengths[:, None]]
         block = sp.csr_matrix(

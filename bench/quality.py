@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import linear_sum_assignment
 from scipy.special import gammaln
 
 from bench.jobs import matrix
@@ -42,6 +43,18 @@ def perplexity(topic_word, held_out, alpha=ALPHA, beta=BETA):
     topics /= topics.sum(axis=1, keepdims=True)
     fold_in = folder(numba_ops(2), topics, alpha, Steps(FOLD_IN_STEPS))
     return completion_perplexity(held_out, topics, lambda seen: fold_in(seen)[0, :, : len(topics)].numpy())
+
+
+def found_again(first, second):
+    """Whether each topic's one-to-one match has seven of its ten top words."""
+    from torchtopics.fitted.words import top_columns
+
+    are_directions = first.min() < 0 or first.sum(axis=1).max() > 1.01
+    similarity = first @ second.T if are_directions else np.sqrt(first) @ np.sqrt(second).T
+    tops, others, found = top_columns(first, 10), top_columns(second, 10), np.zeros(len(first), bool)
+    for topic, partner in zip(*linear_sum_assignment(similarity, maximize=True), strict=True):
+        found[topic] = len(set(tops[topic]) & set(others[partner])) >= 7
+    return found
 
 
 def meet(fits, least_log_joint, most_perplexity):

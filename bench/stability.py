@@ -11,7 +11,7 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from bench.embeddings import bertopic
 from bench.jobs import THREADS, WORK, job, machine, table, write_page
-from bench.quality import ALPHA, BETA, perplexity
+from bench.quality import ALPHA, BETA, found_again, perplexity
 from bench.speed import GIBBS_PEERS, NEWSGROUPS, scored
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, MovMF, read_corpus
 from torchtopics.analysis.coherence import npmi
@@ -63,16 +63,6 @@ def _corpus(name):
         whole = EmbeddingTopics().embedded(read_corpus(data_folder(None) / name / "train.csv.gz"))
         return whole[np.random.default_rng(0).permutation(len(whole))[:MESSAGES]]
     return load_dataset(name).corpus
-
-
-def found_again(first, second):
-    """Whether each topic's one-to-one match has seven of its ten top words."""
-    are_directions = first.min() < 0 or first.sum(axis=1).max() > 1.01
-    similarity = first @ second.T if are_directions else np.sqrt(first) @ np.sqrt(second).T
-    tops, others, found = top_columns(first, 10), top_columns(second, 10), np.zeros(len(first), bool)
-    for topic, partner in zip(*linear_sum_assignment(similarity, maximize=True), strict=True):
-        found[topic] = len(set(tops[topic]) & set(others[partner])) >= 7
-    return found
 
 
 def same_documents(first, second):

@@ -193,4 +193,4 @@ def test_a_notebook_runs_offline(path, tmp_path, monkeypatch, request):
 @pytest.mark.slow
 def test_the_gpu_benchmark_runs_on_a_tiny_problem():
     page = finish(sys.executable, "-m", "bench.gpu", "--smoke", cwd=ROOT)
-    assert all(row in page for row in ("| whole LDA sweep", "with its vote | 2 |", "| The whole command"))
+    assert all(row in page for row in ("| whole LDA sweep", "| The default | 2 |", "The whole command takes"))
