@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
+from scipy.special import digamma
 
 from tests.support import BACKENDS, make_ops
 from torchtopics.ops.batch import LONG_ENTRIES, Entries
@@ -73,3 +74,16 @@ def test_a_pass_is_the_equation(where, n_topics, n_priors, smallest):
         assert docs.share[c].tolist() == pytest.approx(gamma.max(1), rel=1e-4)
         assert objective[c].item() == pytest.approx(log_weights, rel=1e-5)
         assert sizes[c, :n_topics].tolist() == pytest.approx(by_word_relaxed.sum(0), rel=1e-4)
+
+
+@pytest.mark.parametrize("n_priors", [1, 3])
+@pytest.mark.parametrize("where", BACKENDS)
+def test_the_draws_from_the_prior_are_those_of_a_count_that_is_zero_or_its_mean_above_zero(where, n_priors):
+    ops, rng = make_ops(where, 20), np.random.default_rng(0)
+    counts, rows = rng.lognormal(-2, 4, (2, 300, 20)), np.arange(300, dtype=np.int32) % n_priors
+    table = rng.lognormal(-2, 1, (2, n_priors, 20))
+    above_zero, prior = -np.expm1(-counts), table[:, rows]
+    terms = above_zero * prior * (digamma(counts / above_zero + prior) - digamma(prior))
+    given = ops.pad(torch.tensor(counts)), ops.pad(torch.tensor(table)), torch.tensor(rows).to(ops.device)
+    found = ops.drawn_from_prior(*given)[..., :20].cpu().numpy()
+    assert found == pytest.approx((np.arange(n_priors)[:, None] == rows) @ terms, rel=1e-3)

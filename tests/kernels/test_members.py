@@ -48,3 +48,12 @@ def test_overlaps_are_the_sums_of_geometric_means(where):
     roots = np.sqrt(counts * (counts >= SMALLEST_OVERLAP))
     found = ops.overlaps(ops.pad(torch.tensor(counts)))[:, :40, :40].cpu().numpy()
     assert found == pytest.approx(roots.swapaxes(1, 2) @ roots, rel=5e-3)
+
+
+@pytest.mark.parametrize("where", [*CPU, GPU[0]])
+def test_merged_topics_are_sums_of_columns(where):
+    ops, rng = make_ops(where), np.random.default_rng(0)
+    counts, numbers = rng.gamma(0.2, 30, (2, 300, 19)), np.array([rng.permutation(19) % 13 for _ in range(2)])
+    out = ops.zeros((2, 300, ops.width(13)))
+    ops.merge_topics(ops.pad(torch.tensor(counts)), torch.tensor(numbers).to(ops.device), out)
+    assert out[..., :13].cpu().numpy() == pytest.approx(counts @ np.eye(13)[numbers], rel=1e-6)

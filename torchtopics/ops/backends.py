@@ -20,7 +20,7 @@ from torchtopics.ops.members import reference as members
 from torchtopics.ops.resample import reference as resample
 from torchtopics.ops.resample.stepwise import StepwiseSweep
 
-SPARE_BYTES = 2**28
+SPARE_BYTES = 2**27  # on a CPU, for each thread
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,10 @@ class Ops:
     normalize_topics: Callable[..., None] = em.normalize_topics
     relax_words: Callable[..., Tensor] = cvb0.relax_words
     cvb0_pass: Callable[..., Tensor] = cvb0.cvb0_pass
+    drawn_from_prior: Callable[..., Tensor] = cvb0.drawn_from_prior
     member_passes: Callable[..., None] = members.member_passes
     overlaps: Callable[[Tensor], Tensor] = members.overlaps
+    merge_topics: Callable[[Tensor, Tensor, Tensor], Tensor] = members.merge_topics
     improve_sam_documents: Callable[..., None] | None = None
 
     def width(self, n_topics: int) -> int:
@@ -102,6 +104,7 @@ def numba_ops(n_threads: int) -> Ops:
         torch_on_this_thread,
     )
     from torchtopics.ops.cvb0 import numba_kernel as fused_cvb0
+    from torchtopics.ops.cvb0 import numba_priors
     from torchtopics.ops.dirichlet import numba_kernel as fused_dirichlet
     from torchtopics.ops.em import numba_kernel as fused_em
     from torchtopics.ops.members import numba_kernel as fused_members
@@ -139,8 +142,10 @@ def numba_ops(n_threads: int) -> Ops:
         normalize_topics=partial(fused_em.normalize_topics, workers),
         relax_words=partial(fused_cvb0.relax_words, workers),
         cvb0_pass=partial(fused_cvb0.cvb0_pass, workers),
+        drawn_from_prior=partial(numba_priors.drawn_from_prior, workers),
         member_passes=partial(fused_members.member_passes, workers),
         overlaps=partial(fused_members.overlaps, workers),
+        merge_topics=partial(fused_members.merge_topics, workers),
         improve_sam_documents=partial(fused_sam.improve_documents, workers),
     )
 

@@ -69,7 +69,7 @@ class Layout:
             )
 
         size, work_space, self.streamed = _CPU_BATCH, _WORK_SPACE, False
-        self.spare_bytes = SPARE_BYTES  # before the corpus is laid out
+        self.spare_bytes = SPARE_BYTES * max(runtime.n_threads, 2)  # before the corpus is laid out
         if self.device.type == "cuda":
             free = _free_memory(self.device)
             require_memory(footprint.fixed, "The topics", f"{_ADVICE}.", free, str(self.device))

@@ -20,6 +20,7 @@ from torchtopics.inference.spherical.kmeans import sample_rows, sample_size
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.em.reference import sparse_product
+from torchtopics.ops.members.reference import merge_topics
 
 _FEWEST_AXES, _FOR_AXES = 64, 5000  # principal axes, and the documents that they are found from
 _FIRST_STEPS, _LAST_STEPS = 4, 3
@@ -51,7 +52,7 @@ def _step(points: Tensor, sums: Tensor) -> Tensor:
 def _merged(ops: Ops, sums: Tensor, n_pairs: int) -> Tensor:
     numbers = merging.cheapest_pairs(merging.cluster_costs(sums), n_pairs, ops.replay)
     n_left = sums.shape[1] - n_pairs
-    return merging.merged(sums.mT, numbers, sums.new_zeros((len(sums), n_left, sums.shape[2])).mT).mT
+    return merge_topics(sums.mT, numbers, sums.new_zeros((len(sums), n_left, sums.shape[2])).mT).mT
 
 
 def _documents_of(points: Tensor, sums: Tensor) -> Tensor:

@@ -84,9 +84,3 @@ def cheapest_pairs(costs: Tensor, n_pairs: int, replay: Replay = run_directly) -
     leaves = paid.argsort(dim=1, stable=True).argsort(dim=1) < n_pairs
     places = (~leaves).cumsum(1) - 1
     return places.gather(1, torch.where(leaves, partners, topics))
-
-
-def merged(table: Tensor, numbers: Tensor, out: Tensor) -> Tensor:
-    """Add the columns of (C, rows, K) to those of ``out`` that have their new numbers."""
-    table = table[..., : numbers.shape[1]]
-    return out.scatter_add_(2, numbers[:, None].expand_as(table), table)

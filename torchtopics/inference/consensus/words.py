@@ -20,7 +20,7 @@ from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
-from torchtopics.ops.members import BETA, Members
+from torchtopics.ops.members import BETA, WIDEST_NARROW, Members
 from torchtopics.ops.transfers import on_device
 
 # With many topics of a large corpus, each member has little of each, and their versions of it are less alike.
@@ -30,7 +30,7 @@ _NOISE = 0.1  # topics that start equal would stay so
 _SAMPLES_KEPT = 8  # the members draw from so many samples' worth of the corpus
 _BYTES_A_COUNT, _BYTES_AN_ENTRY = (
     {"cpu": 8, "cuda": 24},
-    {"cpu": 16, "cuda": 64},
+    {"cpu": 32, "cuda": 64},
 )  # of a member, with its copies
 _MOST_ENTRIES = 2**30  # of a batch of members
 
@@ -96,7 +96,7 @@ class WordVoters:
         doc_topic = ops.zeros((*samples.shape, len(real)))
         return Members(table, doc_topic, (size * real).repeat(len(rngs), 1), n_topics)
 
-    def _block_diagonal(self, samples: np.ndarray) -> Entries:
+    def _block_diagonal(self, samples: np.ndarray, n_topics: int) -> Entries:
         """Of each member's rows, (M, D). It is put together on the device."""
         ends, device, n_words = self._counts.indptr, self._ops.device, len(self._words)
         indptr = np.append(0, np.cumsum(np.diff(ends)[samples.ravel()], dtype=np.int64))
@@ -105,15 +105,14 @@ class WordVoters:
         places += torch.arange(len(docs), dtype=torch.int32, device=device)
         words = self._entries.words.index_select(0, places).add_(docs // samples.shape[1], alpha=n_words)
         values = self._entries.values.index_select(0, places)
-        return Entries.from_tensors(
-            indptr, words, values, len(samples) * n_words, index_words=self._ops.name != "numba"
-        )
+        index_words = self._ops.name != "numba" or n_topics > WIDEST_NARROW
+        return Entries.from_tensors(indptr, words, values, len(samples) * n_words, index_words=index_words)
 
     def _begun(
         self, samples: np.ndarray, rngs: Sequence[np.random.Generator], n_topics: int
     ) -> tuple[Entries, Members]:
         """A member's documents are a row of ``samples``."""
-        batch, members = self._block_diagonal(samples), self._first_members(samples, rngs, n_topics)
+        batch, members = self._block_diagonal(samples, n_topics), self._first_members(samples, rngs, n_topics)
         self._ops.member_passes(batch, members, FIRST_PASSES, True)
         return batch, members
 
@@ -121,7 +120,9 @@ class WordVoters:
         costs = merging.merge_costs(self._ops, members)
         numbers, n_left = merging.cheapest_pairs(costs, n_pairs, self._ops.replay), members.n_topics - n_pairs
         word_topic, doc_topic, sizes = (
-            merging.merged(table, numbers, self._ops.zeros((*table.shape[:2], self._ops.width(n_left))))
+            self._ops.merge_topics(
+                table, numbers, self._ops.zeros((*table.shape[:2], self._ops.width(n_left)))
+            )
             for table in (members.word_topic, members.doc_topic, members.sizes[:, None])
         )
         return Members(word_topic, doc_topic, sizes[:, 0], n_left)

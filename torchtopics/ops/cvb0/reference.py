@@ -73,3 +73,27 @@ def cvb0_pass(
         log_total += (values * total.log()).sum(1, dtype=torch.float64)
     docs.counts.copy_(_over_relaxed(new, old, priors.index_select(1, batch.prior_rows), omega))
     return log_total
+
+
+def digamma(x: Tensor) -> Tensor:
+    """Within 0.002 for x ≥ 1, and several times as fast as torch's on a CPU."""
+    shifted = x + 0.5
+    return shifted.log() - x.reciprocal() + shifted.square_().reciprocal_().div_(24)
+
+
+def drawn_from_prior(counts: Tensor, priors: Tensor, prior_rows: Tensor) -> Tensor:
+    """The mean of prior · (ψ(n + prior) - ψ(prior)), for counts n with the expectations (C, rows, W).
+
+    It is summed over the rows that share each row of ``priors`` (C, R, W), in float64.
+    """
+    drawn = torch.zeros_like(priors, dtype=torch.float64)
+    step = max((2**16 if counts.is_cpu else 2**23) // counts[:, 0].numel(), 1)
+    for block, rows in zip(counts.split(step, 1), prior_rows.long().split(step), strict=True):
+        n, prior = block + TINY, (priors if priors.shape[1] == 1 else priors.index_select(1, rows)) + TINY
+        above_zero = -(-n).expm1()
+        terms = above_zero * (1 + prior * (digamma(n / above_zero + prior) - digamma(1 + prior)))
+        if priors.shape[1] == 1:  # a GPU would add the rows of one index one after another
+            drawn += terms.sum(1, keepdim=True, dtype=torch.float64)
+        else:
+            add_rows(drawn, rows, terms.double())
+    return drawn

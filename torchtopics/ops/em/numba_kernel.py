@@ -44,7 +44,7 @@ def _scratch(width: int) -> _Scratch:
 
 
 @inline
-def _four_rows(table: Any, index: Any, i: int, last: int, width: int) -> Any:
+def four_rows(table: Any, index: Any, i: int, last: int, width: int) -> Any:
     """Rows ``index[i:i + 4]`` of a table; the last one repeats past the end."""
     return (
         pointer(table, index[min(i, last)] * width),
@@ -55,7 +55,7 @@ def _four_rows(table: Any, index: Any, i: int, last: int, width: int) -> Any:
 
 
 @inline
-def _add_rows(total: Any, rows: Any, factors: Any, ahead: Any, width: int) -> None:
+def add_rows(total: Any, rows: Any, factors: Any, ahead: Any, width: int) -> None:
     a, b, c, d = floats(factors[0]), floats(factors[1]), floats(factors[2]), floats(factors[3])
     for k in range(0, width, LANES):
         for row in ahead:
@@ -76,7 +76,7 @@ def _document_step(entries: Any, theta: Any, phi: Any, offset: Any, width: int, 
     for first in range(0, n, _CHUNK):
         size = min(_CHUNK, n - first)
         for i in range(0, size, 4):
-            rows = _four_rows(phi, words, first + i, n - 1, width)
+            rows = four_rows(phi, words, first + i, n - 1, width)
             a = b = c = d = floats(0.0)
             for k in range(0, width, LANES):
                 weight = load(theta, k)
@@ -94,9 +94,9 @@ def _document_step(entries: Any, theta: Any, phi: Any, offset: Any, width: int, 
         for i in range(size):
             ratio[first + i] = factors[i]
         for i in range(0, size, 4):
-            rows = _four_rows(phi, words, first + i, n - 1, width)
-            ahead = _four_rows(phi, words, first + i + size, last, width)
-            _add_rows(back, rows, pointer(factors, i), ahead, width)
+            rows = four_rows(phi, words, first + i, n - 1, width)
+            ahead = four_rows(phi, words, first + i + size, last, width)
+            add_rows(back, rows, pointer(factors, i), ahead, width)
     return log_likelihood
 
 
@@ -176,6 +176,22 @@ def _update_documents(
                 theta = new
 
 
+@inline
+def sum_postings(
+    postings: Any, start: int, end: int, ratio: Any, doc_rows: Any, width: int, factors: Any, out: Any
+) -> None:
+    """One word's row of ΘᵀR. ``factors`` is room for four numbers."""
+    places, docs, last = postings
+    for k in range(0, width, LANES):
+        store(out, k, floats(0.0))
+    for i in range(start, end, 4):
+        for j in range(4):
+            prefetch(ratio, places[min(i + j + 32, last)])
+            factors[j] = ratio[places[min(i + j, last)]] * np.float32(i + j < end)
+        ahead = four_rows(doc_rows, docs, i + 8, last, width)
+        add_rows(out, four_rows(doc_rows, docs, i, end - 1, width), factors, ahead, width)
+
+
 @kernel
 def _accumulate_words(
     counter: Any,
@@ -193,21 +209,15 @@ def _accumulate_words(
 ) -> None:
     n_chains, n_words, width = len(out), out.shape[1], known_width(unroll, out.shape[2])
     back, factors = pointer(scratch.back, 0), pointer(scratch.factors, 0)
-    docs, places, last = pointer(docs_by_word, 0), pointer(by_word, 0), len(by_word) - 1
+    postings = pointer(by_word, 0), pointer(docs_by_word, 0), len(by_word) - 1
     for item in claims(counter):
         chain, part = divmod(item, n_items // n_chains)
         theta = pointer(doc_topic, chain * doc_topic.shape[1] * width)
         values = pointer(ratio, chain * len(by_word))
         for word in range(part * _ROWS_PER_ITEM, min((part + 1) * _ROWS_PER_ITEM, n_words)):
-            for k in range(0, width, LANES):
-                store(back, k, floats(0.0))
-            end = word_indptr[word + 1]
-            for i in range(word_indptr[word], end, 4):
-                for j in range(4):
-                    prefetch(values, places[min(i + j + 32, last)])
-                    factors[j] = values[places[min(i + j, last)]] * np.float32(i + j < end)
-                ahead = _four_rows(theta, docs, i + 8, last, width)
-                _add_rows(back, _four_rows(theta, docs, i, end - 1, width), factors, ahead, width)
+            sum_postings(
+                postings, word_indptr[word], word_indptr[word + 1], values, theta, width, factors, back
+            )
             place = (chain * n_words + word) * width
             phi, total = pointer(word_topic, place), pointer(out, place)
             for k in range(0, width, LANES):

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 ALPHA, BETA = 0.03, 0.01
+WIDEST_NARROW = 80  # topics; up to here a CPU is faster with a member for each thread, and needs no postings
 OMEGA = 0.9  # of the over-relaxation
 SMALLEST_OVERLAP = 0.05  # a count below this adds nothing to two topics' overlap
 

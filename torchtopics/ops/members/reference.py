@@ -51,3 +51,9 @@ def overlaps(counts: Tensor) -> Tensor:
         roots = block.masked_fill(block < SMALLEST_OVERLAP, 0).sqrt_().mul_(_ROOT_STEPS).round_().double()
         total.baddbmm_(roots.mT, roots)
     return total / _ROOT_STEPS**2
+
+
+def merge_topics(table: Tensor, numbers: Tensor, out: Tensor) -> Tensor:
+    """Add the columns of (C, rows, K) to those of ``out`` that have their new numbers."""
+    table = table[..., : numbers.shape[1]]
+    return out.scatter_add_(2, numbers[:, None].expand_as(table), table)
