@@ -1,7 +1,6 @@
 """The vote: its merges, its election, and the fits that start from it."""
 
 import warnings
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -103,12 +102,12 @@ def test_all_members_vote_though_only_the_first_supply_candidates(monkeypatch):
 
 
 def test_a_gpu_gets_more_members_and_a_checkpoint_keeps_its_number(tmp_path, monkeypatch):
-    on_cpu, on_gpu = (budget.affordable(MANY.corpus, 24, kind, cpu_work=1e10) for kind in ("cpu", "cuda"))
+    on_cpu, on_gpu = (budget.budget_for(MANY.corpus, 24, kind, 1e10).n_members for kind in ("cpu", "cuda"))
     assert 1 < on_cpu < on_gpu
     model, path = LDA(4, random_state=0), tmp_path / "stopped"
     whole = clone(model).fit(planted().corpus)
     clone(model).set_params(callbacks=[Checkpoint(path, 0), lambda step: True]).fit(planted().corpus)
-    monkeypatch.setattr(budget, "affordable", lambda *arguments: 1)
+    monkeypatch.setattr(budget, "_affordable", lambda *arguments: 1)
     model.fit(planted().corpus, resume=path)
     assert (model.n_starts_, model.n_iter_) == (whole.n_starts_, whole.n_iter_)
 
@@ -129,8 +128,8 @@ def test_a_vote_recovers_the_planted_topics_that_single_starts_miss(model, where
 
 
 def test_the_sampler_has_one_result_for_any_threads_and_batches_and_resumes(tmp_path, monkeypatch):
-    sampled = replace(budget.BUDGETS["cpu"], fewest_entries=1, entries_a_topic=500)
-    monkeypatch.setitem(budget.BUDGETS, "cpu", sampled)
+    monkeypatch.setattr(budget, "_FEWEST_ENTRIES", 1)  # so that the members get samples
+    monkeypatch.setattr(budget, "_LARGE_SAMPLE", 500)
     model, path = LDA(24, n_starts=5, max_iter=8, random_state=0, device="cpu", n_jobs=1), tmp_path / "half"
     expected = clone(model).fit(MANY.corpus).doc_topic_counts_
     assert np.array_equal(

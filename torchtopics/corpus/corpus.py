@@ -336,7 +336,10 @@ class Corpus:
     @cached_property
     def word_totals(self) -> np.ndarray:
         """Occurrences of each word."""
-        return np.asarray(sum(map_blocks(lambda block: np.ones(block.shape[0]) @ block, self.counts)))
+        n_words = self.counts.shape[1]
+        return np.asarray(
+            sum(map_blocks(lambda part: np.bincount(part.indices, part.data, n_words), self.counts))
+        )
 
     @cached_property
     def fingerprint(self) -> str:

@@ -82,7 +82,7 @@ def map_blocks(
     function: Callable[[sp.csr_matrix], np.ndarray], matrix: sp.csr_matrix
 ) -> Iterator[np.ndarray]:
     """The function of each run of rows, in order, on as many threads as torch has."""
-    blocks = list(row_blocks(matrix))
+    blocks = list(row_blocks(matrix, 2**21))  # the temporaries of larger ones would be fresh pages each time
     if len(blocks) == 1:
         yield function(blocks[0])
         return

@@ -258,14 +258,17 @@ class LDA(OnlineModel):
         else:
             schedule = self._schedule(warm, voted=n_starts > 1 or (bool(self.seed_texts) and not warm))
             recipe = gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed")
-        voters = partial(words.WordVoters, corpus)
+        voters = partial(words.WordVoters, corpus, entries_a_topic=self._budget(corpus).entries_a_topic)
         return replace(recipe, features=matrix, design=design, n_starts=n_starts, voters=voters)
 
     def _usual_starts(self, corpus: Corpus) -> int:
         if self.method == "cvb0" or self.burn_in == 0:  # the quick look, and the textbook sampler
             return 1
+        return self._budget(corpus).n_members
+
+    def _budget(self, corpus: Corpus) -> budget.Budget:
         work = _VOTE_WORK * corpus.lengths.sum() * (_TOKEN_WORK + min(self.n_topics, SPARSE_FROM))
-        return budget.affordable(corpus, self.n_topics, self.runtime().device.type, work)
+        return budget.budget_for(corpus, self.n_topics, self.runtime().device.type, work)
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:
         return words.WordVoters(corpus, ops, start)

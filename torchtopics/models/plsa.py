@@ -90,11 +90,15 @@ class PLSA(OnlineModel):
         settings = em.Settings(self.background, self.tempering)
         recipe = em.recipe(corpus, settings, self.n_chains, self.n_topics)
         n_starts = self._n_starts(corpus, warm)
-        return replace(recipe, n_starts=n_starts, voters=partial(words.WordVoters, corpus))
+        voters = partial(words.WordVoters, corpus, entries_a_topic=self._budget(corpus).entries_a_topic)
+        return replace(recipe, n_starts=n_starts, voters=voters)
 
     def _usual_starts(self, corpus: Corpus) -> int:
+        return self._budget(corpus).n_members
+
+    def _budget(self, corpus: Corpus) -> budget.Budget:
         work = _VOTE_WORK * corpus.counts.nnz * (_ENTRY_WORK + self.n_topics)
-        return budget.affordable(corpus, self.n_topics, self.runtime().device.type, work)
+        return budget.budget_for(corpus, self.n_topics, self.runtime().device.type, work)
 
     def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:
         return words.WordVoters(corpus, ops, start)

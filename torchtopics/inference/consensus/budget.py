@@ -5,7 +5,6 @@ Work is counted in one topic of one entry in a member's pass.
 """
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -29,23 +28,23 @@ _ENTRY_WORK = 24  # of an entry itself, in topics
 _UNCACHED_WORK, _CACHED_COUNTS = 1.7, 2**21  # the factor for a table of words that is larger than this
 
 
-@dataclass(frozen=True)
-class Budget:
-    fewest_entries: int  # of a member's sample,
-    entries_a_topic: int  # or so many for each topic
-    most_pooled: int  # counts of all members' topics, of which the election holds three copies
-    most_members: int
+# A member's sample. Fewer members that see more agree better, unless they become too few.
+_FEWEST_ENTRIES = 2**19
+SMALL_SAMPLE, _LARGE_SAMPLE = 2**12, 2**14  # entries for each topic
+_FEWEST_WITH_LARGE = 8  # members
 
-
-BUDGETS = {
-    "cpu": Budget(fewest_entries=2**19, entries_a_topic=2**12, most_pooled=2**25, most_members=64),
-    "cuda": Budget(fewest_entries=2**19, entries_a_topic=2**14, most_pooled=2**28, most_members=128),
-}
+_MOST_POOLED = {"cpu": 2**25, "cuda": 2**28}  # counts of all members' topics; the election holds three copies
+_MOST_MEMBERS = {"cpu": 64, "cuda": 128}
 # On a CPU a large corpus already makes its user wait, so past some seconds the work is limited by the token.
-_BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 40_000, 300
+_BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 40_000, 1200
 _MOST_IF_UNSAMPLED = 28  # members on a CPU, if all see the same documents
 _GPU_WORK = 1.5e12  # about two seconds of an H100
 _GPU_FEWEST_WANTED = 64  # members; with more topics than that, one for each
+
+
+class Budget(NamedTuple):
+    n_members: int  # by default
+    entries_a_topic: int  # of each one's sample, however many they are
 
 
 class MemberSize(NamedTuple):
@@ -53,10 +52,10 @@ class MemberSize(NamedTuple):
     n_words: int
 
 
-def member_size(corpus: Corpus, n_topics: int, device_type: str) -> MemberSize:
-    n_entries, budget = corpus.counts.nnz, BUDGETS[device_type]
+def member_size(corpus: Corpus, n_topics: int, entries_a_topic: int) -> MemberSize:
+    n_entries = corpus.counts.nnz
     most_rows = max(_MOST_COUNTS // merging.first_size(n_topics), _FEWEST_ROWS_A_TOPIC * n_topics)
-    share = min(max(budget.fewest_entries, budget.entries_a_topic * n_topics) / n_entries, 1)
+    share = min(max(_FEWEST_ENTRIES, entries_a_topic * n_topics) / n_entries, 1)
     n_words = max(_FEWEST_WORDS, _WORDS_A_TOPIC * n_topics, min(n_entries // _ENTRIES_A_WORD, _MOST_WORDS))
     n_docs = math.ceil(share * np.count_nonzero(corpus.has_words))
     return MemberSize(min(n_docs, most_rows), min(n_words, most_rows, corpus.shape[1]))
@@ -73,14 +72,23 @@ def _member_work(corpus: Corpus, n_topics: int, member: MemberSize) -> float:
     return float(entries * topics * slowdown)
 
 
-def affordable(corpus: Corpus, n_topics: int, device_type: str, cpu_work: float) -> int:
-    """The default number of members. ``cpu_work`` is what the model would spend on them on a CPU."""
-    member, budget = member_size(corpus, n_topics, device_type), BUDGETS[device_type]
+def _affordable(corpus: Corpus, n_topics: int, member: MemberSize, device_type: str, cpu_work: float) -> int:
     if device_type == "cpu":
         a_token = max(_WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC * n_topics)
         work = min(cpu_work, max(_BRIEF_WORK, a_token * corpus.lengths.sum()))
         wanted = _MOST_IF_UNSAMPLED if member.n_docs == np.count_nonzero(corpus.has_words) else math.inf
     else:
         work, wanted = _GPU_WORK, max(n_topics, _GPU_FEWEST_WANTED)
-    n_members = min(work / _member_work(corpus, n_topics, member), wanted, budget.most_members)
-    return members_within(n_members, n_topics * member.n_words, budget.most_pooled)
+    n_members = min(work / _member_work(corpus, n_topics, member), wanted, _MOST_MEMBERS[device_type])
+    return members_within(n_members, n_topics * member.n_words, _MOST_POOLED[device_type])
+
+
+def budget_for(corpus: Corpus, n_topics: int, device_type: str, cpu_work: float) -> Budget:
+    """``cpu_work`` is what the model would spend on its members on a CPU."""
+    large, small = (
+        Budget(
+            _affordable(corpus, n_topics, member_size(corpus, n_topics, size), device_type, cpu_work), size
+        )
+        for size in (_LARGE_SAMPLE, SMALL_SAMPLE)
+    )
+    return large if large.n_members >= min(_FEWEST_WITH_LARGE, small.n_members) else small

@@ -1,6 +1,7 @@
 """Choosing which topics to merge, for a batch of members at once."""
 
 import math
+from itertools import count
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from torchtopics.ops.graphs import Replay, run_directly
 from torchtopics.ops.members import Members
 
 _MERGED_SHARE, _FEWEST_MERGED = 0.2, 0.05  # in one round: of a member's topics, and of those that are wanted
+_ROUNDS_A_WAIT = 4
 _LANES, _MOST_TOPICS = 16, 8192  # a member's costs of merging grow with the square of its topics
 
 
@@ -58,15 +60,14 @@ def cluster_costs(sums: Tensor) -> Tensor:
     return squares.sqrt()[:, :, None] + squares.sqrt()[:, None] - together
 
 
-def _pair_off(costs: Tensor, partners: Tensor, paid: Tensor, n_pairs: int) -> Tensor:
-    """Pair the topics that are each other's cheapest, in place. Returns whether enough were paired before."""
+def _pair_off(costs: Tensor, partners: Tensor, paid: Tensor, n_pairs: int, is_done: Tensor) -> None:
+    """Pair the topics that are each other's cheapest, in place, and note if enough were paired before."""
     topics, (cheapest, nearest) = torch.arange(costs.shape[1], device=costs.device), costs.min(2)
-    were_enough = (paid.kthvalue(n_pairs, 1).values <= cheapest.amin(1)).all()
+    torch.all(paid.kthvalue(n_pairs, 1).values <= cheapest.amin(1), out=is_done)
     mutual = (nearest.gather(1, nearest) == topics) & cheapest.isfinite()
     torch.where(mutual, nearest, partners, out=partners)
     torch.where(mutual & (nearest < topics), cheapest, paid, out=paid)
     costs.masked_fill_(mutual[:, :, None] | mutual[:, None], torch.inf)
-    return were_enough
 
 
 def cheapest_pairs(costs: Tensor, n_pairs: int, replay: Replay = run_directly) -> Tensor:
@@ -79,8 +80,11 @@ def cheapest_pairs(costs: Tensor, n_pairs: int, replay: Replay = run_directly) -
     costs = (costs + costs.mT).contiguous().masked_fill_(topics[0, :, None] == topics[0], torch.inf)
     partners = topics.clone(memory_format=torch.contiguous_format)
     paid = costs.new_full(topics.shape, torch.inf)  # a pair's cost, at its higher number
-    while not replay(_pair_off, costs, partners, paid, n_pairs):
-        pass
+    is_done = costs.new_zeros((), dtype=torch.bool)
+    for round_ in count(1):  # further rounds change nothing, so a GPU is not waited for after each
+        replay(_pair_off, costs, partners, paid, n_pairs, is_done)
+        if (costs.is_cpu or round_ % _ROUNDS_A_WAIT == 0) and is_done:
+            break
     leaves = paid.argsort(dim=1, stable=True).argsort(dim=1) < n_pairs
     places = (~leaves).cumsum(1) - 1
     return places.gather(1, torch.where(leaves, partners, topics))

@@ -14,7 +14,13 @@ from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.inference.consensus import census, merging, stability
-from torchtopics.inference.consensus.budget import FIRST_PASSES, LAST_PASSES, PASSES_A_ROUND, member_size
+from torchtopics.inference.consensus.budget import (
+    FIRST_PASSES,
+    LAST_PASSES,
+    PASSES_A_ROUND,
+    SMALL_SAMPLE,
+    member_size,
+)
 from torchtopics.inference.consensus.election import Pause
 from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start, first_topics
@@ -38,11 +44,11 @@ _MOST_ENTRIES = 2**30  # of a batch of members
 class WordVoters:
     calibration, clearly, census_sample = stability.OF_WORDS, 1.0, 2500
 
-    def __init__(self, corpus: Corpus, ops: Ops, start: Start) -> None:
+    def __init__(self, corpus: Corpus, ops: Ops, start: Start, entries_a_topic: int = SMALL_SAMPLE) -> None:
         self._ops, self._n_topics, self._corpus, self._start = ops, start.n_topics, corpus, start
         is_thin = corpus.counts.nnz > _FEW_ENTRIES and start.n_topics > _FEW_TOPICS
         self.floor = _FLOOR_IF_THIN if is_thin else _FLOOR
-        n_docs, n_words = member_size(corpus, start.n_topics, ops.device.type)
+        n_docs, n_words = member_size(corpus, start.n_topics, entries_a_topic)
         usable = np.random.default_rng(start.seed).permutation(np.flatnonzero(corpus.has_words))
         kept = corpus.counts[np.sort(usable[: _SAMPLES_KEPT * n_docs])]
         frequency = np.bincount(kept.indices, minlength=corpus.shape[1])

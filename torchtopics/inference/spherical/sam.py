@@ -39,6 +39,7 @@ from torchtopics.inference.spherical.sphere import (
 from torchtopics.inference.start import Start, seed_hits, starting_pool
 from torchtopics.ops.backends import Ops
 from torchtopics.ops.batch import Entries
+from torchtopics.ops.graphs import run_directly
 from torchtopics.ops.sam import Documents, Hyper
 
 _TRIES, _UNSEEDED_STEPS = 6, 4
@@ -88,6 +89,8 @@ class VariationalEM:
     def __init__(self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start) -> None:
         self.docs, self.ops, self.settings, self.start = docs, ops, settings, start
         self.improve_documents = ops.improve_sam_documents or improve_documents
+        # For several chains torch may choose a triangular solver that cannot be recorded.
+        self.replay = docs.replay(ops, start.n_topics) if start.n_chains == 1 else run_directly
         self.a0 = float(vmf.mean_length(docs.n_words, settings.kappa0))
         self.xi = float(vmf.concentration(docs.n_words, settings.a))
         self.seed_means = torch.zeros(len(start.seed_words), docs.n_words, device=docs.device)
@@ -210,7 +213,7 @@ class VariationalEM:
         """A Gauss-Seidel sweep on a quadratic model, lengthened, then pulled back while the bound falls."""
         old = state.model.topics
         sweep = positive_sweep if self.settings.positive else signed_sweep
-        topics = sweep(old, *self.topic_gradient(state))
+        topics = self.replay(sweep, old, *self.topic_gradient(state), copied=(0, 1, 2))
         topics.add_(topics - old, alpha=_OVERSHOOT)
         topics = unit(topics.clamp_(min=0) if self.settings.positive else topics, old)
 

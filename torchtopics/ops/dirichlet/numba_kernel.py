@@ -37,7 +37,7 @@ from torchtopics.ops.random import NEXT_ATTEMPT, PROPORTIONS, TOPICS
 from torchtopics.ops.random.numba_kernel import uniforms
 
 _TILE = 2048  # entries; a tile's lists stay in the first-level cache
-_TILES_PER_ITEM = 32
+_TILES_PER_ITEM = 16
 _SMALLEST_SAFE_TOTAL = 1e-10  # draws below 1e-24 are flushed, which such a total cannot notice
 
 

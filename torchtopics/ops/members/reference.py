@@ -37,7 +37,9 @@ def member_passes(
         cvb0_pass(batch, docs, topics, alpha, omega, new.view(1, -1, width), True)
         shares.zero_()
         sizes.copy_(relax_words(new, Frozen(counts, beta, scale), omega))
-        counts.copy_(new)
+        counts, new = new, counts
+    if counts is not members.word_topic:
+        members.word_topic.copy_(counts)
 
 
 def overlaps(counts: Tensor) -> Tensor:
