@@ -89,3 +89,9 @@ def test_a_wrong_codebook_is_refused(command, arguments, sheet, message):
     Path("codes.csv").write_text(sheet)
     outcome = command(*RUN.split(), *arguments.split())
     assert outcome.code == 2 and message in outcome.err
+
+
+def test_repeat_refuses_a_changed_codebook(command):
+    command(*RUN.split(), "codebook=codes.csv")
+    Path("codes.csv").write_text(Path("codes.csv").read_text().replace("Third", "Fourth"))
+    assert "SHA-256 of its codebook" in command("repeat=out").err

@@ -40,3 +40,9 @@ def test_embeddings_that_cannot_be_used_are_refused(command, labels):
     np.save("vectors.npy", np.ones((3, 8)))
     assert "121 documents, but 3 rows" in command(*FILE, "model=embedding").err
     assert not Path("outputs").exists()
+
+
+def test_repeat_refuses_changed_embeddings(command, labels):
+    command(*FILE, "model=embedding", "n_topics=4", "output_dir=out")
+    np.save("vectors.npy", np.load("vectors.npy")[::-1])
+    assert "SHA-256 of its dataset.embeddings" in command("repeat=out").err

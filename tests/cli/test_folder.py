@@ -71,6 +71,25 @@ def test_overwrite_never_destroys_an_input(command, key, source, name):
     assert Path("out", name).read_bytes() == Path(source).read_bytes()
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "task=transform model_path=out drop=[0]",
+        "task=transform model_path=out/model.safetensors n_themes=2",
+        "task=extend model_path=out",
+        "codebook=out/topics.csv",
+        "dataset.extra_stop_words=out/methods.txt",
+        "repeat=out seed=1",
+    ],
+)
+def test_overwrite_never_destroys_what_an_earlier_run_gives_this_one(command, arguments):
+    command(*SHORT, "n_topics=3")
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    outcome = command(*FILE, *arguments.split(), "output_dir=out", "overwrite=true")
+    assert outcome.code == 2 and "which the results would replace" in outcome.err
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
 def test_a_study_never_destroys_an_input(command):
     shutil.copy("texts.csv", "results.csv")
     Path("mine.yaml").write_text("grid: {max_iter: 2}")

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from torchtopics.io.model_file import replacing
+
 ROOT = Path(__file__).parents[2]
 FORKING = """
 import multiprocessing
@@ -90,3 +92,25 @@ def test_kernels_include_nothing_from_outside_their_stamp():
     sources = [*ROOT.glob("torchtopics/ops/*/numba_*.py"), *ROOT.glob("torchtopics/ops/cpu/*.py")]
     imported = {name for path in sources for name in re.findall(r"torchtopics\.(\w+)", path.read_text())}
     assert imported == {"ops"}
+
+
+KILLED = """
+import os, sys
+from pathlib import Path
+from torchtopics.io.model_file import replacing
+
+with replacing(Path(sys.argv[1])) as temporary:
+    temporary.with_name(".tmp-of-the-writer").write_text("half")
+    os._exit(9)
+"""
+
+
+def test_a_save_removes_what_a_killed_one_left_and_spares_one_in_progress(tmp_path):
+    path = tmp_path / "model[1]"
+    assert subprocess.run([sys.executable, "-c", KILLED, path], cwd=ROOT).returncode == 9
+    assert len(list(tmp_path.iterdir())) == 1
+    with replacing(path) as slow:
+        slow.write_text("slow")
+        with replacing(path) as quick:
+            quick.write_text("quick")
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "slow"

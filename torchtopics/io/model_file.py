@@ -1,15 +1,18 @@
 """The model file: safetensors arrays and one JSON header. Opening one never runs code."""
 
+import glob
 import json
 import os
+import shutil
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
@@ -17,23 +20,41 @@ from torchtopics.errors import InputError
 
 FORMAT_VERSION = 7
 _KEY = "torchtopics"
+_LOCK, _ID_LENGTH = ".writing", 8
+
+
+def remove_unfinished(folder: Path, name: str | None = None) -> None:
+    """What killed writers left there, of one file or of any. A writer that lives holds its lock."""
+    for left in folder.glob(f".{glob.escape(name) if name else '*'}.{'[0-9a-f]' * _ID_LENGTH}.part"):
+        with suppress(OSError):  # it is locked, or someone else's
+            if left.is_file():
+                left.unlink()
+            elif any(each.name != _LOCK for each in left.iterdir()):  # or else it is about to be locked
+                FileLock(left / _LOCK).acquire(blocking=False).lock.release()
+                shutil.rmtree(left)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file that takes the place of ``path`` once it is whole and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    """A temporary file that takes the place of ``path`` once it is whole and on disk.
+
+    It has a hidden folder to itself, since some writers put temporary files of their own beside it.
+    """
+    folder = path.with_name(f".{path.name}.{uuid.uuid4().hex[:_ID_LENGTH]}.part")
+    folder.mkdir(parents=True)
     try:
-        temporary.touch()
-        mode = temporary.stat().st_mode  # some writers would leave it readable by its owner only
-        yield temporary
-        temporary.chmod(mode)
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
-        temporary.replace(path)
+        remove_unfinished(path.parent, path.name)
+        with FileLock(folder / _LOCK):
+            temporary = folder / path.name
+            temporary.touch()
+            mode = temporary.stat().st_mode  # some writers would leave it readable by its owner only
+            yield temporary
+            temporary.chmod(mode)
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            temporary.replace(path)
     finally:
-        temporary.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _checksum(array: np.ndarray) -> int:

@@ -8,11 +8,13 @@ import torch
 
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
+from torchtopics.experiment.config.inputs import input_paths
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import read_record
 from torchtopics.version import __version__
 
-_HASHES = {"file_sha256": "file", "counts_sha256": "counts of words"}
+_HASH = "_sha256"
+_NAMES = {"dataset.path": "file"}  # in the record, where that is not the key
 
 
 def file_sha256(path: Path) -> str:
@@ -23,15 +25,14 @@ def file_sha256(path: Path) -> str:
 def record_of(settings: Settings, corpus: Corpus) -> dict[str, Any]:
     """A run that repeats another is refused unless it has that one's data."""
     record = {"version": __version__, "torch_version": str(torch.__version__)}
-    path = Path(str(settings.dataset.get("path"))).expanduser()
-    if settings.dataset.get("path") and path.is_file():
-        record["file_sha256"] = file_sha256(path)
-    record["counts_sha256"] = corpus.fingerprint
+    files = {_NAMES.get(key, key): path for key, path in input_paths(settings).items() if path.is_file()}
+    hashes = {name: file_sha256(path) for name, path in files.items()} | {"counts": corpus.fingerprint}
     then = read_record(Path(settings.repeat).expanduser()) if settings.repeat else {}
-    for key, what in _HASHES.items():
-        if key in then and then[key] != record.get(key, then[key]):
+    for name, now in hashes.items():
+        if then.get(name + _HASH, now) != now:
             raise InputError(
-                f"The run in {settings.repeat} had other data: the SHA-256 of its {what} was {then[key]}. "
-                "Give the same data as dataset.path, or start a new run without repeat."
+                f"The run in {settings.repeat} had other data: the SHA-256 of its {name} was "
+                f"{then[name + _HASH]}. Give the same file, or start a new run without repeat."
             )
+        record[name + _HASH] = now
     return record

@@ -123,6 +123,11 @@ class Settings:
         """Whether a saved model is applied or extended, and none is trained afresh."""
         return self.task["name"] in ("transform", "extend", "rank")
 
+    @property
+    def changes_model(self) -> bool:
+        """Whether a saved model is changed, and so saved anew."""
+        return self.task["name"] == "extend" or any(map(self.is_set, ("names", "drop", "n_themes")))
+
     def asked(self, formula: str | None) -> Asked:
         by = [] if self.by is None else list(map(str, self.by if isinstance(self.by, list) else [self.by]))
         return Asked(by, formula, self.cluster, self.period, self.weights, self.correlations)

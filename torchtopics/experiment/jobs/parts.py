@@ -15,8 +15,8 @@ from torchtopics.corpus.text.settings import TOKENIZERS, TextSettings, Tokenizer
 from torchtopics.datasets import Dataset, load_dataset
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import MODEL_KEYS, column_types
+from torchtopics.experiment.config.inputs import model_file
 from torchtopics.experiment.config.settings import Settings, arguments
-from torchtopics.experiment.output.folder import model_file
 from torchtopics.inference.consensus.census import FIRST_SIZES
 from torchtopics.io.files import files_in
 from torchtopics.models import TopicModel, load

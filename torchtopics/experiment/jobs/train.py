@@ -12,6 +12,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import learn_design
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.codebook import apply_codebook
+from torchtopics.experiment.config.inputs import MODEL
 from torchtopics.experiment.config.names import NamesFile
 from torchtopics.experiment.config.record import record_of
 from torchtopics.experiment.config.settings import Settings
@@ -20,7 +21,7 @@ from torchtopics.experiment.interrupts import SaveOnSignal
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.jobs.searching import Searching, write_choice
 from torchtopics.experiment.output.board import Board
-from torchtopics.experiment.output.folder import CHECKPOINT, MODEL, SEARCHED, own_folder, wanted_folder
+from torchtopics.experiment.output.folder import CHECKPOINT, SEARCHED, own_folder, wanted_folder
 from torchtopics.experiment.output.results import write_metrics, write_results, write_tree
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.inputs import extend_vocabulary

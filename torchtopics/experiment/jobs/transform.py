@@ -6,12 +6,13 @@ from dataclasses import asdict
 from torchtopics.analysis.questions.survey import Survey
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import RUNTIME_KEYS
+from torchtopics.experiment.config.inputs import MODEL
 from torchtopics.experiment.config.names import NamesFile
 from torchtopics.experiment.config.record import record_of
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import write_run
 from torchtopics.experiment.jobs import parts
-from torchtopics.experiment.output.folder import MODEL, own_folder
+from torchtopics.experiment.output.folder import own_folder
 from torchtopics.experiment.output.results import write_metrics, write_results, write_tree
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.suitability import rejected_share
@@ -67,7 +68,7 @@ def transform(settings: Settings, overrides: list[str], device: str, cautions: l
         config = {key: value for key, value in asdict(settings).items() if key != "model"}
         write_run(folder, config | {"record": record}, overrides)
         write_metrics(folder, metrics)
-        if is_extended or any(map(settings.is_set, ("names", "drop", "n_themes"))):
+        if settings.changes_model:
             model.save(folder / MODEL)
             write_tree(folder, model)
         findings = survey.answer(applied)

@@ -12,10 +12,12 @@ from filelock import FileLock, Timeout
 
 from torchtopics.errors import InputError
 from torchtopics.experiment.config import stored_run
+from torchtopics.experiment.config.inputs import MODEL, input_paths, model_file
 from torchtopics.experiment.config.settings import Settings
+from torchtopics.io.model_file import remove_unfinished
 from torchtopics.tasks.retrieval import BASELINES
 
-MODEL, CHECKPOINT, REPORT = "model.safetensors", "checkpoint.safetensors", "report.html"
+CHECKPOINT, REPORT = "checkpoint.safetensors", "report.html"
 EARLIER_MODEL, METHODS, SEARCHED = "warm_start.safetensors", "methods.txt", "search.json"
 _RESULTS = (
     MODEL,
@@ -55,12 +57,6 @@ def _present(folder: Path, patterns: Iterable[str]) -> list[Path]:
     return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
 
 
-def model_file(given: str) -> Path:
-    """A saved model is named by its file, or by its run's folder."""
-    path = Path(given).expanduser()
-    return path / MODEL if path.is_dir() else path
-
-
 def wanted_folder(settings: Settings) -> Path | None:
     resume, output_dir = (
         Path(each).expanduser() if each else None for each in (settings.resume, settings.output_dir)
@@ -72,16 +68,15 @@ def wanted_folder(settings: Settings) -> Path | None:
 
 def protect_inputs(settings: Settings, replaced: Iterable[Path]) -> None:
     """Refuse a command that would replace a file that it reads."""
-    keys = "path", "queries", "qrels", "vocabulary", "stop_words", "embeddings"
-    given = {f"dataset.{key}": settings.dataset.get(key) for key in keys} | {"names": settings.names}
-    runs = settings.task.get("runs") or []
-    given |= {f"task.runs[{i}]": run for i, run in enumerate(runs if isinstance(runs, list) else [runs])}
-    inputs = {
-        key: Path(value).expanduser().resolve() for key, value in given.items() if isinstance(value, str)
-    }
+    inputs = input_paths(settings)
+    inputs.pop("warm_start", None)  # `_clear` keeps a copy of it
+    if not settings.changes_model:
+        inputs.pop("model_path", None)
+    if settings.repeat:
+        inputs["repeat"] = Path(settings.repeat).expanduser() / stored_run.CONFIG
     for path in filter(Path.exists, replaced):
         for key, source in inputs.items():
-            if path.resolve().is_relative_to(source):
+            if path.resolve().is_relative_to(source.resolve()):
                 raise InputError(
                     f"{key} reads {path}, which the results would replace. Choose another output_dir."
                 )
@@ -142,8 +137,7 @@ def own_folder(settings: Settings, name: str) -> Iterator[Path]:
         ) from None
     with held:
         check_folder(settings)  # again: another run may have finished here since
-        for unfinished in folder.glob(".*.part"):  # left by a killed writer
-            unfinished.unlink()
+        remove_unfinished(folder)
         if not settings.resume:
             _clear(folder, settings)
         yield folder
