@@ -98,6 +98,16 @@ def test_a_damaged_or_pickled_vector_counts_as_missing(change):
     assert EmbeddingCache("mine").get(["a"]) == {}
 
 
+def test_the_cache_is_private_and_can_be_read_while_another_process_writes():
+    folder = cache_folder() / "embeddings"
+    folder.mkdir(0o755, parents=True)
+    EmbeddingCache("mine").put({"a": np.ones(4)})
+    assert folder.stat().st_mode & 0o777 == 0o700
+    with closing(sqlite3.connect(folder / "cache.db", isolation_level=None)) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+        assert EmbeddingCache("mine").get(["a"])["a"].tolist() == [1] * 4
+
+
 def test_a_cache_that_cannot_be_written_is_done_without(calls, tmp_path, monkeypatch, caplog):
     (tmp_path / "file").touch()
     monkeypatch.setenv("TORCHTOPICS_CACHE", str(tmp_path / "file"))

@@ -7,8 +7,8 @@ import shutil
 import sqlite3
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 _USUAL_GIGABYTES = 2.0  # about a million vectors of 384 numbers
 _CHECK_BYTES, _DATABASE = 4, "cache.db"
 _LARGEST_ROW = 2**30  # so that no vector gets a file of its own
+_LOOK_UP = "SELECT value FROM Cache WHERE key = ? AND raw = 1 AND typeof(value) = 'blob'"
+_PRIVATE = 0o700  # much of a text can be recovered from its vector
 
 Vectors = dict[str, np.ndarray]  # by text
 
@@ -42,18 +44,6 @@ def _checked(data: bytes) -> bytes:
     return zlib.crc32(data).to_bytes(_CHECK_BYTES, "little") + data
 
 
-def _opened(folder: Path | None) -> Any:
-    import diskcache  # the models must import without it, as on a machine that only tests the kernels
-
-    class BytesOnly(diskcache.Disk):
-        """It unpickles nothing, since others may be able to write to the folder."""
-
-        def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
-            return value if isinstance(value, bytes) else b""
-
-    return diskcache.Cache(folder, disk=BytesOnly, disk_min_file_size=_LARGEST_ROW)
-
-
 class EmbeddingCache:
     """The oldest vectors make room for new ones, and a damaged vector counts as missing.
 
@@ -67,12 +57,15 @@ class EmbeddingCache:
     def _key(self, text: str) -> bytes:
         return hashlib.sha256(f"{self._identity}\0{text}".encode(errors="surrogatepass")).digest()
 
-    def _using(self, use: Callable[[Any], Vectors]) -> Vectors:
-        from diskcache import Timeout
+    def _using(self, use: Callable[[Path], Vectors]) -> Vectors:
+        from diskcache import Timeout  # the models must import without it
 
+        assert self._folder
         try:
-            with _opened(self._folder) as cache:
-                return use(cache)
+            self._folder.mkdir(_PRIVATE, parents=True, exist_ok=True)
+            if self._folder.stat().st_mode & ~_PRIVATE & 0o777:
+                self._folder.chmod(_PRIVATE)
+            return use(self._folder)
         except (OSError, sqlite3.OperationalError, Timeout) as error:
             logger.warning(f"Going on without the cache of embeddings at {self._folder}: {error}")
             self._folder = None
@@ -82,10 +75,13 @@ class EmbeddingCache:
         return {}
 
     def get(self, texts: Sequence[str]) -> Vectors:
-        """Those that it has. Looking creates no cache, and records nothing."""
+        """Those that it has. Looking creates no cache, records nothing, and does not wait for a writer."""
 
-        def look_up(cache: Any) -> Vectors:
-            rows = {text: cache.get(self._key(text), b"") for text in texts}
+        def look_up(folder: Path) -> Vectors:
+            # diskcache would write its settings on opening, and unpickle what it finds.
+            with closing(sqlite3.connect(folder / _DATABASE)) as database:
+                found = {text: database.execute(_LOOK_UP, [self._key(text)]).fetchone() for text in texts}
+            rows = {text: row[0] for text, row in found.items() if row}
             return {
                 text: np.frombuffer(row, "<f4", offset=_CHECK_BYTES)
                 for text, row in rows.items()
@@ -96,13 +92,16 @@ class EmbeddingCache:
         return self._using(look_up) if exists else {}
 
     def put(self, vectors: Vectors) -> None:
-        def add(cache: Any) -> Vectors:
-            cache.reset("size_limit", _size_limit())
-            cache.reset("cull_limit", 0)  # within a transaction the file does not shrink, and all would go
-            with cache.transact():
-                for text, vector in vectors.items():
-                    cache.set(self._key(text), _checked(vector.astype("<f4").tobytes()))
-            cache.cull()
+        def add(folder: Path) -> Vectors:
+            from diskcache import Cache
+
+            with Cache(folder, disk_min_file_size=_LARGEST_ROW) as cache:
+                cache.reset("size_limit", _size_limit())
+                cache.reset("cull_limit", 0)  # in a transaction the file does not shrink, and all would go
+                with cache.transact():
+                    for text, vector in vectors.items():
+                        cache.set(self._key(text), _checked(vector.astype("<f4").tobytes()))
+                cache.cull()
             return vectors
 
         if self._folder:
