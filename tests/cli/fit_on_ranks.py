@@ -3,11 +3,18 @@
 import os
 import sys
 from importlib.util import find_spec
+from types import SimpleNamespace
+from unittest.mock import patch
 
+import numpy as np
+import pytest
 import scipy.sparse as sp
+import torch
 
 from tests.support import embedded, planted
-from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, MovMF
+from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, InputError, MovMF
+from torchtopics.models.callbacks import Checkpoint
+from torchtopics.training.ranks import Ranks
 
 
 def fit_all(distributed, device="cpu"):
@@ -46,6 +53,38 @@ def fit_all(distributed, device="cpu"):
     return fitted | {name: model.fit(embedded()) for name, model in with_vectors.items()}
 
 
+def check_refusals(rank):
+    counts, texts = planted().corpus, embedded()
+    order = np.roll(np.arange(len(counts)), rank)
+    vectors = texts.with_embeddings(np.roll(texts.embeddings, rank, axis=0))
+    for kind, documents in (LDA, counts[order]), (EmbeddingTopics, vectors):
+        with pytest.raises(InputError, match="in the same order"):
+            kind(4, distributed=True, device="cpu").fit(documents)
+
+
+def check_slow_checkpoints(rank):
+    """Every rank's clock moves only while the first one writes."""
+    clock, saves = SimpleNamespace(now=0.0, is_writing=False), []
+
+    def on_any_rank(flag):
+        clock.now += 100 * ranks.any(clock.is_writing)
+        clock.is_writing = False
+        return ranks.any(flag)
+
+    def save(path):
+        saves.append(path)
+        clock.is_writing = rank == 0
+
+    ranks, checkpoint = Ranks.join(torch.device("cpu")), Checkpoint("unused", 10)
+    with patch("torchtopics.models.callbacks.time", SimpleNamespace(monotonic=lambda: clock.now)):
+        for iteration in range(6):
+            clock.now += 10 * (iteration == 1)
+            checkpoint(SimpleNamespace(on_any_rank=on_any_rank, save_checkpoint=save))
+    assert len(saves) == 1
+
+
 if __name__ == "__main__":
     for name, model in fit_all(True, *sys.argv[1:]).items():
         model.save(f"{name}-{os.environ['RANK']}.safetensors")
+    check_refusals(int(os.environ["RANK"]))
+    check_slow_checkpoints(int(os.environ["RANK"]))

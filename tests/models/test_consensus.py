@@ -365,3 +365,10 @@ def test_other_chains_count_towards_stability_by_their_top_words():
     partners = match_chains(topics, 0, probabilities=True)
     assert recurrence(topics, 0, partners, None) == pytest.approx([3.5 / 4, 1.5 / 4])
     assert recurrence(topics, 0, partners, np.array([1, 0])) == pytest.approx([1, 1 / 6])
+
+
+def test_a_vote_that_cannot_fit_in_memory_is_refused_before_its_first_member(monkeypatch):
+    monkeypatch.setattr("torchtopics.corpus.memory.host_memory", lambda: 10**8)
+    monkeypatch.setattr("torchtopics.inference.consensus.words.WordVoters.fit", None)
+    with pytest.raises(InputError, match=r"The vote of 256 starts would need about 0\.\d GB"):
+        LDA(100, n_starts=256, device="cpu").fit(planted(n_words=600).corpus)

@@ -13,6 +13,7 @@ import torch
 from tests.cli.fit_on_ranks import fit_all
 from tests.support import CUDA
 from torchtopics import load
+from torchtopics.corpus.memory import host_memory
 
 LOOPBACK = {
     "GLOO_SOCKET_IFNAME": "lo",
@@ -52,3 +53,9 @@ def test_every_rank_gets_the_single_process_result(device, ranks_by_node, tmp_pa
             assert np.abs(shared.doc_topic_ - single.doc_topic_).max() <= tolerance
             assert np.abs(shared.components_ - single.components_).max() <= tolerance
             assert shared.history_ == pytest.approx(single.history_, rel=1e-5 if tolerance else 0, abs=0)
+
+
+def test_the_ranks_of_a_machine_share_its_memory(monkeypatch):
+    whole = host_memory.__wrapped__()
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
+    assert host_memory.__wrapped__() == whole // 4

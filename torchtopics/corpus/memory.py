@@ -12,13 +12,18 @@ import numpy as np
 from torchtopics.errors import InputError
 
 
+def _local_ranks() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE") or 1)
+
+
 @cache
 def host_memory() -> int:
-    """Bytes of physical memory, or the container's or the process's limit if that is lower."""
+    """This process's bytes: its share of the machine's or the container's memory, or its own limit."""
     # Windows has no sysconf, and there nothing is refused.
     total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**62
     with contextlib.suppress(OSError, ValueError):
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    total //= _local_ranks()
     with contextlib.suppress(ImportError):
         import resource
 
@@ -28,10 +33,11 @@ def host_memory() -> int:
 
 
 def require_memory(
-    n_bytes: float, what: str, advice: str, available: int | None = None, where: str = "this machine"
+    n_bytes: float, what: str, advice: str, available: int | None = None, where: str | None = None
 ) -> None:
     available = host_memory() if available is None else available
     if n_bytes > available:
+        where = where or "each rank on " * (_local_ranks() > 1) + "this machine"
         raise InputError(
             f"{what} would need about {n_bytes / 1e9:,.1f} GB of memory, "
             f"and {where} has {available / 1e9:,.1f} GB. {advice}"

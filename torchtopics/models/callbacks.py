@@ -94,6 +94,7 @@ class Checkpoint:
             self._saved_at = time.monotonic()
         if progress.on_any_rank(time.monotonic() - self._saved_at >= self.every_seconds):
             progress.save_checkpoint(self.path)
+            progress.on_any_rank(False)  # one rank writes, and the others' clocks must wait for it
             self._saved_at = time.monotonic()
 
 

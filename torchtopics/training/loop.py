@@ -15,6 +15,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError, MachineWarning
 from torchtopics.inference.algorithm import Algorithm, Arrays, Recipe
 from torchtopics.inference.consensus import merging
+from torchtopics.inference.consensus.election import pool_bytes
 from torchtopics.inference.consensus.vote import Vote
 from torchtopics.inference.start import Start
 from torchtopics.ops.transfers import on_host
@@ -25,6 +26,7 @@ from torchtopics.training.sharding import Layout
 
 _GPU_REPORT_EVERY = 10  # reading the objective makes the host wait for the GPU
 _FEWEST_ITERATIONS = 5
+_COMPARED_ROWS, _NEARLY_EQUAL = 2**12, 0.01  # of the ranks' covariates or embeddings
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,20 @@ def _without_rows(parts: Iterable[Tensor]) -> np.ndarray:
     return next(iter(parts))[:, :0].cpu().numpy().copy()
 
 
+def _are_alike_on(ranks: Ranks, corpus: Corpus, features: np.ndarray | None) -> bool:
+    """Each rank may have encoded the texts itself, so embeddings may differ in their last digits."""
+    shapes = np.shape(features) if features is not None else ()
+    if len(set(ranks.gather(hash((int(corpus.fingerprint, 16), *shapes))))) > 1:
+        return False
+    if features is None:
+        return True
+    own = torch.tensor(
+        np.array(features[:: -(-len(features) // _COMPARED_ROWS)], np.float64, order="C"), device="cpu"
+    )
+    mean = ranks.total(own.clone()) / ranks.size
+    return not ranks.any(bool(((own - mean).norm(dim=1) > _NEARLY_EQUAL * mean.norm(dim=1)).any()))
+
+
 class _History:
     """Each chain's objective. Values stay on the device until they are read."""
 
@@ -93,13 +109,15 @@ class Training:
     """One fit. Making it raises what can be known beforehand; ``run`` does the work."""
 
     def __init__(self, recipe: Recipe, corpus: Corpus, start: Start, runtime: Runtime) -> None:
-        self._recipe, self._runtime, corpus = recipe, runtime, recipe.corpus or corpus
+        self._recipe, self._runtime = recipe, runtime
         self.ranks = ranks = Ranks.join(runtime.device) if runtime.distributed else Ranks()
-        self._start = replace(start, seed=ranks.gather(start.seed)[0])
-        if len(set(ranks.gather(hash((*corpus.shape, corpus.counts.nnz))))) > 1:
+        if ranks.size > 1 and not _are_alike_on(ranks, corpus, recipe.features):
             raise InputError(
-                "The ranks were given different corpora. Pass the whole corpus on each; fit divides it."
+                "The ranks were given different corpora. Pass the whole corpus on each, with its documents "
+                "in the same order; fit divides it."
             )
+        corpus = recipe.corpus or corpus
+        self._start = replace(start, seed=ranks.gather(start.seed)[0])
         self._layout = Layout(corpus, recipe, start.n_chains * start.n_topics, runtime, ranks)
         with runtime.computing():
             sizes = merging.sizes_on_the_way(start.n_topics) if recipe.n_starts > 1 else ()
@@ -135,6 +153,11 @@ class Training:
         assert self._recipe.voters
         room = min(self.ranks.gather(self._layout.spare_bytes))  # every rank must make the same batches
         voters = self._recipe.voters(replace(self._ops, spare_bytes=room), self._start)
+        self._layout.require_room(
+            pool_bytes(self._recipe.n_starts, self._start.n_topics, voters.n_things),
+            f"The vote of {self._recipe.n_starts:,} starts",
+            "Use fewer starts (n_starts) or topics.",
+        )
         vote = Vote(voters, self._start, self._recipe.n_starts, self._ops, saved)
 
         @cache

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_ranges, rows
-from torchtopics.corpus.memory import allocate, host_memory, require_memory
+from torchtopics.corpus.memory import allocate, require_memory
 from torchtopics.errors import InputError
 from torchtopics.inference.algorithm import Recipe
 from torchtopics.inference.shard import Shard
@@ -60,13 +60,11 @@ class Layout:
         n_elements = int(self.ends[last] - self.ends[first])
         resident = n_elements * footprint.per_element + (last - first) * footprint.per_document
         if self.folder:  # results and batches are then mapped from disk
-            require_memory(footprint.fixed, "This fit", f"{_ADVICE}.", host_memory())
+            require_memory(footprint.fixed, "This fit", f"{_ADVICE}.")
         else:
             results = len(corpus) * footprint.result_per_document * recipe.keep_documents
             needed = footprint.fixed + resident + results
-            require_memory(
-                needed, "This fit", f"{_ADVICE}, or keep the corpus on disk (cache).", host_memory()
-            )
+            require_memory(needed, "This fit", f"{_ADVICE}, or keep the corpus on disk (cache).")
 
         size, work_space, self.streamed = _CPU_BATCH, _WORK_SPACE, False
         self.spare_bytes = SPARE_BYTES * max(runtime.n_threads, 2)  # before the corpus is laid out
@@ -84,6 +82,12 @@ class Layout:
         size, most_docs = min(runtime.batch_size or size, _LARGEST_BATCH), max(work_space // topic_slots, 1)
         ranges = row_ranges(self.ends[first : last + 1], size, most_docs)
         self.ranges = [(first + start, first + stop) for start, stop in ranges]
+
+    def require_room(self, n_bytes: int, what: str, advice: str) -> None:
+        """On the device that computes."""
+        if self.device.type == "cuda":
+            return require_memory(n_bytes, what, advice, _free_memory(self.device), str(self.device))
+        return require_memory(n_bytes, what, advice)
 
     def _spill(self, tensor: Tensor) -> Tensor:
         array = allocate(tuple(tensor.shape), tensor.numpy().dtype, self.folder)

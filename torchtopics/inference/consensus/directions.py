@@ -85,6 +85,7 @@ class DirectionVoters:
         n_axes = max(_FEWEST_AXES, start.n_topics)
         axes = randomized_svd(some, n_axes, n_iter=2, random_state=start.seed % 2**32)[2]
         self._points = normalize(torch.tensor(self._vectors @ axes.T).float()).to(ops.device)
+        self.n_things = len(self._points)
         self._corpus, self._unit_rows, self._seeds, self._ops = corpus, unit_rows, start.seeds, ops
 
     def seeded_topics(self) -> np.ndarray:

@@ -44,6 +44,11 @@ class _Offers(NamedTuple):
         return best.scatter_reduce_(0, self.to.flatten(), self.merits.flatten(), "amax")
 
 
+def pool_bytes(n_members: int, n_topics: int, n_things: int) -> int:
+    """The election holds three copies of the pool, and two doubles for each seat and pooled topic."""
+    return n_members * n_topics * (12 * n_things + 16 * n_topics)
+
+
 def _block_rows(row_length: int, device: torch.device) -> int:
     return max(_MOST_VALUES[device.type] // row_length, 1)
 

@@ -28,6 +28,7 @@ class Voters(Protocol):
     """A kind of member. Its topics are counts of N things, which are words or documents."""
 
     floor: float  # of the similarity at which one topic begins to represent another
+    n_things: int
     at_once: int  # members in a batch
     calibration: Calibration
 

@@ -53,6 +53,7 @@ class WordVoters:
         kept = corpus.counts[np.sort(usable[: _SAMPLES_KEPT * n_docs])]
         frequency = np.bincount(kept.indices, minlength=corpus.shape[1])
         self._words = np.sort(np.argsort(-frequency, kind="stable")[:n_words])
+        self.n_things = len(self._words)
         counts = kept[:, self._words].astype(np.float32)
         self._counts = counts[np.diff(counts.indptr) > 0]
         self._n_docs = min(n_docs, self._counts.shape[0])
