@@ -56,7 +56,8 @@ def separate_fit(name, n_topics):
     task, runs = TopicQuality(load_dataset(name).corpus), []
     for seed in range(3):
         model = LDA(n_topics, random_state=seed, device="cpu", n_jobs=THREADS).fit(task.train)
-        runs.append([task.evaluate(each)["perplexity"] for each in (model, model.stand_in().fit(task.train))])
+        quick = model.stand_in(quick=True).fit(task.train)
+        runs.append([task.evaluate(each)["perplexity"] for each in (model, quick)])
     return dict(zip(("default", "separate"), np.mean(runs, axis=0), strict=True))
 
 
@@ -89,8 +90,8 @@ def sections():
     yield table(["Corpus", "Read with", "Words", "NMI", "NPMI", "Seconds to fit"], rows)
     yield "## The separate fit for perplexity"
     yield (
-        "`task=topics` scores [a quicker fit](../tasks.md#topics) in place of the model. Here both leave out "
-        "the same documents, and the default fit has its vote."
+        "On a large corpus, `task=topics` scores [a quicker fit](../tasks.md#topics) in place of the model. "
+        "Here both leave out the same documents, and the default fit has its vote."
     )
     rows = []
     for name, n_topics in ("reuters", 20), ("reuters", 100), ("20newsgroups", 20), ("20newsgroups", 100):

@@ -8,9 +8,10 @@ import scipy.sparse as sp
 from tests.support import matched_cosines, planted, two_groups
 from torchtopics import LDA, Corpus, MovMF
 from torchtopics.analysis import effects, plot_effects, plot_prevalence, prevalence
+from torchtopics.analysis.clusters import ClusterChoice
 
 SPEECH = np.arange(960) // 20
-PRESIDENT, TOPICS = SPEECH // 4, planted(n_words=120, n_topics=4).topics
+PRESIDENT, TOPICS = SPEECH // 4, planted(n_words=600, n_topics=4).topics
 FRAME = pd.DataFrame(
     {
         "party": np.where(PRESIDENT % 2, "Left", "Right"),
@@ -148,3 +149,33 @@ def test_a_figure_says_when_it_has_left_topics_out():
     table = prevalence(LDA(14, max_iter=5, n_starts=1, random_state=0).fit(corpus), corpus, "group")
     assert "Of 14 topics, these are the 12" in plot_prevalence(table).get_supxlabel()
     assert "Of 14" not in plot_prevalence(table, topics=[0, 1]).get_supxlabel()
+
+
+CODES = [
+    "Late Flight", "Lost Luggage", "Rude Crew", "Booking", "Long Lines", "Refund", "Dirty Seat", "Cold Meal",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_blank_elsewhere", "spelling", "expected"),
+    [
+        ("code", True, None, "documents"),
+        ("NegativeReason", False, None, "documents"),
+        ("code", False, str.lower, "documents"),
+        ("hotel", False, str.title, "hotel"),
+        ("hotel", False, None, "hotel"),
+    ],
+)
+def test_a_column_that_describes_the_texts_is_no_cluster(heading, is_blank_elsewhere, spelling, expected):
+    own = np.arange(960) % 16
+    values = np.array([*CODES, *([None] * 8 if is_blank_elsewhere else [f"{each}s" for each in CODES])])[own]
+    said = [f"text{i} {spelling(value) if spelling else ''}" for i, value in enumerate(values)]
+    corpus = Corpus.from_texts(said, min_df=1, metadata={"negative": own < 8, heading: values})
+    chosen = next(ClusterChoice(corpus, np.arange(960), "auto").for_column("negative"))
+    assert chosen.described["cluster"] == expected
+
+
+def test_shares_of_documents_are_labelled_so(quick):
+    corpus = texts(np.full((960, 4), 0.25))
+    assert "a share is one of documents" in plot_effects(effects(quick, corpus, "party")).get_supxlabel()
+    assert "share_of" not in effects(LDA(4, max_iter=5).fit(corpus), corpus, "party")

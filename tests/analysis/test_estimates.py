@@ -140,7 +140,7 @@ def test_copies_in_one_cluster_add_no_certainty():
     copies = corpus[np.repeat(np.arange(60), 9)]
     copies.metadata = copies.metadata.assign(source=np.repeat(np.arange(60), 9))
     model = MovMF(4, random_state=0).fit(two_groups(100, length=200).corpus)  # so its topics stay fixed
-    once, clustered = effects(model, corpus, "group"), effects(model, copies, "group", cluster="source")
+    once, clustered = effects(model, corpus, "group", None), effects(model, copies, "group", cluster="source")
     assert clustered["high"].tolist() == pytest.approx(once["high"].tolist(), abs=1e-5)
     assert (effects(model, copies, "group", cluster=None)["se"] < 0.35 * once["se"]).all()
 

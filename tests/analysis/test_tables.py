@@ -18,7 +18,7 @@ def test_words_are_ranked_as_each_definition_says():
     assert table["coherence"].mean() == pytest.approx(
         TopicQuality(corpus, held_out=0).evaluate(model)["npmi"]
     )
-    assert table["share"].tolist() == pytest.approx(model.doc_topic_.mean(axis=0), abs=1e-6)
+    assert table["share"].tolist() == pytest.approx(model.transform(corpus).mean(axis=0), abs=1e-6)
     assert table["stability"].tolist() == model.topic_stability_.tolist()
     relevant = topic_table(model, n_words=3, rank_by="relevance")
     assert relevant["words"].str.join(", ").tolist() == model.topic_names_

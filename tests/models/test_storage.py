@@ -187,7 +187,7 @@ def test_neither_a_file_nor_a_checkpoint_holds_a_documents_vector(kind, tmp_path
         rows = [
             np.moveaxis(each, each.shape.index(32), -1).reshape(-1, 32) for each in arrays if 32 in each.shape
         ]
-        assert np.abs(normalize(np.vstack(rows)) @ vectors.T).max() < 0.9
+        assert np.abs(normalize(np.vstack(rows)) @ vectors.T).max() < 0.93  # a mean of four can reach 0.9
 
 
 def test_a_files_hashes_fit_many_more_short_texts_than_it_was_trained_on(tmp_path):

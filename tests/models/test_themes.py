@@ -60,7 +60,7 @@ def test_themes_are_the_planted_subjects_and_sum_their_topics(kind):
     assert analysis.theme_table(model, corpus)["share"].to_numpy() == pytest.approx(own["share"].to_numpy())
     documents = analysis.document_table(model, corpus)
     assert documents[["theme_0", "theme_1", "theme_2"]].to_numpy() == pytest.approx(
-        themes.doc_topic_, abs=1e-6
+        themes.transform(corpus), abs=1e-6
     )
     assert documents["theme"].tolist() == model.topic_themes_[documents["top_topic"]].tolist()
     if kind is EmbeddingTopics:

@@ -13,6 +13,7 @@ from types import ModuleType
 import numpy as np
 import pytest
 
+from tests.release.conftest import comparable
 from torchtopics import LDA, PLSA, SAM, Checkpoint, Corpus, EmbeddingTopics, InputError, load, read_corpus
 from torchtopics.corpus.metadata.design import Design
 from torchtopics.tasks import Clustering, TopicQuality
@@ -85,7 +86,7 @@ def test_a_stopped_run_continues_to_the_released_result(command, mixtures, name)
     model, metrics = load(folder / "model.safetensors"), json.loads((folder / "metrics.json").read_text())
     assert model.vocabulary_ == then["vocabulary"]
     assert model.components_ == pytest.approx(np.array(then["components"]), abs=1e-4)
-    assert {key: metrics[key] for key in then["metrics"]} == pytest.approx(then["metrics"], rel=1e-3)
+    assert comparable(metrics, then["metrics"]) == pytest.approx(comparable(then["metrics"]), rel=1e-3)
 
 
 def test_a_checkpoint_that_is_stopped_again_still_resumes_with_the_first_call(tmp_path):

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.release.conftest import comparable
 from torchtopics import LDA, PLSA, SAM, Corpus, InputError, MovMF, load, read_corpus
 from torchtopics.tasks import TopicQuality
 
@@ -51,7 +52,9 @@ def test_a_stopped_run_continues_to_the_released_result(command, name):
     model, metrics = load(f"{name}/model.safetensors"), json.loads(Path(name, "metrics.json").read_text())
     assert model.vocabulary_ == expected["vocabulary"]
     assert model.components_ == pytest.approx(np.array(expected["components"]), abs=1e-5)
-    assert {key: metrics[key] for key in expected["metrics"]} == pytest.approx(expected["metrics"], rel=1e-4)
+    assert comparable(metrics, expected["metrics"]) == pytest.approx(
+        comparable(expected["metrics"]), rel=1e-4
+    )
 
 
 def test_a_checkpoint_of_the_sampler_is_not_continued_by_another_method():

@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from tests.support import embedded, planted, two_groups
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, InputError, Ranker, analysis, load
+from torchtopics.fitted.applied import Applied
 from torchtopics.tasks import Classification, Clustering, Retrieval, TopicQuality
 
 CORPUS = planted(alpha=0.02).corpus
@@ -134,5 +135,5 @@ def test_the_same_texts_with_other_covariates_are_folded_in():
     corpus = two_groups(length=4).corpus
     model, swapped = LDA(4, covariates="group", max_iter=40, random_state=0).fit(corpus), corpus[:]
     swapped.metadata = {"group": ["b", "a"] * 200}
-    for documents, expected in (corpus, model.doc_topic_), (swapped, model.transform(swapped)):
-        assert np.array_equal(analysis.document_table(model, documents).filter(like="topic_"), expected)
+    assert np.array_equal(Applied(model, corpus).proportions(), model.doc_topic_)
+    assert np.array_equal(Applied(model, swapped).proportions(), model.transform(swapped))

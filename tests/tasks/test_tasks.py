@@ -104,7 +104,9 @@ def test_every_model_helps_on_every_task_when_topics_are_planted(model):
     assert Classification(CORPUS, train_fraction=0.2, repeats=2).evaluate(model)["error"] < 0.3
     quality = TopicQuality(CORPUS).run(model)
     assert ("perplexity" in quality) == (not isinstance(model, SAM | MovMF | TruncatedSVD))
-    assert quality.get("perplexity", 0) < quality.get("unigram_perplexity", 1) and quality["npmi"] > -0.5
+    assert quality["npmi"] > -0.5
+    if not isinstance(model, NMF):  # which gives some held-out words no probability at all
+        assert quality.get("perplexity", 0) < quality.get("unigram_perplexity", 1)
 
 
 def test_clustering_metrics_match_their_definitions():
@@ -265,10 +267,11 @@ def test_retrieval_without_its_scorer_says_so_before_training(monkeypatch):
 
 
 def test_the_second_baseline_is_the_svm_on_tfidf():
-    weighted = Corpus(TfidfTransformer().fit_transform(CORPUS.counts), labels=CORPUS.labels)
+    corpus = planted(200, 600).corpus  # over so many words that no two documents are nearly alike
+    weighted = Corpus(TfidfTransformer().fit_transform(corpus.counts), labels=corpus.labels)
     as_topics = FunctionTransformer(lambda rows: rows.toarray())
-    as_topics.components_ = -np.eye(CORPUS.shape[1])
+    as_topics.components_ = -np.eye(corpus.shape[1])
     expected = Classification(weighted, train_fraction=0.1, features=["topics"]).run(as_topics)["error"]
-    assert Classification(CORPUS, train_fraction=0.1).run(PLSA(2, max_iter=1))[
+    assert Classification(corpus, train_fraction=0.1).run(PLSA(2, max_iter=1))[
         "tfidf_error"
     ] == pytest.approx(expected, abs=0.005)

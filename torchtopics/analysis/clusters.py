@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from torchtopics.analysis.outcomes import describes_texts, is_blank_by_group
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.metadata.variables import as_numbers, columns_of, kind_of, variable
@@ -14,8 +15,9 @@ from torchtopics.errors import InputError
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-AUTO, DOCUMENTS = "auto", "documents"
+AUTO, DOCUMENTS, SHARE_OF = "auto", "documents", "share_of"
 _FEWEST = 8  # values; a column with fewer is a trait, such as a region, more often than a unit
+_FEWEST_TO_HOLD_OUT = 30
 _NEARLY_ALL = 0.95  # values for each document, from which a column only tells them apart
 # A term is nearly constant within clusters if so few documents differ, with so little of its variance.
 _MOST_ODD, _MOST_WITHIN = 0.1, 0.25
@@ -23,7 +25,7 @@ _SAME_SCALE, _ROUNDED = 1 - 1e-9, 0.99  # correlations
 
 
 class Clusters(NamedTuple):
-    column: str | None  # None if each document is its own
+    column: str | None  # None if each document is its own, with any copies of it
     numbers: np.ndarray  # from 0, without gaps
 
     @property
@@ -60,14 +62,25 @@ class Clusters(NamedTuple):
         return bool(is_odd.mean() <= _MOST_ODD)
 
 
-def _numbered(values: "Series") -> np.ndarray:
-    """Texts that differ in case or outer spaces are one value. Each missing one stands alone."""
+def _codes(values: "Series") -> np.ndarray:
+    """Texts that differ in case or outer spaces are one value. A missing one is -1."""
     if kind_of(values) == "groups":
         texts = values.astype(object).map(as_text).astype(str).str.strip().str.casefold()
         values = texts.where(values.notna() & (texts != ""))
-    numbers = values.factorize()[0]
+    return np.asarray(values.factorize()[0])
+
+
+def _numbered(values: "Series") -> np.ndarray:
+    """Each missing value stands alone."""
+    numbers = _codes(values)
     numbers[numbers < 0] = numbers.max() + 1 + np.arange((numbers < 0).sum())
-    return np.asarray(numbers)
+    return numbers
+
+
+def caption_of(table: "DataFrame") -> str:
+    """What a table's shares are of, where that could be mistaken, and what its intervals rest on."""
+    of_documents = "Each text has one topic, so a share is one of documents, and not of their words. "
+    return (of_documents * (SHARE_OF in table.columns) + clusters_in_words(table)).strip()
 
 
 def clusters_in_words(table: "DataFrame") -> str:
@@ -76,7 +89,7 @@ def clusters_in_words(table: "DataFrame") -> str:
         return ""
     kinds = table[["cluster", "n_clusters"]].drop_duplicates().to_numpy()
     if len(kinds) == 1 and kinds[0, 0] == DOCUMENTS:
-        return f"Intervals treat the {kinds[0, 1]:,} documents as independent."
+        return f"Intervals treat the {kinds[0, 1]:,} different documents as independent."
     listed = " or ".join(f"{name} ({size:,} clusters)" for name, size in kinds)
     return f"Intervals are clustered by {listed}{', depending on the term' * (len(kinds) > 1)}."
 
@@ -89,21 +102,37 @@ class ClusterChoice:
     ) -> None:
         self._columns = {name: each.iloc[rows] for name, each in columns_of(corpus).items()}
         self._columns.pop(ignored or "", None)
-        self._corpus, self._rows, self._documents = corpus, rows, Clusters(None, np.arange(len(rows)))
+        self._corpus, self._rows = corpus, rows
         self._given: Clusters | None = None
         if cluster is None or (str(cluster).lower() == "none" and cluster not in self._columns):
-            self._given = self._documents
+            self._given = Clusters(None, np.arange(len(rows)))
         elif cluster != AUTO:
             self._given = Clusters(cluster, _numbered(variable(corpus, cluster).iloc[rows]))
             if self._given.size == 1:
                 raise InputError(f"cluster={cluster} puts every document in one cluster.")
 
     @cached_property
+    def _documents(self) -> Clusters:
+        """Each with its copies."""
+        return Clusters(None, np.unique(self._corpus.sources()[self._rows], return_inverse=True)[1])
+
+    @cached_property
     def _usable(self) -> list[Clusters]:
         """The coarsest first, and among equals a column of texts."""
-        found = [Clusters(name, _numbered(values)) for name, values in self._columns.items()]
-        usable = [each for each in found if _FEWEST <= each.size <= _NEARLY_ALL * len(self._rows)]
+        codes = {name: _codes(values) for name, values in self._columns.items()}
+        units = [name for name in codes if self._is_unit(name, codes)]
+        found = [Clusters(name, _numbered(self._columns[name])) for name in units]
+        usable = [each for each in found if each.size <= _NEARLY_ALL * len(self._rows)]
         return sorted(usable, key=lambda each: (each.size, not self._holds_texts(each)))
+
+    def _is_unit(self, name: str, codes: dict[str, np.ndarray]) -> bool:
+        """Whether the column may say where documents come from, rather than what they are like."""
+        own, others = codes[name], [each for other, each in codes.items() if other != name]
+        return bool(
+            own.max() + 1 >= _FEWEST
+            and not any(is_blank_by_group(own, groups) for groups in others)
+            and not describes_texts(name, self._columns[name], own, self._corpus.origin.texts, self._rows)
+        )
 
     def _holds_texts(self, clusters: Clusters) -> bool:
         return kind_of(self._columns[str(clusters.column)]) == "groups"
@@ -145,3 +174,10 @@ class ClusterChoice:
     def for_no_term(self) -> Clusters:
         """The coarsest column of texts. Every column would do, but a number is seldom a unit."""
         return self._given or next(filter(self._holds_texts, self._usable), self._documents)
+
+    def for_holding_out(self) -> Clusters:
+        """The same among those with enough clusters for a tenth to be several, or else the finest."""
+        if self._given:
+            return self._given
+        named = [*filter(self._holds_texts, self._usable)] or [self._documents]
+        return next((each for each in named if each.size >= _FEWEST_TO_HOLD_OUT), named[-1])

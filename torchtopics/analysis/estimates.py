@@ -52,7 +52,7 @@ def effects(
     applied = Applied(model, corpus)
     return answer(
         applied,
-        [Effects(Sample(applied.corpus, model.reads_embeddings, cluster, weights), formula)],
+        [Effects(Sample(applied.corpus, applied.has_topics, cluster, weights), formula)],
         random_state,
     )[0]
 
@@ -85,9 +85,7 @@ def predictions(
         the first, which ``against`` names.
     """
     applied = Applied(model, corpus)
-    question = Predictions(
-        Sample(applied.corpus, model.reads_embeddings, cluster, weights), formula, over, by
-    )
+    question = Predictions(Sample(applied.corpus, applied.has_topics, cluster, weights), formula, over, by)
     return answer(applied, [question], random_state)[0]
 
 
@@ -119,7 +117,7 @@ def prevalence(
         whether a group with too few clusters took their spread from the "trend" or the "other groups".
     """
     applied = Applied(model, corpus)
-    question = Prevalence(Sample(applied.corpus, model.reads_embeddings, cluster, weights), by, period)
+    question = Prevalence(Sample(applied.corpus, applied.has_topics, cluster, weights), by, period)
     return answer(applied, [question], random_state)[0]
 
 
@@ -150,7 +148,7 @@ def wording(
         are tested, so go by ``q``, the false discovery rate in the whole table.
     """
     applied = Applied(model, corpus)
-    question = Wording(Sample(applied.corpus, model.reads_embeddings, cluster), by, period, random_state)
+    question = Wording(Sample(applied.corpus, applied.has_topics, cluster), by, period, random_state)
     return answer(applied, [question], random_state)[0]
 
 
@@ -168,7 +166,7 @@ def top_words(
         (``typical_text``) of the group's most typical document.
     """
     applied, n = Applied(model, corpus), checks.whole("n", n, 1)
-    question = Wording(Sample(applied.corpus, model.reads_embeddings, None), by, period, random_state)
+    question = Wording(Sample(applied.corpus, applied.has_topics, None), by, period, random_state)
     return question.top_words(answer(applied, [question], random_state)[0], n)
 
 
@@ -189,6 +187,6 @@ def correlations(
         ``q``, ``cluster`` and ``n_clusters``. Each pair appears once, with the lower number first.
     """
     applied = Applied(model, corpus)
-    return answer(
-        applied, [Correlations(Sample(applied.corpus, model.reads_embeddings, cluster))], random_state
-    )[0]
+    return answer(applied, [Correlations(Sample(applied.corpus, applied.has_topics, cluster))], random_state)[
+        0
+    ]

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from torchtopics.analysis.clusters import clusters_in_words
+from torchtopics.analysis.clusters import SHARE_OF, clusters_in_words
+from torchtopics.corpus.copies import copies_in_words
 from torchtopics.corpus.matrices import document_frequencies
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
@@ -117,6 +118,8 @@ def _analysis(table: "DataFrame") -> str:
     sentence = _ANALYSES[kind].format(
         formula=table.attrs.get("formula", "the covariates"), by=by, weighted=weighted
     )
+    if SHARE_OF in table:
+        sentence = f"{sentence[:-1]}, where each document has one topic."
     clusters = clusters_in_words(table) if table["low"].notna().any() else ""
     return f"{sentence[:-1]}; the {clusters[0].lower()}{clusters[1:]}" if clusters else sentence
 
@@ -140,7 +143,18 @@ def paragraph(applied: Applied, tables: "list[DataFrame]") -> str:
     tokens = f"{corpus.lengths.sum():,.0f} tokens of {corpus.shape[1]:,} terms"
     size = f"The corpus has {len(corpus):,} documents, with {tokens}."
     analyses = [*map(_analysis, tables), _intervals(applied)] if tables else []
-    return " ".join(filter(None, [_preparation(applied), size, *_training(applied), *analyses]))
+    return " ".join(
+        filter(
+            None,
+            [
+                _preparation(applied),
+                size,
+                copies_in_words(corpus.is_original),
+                *_training(applied),
+                *analyses,
+            ],
+        )
+    )
 
 
 def methods(model: FittedModel, corpus: Any, *tables: "DataFrame") -> str:

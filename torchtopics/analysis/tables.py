@@ -50,6 +50,11 @@ def _scores(model: FittedModel, rank_by: str) -> np.ndarray:
     return _frex(np.maximum(model.components_, 1e-30)) if rank_by == "frex" else model.fit_.topics
 
 
+def _training_counts(model: FittedModel) -> np.ndarray:
+    largest = np.delete(model.doc_topic_.argmax(axis=1), model.fit_.unknown_rows)
+    return np.bincount(largest, minlength=model.n_topics_)
+
+
 def topic_rows(
     model: FittedModel, summary: DocumentSummary | None, n_words: int = 10, rank_by: str = "probability"
 ) -> "DataFrame":
@@ -67,9 +72,7 @@ def topic_rows(
     words, shares = model.fit_.words_at(own), summary.shares if summary else model.fit_.shares()
     table: dict[str, Any] = {"topic": range(len(topics)), "name": model.topic_names_, "share": shares}
     if model.has_one_topic_a_text and (summary or len(model.doc_topic_)):
-        table["documents"] = (
-            summary.counts if summary else np.bincount(model.doc_topic_.argmax(1), minlength=len(topics))
-        )
+        table["documents"] = summary.counts if summary else _training_counts(model)
     if model.fit_.taxonomy.has_tree:
         themes = model.topic_themes_
         table |= {"theme": themes, "theme_name": np.array(model.theme_names_, object)[themes]}
@@ -233,7 +236,7 @@ def document_table(model: FittedModel, corpus: Any, *, reject: bool | float = Fa
     DataFrame
         ``id``, ``label``, the metadata, ``text``, ``top_topic`` and ``top_name``, that topic's ``theme`` and
         ``theme_name``, ``fit``, ``unknown_share``, and the proportions ``theme_0``, ... and ``topic_0``, ...
-        An empty document's topic and theme are -1. ``fit`` is the mean log probability of
+        Those are -1 if a text is empty or its main topic was dropped. ``fit`` is the mean log probability of
         the document's known words, or for SAM, movMF and embeddings a cosine; it is low where no topic
         suits it. ``unknown_share`` is the part of its words that the model lacks.
     """

@@ -23,9 +23,7 @@ _COMPARED_LENGTH, _RETWEET = 5000, re.compile(r"^\s*RT\b")
 def typicality(corpus: Corpus, reads_embeddings: bool) -> np.ndarray:
     """What each document's share of a topic is multiplied by. A copy gets 0."""
     sizes = np.diff(corpus.counts.indptr)
-    is_first_copy = sizes == 0  # texts without words can differ all the same
-    is_first_copy[np.unique(corpus.row_hashes, return_index=True)[1]] = True
-    return np.asarray(is_first_copy * (1.0 if reads_embeddings else sizes / (sizes + _SHORT)))
+    return np.asarray(corpus.is_original * (1.0 if reads_embeddings else sizes / (sizes + _SHORT)))
 
 
 def _pairs_of_words(corpus: Corpus, row: int) -> set[tuple[str, str]]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
+from torchtopics.corpus import copies
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
 from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.matrices import map_blocks, row_blocks, row_hashes, take_rows, to_csr
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _REVIEWED_TEXTS, _REVIEWED_LENGTH = 100, 1000  # a sample, and the characters of each
+_OF_COPIES = "first_equals", "originals"
 
 
 def _one_each(name: str, values: Iterable[Any], n: int, unit: str) -> list[Any]:
@@ -280,6 +282,8 @@ class Corpus:
     @embeddings.setter
     def embeddings(self, embeddings: Any) -> None:
         self._embeddings = None if embeddings is None else to_embeddings(embeddings, len(self))
+        for cached in _OF_COPIES:
+            vars(self).pop(cached, None)
 
     def with_embeddings(self, embeddings: Any, encoder: str | None = None) -> "Corpus":
         """A copy that has them, unless they are None."""
@@ -332,6 +336,31 @@ class Corpus:
     def row_hashes(self) -> np.ndarray:
         """An integer for each document, the same for equal counts. Model files hold its last bits."""
         return row_hashes(self.counts)
+
+    @cached_property
+    def first_equals(self) -> np.ndarray:
+        """For each document, the first that has the same counts and embedding, which may be itself."""
+        return copies.first_equals(self.counts, self.row_hashes, self.embeddings)
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """The same, where a near copy is enough."""
+        return copies.originals(self.counts, self.first_equals)
+
+    @property
+    def is_original(self) -> np.ndarray:
+        """False for a copy or near copy of an earlier document."""
+        return np.asarray(self.originals == np.arange(len(self)))
+
+    def sources(self, near: bool = True) -> np.ndarray:
+        """Either of those, except that a very short text is its own, since two may agree by chance."""
+        is_short = np.diff(self.counts.indptr) < copies.FEWEST_WORDS
+        return np.where(is_short, np.arange(len(self)), self.originals if near else self.first_equals)
+
+    @property
+    def different_rows(self) -> np.ndarray:
+        """The documents that are their own sources, where near copies are not sought."""
+        return np.flatnonzero(self.sources(near=False) == np.arange(len(self)))
 
     @cached_property
     def word_totals(self) -> np.ndarray:
@@ -397,7 +426,7 @@ def with_columns(corpus: Corpus, counts: sp.csr_matrix, vocabulary: list[str] | 
     other = copy(corpus)
     other.counts, other.vocabulary = counts, vocabulary
     other.origin = replace(corpus.origin, whole_lengths=corpus.whole_lengths)
-    for cached in "lengths", "word_totals", "fingerprint", "row_hashes":
+    for cached in "lengths", "word_totals", "fingerprint", "row_hashes", *_OF_COPIES:
         vars(other).pop(cached, None)
     return other
 

@@ -129,5 +129,6 @@ def row_hashes(matrix: sp.csr_matrix) -> np.ndarray:
     """Each row's product with a fixed, scrambled 32-bit weight for each column. It is exact for counts."""
     weights = np.arange(1, matrix.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     weights = (weights ^ weights >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(32)
-    products = np.concatenate([block @ weights.astype(np.float64) for block in row_blocks(matrix)])
+    factors = weights.astype(np.float64)
+    products = np.concatenate([*map_blocks(lambda block: block @ factors, matrix)])
     return np.fmod(products, 2.0**62).astype(np.int64)

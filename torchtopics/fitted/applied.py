@@ -24,8 +24,8 @@ def require_model(model: Any) -> FittedModel:
 class Applied:
     """The documents are aligned with the model's words once, and encoded at most once.
 
-    The corpus of training keeps the fit's own proportions. Any other is folded in, even if it has the
-    same length, or the same documents in another order.
+    A text's topics in ``transform``, ``predict`` and every table come from folding it in, so that it has the
+    same ones wherever it stands. Only the tasks use the fit's own proportions for the corpus of training.
     """
 
     def __init__(self, model: FittedModel, documents: Any, embeddings: Any = None) -> None:
@@ -50,16 +50,28 @@ class Applied:
         has_features = corpus.embeddings is not None if model.reads_embeddings else corpus.has_metadata
         return not has_features or self.features is None or digest(self.features) == trained.features
 
-    @cached_property
-    def has_topics(self) -> np.ndarray:
+    @property
+    def is_known(self) -> np.ndarray:
         """False for a document of which the model knows nothing."""
         return self.corpus.has_content if self.model.reads_embeddings else self.corpus.has_words
 
+    @cached_property
+    def has_topics(self) -> np.ndarray:
+        """False for those, and for one whose main topic was dropped."""
+        if not ((merge := self.model.fit_.merge) and merge.n_dropped):
+            return self.is_known
+        parts = self._blocks_of(self.model.unmerged())
+        return np.asarray(self.is_known & np.concatenate([*map(merge.keeps_largest, parts)]))
+
+    def _blocks_of(self, model: FittedModel) -> Iterator[np.ndarray]:
+        """Training documents that lack their embeddings are not encoded again."""
+        if model.reads_embeddings and self.corpus.embeddings is None and self.is_training_corpus:
+            return blocks.split(model.doc_topic_)
+        return model.infer_blocks(self.corpus.counts, self.features)
+
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Bounded runs of documents, with their proportions."""
-        if self.is_training_corpus:
-            return blocks.numbered(blocks.split(self.model.doc_topic_))
-        return blocks.numbered(self.model.infer_blocks(self.corpus.counts, self.features))
+        return blocks.numbered(self._blocks_of(self.model))
 
     def proportions(self, *, prior: bool = True) -> np.ndarray:
         if self.is_training_corpus:
@@ -67,12 +79,10 @@ class Applied:
         return self.model.infer(self.corpus.counts, self.features, prior=prior)
 
     def transformed(self) -> np.ndarray:
-        """What ``transform`` gives. It folds training documents in too, unless they lack embeddings."""
-        if self.model.reads_embeddings and self.corpus.embeddings is None:
-            return self.proportions().copy()
+        """What ``transform`` gives."""
         if not self.model.reads_embeddings:
             self.corpus.note_empty()
-        return self.model.infer(self.corpus.counts, self.features)
+        return blocks.joined(self._blocks_of(self.model), len(self.corpus), len(self.model.components_))
 
     def chains(self) -> Iterator[Self]:
         """The same documents under each chain."""

@@ -50,6 +50,11 @@ class Merge(NamedTuple):
     def n_dropped(self) -> int:
         return self.n_unmerged - sum(map(len, self.groups))
 
+    def keeps_largest(self, proportions: np.ndarray) -> np.ndarray:
+        """For rows over the unmerged topics: False where a dropped topic is larger than any that remains."""
+        dropped = np.delete(proportions, list(self.places), axis=1).max(axis=1, initial=0)
+        return np.asarray(sums_by_group(proportions, self.groups).max(axis=1) >= dropped)
+
     def summed(self, proportions: np.ndarray) -> np.ndarray:
         """Rows that sum to 1 again."""
         sums = sums_by_group(proportions, self.groups)
@@ -146,10 +151,18 @@ class Fit:
         return any(each.n_examples for each in self.seeding)
 
     @property
+    def has_dropped(self) -> bool:
+        return bool(self.merge and self.merge.n_dropped)
+
+    @property
     def unknown_rows(self) -> np.ndarray:
-        """Of ``doc_topic_``: the documents of which the model knows nothing."""
+        """Of ``doc_topic_``: the documents of which the model knows nothing, or whose topic was dropped."""
         has_none = self.reads_embeddings or not self.arrays["doc_topic_"].size
-        return self.trained.empty_rows[: 0 if has_none else None]
+        empty = self.trained.empty_rows[: 0 if has_none else None]
+        if not (self.merge and self.has_dropped):
+            return empty
+        is_kept = self.merge.keeps_largest(self.merge.arrays["doc_topic_"][self.best])
+        return np.union1d(empty, np.flatnonzero(~is_kept))
 
     def document_totals(self) -> np.ndarray:
         """(C, K): the sums of ``doc_topic_``, without the unknown documents."""

@@ -18,6 +18,7 @@ from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.reference import Reference
 from torchtopics.inference.embedded.vectors import centred
 from torchtopics.inference.novelty import landmarks
+from torchtopics.inference.novelty.candidates import membership
 
 USUAL_SHARE = 0.05
 _MOST_SCORED, _MOST_ENTRIES = 1000, 2**14  # of the calibration's documents
@@ -41,10 +42,22 @@ def _word_scores(
     return np.asarray((sums - _UNKNOWN_COST * n_unknown) / lengths.clip(min=1e-30))
 
 
+def _with_copies(
+    corpus: Corpus, rows: np.ndarray, owners: np.ndarray, words: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry of these rows: its word's count in the row and its copies, and how many have it."""
+    copied = np.flatnonzero(np.isin(corpus.originals, rows))
+    groups, counts = membership(rows.searchsorted(corpus.originals[copied]), len(rows)), corpus.counts[copied]
+    totals, frequencies = (np.asarray((groups @ each)[owners, words]) for each in (counts, counts.sign()))
+    return totals.ravel(), frequencies.ravel()
+
+
 def _of_words(model: FittedModel, corpus: Corpus, rng: np.random.Generator) -> Reference:
-    """Each document is scored without its own counts. A word that would then have been pruned is unknown."""
-    usable = np.flatnonzero(corpus.has_words)
-    n_scored = np.clip(_MOST_ENTRIES * len(usable) // corpus.counts.nnz * 2, _FEWEST_SCORED, _MOST_SCORED)
+    """Each document is scored without its counts and its copies'. A word that is then pruned is unknown."""
+    usable = np.flatnonzero(corpus.has_words & corpus.is_original)
+    n_scored = np.clip(
+        _MOST_ENTRIES * corpus.has_words.sum() // corpus.counts.nnz * 2, _FEWEST_SCORED, _MOST_SCORED
+    )
     rows = np.sort(rng.permutation(usable)[:n_scored])
     whole, lengths = corpus.counts[rows], corpus.whole_lengths[rows]
     shortens = (rng.random(len(rows)) < 0.5) & (np.median(lengths) > _SHORT) & (whole.dtype.kind == "i")
@@ -53,27 +66,25 @@ def _of_words(model: FittedModel, corpus: Corpus, rng: np.random.Generator) -> R
     n_unknown = (lengths - corpus.lengths[rows]).astype(np.int64).clip(min=0)
     if shortens.any():
         values, n_unknown = rng.binomial(whole.data, kept[owners]).astype("f4"), rng.binomial(n_unknown, kept)
-    is_known = values > 0
+    is_known, (left_out, n_left_out) = values > 0, _with_copies(corpus, rows, owners, whole.indices)
     if corpus.origin.pruning:
-        is_known &= document_frequencies(corpus.counts)[whole.indices] > corpus.origin.pruning.fewest(
-            len(corpus)
-        )
+        frequencies = document_frequencies(corpus.counts)[whole.indices] - n_left_out
+        is_known &= frequencies >= corpus.origin.pruning.fewest(len(corpus))
     n_unknown = n_unknown + np.bincount(owners, values * ~is_known, len(rows))
     ends = np.cumsum(np.bincount(owners[is_known], minlength=len(rows)))
     counts = sp.csr_matrix((values[is_known], whole.indices[is_known], np.append(0, ends)), whole.shape)
-    scores = _word_scores(model, counts, n_unknown, whole.data[is_known] / corpus.lengths.sum())
+    scores = _word_scores(model, counts, n_unknown, left_out[is_known] / corpus.lengths.sum())
     lengths = np.bincount(owners[is_known], values[is_known], len(rows)) + n_unknown
     scored = np.diff(counts.indptr) > 0 if counts.nnz else slice(None)
     return Reference(lengths[scored].astype(np.float32), scores[scored].astype(np.float32))
 
 
 def _of_embeddings(model: FittedModel, corpus: Corpus, rng: np.random.Generator) -> Reference:
-    rows = np.sort(rng.permutation(len(corpus))[: landmarks.MOST_DOCUMENTS])
+    rows = rng.permutation(np.flatnonzero(corpus.is_original))[: landmarks.MOST_DOCUMENTS]
     points = centred(np.asarray(corpus.embeddings)[rows], model.embedding_mean_)
-    order = landmarks.distinct(points, rng)
-    owners, lengths = landmarks.groups_of(points[order]), corpus.whole_lengths[rows[order[:_MOST_SCORED]]]
-    scores = landmarks.nearness_if_new(points[order], owners, _MOST_SCORED)
-    return Reference(lengths.astype(np.float32), scores, landmarks.landmarks_of(points[order], owners))
+    owners, lengths = landmarks.groups_of(points), corpus.whole_lengths[rows[:_MOST_SCORED]]
+    scores = landmarks.nearness_if_new(points, owners, _MOST_SCORED)
+    return Reference(lengths.astype(np.float32), scores, landmarks.landmarks_of(points, owners))
 
 
 def reference_of(model: FittedModel, corpus: Corpus) -> Reference | None:

@@ -348,17 +348,18 @@ class TopicModel(TransformerMixin, ArrangedModel):
     def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
         resample(self, corpus, seed, use)
 
-    def stand_in(self) -> "TopicModel":
+    def stand_in(self, quick: bool = False) -> "TopicModel":
         """A model to fit without the held-out documents and score, in place of one that has seen them."""
-        quicker: dict[str, Any] = {
+        changed: dict[str, Any] = {
             "warm_start": False,
             "keep_documents": False,
             "callbacks": None,
             "verbose": False,
         }
-        quicker |= {"n_topics": self.n_topics_, "n_starts": 1, "random_state": self.fit_.result.seed}
-        model = copy(self.chains_[self.fit_.best])
-        return model.set_params(**{name: quicker[name] for name in quicker.keys() & model.get_params()})
+        changed |= {"n_topics": self.n_topics_, "random_state": self.fit_.result.seed}
+        changed |= {"n_starts": 1} if quick else {}
+        model = copy(self.chains_[self.fit_.best] if quick else self)
+        return model.set_params(**{name: changed[name] for name in changed.keys() & model.get_params()})
 
     def save(self, path: PathLike) -> None:
         """Write every chain, the vocabulary and the text settings to one file, atomically."""
@@ -371,7 +372,7 @@ class TopicModel(TransformerMixin, ArrangedModel):
         return like(X, Applied(self, X).transformed())
 
     def predict(self, X: Any, *, reject: bool | float = False) -> Any:
-        """The number of each document's largest topic, or -1 for one without known words.
+        """The number of each document's largest topic, or -1 if it has no known word or that was dropped.
 
         With ``reject``, a document that no topic suits also gets -1. Its value is the share of documents like
         the training ones, of any length, that may be rejected by mistake; True is 0.05.

@@ -160,16 +160,14 @@ class EmbeddingTopics(EmbeddingModel):
 
     def _new_topics(self, corpus: Corpus) -> NewTopics:
         """A new topic is as likely beforehand as the median one, however few documents it has had so far."""
-        fit, rng = self.fit_, np.random.default_rng(0)
+        fit = self.fit_
         if not (fit.reference and fit.reference.landmarks):
             raise InputError(
                 "extend needs a summary of the training embeddings, which earlier releases did not keep. "
                 "Fit this model once more on its own texts; with warm_start=True it keeps its topics."
             )
-        rows = sampled_rows(np.flatnonzero(corpus.has_content), fit.result.seed)
+        rows = sampled_rows(np.flatnonzero(corpus.has_content & corpus.is_original), fit.result.seed)
         points = centred(np.asarray(corpus.embeddings)[rows], self.embedding_mean_)
-        order = landmarks.distinct(points, rng)
-        rows, points = rows[order], points[order]
         found = new_directions(points, self.directions_, fit.reference.landmarks)
         owners = (points @ np.vstack([self.directions_, found]).T).argmax(axis=1) - self.n_topics_
         members, own = membership(owners, len(found)), points[owners >= 0]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from torchtopics.analysis.clusters import clusters_in_words
+from torchtopics.analysis.clusters import caption_of
 from torchtopics.analysis.groups import group_names, period_of, trend_column
 from torchtopics.analysis.plots.shares import borrowed_in_words
 from torchtopics.analysis.plots.words import most_distinct
@@ -47,7 +47,7 @@ def _shares(column: str, table: "DataFrame") -> dict[str, Any]:
         "x": as_numbers(groups)[rows].tolist() if is_trend else None,
         "sizes": first["n_documents"].iloc[rows].tolist(),
         "values": _by_topic(table, "share", rows),
-        "note": " ".join([clusters_in_words(table), borrowed_in_words(table), omitted]),
+        "note": " ".join([caption_of(table), borrowed_in_words(table), omitted]),
     }
 
 
@@ -59,7 +59,7 @@ def _effects(table: "DataFrame") -> dict[str, Any] | None:
     return {
         "labels": first["label"].iloc[rows].tolist(),
         "values": _by_topic(table, "estimate", rows),
-        "note": clusters_in_words(first.iloc[rows]),
+        "note": caption_of(first.iloc[rows]),
     }
 
 
@@ -79,7 +79,7 @@ def _predictions(over: str, table: "DataFrame") -> dict[str, Any]:
         "over": over,
         "curves": curves,
         "areParallel": bool(overlap and not gap_changes),
-        "note": clusters_in_words(table) + omitted,
+        "note": caption_of(table) + omitted,
     }
 
 
@@ -104,7 +104,7 @@ def _wording(column: str, table: "DataFrame", top: "DataFrame", n_topics: int) -
         "found": _lists(found, n_topics, words),
         "top": _lists(top, n_topics, list(lists)),
         "omitted": max(table.iloc[:, 3].nunique() - _MOST_LISTS, 0),
-        "note": clusters_in_words(table),
+        "note": caption_of(table),
     }
 
 
@@ -113,7 +113,7 @@ def _correlations(table: "DataFrame", n_topics: int) -> dict[str, Any]:
         both_ways(table).sort_values("correlation", ascending=False).groupby("topic").head(_MOST_PARTNERS)
     )
     partners = zip(closest["other"].tolist(), _bounded(closest, "correlation", 1).tolist(), strict=True)
-    return {"partners": _lists(closest, n_topics, list(partners)), "note": clusters_in_words(table)}
+    return {"partners": _lists(closest, n_topics, list(partners)), "note": caption_of(table)}
 
 
 def findings_data(findings: Findings, n_topics: int) -> dict[str, Any]:

@@ -93,6 +93,7 @@ _BEHIND_VERDICT, _FEW = ("map", "nmi", "error", "combined_error", "perplexity", 
 _ROUNDING = 1e-9
 _ABOUT_THE_RUN = (
     "perplexity_from_separate_fit",
+    "perplexity_from_quick_fit",
     "n_trained",
     "n_documents",
     "n_words",

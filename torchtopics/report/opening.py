@@ -93,9 +93,10 @@ def _prediction(metrics: Metrics) -> str:
     outcome = _outcome(without - ours, abs(ours / without - 1) >= _NOTABLE)
     separately = ""
     if "perplexity_from_separate_fit" in metrics:
-        separately = (
-            " This model has seen every text, so a separate fit with its settings was scored in its place."
-        )
+        fit = "a separate fit with its settings"
+        if "perplexity_from_quick_fit" in metrics:
+            fit = "a quick fit on a sample, which scores a little worse than it would,"
+        separately = f" This model has seen every text, so {fit} was scored in its place."
     return (
         f"Topics {outcome} the prediction of unseen text. Against word frequencies alone, perplexity "
         f"{_change(f'{without:,.0f}', f'{ours:,.0f}')}; lower is better.{separately}"

@@ -114,7 +114,7 @@ def report_on(
     if asked.formula is None and design and applied.is_training_corpus and has_columns:
         asked = replace(asked, formula=design.formula)
     asked.check()
-    findings = Survey(corpus, applied.model.reads_embeddings, asked, 0).answer(applied)
+    findings = Survey(corpus, applied.has_topics, asked, 0).answer(applied)
     summary = DocumentSummary(applied).gather()
     table, methods = topic_rows(applied.model, summary), paragraph(applied, findings.tables)
     points = mapped(applied) if has_map else None

@@ -19,6 +19,7 @@ from torchtopics.tasks.foreign import Estimator, as_model, trainable
 
 Metrics = dict[str, float]
 T = TypeVar("T")
+FEWEST_SCORED = 4  # documents or queries, so that they can be halved
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Task(ABC):
 
     def halves(self) -> tuple[Self, Self]:
         """A validation task and a test task, with the same training documents."""
-        if len(self.scored) < 4:
+        if len(self.scored) < FEWEST_SCORED:
             raise InputError("There is too little data to set half aside for validation.")
         shuffled = np.random.default_rng([self.seed, 1]).permutation(self.scored)
         halves = (copy(self), copy(self))

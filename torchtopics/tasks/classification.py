@@ -74,8 +74,10 @@ class Classification(Task):
         self.protocol, self.tune_on_test, self.features = protocol, tune_on_test, features
         self.classes = class_numbers(self.corpus, "Classification")
         self.scored = np.flatnonzero(self.classes >= 0)
+        firsts = np.unique(self.corpus.originals[self.scored], return_index=True)[1]
+        self.scored = self.scored[np.sort(firsts)]  # or a text's copy would give its label away
         if len(self.scored) < 4:
-            raise InputError("Classification needs at least four labelled documents.")
+            raise InputError("Classification needs at least four different labelled documents.")
 
     @cached_property
     def train(self) -> Corpus:

@@ -46,7 +46,7 @@ class Foreign(TopicModel):
         arrays = {"components_": topics[None], "doc_topic_": rows[None], "history_": np.zeros((1, 1))}
         return self.adopt(Fit(Result(arrays, np.zeros(1), 0, 0, "other"), None, None, trained))
 
-    def stand_in(self) -> "Foreign":
+    def stand_in(self, quick: bool = False) -> "Foreign":
         return Foreign(clone(self.estimator, safe=False))
 
     def _proportions(self, ops: Ops) -> BlockFunction:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from torchtopics import checks
-from torchtopics.analysis.clusters import ClusterChoice
+from torchtopics.analysis.clusters import AUTO, ClusterChoice
 from torchtopics.analysis.coherence import absent, npmi
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.matrices import row_blocks
@@ -18,11 +18,12 @@ from torchtopics.fitted.completion import completion_perplexity, perplexity_of
 from torchtopics.fitted.inputs import aligned_corpus
 from torchtopics.fitted.words import top_columns
 from torchtopics.models import TopicModel
-from torchtopics.tasks.base import Metrics, Result, Task
+from torchtopics.tasks.base import FEWEST_SCORED, Metrics, Result, Task
 
 logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 5000
+_MOST_TOKENS_IN_FULL, _MOST_SAMPLED_TOKENS = 10**6, 10**7  # of a corpus; and of a larger one's quick fit
 _UNKNOWN_HISTORY = (
     "It is not known which documents this model has seen, so the perplexity is that of a separate fit on the "
     "task's own documents. If all of them are new to the model, use model.perplexity(documents)."
@@ -37,16 +38,35 @@ class _Trial(NamedTuple):
     others: Corpus
 
 
-def _train_of(held_out: float, cluster: str | None, seed: int, corpus: Corpus) -> Corpus:
-    return TopicQuality(corpus, held_out=held_out, cluster=cluster, seed=seed).train
+def _usable(corpus: Corpus, held_out: float) -> tuple[np.ndarray, int]:
+    """The documents that can be completed, and how many of them to hold out."""
+    signed = any(block.data.min(initial=0) < 0 for block in row_blocks(corpus.counts))
+    usable = np.flatnonzero((corpus.lengths >= 2) & (not signed))
+    return usable, min(int(held_out * len(corpus)), _MOST_HELD_OUT, max(len(usable) - 1, 0))
 
 
-def _whole_clusters(corpus: Corpus, column: str, size: int, rng: np.random.Generator) -> np.ndarray:
-    """The documents of random clusters: about so many, and at least one cluster but not all."""
-    clusters = ClusterChoice(corpus, np.arange(len(corpus)), column).for_no_term()
-    order = rng.permutation(clusters.size)
-    totals = np.bincount(clusters.numbers)[order].cumsum()[:-1]
-    return np.flatnonzero(np.isin(clusters.numbers, order[: np.abs(totals - size).argmin() + 1]))
+def _whole_clusters(numbers: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """The places of random clusters: about so many, and at least one cluster but not all."""
+    order = rng.permutation(numbers.max() + 1)
+    totals = np.bincount(numbers)[order].cumsum()[:-1]
+    return np.flatnonzero(np.isin(numbers, order[: np.abs(totals - size).argmin() + 1]))
+
+
+def _drawn(corpus: Corpus, held_out: float, cluster: str | None, seed: int) -> np.ndarray:
+    """The documents to hold out, as if none were a copy."""
+    (usable, size), rng = _usable(corpus, held_out), np.random.default_rng(seed)
+    if cluster is not None and size:
+        clusters = ClusterChoice(corpus, np.arange(len(corpus)), cluster).for_holding_out()
+        if clusters.column:
+            logger.info(f"Whole clusters are held out, by {clusters.column} ({clusters.size:,} clusters).")
+            return _whole_clusters(clusters.numbers, size, rng)
+    return np.sort(rng.choice(usable, size, replace=False))
+
+
+def _train_before_7(held_out: float, cluster: str | None, seed: int, corpus: Corpus) -> Corpus:
+    """What a checkpoint of an earlier format was trained on, when copies and clusters went unnoticed."""
+    drawn = _drawn(corpus, held_out, None if cluster == AUTO else cluster, seed)
+    return corpus[np.delete(np.arange(len(corpus)), drawn)]
 
 
 class TopicQuality(Task):
@@ -54,7 +74,8 @@ class TopicQuality(Task):
 
     Perplexity is never measured on a document that the model has seen. If it has seen most of the held-out
     ones, as after ``run``, a separate fit with its settings is made without them, and scored in its place.
-    The metrics then hold ``perplexity_from_separate_fit``.
+    The metrics then hold ``perplexity_from_separate_fit``. Above a million tokens that is a quick fit on a
+    sample, and they also hold ``perplexity_from_quick_fit``. A text is held out with its copies.
 
     Parameters
     ----------
@@ -62,8 +83,9 @@ class TopicQuality(Task):
         The share of documents that perplexity is measured on, 5,000 at most. With 0 there is none.
     n_top : int
         The top words of a topic that NPMI and diversity look at.
-    cluster : str, optional
-        A column, such as the speech of each passage, whose documents are held out together.
+    cluster : "auto", a column or None
+        A column, such as the speech of each passage, whose documents are held out together. "auto" looks
+        for one.
     """
 
     headline = "perplexity"
@@ -74,22 +96,19 @@ class TopicQuality(Task):
         *,
         held_out: float = 0.1,
         n_top: int = 10,
-        cluster: str | None = None,
+        cluster: str | None = AUTO,
         seed: int = 0,
     ) -> None:
         super().__init__(corpus, seed)
         self.held_out = checks.number("held_out", held_out, 0, 0.9)
         self.n_top = checks.whole("n_top", n_top, 2, 100)
-        size = min(int(self.held_out * len(self.corpus)), _MOST_HELD_OUT)
-        signed = any(block.data.min(initial=0) < 0 for block in row_blocks(self.corpus.counts))
-        usable = np.flatnonzero((self.corpus.lengths >= 2) & (not signed))
-        size = min(size, max(len(usable) - 1, 0))
-        self.cluster, rng = cluster, np.random.default_rng(self.seed)
-        if cluster is not None and size:
-            self._held_out = _whole_clusters(self.corpus, cluster, size, rng)
-        else:
-            self._held_out = np.sort(rng.choice(usable, size, replace=False))
-        self.scored = np.intersect1d(self._held_out, usable)
+        self.cluster, originals = cluster, np.flatnonzero(self.corpus.is_original)
+        different = self.corpus if len(originals) == len(self.corpus) else self.corpus[originals]
+        least = 1.5 / len(different) * (self.held_out * len(self.corpus) >= 1)  # which makes one document
+        drawn = originals[_drawn(different, max(self.held_out, least), cluster, self.seed)]
+        self._held_out = np.flatnonzero(np.isin(self.corpus.originals, drawn))
+        scored = drawn if len(drawn) >= FEWEST_SCORED else self._held_out
+        self.scored = scored[self.corpus.lengths[scored] >= 2]
 
     def _without_held_out(self, corpus: Corpus) -> Corpus:
         return corpus[np.delete(np.arange(len(corpus)), self._held_out)] if len(self._held_out) else corpus
@@ -100,7 +119,7 @@ class TopicQuality(Task):
         if train is not self.corpus:
             train.origin = replace(
                 train.origin,
-                cut_from=(self.corpus, partial(_train_of, self.held_out, self.cluster, self.seed)),
+                cut_from=(self.corpus, partial(_train_before_7, self.held_out, self.cluster, self.seed)),
             )
         return train
 
@@ -108,14 +127,22 @@ class TopicQuality(Task):
     def final_train(self) -> Corpus:
         return self.corpus
 
-    def _stand_in(self, model: TopicModel, corpus: Corpus, others: Corpus) -> TopicModel:
+    @property
+    def _is_large(self) -> bool:
+        return bool(self.corpus.lengths.sum() > _MOST_TOKENS_IN_FULL)
+
+    def _separately(self, model: TopicModel, corpus: Corpus, held_out: Corpus) -> _Trial:
         logger.info(
-            f"Making a separate fit without {len(self._held_out):,} documents, to measure perplexity."
+            f"Making a {'quick' if self._is_large else 'separate'} fit without {len(self._held_out):,} "
+            "documents, to measure perplexity."
         )
-        if model.reads_embeddings and others.embeddings is None:
-            others = self._without_held_out(corpus.with_embeddings(model.features_of(corpus)))
+        if model.reads_embeddings and corpus.embeddings is None:
+            corpus = corpus.with_embeddings(model.features_of(corpus))
+        rows = np.random.default_rng(self.seed).permutation(np.delete(np.arange(len(corpus)), self._held_out))
+        n_sampled = corpus.lengths[rows].cumsum().searchsorted(_MOST_SAMPLED_TOKENS) + 1
+        others = corpus[np.sort(rows[:n_sampled])]
         with warnings.catch_warnings(action="ignore"):  # the model's own fit gave those that matter
-            return model.stand_in().fit(others)
+            return _Trial(model.stand_in(quick=self._is_large).fit(others), held_out, others)
 
     def _trial(self, model: TopicModel, corpus: Corpus, may_fit: bool = True) -> _Trial | None:
         """``corpus`` is the task's, over the model's words."""
@@ -134,7 +161,7 @@ class TopicQuality(Task):
             return None
         if seen is None and trained.fingerprint != corpus.fingerprint:
             warnings.warn(_UNKNOWN_HISTORY, stacklevel=1)
-        return _Trial(self._once(model.fit_, lambda: self._stand_in(model, corpus, others)), held_out, others)
+        return self._once(model.fit_, lambda: self._separately(model, corpus, held_out))
 
     def prepare(self, model: TopicModel) -> None:
         self._trial(model, aligned_corpus(self.corpus, model))
@@ -145,6 +172,7 @@ class TopicQuality(Task):
             metrics["perplexity"] = perplexity_of(Applied(trial.model, trial.held_out))
             if trial.model is not model:
                 metrics["perplexity_from_separate_fit"] = 1.0
+                metrics |= {"perplexity_from_quick_fit": 1.0} if self._is_large else {}
         with (runtime := model.runtime()).computing():
             top = top_columns(model.components_, self.n_top, runtime.device)
             metrics["npmi"] = float(npmi(top, corpus.counts, runtime.device).mean())

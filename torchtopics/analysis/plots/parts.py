@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from torchtopics.analysis.clusters import clusters_in_words
+from torchtopics.analysis.clusters import caption_of
 from torchtopics.errors import InputError
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def finish(figure: Any, table: "DataFrame", title: str | None, notes: Sequence[s
     """Add the user's title, and a caption that says what the intervals are clustered by."""
     if title:
         figure.suptitle(plain(title, 90))
-    if caption := " ".join(filter(None, [clusters_in_words(table), *notes])):
+    if caption := " ".join(filter(None, [caption_of(table), *notes])):
         width = int(_CAPTION_LETTERS_AN_INCH * figure.get_figwidth())
         figure.supxlabel(plain(caption, width, 5), fontsize=8, color="0.35")
     return figure

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from torchtopics import checks
-from torchtopics.analysis.clusters import ClusterChoice
+from torchtopics.analysis.clusters import DOCUMENTS, SHARE_OF, ClusterChoice
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.variables import kind_of, variable
 from torchtopics.errors import InputError
@@ -26,15 +26,12 @@ _INFERRED = ("se", "low", "high", "df", "p", "q", "joint_p", "gap_low", "gap_hig
 
 
 class Sample:
-    """The documents that count: those with a known word or an embedding, and with a weight above 0."""
+    """The documents that count: those that have topics, and a weight above 0."""
 
     def __init__(
-        self, corpus: Corpus, reads_embeddings: bool, cluster: str | None, weights: str | None = None
+        self, corpus: Corpus, has_topics: np.ndarray, cluster: str | None, weights: str | None = None
     ) -> None:
-        self.corpus, self.rows = (
-            corpus,
-            np.flatnonzero(corpus.has_content if reads_embeddings else corpus.has_words),
-        )
+        self.corpus, self.rows = corpus, np.flatnonzero(has_topics)
         self.weights, self.weighted_by = np.ones(len(self.rows)), weights
         if weights is not None:
             values = variable(corpus, weights)
@@ -139,7 +136,10 @@ def answer(applied: Applied, questions: Sequence[Question], seed: int) -> list["
     checks.whole("random_state", seed, 0, 2**32 - 1)
     model, best = applied.model, applied.model.fit_.best
     if n_empty := int((~applied.has_topics).sum()):
-        logger.warning(f"{n_empty:,} documents with no known words are left out of the estimates.")
+        or_dropped = ", or whose main topic was dropped," * model.fit_.has_dropped
+        logger.warning(
+            f"{n_empty:,} documents with no known words{or_dropped} are left out of the estimates."
+        )
     alike, answered = defaultdict(list), {}
     for question in questions:
         question.prepare(applied)
@@ -151,6 +151,8 @@ def answer(applied: Applied, questions: Sequence[Question], seed: int) -> list["
             for number, other in enumerate(chains[:best] + chains[best + 1 :], 1):
                 _draw_for(other, pooling, number, seed)
     tables = [question.table(answered[question.differences.key]) for question in questions]
+    if model.has_one_topic_a_text:
+        tables = [each.assign(**{SHARE_OF: DOCUMENTS}) for each in tables]
     if applied.can_draw:
         return tables
     needs = " without the documents' embeddings" * model.reads_embeddings

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from torchtopics.analysis.clusters import AUTO
 from torchtopics.analysis.questions.asking import Question, Sample, answer
 from torchtopics.analysis.questions.correlations import Correlations
@@ -83,7 +85,7 @@ def _curves(sample: Sample, text: str) -> dict[str, Predictions]:
 
 
 class Survey:
-    def __init__(self, corpus: Corpus, reads_embeddings: bool, asked: Asked, seed: int) -> None:
+    def __init__(self, corpus: Corpus, has_topics: np.ndarray, asked: Asked, seed: int) -> None:
         self._seed, self._single, self._shares = seed, dict[str, Question](), dict[str, Question]()
         self._curves, self._wording = dict[str, Predictions](), dict[str, Wording]()
         self._columns = list(
@@ -91,10 +93,8 @@ class Survey:
         )
         if not (asked.by or asked.formula or asked.correlations):
             return
-        unweighted = Sample(corpus, reads_embeddings, asked.cluster)
-        sample = (
-            Sample(corpus, reads_embeddings, asked.cluster, asked.weights) if asked.weights else unweighted
-        )
+        unweighted = Sample(corpus, has_topics, asked.cluster)
+        sample = Sample(corpus, has_topics, asked.cluster, asked.weights) if asked.weights else unweighted
         if asked.formula:
             self._single["effects"] = Effects(sample, asked.formula)
             self._curves = _curves(sample, asked.formula)

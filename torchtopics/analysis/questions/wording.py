@@ -71,14 +71,17 @@ class Wording(Question):
         self._pairs = np.full(expected.shape, -1, np.int32)
         self._pairs[self._topics, self._words] = np.arange(len(self._words))
         self._token_words = np.repeat(corpus.counts.indices, corpus.counts.data)
-        self._token_cells = np.repeat(self._cells, corpus.lengths[self._sample.rows].astype(np.int64))
+        cells = np.full(len(corpus), -1)  # for a document that does not count
+        cells[self._sample.rows] = self._cells
+        self._token_cells = np.repeat(cells, corpus.lengths.astype(np.int64))
         self._counts = sp.csr_matrix((len(self._cell_groups), len(self._words)))
         self._sizes, self._n_draws = np.zeros((len(self._cell_groups), len(expected))), 0
         self._proportions, self._word_totals = np.zeros(1, np.float32), corpus.word_totals[self._words]
 
     def add(self, draw: Draw, chain: int) -> None:
         assert draw.token_topics is not None
-        tokens = draw.token_topics >= 0 if self._model.fit_.merge else slice(None)
+        has_gaps = self._model.fit_.has_dropped
+        tokens = (draw.token_topics >= 0) & (self._token_cells >= 0) if has_gaps else slice(None)
         topics, cells = draw.token_topics[tokens], self._token_cells[tokens]
         pairs = self._pairs[topics, self._token_words[tokens]]
         kept = pairs >= 0

@@ -73,13 +73,20 @@ def _upgrade(config: dict[str, Any]) -> None:
         config["task"] = {"bm25": 0, "feedback": 0} | task
 
 
+def _upgrade_to_7(config: dict[str, Any]) -> None:
+    if config["model"]["_target_"] in _FOLDING_IN:
+        config["model"]["fold_in_steps"] = FOLD_IN_STEPS_BEFORE_7
+    if config["task"]["name"] == "topics":
+        config["task"]["cluster"] = config["task"].get("cluster") or "none"
+
+
 def read_run(folder: Path) -> StoredRun:
     """Either file is enough, since a run can be killed between writing the two."""
     config = _read_config(folder)
     if config and "format_version" not in config:
         _upgrade(config)
-    if config and config.get("format_version", 0) < 7 and config["model"]["_target_"] in _FOLDING_IN:
-        config["model"]["fold_in_steps"] = FOLD_IN_STEPS_BEFORE_7
+    if config and config.get("format_version", 0) < 7:
+        _upgrade_to_7(config)
     try:
         overrides = json.loads((folder / OVERRIDES).read_bytes())
     except (OSError, ValueError):

@@ -9,6 +9,7 @@ from typing import Any
 
 from torchtopics.analysis.questions.survey import Survey
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.copies import copies_in_words
 from torchtopics.corpus.metadata.design import learn_design
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.codebook import apply_codebook
@@ -96,9 +97,8 @@ class TrainingRun:
         if settings.doc_topics.reject and not self.model.has_probabilities and embedded.embeddings is None:
             raise InputError("doc_topics.reject needs a model with word probabilities or embeddings.")
         formula = self.model.get_params().get("covariates")
-        self.survey = Survey(
-            embedded, embedded.embeddings is not None, settings.asked(formula), settings.seed
-        )
+        has_topics = embedded.has_words if embedded.embeddings is None else embedded.has_content
+        self.survey = Survey(embedded, has_topics, settings.asked(formula), settings.seed)
         self.record = record_of(settings, self.dataset.corpus)
         self.documents = self._documents()
         if settings.searching or not self._takes("callbacks"):
@@ -110,8 +110,10 @@ class TrainingRun:
 
     def _documents(self) -> Corpus:
         """Those to train on. A run that was stopped before format 6 may have left the held-out ones out."""
-        if self.stopped and self.stopped.fit_.trained.fingerprint == self.task.train.fingerprint:
-            return self.task.train
+        if self.stopped and self.task.train.origin.cut_from:
+            whole, cut = self.task.train.origin.cut_from
+            if (then := cut(whole)).fingerprint == self.stopped.fit_.trained.fingerprint:
+                return then
         return self.task.final_train
 
     def _check_unseen_documents(self, formula: str) -> None:
@@ -162,6 +164,8 @@ class TrainingRun:
             f"{self.dataset.name}: {len(corpus):,} documents, {corpus.shape[1]:,} distinct words, "
             f"{corpus.lengths.sum():,.0f} tokens."
         )
+        if copies := copies_in_words(corpus.is_original):
+            logger.info(copies)
         search = None
         if settings.searching:  # one half of the task chooses, and the run is scored on the other
             validation, self.task = self.task.halves()

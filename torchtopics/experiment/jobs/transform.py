@@ -54,7 +54,7 @@ def transform(settings: Settings, overrides: list[str], device: str, cautions: l
     if not model.reads_embeddings:
         corpus.note_empty()
     applied.blocks()  # which checks their covariates or embeddings
-    survey = Survey(corpus, model.reads_embeddings, settings.asked(settings.covariates), settings.seed)
+    survey = Survey(corpus, applied.has_topics, settings.asked(settings.covariates), settings.seed)
     record = record_of(settings, corpus)
     metrics: dict[str, float] = {"n_documents": len(corpus), "n_empty": int((~corpus.has_words).sum())}
     if is_extended and model.extension_:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from torchtopics import analysis
+from torchtopics.analysis.clusters import caption_of
 from torchtopics.analysis.questions.effects import has_changing_gap
 from torchtopics.analysis.questions.survey import Findings
 from torchtopics.io.sheets import cells_of, write_frame
@@ -75,5 +76,7 @@ def write_findings(folder: Path, findings: Findings) -> None:
         write_frame(folder / f"{name}.csv", table)
     for name, plot in plots.items():
         plot().savefig(folder / f"{name}.png", dpi=_DOTS_AN_INCH)
+    for caption in dict.fromkeys(filter(None, map(caption_of, findings.tables))):
+        logger.info(caption)
     if sheets:
         logger.info(f"The findings are in {folder}: {', '.join(f'{name}.csv' for name in sheets)}.")

@@ -69,7 +69,7 @@ def _seeded(corpus: Corpus, unit_rows: UnitRows, words: list[int]) -> np.ndarray
 
 
 class DirectionVoters:
-    """They see a sample of the ``usable`` documents."""
+    """They see a sample of the ``usable`` documents, in which equal ones count once."""
 
     floor, at_once, calibration = 0.55, _AT_ONCE, stability.OF_DIRECTIONS
     clearly, census_sample = 0.5, 1500
@@ -77,6 +77,7 @@ class DirectionVoters:
     def __init__(
         self, corpus: Corpus, usable: np.ndarray, unit_rows: UnitRows, ops: Ops, start: Start
     ) -> None:
+        usable = np.intersect1d(usable, corpus.different_rows, assume_unique=True)
         self._n_topics, self._vectors = (
             start.n_topics,
             unit_rows(sample_rows(usable, start.n_topics, start.seed)),

@@ -1,7 +1,7 @@
 """The members of a vote on word distributions: quick fits of LDA, whatever the model.
 
-They see the commonest words only and, in a large corpus, each its own sample of the documents. Every rank
-makes the same members, so the vote does not depend on batches or ranks.
+They see the commonest words only and, in a large corpus, each its own sample of the documents, in
+which equal ones count once. Every rank makes the same members, whatever the batches and ranks.
 """
 
 import math
@@ -49,7 +49,8 @@ class WordVoters:
         is_thin = corpus.counts.nnz > _FEW_ENTRIES and start.n_topics > _FEW_TOPICS
         self.floor = _FLOOR_IF_THIN if is_thin else _FLOOR
         n_docs, n_words = member_size(corpus, start.n_topics, entries_a_topic)
-        usable = np.random.default_rng(start.seed).permutation(np.flatnonzero(corpus.has_words))
+        different = corpus.different_rows
+        usable = np.random.default_rng(start.seed).permutation(different[corpus.has_words[different]])
         kept = corpus.counts[np.sort(usable[: _SAMPLES_KEPT * n_docs])]
         frequency = np.bincount(kept.indices, minlength=corpus.shape[1])
         self._words = np.sort(np.argsort(-frequency, kind="stable")[:n_words])

@@ -32,12 +32,6 @@ def _nearest(points: np.ndarray, sums: np.ndarray) -> np.ndarray:
     return np.concatenate([(block @ centres).argmax(axis=1) for block in blocks])
 
 
-def distinct(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The rows that repeat no earlier one, shuffled. A text that is sent many times is still one text."""
-    prints = (points @ rng.normal(size=(points.shape[1], 2))).round(4)
-    return rng.permutation(np.unique(prints, axis=0, return_index=True)[1])
-
-
 def groups_of(points: np.ndarray) -> np.ndarray:
     """Each shuffled unit vector's group, by k-means on the principal axes that dissolves the small groups."""
     some = points[:_FOR_AXES]

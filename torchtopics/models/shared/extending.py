@@ -45,9 +45,9 @@ def sampled_rows(usable: np.ndarray, seed: int | None) -> np.ndarray:
 def new_word_topics(
     model: "TopicModel", corpus: Corpus, counts: np.ndarray, alpha: np.ndarray, beta: float
 ) -> np.ndarray:
-    """``counts`` (K, V) are behind the model's topics. Of equal documents, one is looked at."""
+    """``counts`` (K, V) are behind the model's topics. Of copies, one is looked at."""
     old = np.pad(counts, [(0, 0), (0, corpus.shape[1] - counts.shape[1])]).astype(np.float32)
-    firsts = np.unique(corpus.row_hashes, return_index=True)[1]
+    firsts = np.flatnonzero(corpus.is_original)
     rows = sampled_rows(firsts[corpus.has_words[firsts]], model.fit_.result.seed)
     with (runtime := model.runtime()).computing():
         search = WordSearch(old, alpha, beta, runtime.ops(len(old) + 2 * N_CANDIDATES))

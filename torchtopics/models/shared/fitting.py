@@ -82,13 +82,13 @@ def _user_changed(then: TextSettings, now: TextSettings) -> bool:
 
 
 def _as_then(corpus: Corpus, fit: Fit) -> Iterator[Corpus]:
-    """The texts as a fit may have counted them, when the default text settings were others."""
+    """The texts as a fit may have chosen and counted them, when the defaults were others."""
     now, then, pruning = corpus.origin.settings, fit.text, corpus.origin.pruning
-    if not (now and then and pruning and fit.vocabulary) or _user_changed(then, now):
-        return
     if corpus.origin.cut_from:
         whole, cut = corpus.origin.cut_from
-        yield from map(cut, _as_then(whole, fit))
+        yield from map(cut, chain([whole], _as_then(whole, fit)))
+    if not (now and then and pruning and fit.vocabulary) or _user_changed(then, now):
+        return
     for each in dict.fromkeys([EVERY_WORD, pruning]):
         yield over_words(recounted(corpus, replace(then, tokenizer=now.tokenizer), each), fit.vocabulary)
 
@@ -135,6 +135,8 @@ def _read_checkpoint(path: PathLike, model: "TopicModel", corpus: Corpus) -> tup
 def _census(model: "TopicModel", corpus: Corpus, members: CensusMembers | None, seed: int) -> Census:
     """Every rank takes the same one. Without ``members`` it is a guess, which is enough for a rehearsal."""
     has_vectors = corpus.embeddings is not None and "encoder" in model.get_params()
+    if members and not corpus.is_original.all():  # copies would recur in both halves
+        corpus = corpus[corpus.is_original]
     n_documents = len(corpus) if has_vectors else int(corpus.has_words.sum())
     if members is None:
         return Census.guessed(census.guess_for(n_documents))

@@ -35,11 +35,14 @@ def resample(model: "TopicModel", corpus: Corpus, seed: int, use: UseDraw) -> No
         return use(_draw(model, corpus, applied.proportions()))
     features, generator = applied.features, np.random.default_rng(seed)
     counts, usable = corpus.counts, np.flatnonzero(applied.has_topics)
+    sources = np.unique(corpus.sources()[usable], return_inverse=True)[1]  # each is drawn with its copies
+    n_sources = sources.max() + 1
     quiet = {"warm_start": True, "max_iter": _ITERATIONS, "callbacks": None, "verbose": False}
     quiet |= {"distributed": False, "keep_documents": False, "random_state": seed}
     settings = {name: quiet[name] for name in quiet.keys() & model.get_params()}
     for _ in range(N_DRAWS):
-        rows = np.sort(generator.choice(usable, len(usable)))
+        times = np.bincount(generator.integers(n_sources, size=n_sources), minlength=n_sources)
+        rows = np.repeat(usable, times[sources])
         again = Corpus(
             counts[rows], corpus.vocabulary, embeddings=None if features is None else features[rows]
         )

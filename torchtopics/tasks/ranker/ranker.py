@@ -84,7 +84,7 @@ class Ranker:
             Collection(to_corpus(corpus, model.text_settings_, min_df=1), model.text_settings_),
         )
         applied = Applied(model, self._collection.as_read)
-        self._has_topics, self._view = applied.has_topics, TopicView.of(applied, self._collection)
+        self._has_topics, self._view = applied.is_known, TopicView.of(applied, self._collection)
         self._scorer = Scorer(self._collection.corpus, self._view, model.runtime())
 
     def _table(self, names: list[str], hits: list[Hits]) -> "DataFrame":
@@ -174,7 +174,7 @@ class Ranker:
                 f"{texts[0]!r:.60} is no document's id, and the model has no encoder for a text."
             )
         applied = Applied(self._model, texts)
-        return counts, chain_proportions(applied) * applied.has_topics[:, None]
+        return counts, chain_proportions(applied) * applied.is_known[:, None]
 
     def similar(self, documents: Any, k: int = 10) -> "DataFrame":
         """The ``k`` nearest documents, by words and topics alike, in the columns of ``rank``.
