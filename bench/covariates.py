@@ -1,4 +1,4 @@
-"""The second half of ``make bench-covariates``: what covariates cost."""
+"""The second half of ``make bench-covariates``: whether covariates mislead, and what they cost."""
 
 import time
 import warnings
@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.jobs import THREADS, job, machine, table, write_page
 from torchtopics import LDA, Corpus, read_corpus
+from torchtopics.analysis import effects
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
 from torchtopics.fitted.completion import completion_perplexity
@@ -32,6 +33,30 @@ def _split(name):
     used = np.unique(corpus.counts[~held_out].indices)
     corpus = Corpus(corpus.counts[:, used], labels=corpus.labels, metadata=corpus.metadata)
     return corpus[~held_out], corpus[held_out]
+
+
+def placebo(n_runs):
+    """The shares of fits with any effect at q < .05: of the real treatment, and of shuffled ones."""
+    corpus = read_corpus(data_folder(None) / "gadarian" / "gadarian.csv")
+    real = corpus.metadata["treatment"].to_numpy()
+
+    def has_effect(treatment, seed):
+        corpus.metadata = {"treatment": treatment}
+        model = LDA(6, covariates="treatment", random_state=seed, device="cpu", n_jobs=THREADS).fit(corpus)
+        return (effects(model, corpus, "treatment").query("term != 'Intercept'")["q"] < 0.05).any()
+
+    shuffled = [has_effect(np.random.default_rng(seed).permutation(real), seed) for seed in range(n_runs)]
+    return {"real": np.mean([has_effect(real, seed) for seed in range(20)]), "placebo": np.mean(shuffled)}
+
+
+def placebo_section():
+    run = job("covariates.placebo", n_runs=200)
+    yield "## A placebo"
+    yield (
+        '`LDA(6, covariates="treatment")` is fitted to the answers in Gadarian and Albertson\'s experiment. '
+        f"With the real treatment, {run['real']:.0%} of 20 seeds find an effect with q < .05. With the "
+        f"treatment shuffled anew for each of 200 fits, {run['placebo']:.1%} do."
+    )
 
 
 def _timed(model, corpus):
@@ -154,4 +179,4 @@ def speed_section():
 
 if __name__ == "__main__":
     heading = f"Written by `make bench-covariates`. {machine()}."
-    write_page("covariates.md", "# The speed of covariates", heading, *speed_section())
+    write_page("covariates.md", "# Training with covariates", heading, *placebo_section(), *speed_section())

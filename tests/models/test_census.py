@@ -29,7 +29,7 @@ def test_the_planted_number_is_found_and_kept_with_the_model(model, tmp_path):
     assert (model.n_topics, model.n_topics_, model.census_.firmness) == ("auto", 7, "clear")
     assert matched_cosines(SEVEN.topics, model.components_)[0].min() > 0.95
     model.save(tmp_path / "model")
-    assert load(tmp_path / "model").census_ == model.census_ and "7 topics recur" in str(model.census_)
+    assert load(tmp_path / "model").census_ == model.census_ and "beyond 7 topics" in str(model.census_)
 
 
 @pytest.mark.parametrize("n_topics", [3, 9, 30])
@@ -49,6 +49,29 @@ def test_texts_without_topics_get_a_guess_that_says_so():
     for documents in noise, TEXTS[:5], ["owl"], ["owl"] * 40, ["owl fox"] * 40:
         model = LDA("auto", random_state=0, max_iter=5).fit(documents)
         assert model.census_.firmness == "guess" and "is a guess" in str(model.census_)
+
+
+def on_one_background(n_topics, seed):
+    """Long documents over words of very different frequencies. A topic raises 400 of them eight times."""
+    rng = np.random.default_rng(seed)
+    topics = np.tile(rng.lognormal(0, 1.5, 8000), (max(n_topics, 1), 1))
+    for topic in topics[:n_topics]:
+        topic[rng.choice(8000, 400, replace=False)] *= 8
+    mixtures = rng.dirichlet(np.full(len(topics), 0.2), 800) @ (topics / topics.sum(axis=1, keepdims=True))
+    return rng.multinomial(700, mixtures)
+
+
+@pytest.mark.parametrize(
+    ("n_topics", "expected"), [(0, (16, "guess")), (6, (6, "clear")), (14, (14, "clear"))]
+)
+def test_a_shared_background_adds_no_topics(n_topics, expected):
+    model = LDA("auto", method="cvb0", max_iter=2, random_state=0).fit(on_one_background(n_topics, n_topics))
+    assert (model.n_topics_, model.census_.firmness) == expected and "shuffled" in str(model.census_)
+
+
+def test_fractional_counts_get_their_number_from_the_halves():
+    census = PLSA("auto", max_iter=2, random_state=0).fit(SEVEN.corpus.counts * 1.1).census_
+    assert census.n_topics == 7 and "7 topics recur" in str(census)
 
 
 def test_further_training_a_resumed_fit_and_a_stand_in_keep_the_number(tmp_path):

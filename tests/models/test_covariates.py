@@ -86,6 +86,15 @@ def test_batches_and_threads_change_nothing_and_a_plain_refit_forgets():
     assert model.design_ is None and not hasattr(model, "covariate_weights_")
 
 
+@pytest.mark.parametrize("where", [*CPU, *GPU])
+@pytest.mark.parametrize("settings", [{}, {"n_starts": 1}, {"method": "cvb0", "tol": 0}], ids=str)
+def test_the_topics_are_those_of_the_model_without_covariates(settings, where):
+    corpus, plain = two_groups().corpus, LDA(4, max_iter=30, random_state=0, **settings, **where)
+    model = clone(plain).set_params(covariates="group + noise").fit(corpus)
+    assert model.components_ == pytest.approx(plain.fit(corpus).components_, abs=1e-6)
+    assert np.abs(model.covariate_weights_[1]).max() > 0.5
+
+
 def test_a_strangers_formula_is_not_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     corpus = two_groups(20).corpus

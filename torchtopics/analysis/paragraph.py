@@ -27,6 +27,13 @@ _ANALYSES = {
     "share": "Predictions by {by} come from the regression on {formula}, averaged over its other "
     "covariates{weighted}.",
 }
+_HALVES, _SHUFFLED = "in quick fits on disjoint halves of the corpus", "of real and shuffled counts"
+_CENSUS = {  # by whether it was a guess, and whether it needed no fits
+    (False, False): f"is that which recurred {_HALVES}",
+    (True, False): f"was a guess, since too few recurred {_HALVES}",
+    (False, True): f"comes from comparing the singular values {_SHUFFLED} (Horn, 1965)",
+    (True, True): f"was a guess, since comparing the singular values {_SHUFFLED} showed none",
+}
 
 
 def _listed(items: list[str]) -> str:
@@ -77,10 +84,8 @@ def _training(applied: Applied) -> list[str]:
     if with_examples := sum(bool(each.n_examples) for each in model.seeding_):
         sentences.append(f"Example texts guided {with_examples} of the topics.")
     if census := model.census_:
-        found = (
-            "was a guess, since too few recurred" if census.firmness == "guess" else "is that which recurred"
-        )
-        sentences.append(f"The number of topics {found} in quick fits on disjoint halves of the corpus.")
+        found = _CENSUS[census.firmness == "guess", census.recurrence is None]
+        sentences.append(f"The number of topics {found}.")
     if model.n_starts_ > 1:
         sentences.append(f"Training began from the topics that {model.n_starts_} quick fits voted for.")
     if fit.n_chains > 1:

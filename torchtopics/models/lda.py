@@ -26,7 +26,7 @@ from torchtopics.inference.folding import (
     folder_with_priors,
     steps_for,
 )
-from torchtopics.inference.lda import cvb0, gibbs
+from torchtopics.inference.lda import blind, cvb0, gibbs, race
 from torchtopics.inference.lda.covariates import covariate_prior, priors_of
 from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.inference.lda.settings import Settings
@@ -43,6 +43,7 @@ from torchtopics.ops.resample import SPARSE_FROM
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
 _USUAL_ITERATIONS, _SWEEPS_AFTER_VOTE = 200, 60
+_FEW_TOPICS = 12  # with more, a vote and a short chain end above a single start
 _VOTE_WORK, _TOKEN_WORK = 660, 80  # a single start's time goes with the tokens times (80 + K)
 _CVB0_TOL = 1e-4
 _FIRST_ALPHA, _FIRST_BETA = 0.1, 0.01  # where learned priors start
@@ -85,7 +86,7 @@ class LDA(OnlineModel):
     For the sampler, an iteration is one sweep over all tokens, and ``history_`` is log p(w, z) after the
     first, every tenth and the last. For CVB0 it is one pass, and ``history_`` is the leave-one-out
     log-likelihood at the start of each pass that is not shaken. ``max_iter=None`` means 200, or 60
-    for the sampler after a vote, unless it has covariates or ``burn_in`` and ``n_samples`` need more.
+    for the sampler after a vote on over 12 topics, unless ``burn_in`` and ``n_samples`` need more.
 
     Parameters
     ----------
@@ -238,27 +239,36 @@ class LDA(OnlineModel):
         return "numba" if self.sampler == "collapsed" else self.backend
 
     def _resumed_recipe(self, corpus: Corpus, warm: bool, stopped: Fit) -> Recipe:
-        return self._recipe(corpus, warm, stopped.design)
+        return self._recipe(corpus, warm, stopped)
 
-    def _recipe(self, corpus: Corpus, warm: bool, design: Design | None = None) -> Recipe:
+    def _recipe(self, corpus: Corpus, warm: bool, stopped: Fit | None = None) -> Recipe:
+        design, state = (stopped.design, stopped.result.shared_state) if stopped else (None, {})
         can_learn = corpus.lengths.sum() >= _FEWEST_TOKENS
         learn_alpha, learn_beta = (bool(can_learn and _is_auto(each)) for each in (self.alpha, self.beta))
         alpha, beta = self._priors(self._is_warm())
-        prior, matrix = DocumentPrior.shared(alpha, len(corpus), learn_alpha), None
-        if self.covariates is not None:
+        n_starts, matrix = self._n_starts(corpus, warm), None
+        prior = DocumentPrior.shared(alpha, len(corpus), learn_alpha)
+        settings = Settings(prior, beta, learn_beta, self.keep_documents, shakes=n_starts == 1 and not warm)
+        if self.method == "cvb0":
+            of_method = partial(cvb0.recipe, corpus, n_passes=self.iteration_limit)
+        else:
+            schedule = self._schedule(warm, voted=n_starts > 1 or (bool(self.seed_texts) and not warm))
+            if "schedule" in state:  # it goes on as it began, even if the defaults have changed
+                schedule = Schedule(*state["schedule"][0].tolist())
+            of_method = partial(
+                gibbs.recipe, corpus, schedule=schedule, collapsed=self.sampler == "collapsed"
+            )
+        if self.covariates is None:
+            recipe = of_method(settings)
+        else:
             design, matrix = (
                 (design, design.matrix(corpus)) if design else learn_design(self.covariates, corpus)
             )
-            prior = _regression(design, matrix, alpha)
-        settings = Settings(prior, beta, learn_beta, self.keep_documents)
-        n_starts = self._n_starts(corpus, warm)
-        if self.method == "cvb0":
-            shakes = n_starts == 1 and not warm and design is None  # it would unsettle a regression
-            recipe = cvb0.recipe(corpus, replace(settings, shakes=shakes), self.iteration_limit)
-        else:
-            schedule = self._schedule(warm, voted=n_starts > 1 or (bool(self.seed_texts) and not warm))
-            recipe = gibbs.recipe(corpus, settings, schedule, self.sampler == "collapsed")
+            recipe = blind.recipe(of_method, settings, _regression(design, matrix, alpha))
         voters = partial(words.WordVoters, corpus, entries_a_topic=self._budget(corpus).entries_a_topic)
+        is_thorough = self.method == "gibbs" and self.iteration_limit >= _USUAL_ITERATIONS
+        if is_thorough and self.n_topics <= _FEW_TOPICS:
+            voters = partial(voters, race=partial(race.winner, settings))
         return replace(recipe, features=matrix, design=design, n_starts=n_starts, voters=voters)
 
     def _usual_starts(self, corpus: Corpus) -> int:
@@ -279,14 +289,14 @@ class LDA(OnlineModel):
             return Schedule.of(self.iteration_limit, self.burn_in, self.n_samples, warm)
         usual = Schedule.after_vote(_SWEEPS_AFTER_VOTE, None, None)
         needed = (self.burn_in or usual.burn_in) + (self.n_samples or usual.n_samples)
-        is_short = self.max_iter is None and self.covariates is None and needed <= usual.n_sweeps
+        is_short = self.max_iter is None and self.n_topics > _FEW_TOPICS and needed <= usual.n_sweeps
         n_sweeps = usual.n_sweeps if is_short else self.iteration_limit
         return Schedule.after_vote(n_sweeps, self.burn_in, self.n_samples)
 
-    def stand_in(self) -> TopicModel:
-        """On a large corpus the sampler gets fewer sweeps, down to a fifth."""
-        model = super().stand_in()
-        if self.method == "gibbs" and self.burn_in is None and self.n_samples is None:
+    def stand_in(self, quick: bool = False) -> TopicModel:
+        """A quick one's sampler gets fewer sweeps, down to a fifth."""
+        model = super().stand_in(quick)
+        if quick and self.method == "gibbs" and self.burn_in is None and self.n_samples is None:
             affordable = int(_STAND_IN_WORK / (self.topic_word_counts_.sum(dtype=float) * self.n_topics_))
             most = self.iteration_limit
             model.set_params(max_iter=min(most, max(most // 5, affordable, _FEWEST_STAND_IN_SWEEPS)))

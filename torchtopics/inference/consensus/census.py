@@ -3,6 +3,7 @@
 Pairs of members, on disjoint halves, start with too many topics and merge down. At each size, a topic recurs
 as far as the other half has one match for it and no second. Beyond a corpus's own number, topics are split
 at random, and so have two partial matches. ``recurrence.py`` reads the number from that curve.
+The plain cases need no fits, and ``spectrum.py`` settles those first.
 """
 
 import math
@@ -34,6 +35,9 @@ class Descending(Protocol):
 
     @property
     def n_documents(self) -> int: ...
+
+    def plain_number(self, rng: np.random.Generator) -> int | None:
+        """The number of topics, if that can be seen without any fit. It is 1 where there are none."""
 
     def descend(self, samples: np.ndarray, first_size: int, rng: np.random.Generator) -> Iterator[Tensor]:
         """The topics (M, K, N) of a member for each row of documents, after each round of merges."""
@@ -79,6 +83,8 @@ def count_topics(members: Callable[[], Descending], n_documents: int, seed: int)
     if n_documents < _FEWEST_DOCUMENTS:
         return Census.guessed(guess)
     voters, rng = members(), np.random.default_rng([seed, 0, 1])
+    if plain := voters.plain_number(np.random.default_rng([seed, 0, 2])):
+        return Census.guessed(guess, None) if plain == 1 else Census(plain, plain, plain, None, "clear")
     largest = max(voters.n_documents // _DOCUMENTS_A_TOPIC, _LAST_PART)
     first_size, *later_sizes = sorted({min(size, largest) for size in FIRST_SIZES})
     by_size = _descent(voters, first_size, 2, rng)

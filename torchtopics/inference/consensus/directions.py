@@ -111,6 +111,9 @@ class DirectionVoters:
     def n_documents(self) -> int:
         return len(self._points)
 
+    def plain_number(self, rng: np.random.Generator) -> None:
+        return None
+
     def descend(self, samples: np.ndarray, first_size: int, rng: np.random.Generator) -> Iterator[Tensor]:
         """Both members of a pair are described by the documents of both."""
         firsts = np.array([rng.choice(rows, first_size, replace=False) for rows in samples])
@@ -123,6 +126,9 @@ class DirectionVoters:
         while True:
             sums = _step(points, _merged(self._ops, sums, census.pairs_a_step(sums.shape[1])))
             yield _documents_of(both_halves, sums)
+
+    def confirmed(self, elected: Tensor, rng: np.random.Generator, pause: Pause) -> Tensor:
+        return elected
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
         """Unit vectors. A topic without votes, as with more topics than documents, takes one document."""

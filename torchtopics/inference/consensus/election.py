@@ -81,9 +81,13 @@ def _fill_seat(offers: _Offers, seated: _Offers, holders: Tensor, seat: Tensor, 
 
 
 def elect(
-    members: Tensor, floor: float, pause: Pause = lambda: None, replay: Replay = run_directly
+    members: Tensor,
+    floor: float,
+    pause: Pause = lambda: None,
+    replay: Replay = run_directly,
+    confirm: Callable[[Tensor], Tensor] = lambda counts: counts,
 ) -> Elected:
-    """From the members' counts, (M, K, N)."""
+    """From the members' counts, (M, K, N). ``confirm`` may put others in the place of the elected ones."""
     n_members, n_topics, n_things = members.shape
     pool, step = members.flatten(0, 1), _block_rows(n_things, members.device)
     roots = torch.cat([_unit_roots(block) for block in pool.split(step)])
@@ -104,6 +108,6 @@ def elect(
     counts = voters.new_zeros((n_topics, n_things))
     for own, block in zip(voters.split(step, dim=1), pool.split(step), strict=True):
         counts.addmm_(own, (block * _COUNT_STEPS).round_().double())
-    counts = (counts / _COUNT_STEPS).float()
+    counts = confirm((counts / _COUNT_STEPS).float())
     similarities = (_unit_roots(counts) @ roots.T).view(n_topics, n_members, n_topics)
     return Elected(counts, similarities.amax(2) / _ROOT_STEPS**2)

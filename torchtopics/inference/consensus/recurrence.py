@@ -33,14 +33,19 @@ class Census(NamedTuple):
     n_topics: int
     fewest: int  # any number from this to the next is nearly as well supported
     most: int
-    recurrence: float  # of the average topic between halves of the corpus, from 0 to 1
+    recurrence: float | None  # of the average topic between halves, from 0 to 1; None if no fits were needed
     firmness: str  # "clear" at a narrow peak of recurrence, else "rough", and "guess" if nothing recurs
 
     @classmethod
-    def guessed(cls, n_topics: int, recurrence: float = 0.0) -> Self:
-        return cls(n_topics, n_topics, n_topics, round(recurrence, 3), "guess")
+    def guessed(cls, n_topics: int, recurrence: float | None = 0.0) -> Self:
+        return cls(n_topics, n_topics, n_topics, recurrence and round(recurrence, 3), "guess")
 
     def __str__(self) -> str:
+        if self.recurrence is None:
+            compared = "than the same words shuffled at random"
+            if self.firmness == "guess":
+                return f"The texts show no more topics {compared}, so {self.n_topics} is a guess."
+            return f"The number is clear: beyond {self.n_topics} topics, the texts show no more {compared}."
         if self.firmness == "guess":
             return f"Too few topics recur in separate halves of the texts, so {self.n_topics} is a guess."
         found = f"{self.n_topics} topics recur in separate halves of the texts"

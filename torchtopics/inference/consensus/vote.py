@@ -1,6 +1,7 @@
 """One vote for each chain, held a batch of members at a time so that it can be stopped and resumed."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -34,6 +35,9 @@ class Voters(Protocol):
 
     def fit(self, rngs: Sequence[np.random.Generator], pause: Pause) -> Tensor:
         """The topics of a member for each generator, (M, K, N)."""
+
+    def confirmed(self, elected: Tensor, rng: np.random.Generator, pause: Pause) -> Tensor:
+        """The elected counts (K, N), unless it finds better ones."""
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
         """The model's own kind of topics, from the elected counts (K, N)."""
@@ -86,7 +90,8 @@ class Vote:
                 pause()
             members = torch.stack(self._pool)
             self._pool = list(members)  # a checkpoint during the election still holds them
-            counts, matches = elect(members, voters.floor, pause, self._ops.replay)
+            confirm = partial(voters.confirmed, rng=start.generator(chain), pause=pause)
+            counts, matches = elect(members, voters.floor, pause, self._ops.replay, confirm)
             self._pool = []
             self._elected.append(counts.cpu().numpy())
             self._chances.append(voters.calibration.chances(matches.cpu().numpy()))

@@ -5,15 +5,16 @@ which equal ones count once. Every rank makes the same members, whatever the bat
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from torchtopics.corpus import Corpus
-from torchtopics.inference.consensus import census, merging, stability
+from torchtopics.inference.consensus import census, merging, spectrum, stability
 from torchtopics.inference.consensus.budget import (
     FIRST_PASSES,
     LAST_PASSES,
@@ -40,11 +41,22 @@ _BYTES_A_COUNT, _BYTES_AN_ENTRY = (
 )  # of a member, with its copies
 _MOST_ENTRIES = 2**30  # of a batch of members
 
+# From a sample of documents, the elected counts and a seed, to the counts that training should start from.
+Race = Callable[[Ops, sp.csr_matrix, Tensor, int, Pause], Tensor]
+
 
 class WordVoters:
     calibration, clearly, census_sample = stability.OF_WORDS, 1.0, 2500
 
-    def __init__(self, corpus: Corpus, ops: Ops, start: Start, entries_a_topic: int = SMALL_SAMPLE) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        ops: Ops,
+        start: Start,
+        entries_a_topic: int = SMALL_SAMPLE,
+        race: Race | None = None,
+    ) -> None:
+        self._race = race
         self._ops, self._n_topics, self._corpus, self._start = ops, start.n_topics, corpus, start
         is_thin = corpus.counts.nnz > _FEW_ENTRIES and start.n_topics > _FEW_TOPICS
         self.floor = _FLOOR_IF_THIN if is_thin else _FLOOR
@@ -150,6 +162,9 @@ class WordVoters:
     def n_documents(self) -> int:
         return int(self._counts.shape[0])
 
+    def plain_number(self, rng: np.random.Generator) -> int | None:
+        return spectrum.plain_number(self._counts, rng) if self._corpus.counts.dtype.kind == "i" else None
+
     def descend(self, samples: np.ndarray, first_size: int, rng: np.random.Generator) -> Iterator[Tensor]:
         """A topic's first word counts only as much as its second: in short texts any common word recurs."""
         batch, members = self._begun(samples, rng.spawn(len(samples)), first_size)
@@ -158,6 +173,12 @@ class WordVoters:
             self._ops.member_passes(batch, members, PASSES_A_ROUND, False)
             topics = members.word_topic[..., : members.n_topics].mT.contiguous()
             yield topics.clamp(max=topics.topk(min(2, topics.shape[2])).values[..., -1:])
+
+    def confirmed(self, elected: Tensor, rng: np.random.Generator, pause: Pause) -> Tensor:
+        if self._race is None or self._start.seed_words:
+            return elected
+        sample = self._counts[np.sort(rng.choice(self.n_documents, self._n_docs, replace=False))]
+        return self._race(self._ops, sample, elected, int(rng.integers(2**62)), pause)
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
         topics = np.zeros((len(elected), self._corpus.shape[1]), np.float32)

@@ -164,6 +164,10 @@ class CVB0:
             state = self._with_better_priors(state)
         return state, None if is_shaken else objective
 
+    def following(self, state: State, leader: State) -> State:
+        self.ops.copy(state.word_topic, leader.word_topic)
+        return state._replace(sizes=leader.sizes, beta=leader.beta)
+
     def _with_better_priors(self, state: State) -> State:
         replay = self.replay if self.settings.prior.is_replayable else run_directly
         alpha, beta = (

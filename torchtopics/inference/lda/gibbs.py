@@ -70,7 +70,7 @@ class Gibbs:
         collapsed: bool,
     ) -> None:
         self.docs, self.ops, self.settings, self.schedule = docs, ops, settings, schedule
-        self.start, self.corpus, self.collapsed = start, corpus, collapsed
+        self.start, self.corpus, self.collapsed = start, corpus, collapsed and not settings.follows
         self.mean_count = corpus.word_totals.sum() / (docs.n_words * start.n_topics)
         self.keys = make_keys(start.seed, start.n_chains, schedule.n_sweeps + 1).to(ops.device)
         self.topics = ops.empty_topics(start.n_chains, docs.n_words, start.n_topics)
@@ -134,11 +134,14 @@ class Gibbs:
                 self._add_sample, state.z, state.word_topic, state.sums.word_topic, state.sums.doc_topic
             )
             state = state._replace(sums=state.sums._replace(n_samples=state.sums.n_samples + 1))
-        if iteration % REPORT_EVERY and iteration not in (1, schedule.n_sweeps):
+        if self.settings.follows or (iteration % REPORT_EVERY and iteration not in (1, schedule.n_sweeps)):
             return state, None
         with self.ops.between_kernels(state.alpha.numel()):
             sample = state.z, state.word_topic, state.alpha, state.beta
             return state, self.replay(self.evidence.log_likelihood, *sample, copied=(2, 3))
+
+    def following(self, state: State, leader: State) -> State:
+        return state._replace(word_topic=leader.word_topic, beta=leader.beta)
 
     def _with_better_priors(self, state: State) -> State:
         replay = self.replay if self.settings.prior.is_replayable else run_directly
@@ -152,7 +155,7 @@ class Gibbs:
     ) -> None:
         self._draw_topics(word_topic, beta, keys)
         self.ops.sweep(self.docs.stream(z), self.topics, alpha, keys, counts)
-        if word_topic is not counts:
+        if word_topic is not counts and not self.settings.follows:
             self._total_into(word_topic, counts)
 
     def _draw_topics(self, word_topic: Tensor, beta: Tensor, keys: Tensor) -> None:
@@ -227,7 +230,6 @@ class Gibbs:
 
     def restore(self, saved: Arrays) -> State:
         shared, pad = saved.shared, self.ops.pad
-        self.schedule = Schedule(*shared["schedule"][0].tolist())
         if "word_sums" in shared:
             doc_sums = [self.docs.keep_table(pad(part)) for part in saved.local.get("doc_sums", ())]
             sums = Sums(pad(shared["word_sums"]), doc_sums, int(shared["n_samples"][0]))

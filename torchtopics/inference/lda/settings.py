@@ -12,3 +12,4 @@ class Settings:
     learn_beta: bool = False
     keep_documents: bool = True  # or else the sampler need not average their counts
     shakes: bool = False  # whether CVB0 starts from random topics, which it should shake
+    follows: bool = False  # whether its topics are another fit's, which its own counts must not change
