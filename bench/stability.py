@@ -112,7 +112,7 @@ def _agreement(name, fit_of, n_seeds, dropped=0.0):
     }
 
 
-def ours(model, name, n_topics, dropped=0.0, **settings):
+def ours(model, name, n_topics, dropped=0.0, n_seeds=N_SEEDS, **settings):
     def fit_of(corpus, held_out, seed):
         fitted = MODELS[model](n_topics, random_state=seed, device="cpu", n_jobs=THREADS, **settings)
         began = time.perf_counter()
@@ -123,7 +123,7 @@ def ours(model, name, n_topics, dropped=0.0, **settings):
             fitted.components_, fitted.doc_topic_.argmax(axis=1), seconds, score, fitted.topic_stability_
         )
 
-    return _agreement(name, fit_of, N_SEEDS, dropped)
+    return _agreement(name, fit_of, n_seeds, dropped)
 
 
 def peer(library, name, n_topics):
@@ -197,6 +197,16 @@ def agreement_rows():
             yield [f"{name}, {n_topics}", PEERS[library] + fewer, *_cells(run, AGREEMENT)]
 
 
+def many_topics_section():
+    yield "## Many topics"
+    yield f"These are LDA's default fits of 20 Newsgroups, with {PEER_SEEDS} seeds. A GPU has a larger vote."
+    runs = {
+        k: job("stability.ours", model="LDA", name="20newsgroups", n_topics=k, n_seeds=PEER_SEEDS)
+        for k in (100, 400)
+    }
+    yield table(["Topics", *AGREEMENT], [[k, *_cells(run, AGREEMENT)] for k, run in runs.items()])
+
+
 def rating_rows():
     for model, name, n_topics, _ in CASES:
         run = job("stability.ours", model=model, name=name, n_topics=n_topics)
@@ -238,6 +248,7 @@ if __name__ == "__main__":
         f"Written by `make bench-stability`. {machine()}.",
         *METHOD,
         table(["Corpus, topics", "Fit", *AGREEMENT], agreement_rows()),
+        *many_topics_section(),
         "## `topic_stability_` against what recurs",
         table(["Corpus, topics", "Model", *RATINGS], rating_rows()),
         "## Time and memory on 20 Newsgroups",

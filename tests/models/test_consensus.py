@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +15,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 
-from tests.support import CPU, CUDA, GPU, TEXTS, matched_cosines, planted, two_groups
+from tests.support import CPU, CUDA, GPU, TEXTS, make_ops, matched_cosines, planted, two_groups
 from torchtopics import (
     LDA,
     PLSA,
@@ -28,8 +29,12 @@ from torchtopics import (
     read_corpus,
 )
 from torchtopics.analysis import topic_table
+from torchtopics.datasets import load_dataset
 from torchtopics.fitted.matching import match_chains, recurrence
 from torchtopics.inference.consensus import budget, directions, election, merging, words
+from torchtopics.inference.lda import race
+from torchtopics.inference.lda.settings import Settings
+from torchtopics.inference.prior import DocumentPrior
 from torchtopics.ops.backends import tensor_ops
 from torchtopics.ops.members import Members
 from torchtopics.tasks import search
@@ -296,10 +301,15 @@ def test_by_default_a_fit_votes_unless_it_is_short_or_warm_or_has_no_choice(kind
 def test_cvb0_the_textbook_sampler_and_a_searchs_candidates_have_one_start():
     corpus, listener = planted().corpus, Listener()
     assert n_starts_of(LDA(4, method="cvb0"), corpus) == n_starts_of(LDA(4, burn_in=0), corpus) == 1
-    model = LDA(random_state=0, callbacks=[lambda progress: listener.heard.append(progress.max_iter)])
+
+    def note_starts(progress):
+        if progress.last:
+            listener.heard.append(progress.model().n_starts_)
+
+    model = LDA(random_state=0, device="cpu", callbacks=[note_starts])
     with warnings.catch_warnings(action="ignore"):
         search(model, corpus, n_topics=[1, 4, 9])
-    assert listener.heard == [200] * 600 + [60] * 60  # only the winner's refit has a vote
+    assert [each > 1 for each in listener.heard] == [False] * 3 + [True]  # only the winner's refit has a vote
 
 
 def test_the_number_of_starts_follows_from_the_sizes_alone():
@@ -316,10 +326,30 @@ def test_the_number_of_starts_follows_from_the_sizes_alone():
         ({"burn_in": 100}, 200),
         ({"n_samples": 1}, 60),
         ({"n_starts": 1}, 200),
+        ({"n_topics": 12}, 200),
     ],
 )
 def test_after_a_vote_the_sampler_is_short_unless_the_settings_say_otherwise(settings, n_sweeps):
-    assert LDA(4, **settings).fit(planted().corpus).n_iter_ == n_sweeps
+    assert LDA(13).set_params(**settings).fit(planted().corpus).n_iter_ == n_sweeps
+
+
+@pytest.mark.parametrize("where", [*CPU, *GPU])
+def test_elected_topics_give_way_only_to_a_start_that_ends_likelier(where):
+    """The poor ones split one long block of words in three, and join the other three blocks."""
+    rng, blocks = np.random.default_rng(0), np.repeat(np.eye(4), 30, axis=1)
+    counts = sp.csr_matrix(rng.multinomial(200, blocks[np.arange(200) % 4] / 30))
+    settings, ops = Settings(DocumentPrior.shared(np.full((1, 4), 0.1, "f4"), 200), 0.01), make_ops(where, 4)
+    poor = np.vstack([blocks[0] * (np.arange(120) % 3 == part) for part in range(3)] + [blocks[1:].sum(0)])
+    good, poor = (torch.tensor(300 * each, dtype=torch.float32, device=ops.device) for each in (blocks, poor))
+    assert race.winner(settings, ops, counts, good, 0, lambda: None) is good
+    found = race.winner(settings, ops, counts, poor, 0, lambda: None)
+    assert matched_cosines(blocks, found.cpu().numpy())[0].min() > 0.95
+
+
+def test_the_default_does_not_end_below_a_single_start_where_the_vote_alone_would(data_dir):
+    corpus = load_dataset("reuters", data_dir).corpus
+    default, single = (LDA(5, n_starts=n, random_state=0).fit(corpus).history_[-1] for n in ("auto", 1))
+    assert (single - default) / corpus.lengths.sum() < 0.01
 
 
 def test_a_burn_in_after_a_vote_does_not_melt_its_topics():
