@@ -175,6 +175,12 @@ def test_a_column_that_describes_the_texts_is_no_cluster(heading, is_blank_elsew
     assert chosen.described["cluster"] == expected
 
 
+def test_long_codes_of_real_messages_are_no_clusters_under_any_heading(data_dir):
+    frame = pd.read_csv(next((data_dir / "banking77").glob("*.csv*")))
+    corpus = Corpus.from_texts(frame["text"], metadata={"team": frame["category"]})
+    assert ClusterChoice(corpus, np.arange(len(corpus)), "auto").for_holding_out().column is None
+
+
 def test_shares_of_documents_are_labelled_so(quick):
     corpus = texts(np.full((960, 4), 0.25))
     assert "a share is one of documents" in plot_effects(effects(quick, corpus, "party")).get_supxlabel()

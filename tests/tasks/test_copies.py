@@ -37,6 +37,11 @@ def test_short_documents_are_copies_if_they_are_equal(rows):
     assert Corpus(np.array(rows)).originals.tolist() == expected
 
 
+def test_a_short_retweet_is_a_copy_though_its_mention_is_half_of_it():
+    texts = ["Lost my bag", "RT @ann: Lost my bag https://t.co/a1", "Lost my seat", "@ann", "@bob"]
+    assert Corpus.from_texts(texts, clean=False).originals.tolist() == [0, 0, 2, 3, 4]
+
+
 def test_equal_words_with_other_embeddings_are_no_copies():
     corpus = Corpus(np.ones((4, 1), int))
     assert corpus.is_original.sum() == 1

@@ -176,8 +176,6 @@ class ClusterChoice:
         return self._given or next(filter(self._holds_texts, self._usable), self._documents)
 
     def for_holding_out(self) -> Clusters:
-        """The same among those with enough clusters for a tenth to be several, or else the finest."""
-        if self._given:
-            return self._given
-        named = [*filter(self._holds_texts, self._usable)] or [self._documents]
-        return next((each for each in named if each.size >= _FEWEST_TO_HOLD_OUT), named[-1])
+        """The same among those with many values. A few may be sections, each with its own subjects."""
+        named = (each for each in self._usable if each.size >= _FEWEST_TO_HOLD_OUT)
+        return self._given or next(filter(self._holds_texts, named), self._documents)

@@ -21,7 +21,7 @@ _WHOLLY, _NOTABLE = 0.95, 0.1  # the blank share of a group; such groups' share 
 
 _HEADINGS = re.compile("(reason|category|categories|topic|theme|label|intent|sentiment|emotion|genre)s?$")
 _LETTERS = re.compile(r"[^\W\d_]{3,}")
-_MOST_WORDS = 3  # of a usual code; a longer value is more often a title
+_MOST_WORDS = 4  # of a usual code; a longer value is more often a title
 _N_VALUES, _N_TEXTS, _READ_LENGTH = 20, 50, 2000  # the commonest values, texts of each, and their characters
 _LEAST_USE, _LEAST_RATIO = 0.1, 3  # the share of a value's texts that have its word; over the others' share
 
@@ -46,8 +46,8 @@ def describes_texts(
         return False
     commonest = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:_N_VALUES]
     members = [np.flatnonzero(codes == code)[:_N_TEXTS] for code in commonest]
-    names = [_LETTERS.findall(as_text(values.iloc[each[0]]).lower()) for each in members]
-    if np.median([len(words) for words in names]) > _MOST_WORDS:
+    names = [as_text(values.iloc[each[0]]).lower() for each in members]
+    if np.median([len(name.split()) for name in names]) > _MOST_WORDS:
         return False
     used = [[set(_LETTERS.findall(as_text(texts[row])[:_READ_LENGTH])) for row in rows[m]] for m in members]
 
@@ -55,5 +55,7 @@ def describes_texts(
         shares = np.array([np.mean([word in text for text in own]) for own in used])
         return bool(shares[place] >= max(_LEAST_USE, _LEAST_RATIO * np.delete(shares, place).mean()))
 
-    are_used = [any(is_typical(word, place) for word in words) for place, words in enumerate(names)]
+    are_used = [
+        any(is_typical(word, place) for word in _LETTERS.findall(name)) for place, name in enumerate(names)
+    ]
     return bool(np.mean(are_used) > 1 / 2)

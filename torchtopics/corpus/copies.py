@@ -4,7 +4,10 @@ Copies have the same counts. Near copies have nearly the same words, and are fou
 two documents that share most of their words probably have the same first ones in a random order of all words.
 """
 
+import re
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +20,7 @@ MOST_ENTRIES = 2**24  # of a corpus whose near copies are sought
 _SHARED = 0.8  # of two documents' different words, on average
 _USED_ONCE = 0.4  # of a document's words; long documents over few words all have the same ones
 _N_ORDERS = 8  # of the words
+_OF_RETWEET = re.compile(r"^\s*RT\b|@\w+:?|https?://\S+")
 _EMBEDDING_ROWS, _EMBEDDING_DIGITS = 2**14, 3
 
 
@@ -77,13 +81,27 @@ def _near_pairs(counts: sp.csr_matrix, firsts: np.ndarray) -> np.ndarray:
     return np.asarray(pairs[:, (np.diff(shared.indptr) >= n_needed) & is_unlikely])
 
 
-def originals(counts: sp.csr_matrix, firsts: np.ndarray) -> np.ndarray:
+def _retweets(counts: sp.csr_matrix, texts: Sequence[Any]) -> np.ndarray:
+    """(2, n) short texts that differ only in mentions and links, which may be half of their words."""
+    sizes = np.diff(counts.indptr)
+    short = np.flatnonzero((sizes > 0) & (sizes < 2 * FEWEST_WORDS)).tolist()
+    said = {row: text for row in short if isinstance(text := texts[row], str)}
+    if not any("@" in text or "://" in text for text in said.values()):
+        return np.zeros((2, 0), int)
+    firsts: dict[str, int] = {}
+    bare = ((row, " ".join(_OF_RETWEET.sub(" ", text).split())) for row, text in said.items())
+    return np.array([(row, firsts.setdefault(text, row)) for row, text in bare if text], int).reshape(-1, 2).T
+
+
+def originals(counts: sp.csr_matrix, firsts: np.ndarray, texts: Sequence[Any] | None) -> np.ndarray:
     """For each document, the first of its copies and near copies. ``firsts`` are from ``first_equals``."""
     if counts.dtype.kind != "i" or counts.nnz > MOST_ENTRIES:
         return firsts
-    pairs = _near_pairs(counts, firsts)
-    links = sp.coo_matrix((np.ones(pairs.shape[1], bool), pairs), shape=(len(firsts), len(firsts)))
-    return _first_equal(connected_components(links, directed=False)[1][firsts])
+    pairs = [_near_pairs(counts, firsts), np.array([np.arange(len(firsts)), firsts])]
+    pairs += [] if texts is None else [_retweets(counts, texts)]
+    ends = np.hstack(pairs)
+    links = sp.coo_matrix((np.ones(ends.shape[1], bool), ends), shape=(len(firsts), len(firsts)))
+    return _first_equal(connected_components(links, directed=False)[1])
 
 
 def copies_in_words(is_original: np.ndarray) -> str:

@@ -345,7 +345,8 @@ class Corpus:
     @cached_property
     def originals(self) -> np.ndarray:
         """The same, where a near copy is enough."""
-        return copies.originals(self.counts, self.first_equals)
+        texts = None if self.origin.folder else self.origin.texts
+        return copies.originals(self.counts, self.first_equals, texts)
 
     @property
     def is_original(self) -> np.ndarray:

@@ -38,13 +38,6 @@ class _Trial(NamedTuple):
     others: Corpus
 
 
-def _usable(corpus: Corpus, held_out: float) -> tuple[np.ndarray, int]:
-    """The documents that can be completed, and how many of them to hold out."""
-    signed = any(block.data.min(initial=0) < 0 for block in row_blocks(corpus.counts))
-    usable = np.flatnonzero((corpus.lengths >= 2) & (not signed))
-    return usable, min(int(held_out * len(corpus)), _MOST_HELD_OUT, max(len(usable) - 1, 0))
-
-
 def _whole_clusters(numbers: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """The places of random clusters: about so many, and at least one cluster but not all."""
     order = rng.permutation(numbers.max() + 1)
@@ -52,20 +45,22 @@ def _whole_clusters(numbers: np.ndarray, size: int, rng: np.random.Generator) ->
     return np.flatnonzero(np.isin(numbers, order[: np.abs(totals - size).argmin() + 1]))
 
 
-def _drawn(corpus: Corpus, held_out: float, cluster: str | None, seed: int) -> np.ndarray:
-    """The documents to hold out, as if none were a copy."""
-    (usable, size), rng = _usable(corpus, held_out), np.random.default_rng(seed)
+def _drawn(corpus: Corpus, counted: np.ndarray, share: float, cluster: str | None, seed: int) -> np.ndarray:
+    """That share of the documents, in whole clusters; or else of those that are ``counted``, one by one."""
+    signed = any(block.data.min(initial=0) < 0 for block in row_blocks(corpus.counts))
+    usable, rng = np.flatnonzero((corpus.lengths >= 2) & counted & (not signed)), np.random.default_rng(seed)
+    size = min(int(share * len(corpus)), _MOST_HELD_OUT, max(len(usable) - 1, 0))
     if cluster is not None and size:
         clusters = ClusterChoice(corpus, np.arange(len(corpus)), cluster).for_holding_out()
         if clusters.column:
             logger.info(f"Whole clusters are held out, by {clusters.column} ({clusters.size:,} clusters).")
             return _whole_clusters(clusters.numbers, size, rng)
-    return np.sort(rng.choice(usable, size, replace=False))
+    return np.sort(rng.choice(usable, min(size, max(int(share * counted.sum()), 1)), replace=False))
 
 
 def _train_before_7(held_out: float, cluster: str | None, seed: int, corpus: Corpus) -> Corpus:
     """What a checkpoint of an earlier format was trained on, when copies and clusters went unnoticed."""
-    drawn = _drawn(corpus, held_out, None if cluster == AUTO else cluster, seed)
+    drawn = _drawn(corpus, np.ones(len(corpus), bool), held_out, None if cluster == AUTO else cluster, seed)
     return corpus[np.delete(np.arange(len(corpus)), drawn)]
 
 
@@ -102,12 +97,13 @@ class TopicQuality(Task):
         super().__init__(corpus, seed)
         self.held_out = checks.number("held_out", held_out, 0, 0.9)
         self.n_top = checks.whole("n_top", n_top, 2, 100)
-        self.cluster, originals = cluster, np.flatnonzero(self.corpus.is_original)
-        different = self.corpus if len(originals) == len(self.corpus) else self.corpus[originals]
-        least = 1.5 / len(different) * (self.held_out * len(self.corpus) >= 1)  # which makes one document
-        drawn = originals[_drawn(different, max(self.held_out, least), cluster, self.seed)]
-        self._held_out = np.flatnonzero(np.isin(self.corpus.originals, drawn))
-        scored = drawn if len(drawn) >= FEWEST_SCORED else self._held_out
+        self.cluster, originals = cluster, self.corpus.originals
+        drawn = _drawn(self.corpus, self.corpus.is_original, self.held_out, cluster, self.seed)
+        self._held_out = np.flatnonzero(np.isin(originals, originals[drawn]))
+        if len(self._held_out) == len(self.corpus):  # the other clusters hold nothing but copies
+            self._held_out = drawn = drawn[:0]
+        different = np.sort(drawn[np.unique(originals[drawn], return_index=True)[1]])
+        scored = different if len(different) >= FEWEST_SCORED else self._held_out
         self.scored = scored[self.corpus.lengths[scored] >= 2]
 
     def _without_held_out(self, corpus: Corpus) -> Corpus:

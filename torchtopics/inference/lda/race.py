@@ -4,6 +4,7 @@ A few topics can divide a corpus in several ways, and the way that most members 
 likeliest. So the sampler runs from the elected topics and from random ones, on a member's documents.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ from torchtopics.inference.shard import Shard
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
 
-_SWEEPS, _RIVALS = 100, 2
+_SWEEPS, _RIVALS, _MOST_TOKENS = 100, 2, 2**20
 _MARGIN = 0.003  # of log p(w, z) a token, by which a rival must win, since elected topics repeat better
 
 
@@ -49,7 +50,8 @@ def winner(
     settings: Settings, ops: Ops, counts: sp.csr_matrix, elected: Tensor, seed: int, pause: Pause
 ) -> Tensor:
     """The ``elected`` counts (K, V), or a rival's with the same total. No document may be empty."""
-    corpus, smoothed = Corpus(counts), elected.cpu().numpy()[None] + np.float32(settings.beta)
+    corpus = Corpus(counts[:: math.ceil(counts.sum(dtype=float) / _MOST_TOKENS)])
+    smoothed = elected.cpu().numpy()[None] + np.float32(settings.beta)
     voted = Start(seed, 1, len(elected), topics=smoothed / smoothed.sum(axis=2, keepdims=True), elected=True)
     own, _ = _run(corpus, ops, settings, Schedule.after_vote(_SWEEPS, None, 1), voted, pause)
     annealed = Schedule.of(_SWEEPS, None, 1, warm=False)
