@@ -1,5 +1,6 @@
 """The second half of ``make bench-covariates``: whether covariates mislead, and what they cost."""
 
+import logging
 import time
 import warnings
 
@@ -38,6 +39,7 @@ def _split(name):
 def placebo(n_runs):
     """The shares of fits with any effect at q < .05: of the real treatment, and of shuffled ones."""
     corpus = read_corpus(data_folder(None) / "gadarian" / "gadarian.csv")
+    logging.disable(logging.WARNING)  # every fit would mention the same empty answers
     real = corpus.metadata["treatment"].to_numpy()
 
     def has_effect(treatment, seed):

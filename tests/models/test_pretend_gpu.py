@@ -112,6 +112,13 @@ def test_the_long_path_and_partial_fit_do_too(gpu, monkeypatch):
         assert online.set_params(backend="torch", device="cuda").partial_fit([counts, counts]).n_iter_ == 3
 
 
+def test_so_does_the_race_against_single_starts(gpu, monkeypatch):
+    monkeypatch.setattr("torchtopics.inference.lda.race._SWEEPS", 4)
+    monkeypatch.setattr("torchtopics.inference.lda.race._MARGIN", -np.inf)
+    model = LDA(3, n_starts=2, backend="torch", device="cuda", callbacks=[lambda progress: True])
+    assert np.isfinite(model.fit(planted(20).corpus).topic_stability_).all()
+
+
 def test_tol_stops_a_fit_where_it_stops_on_the_cpu(gpu):
     model = PLSA(4, tol=1e-3, random_state=0, backend="torch")
     stops = [model.set_params(device=device).fit(planted(40).corpus).n_iter_ for device in ("cuda", "cpu")]
