@@ -20,7 +20,7 @@ def test_each_form_holds_the_models_proportions(command, kind, top):
     assert outcome.code == 0, outcome.err
     (path,) = Path("out").glob("doc_topics.*")
     table = pd.read_parquet(path) if kind == "parquet" else pd.read_csv(path, dtype={"id": str})
-    theta = load("out/model.safetensors").doc_topic_
+    theta = load("out/model.safetensors").transform(pd.read_csv("texts.csv")["text"])
     order = np.argsort(-theta, axis=1, kind="stable")[:, : top or 1]
     assert table["id"].tolist()[-2:] == ["119", "empty"]
     topics = table.filter(regex="^top_topic").to_numpy()
@@ -56,8 +56,10 @@ def test_python_the_files_and_the_report_have_the_same_tables(command):
     for column in "stability", "coherence":
         assert written[column].tolist() == pytest.approx(topics[column].tolist(), abs=1e-6)
     in_report = [topic["share"] for topic in report_data("out")["topics"]]
-    for shares in written["share"], topics["share"], analysis.topic_table(model)["share"], in_report:
-        assert list(shares) == pytest.approx(model.doc_topic_[:-1].mean(axis=0), abs=1e-4)
+    for shares in written["share"], topics["share"], in_report:
+        assert list(shares) == pytest.approx(model.transform(corpus)[:-1].mean(axis=0), abs=1e-4)
+    of_training = analysis.topic_table(model)["share"].tolist()
+    assert of_training == pytest.approx(model.doc_topic_[:-1].mean(axis=0), abs=1e-4)
 
 
 @pytest.mark.parametrize("extra", ["n_topics=4", "search.n_topics=[2,4,30]"])

@@ -12,7 +12,7 @@ import torch
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from torchtopics import load
+from torchtopics import load, read_corpus
 from torchtopics.datasets import DATASETS
 from torchtopics.experiment.config.arguments import options
 from torchtopics.experiment.devices import own_device
@@ -263,6 +263,7 @@ def test_users_text_stays_text(command):
 def test_the_report_agrees_with_the_model(command):
     command(*FILE, "task=clustering", "output_dir=out")
     model, data = load("out/model.safetensors"), report_data("out")
+    theta = model.transform(read_corpus("texts.csv"))
     lift = model.components_ / (model.doc_topic_.mean(0) @ model.components_)
     for k, topic in enumerate(data["topics"]):
         distinctive, *_, frequent = (
@@ -271,11 +272,8 @@ def test_the_report_agrees_with_the_model(command):
         assert frequent[:3] == model.top_words(3)[k] and lift[
             k, model.vocabulary_.index(distinctive[0])
         ] == pytest.approx(lift[k].max(), rel=1e-4)
-        assert topic["share"] == pytest.approx(model.doc_topic_[:, k].mean(), abs=1e-3)
-        assert all(
-            model.doc_topic_[int(doc["id"]), k] > np.quantile(model.doc_topic_[:, k], 0.75)
-            for doc in topic["documents"]
-        )
+        assert topic["share"] == pytest.approx(theta[:, k].mean(), abs=1e-3)
+        assert all(theta[int(doc["id"]), k] > np.quantile(theta[:, k], 0.75) for doc in topic["documents"])
 
 
 def test_jobs_that_run_together_get_a_gpu_each(monkeypatch, tmp_path):

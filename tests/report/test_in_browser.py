@@ -96,7 +96,7 @@ def test_themes_open_into_their_topics(visit):
     page, themes = visit(model.report(corpus)), analysis.theme_table(model, corpus)
     assert page.locator("#list summary").count() == 3 and not page.locator("#list .topic:visible").count()
     first = page.locator("#list details", has_text="<b>First</b>")
-    assert f"{themes['share'][0]:.1%}" in first.inner_text()
+    assert float(first.inner_text().partition("%")[0]) == pytest.approx(100 * themes["share"][0], abs=0.06)
     first.locator("summary").click()
     assert list(map(int, page.locator("#list .topic:visible b").all_inner_texts())) == themes["topics"][0]
     page.evaluate(f"location.hash = '#{themes['topics'][1][0]}'")
@@ -175,7 +175,7 @@ def test_shares_and_effects_are_those_of_the_tables(visit):
     tables.append(analysis.effects(model, corpus, "group + date").query("term != 'Intercept'"))
     expected = pd.concat(tables).query("topic == 2")[["estimate", "low", "high"]].to_numpy()
     assert np.array(found) == pytest.approx(100 * expected, abs=0.006) and hints[2].startswith("2001:")
-    assert hints[-2].startswith("b, against a:") and "200 documents as independent" in page.inner_text(
+    assert hints[-2].startswith("b, against a:") and "different documents as independent" in page.inner_text(
         ".effects"
     )
     assert page.locator(".predictions polyline").count() == 2  # the formula makes their gap constant
