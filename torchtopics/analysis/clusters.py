@@ -71,8 +71,12 @@ def _codes(values: "Series") -> np.ndarray:
 
 
 def _numbered(values: "Series") -> np.ndarray:
+    return _without_missing(_codes(values))
+
+
+def _without_missing(codes: np.ndarray) -> np.ndarray:
     """Each missing value stands alone."""
-    numbers = _codes(values)
+    numbers = codes.copy()
     numbers[numbers < 0] = numbers.max() + 1 + np.arange((numbers < 0).sum())
     return numbers
 
@@ -121,7 +125,7 @@ class ClusterChoice:
         """The coarsest first, and among equals a column of texts."""
         codes = {name: _codes(values) for name, values in self._columns.items()}
         units = [name for name in codes if self._is_unit(name, codes)]
-        found = [Clusters(name, _numbered(self._columns[name])) for name in units]
+        found = [Clusters(name, _without_missing(codes[name])) for name in units]
         usable = [each for each in found if each.size <= _NEARLY_ALL * len(self._rows)]
         return sorted(usable, key=lambda each: (each.size, not self._holds_texts(each)))
 
@@ -177,5 +181,7 @@ class ClusterChoice:
 
     def for_holding_out(self) -> Clusters:
         """The same among those with many values. A few may be sections, each with its own subjects."""
+        if self._given:
+            return self._given
         named = (each for each in self._usable if each.size >= _FEWEST_TO_HOLD_OUT)
-        return self._given or next(filter(self._holds_texts, named), self._documents)
+        return next(filter(self._holds_texts, named), self._documents)

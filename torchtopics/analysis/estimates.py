@@ -187,6 +187,5 @@ def correlations(
         ``q``, ``cluster`` and ``n_clusters``. Each pair appears once, with the lower number first.
     """
     applied = Applied(model, corpus)
-    return answer(applied, [Correlations(Sample(applied.corpus, applied.has_topics, cluster))], random_state)[
-        0
-    ]
+    question = Correlations(Sample(applied.corpus, applied.has_topics, cluster))
+    return answer(applied, [question], random_state)[0]

@@ -148,18 +148,8 @@ def paragraph(applied: Applied, tables: "list[DataFrame]") -> str:
     tokens = f"{corpus.lengths.sum():,.0f} tokens of {corpus.shape[1]:,} terms"
     size = f"The corpus has {len(corpus):,} documents, with {tokens}."
     analyses = [*map(_analysis, tables), _intervals(applied)] if tables else []
-    return " ".join(
-        filter(
-            None,
-            [
-                _preparation(applied),
-                size,
-                copies_in_words(corpus.is_original),
-                *_training(applied),
-                *analyses,
-            ],
-        )
-    )
+    copies = copies_in_words(corpus.is_original)
+    return " ".join(filter(None, [_preparation(applied), size, copies, *_training(applied), *analyses]))
 
 
 def methods(model: FittedModel, corpus: Any, *tables: "DataFrame") -> str:

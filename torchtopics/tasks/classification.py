@@ -17,7 +17,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.models import MovMF, TopicModel
-from torchtopics.tasks.base import Metrics, Result, Task, class_numbers, without_labels
+from torchtopics.tasks.base import FEWEST_SCORED, Metrics, Result, Task, class_numbers, without_labels
 from torchtopics.tasks.classifiers import Features, logistic_error, svm_error
 
 _FEATURES = ("topics", "unigram", "combined")
@@ -76,7 +76,7 @@ class Classification(Task):
         self.scored = np.flatnonzero(self.classes >= 0)
         firsts = np.unique(self.corpus.originals[self.scored], return_index=True)[1]
         self.scored = self.scored[np.sort(firsts)]  # or a text's copy would give its label away
-        if len(self.scored) < 4:
+        if len(self.scored) < FEWEST_SCORED:
             raise InputError("Classification needs at least four different labelled documents.")
 
     @cached_property

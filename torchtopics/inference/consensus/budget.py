@@ -33,7 +33,6 @@ _FEWEST_ENTRIES = 2**19
 SMALL_SAMPLE, _LARGE_SAMPLE = 2**12, 2**14  # entries for each topic
 _FEWEST_WITH_LARGE = 8  # members
 
-_MOST_POOLED = {"cpu": 2**25, "cuda": 2**28}  # counts of all members' topics; the election holds three copies
 _MOST_MEMBERS = {"cpu": 64, "cuda": 128}
 # On a CPU a large corpus already makes its user wait, so past some seconds the work is limited by the token.
 _BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 40_000, 1200
@@ -80,7 +79,7 @@ def _affordable(corpus: Corpus, n_topics: int, member: MemberSize, device_type: 
     else:
         work, wanted = _GPU_WORK, max(n_topics, _GPU_FEWEST_WANTED)
     n_members = min(work / _member_work(corpus, n_topics, member), wanted, _MOST_MEMBERS[device_type])
-    return members_within(n_members, n_topics * member.n_words, _MOST_POOLED[device_type])
+    return members_within(n_members, n_topics * member.n_words, device_type)
 
 
 def budget_for(corpus: Corpus, n_topics: int, device_type: str, cpu_work: float) -> Budget:

@@ -14,15 +14,15 @@ from torchtopics.inference.consensus.stability import Calibration
 from torchtopics.inference.start import Start
 from torchtopics.ops.backends import Ops
 
-_MOST_POOLED = 2**25  # counts, of which the election holds three copies
+_MOST_POOLED = {"cpu": 2**25, "cuda": 2**28}  # counts of all members' topics; the election holds three copies
 
 
-def members_within(affordable: float, member_counts: int, most_pooled: int = _MOST_POOLED) -> int:
+def members_within(affordable: float, member_counts: int, device_type: str = "cpu") -> int:
     """The default number of members, if each gives the pool so many counts.
 
     It is even, to share among threads; or else 1, which is no vote.
     """
-    return max(int(min(affordable, most_pooled / member_counts)) // 2 * 2, 1)
+    return max(int(min(affordable, _MOST_POOLED[device_type] / member_counts)) // 2 * 2, 1)
 
 
 class Voters(Protocol):

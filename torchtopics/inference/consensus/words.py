@@ -35,10 +35,8 @@ _FLOOR, _FLOOR_IF_THIN, _FEW_TOPICS, _FEW_ENTRIES = 0.7, 0.6, 32, 2**19
 _COMMON = 10.0  # the collection's weight in a first topic, beside its document's 1
 _NOISE = 0.1  # topics that start equal would stay so
 _SAMPLES_KEPT = 8  # the members draw from so many samples' worth of the corpus
-_BYTES_A_COUNT, _BYTES_AN_ENTRY = (
-    {"cpu": 8, "cuda": 24},
-    {"cpu": 32, "cuda": 64},
-)  # of a member, with its copies
+_BYTES_A_COUNT = {"cpu": 8, "cuda": 24}  # these two are of a member, with its copies
+_BYTES_AN_ENTRY = {"cpu": 32, "cuda": 64}
 _MOST_ENTRIES = 2**30  # of a batch of members
 
 # From a sample of documents, the elected counts and a seed, to the counts that training should start from.

@@ -56,8 +56,6 @@ def winner(
     own, _ = _run(corpus, ops, settings, Schedule.after_vote(_SWEEPS, None, 1), voted, pause)
     annealed = Schedule.of(_SWEEPS, None, 1, warm=False)
     best, rival = _run(corpus, ops, settings, annealed, Start(seed, _RIVALS, len(elected)), pause)
-    return (
-        rival.contiguous() * (elected.double().sum() / rival.double().sum()).float()
-        if best > own + _MARGIN
-        else elected
-    )
+    if best > own + _MARGIN:
+        return rival.contiguous() * (elected.double().sum() / rival.double().sum()).float()
+    return elected
