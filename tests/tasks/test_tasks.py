@@ -105,8 +105,7 @@ def test_every_model_helps_on_every_task_when_topics_are_planted(model):
     quality = TopicQuality(CORPUS).run(model)
     assert ("perplexity" in quality) == (not isinstance(model, SAM | MovMF | TruncatedSVD))
     assert quality["npmi"] > -0.5
-    if not isinstance(model, NMF):  # which gives some held-out words no probability at all
-        assert quality.get("perplexity", 0) < quality.get("unigram_perplexity", 1)
+    assert quality.get("perplexity", 0) < quality.get("unigram_perplexity", 1)
 
 
 def test_clustering_metrics_match_their_definitions():

@@ -16,6 +16,8 @@ from torchtopics.ops.random import HELD_OUT
 from torchtopics.ops.random.reference import threefry
 
 _MOST_TOKENS = 2**21  # that are written out one by one at a time
+# Topics with zeros, such as NMF's, have this share spread evenly. One held-out word would else set the score.
+_EVEN_SHARE = 1e-3
 
 
 def _hash(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -98,5 +100,8 @@ def perplexity_of(applied: Applied) -> float:
     """A model that reads embeddings goes by the words alone, since an embedding would give them all away."""
     model = applied.model
     features = None if model.reads_embeddings else applied.features
-    topics = np.maximum(model.word_distributions(), FLOOR)
+    topics = model.word_distributions()
+    if not topics.all():
+        topics = (1 - _EVEN_SHARE) * topics + _EVEN_SHARE / topics.shape[1]
+    topics = np.maximum(topics, FLOOR)
     return completion_perplexity(applied.corpus.counts, topics, model.infer, features)
