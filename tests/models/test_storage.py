@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 from sklearn.base import clone
+from sklearn.linear_model import Lasso
 from sklearn.preprocessing import normalize
 
 from tests.support import MODELS, TEXTS, embedded, planted
@@ -183,11 +184,28 @@ def test_neither_a_file_nor_a_checkpoint_holds_a_documents_vector(kind, tmp_path
     model.save(tmp_path / "model")
     vectors = normalize(corpus.embeddings - corpus.embeddings.mean(axis=0))
     for name in "model", "stopped":
-        arrays = model_file.read_model_file(tmp_path / name)[1].values()
-        rows = [
-            np.moveaxis(each, each.shape.index(32), -1).reshape(-1, 32) for each in arrays if 32 in each.shape
-        ]
-        assert np.abs(normalize(np.vstack(rows)) @ vectors.T).max() < 0.93  # a mean of four can reach 0.9
+        arrays = model_file.read_model_file(tmp_path / name)[1]
+        others = [each for key, each in arrays.items() if 32 in each.shape and key != "reference/directions"]
+        rows = [np.moveaxis(each, each.shape.index(32), -1).reshape(-1, 32) for each in others]
+        assert np.abs(normalize(np.vstack(rows)) @ vectors.T).max() < 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stored_landmark_is_the_mean_of_at_least_four_different_embeddings(seed, tmp_path):
+    """With more dimensions than documents, least squares finds what each landmark is made of."""
+    rng = np.random.default_rng(seed)
+    distinct = rng.normal(size=(4, 300))[np.arange(60) % 4] + rng.normal(size=(60, 300))
+    embeddings = distinct[np.append(np.arange(60), [0] * 5)]
+    texts = [f"{TEXTS[row % 2]} word{'s' * row}" for row in [*range(60), *[0] * 5]]
+    model = EmbeddingTopics(4, random_state=seed).fit(texts, embeddings=embeddings)
+    model.save(tmp_path / "model")
+    landmarks = model_file.read_model_file(tmp_path / "model")[1]["reference/directions"].astype(float)
+    for weights in (
+        Lasso(1e-5, fit_intercept=False, positive=True)
+        .fit(normalize(distinct - model.embedding_mean_).T, landmarks.T)
+        .coef_
+    ):
+        assert (weights > 0.9 * weights.max()).sum() >= 4
 
 
 def test_a_files_hashes_fit_many_more_short_texts_than_it_was_trained_on(tmp_path):
