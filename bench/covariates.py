@@ -9,11 +9,11 @@ import numpy as np
 from bench.jobs import THREADS, job, machine, table, write_page
 from torchtopics import LDA, Corpus, read_corpus
 from torchtopics.analysis import effects
+from torchtopics.core.inference.folding import QUICK_STEPS, folder_with_priors
+from torchtopics.core.ops.backends import numba_ops
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
 from torchtopics.fitted.completion import completion_perplexity
-from torchtopics.inference.folding import QUICK_STEPS, folder_with_priors
-from torchtopics.ops.backends import numba_ops
 
 FORMULAS = {
     "sotu": "party + bs(date, df=5)",

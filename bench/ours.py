@@ -9,7 +9,7 @@ import numpy as np
 from bench.jobs import THREADS, peak_gb
 from bench.quality import ALPHA, BETA, log_joint, meet, perplexity, split
 from torchtopics import LDA, PLSA, SAM
-from torchtopics.ops.resample import numba_sparse
+from torchtopics.core.ops.resample import numba_sparse
 
 _MOST_PASSES = 200
 _FIRST_SCORED, _EVERY_PASS_UNTIL = 3, 40

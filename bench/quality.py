@@ -35,9 +35,9 @@ def perplexity(topic_word, held_out, alpha=ALPHA, beta=BETA):
     """By document completion, with one fold-in for all libraries; ``topic_word`` holds counts."""
     if held_out is None:
         return None
+    from torchtopics.core.inference.folding import Steps, folder
+    from torchtopics.core.ops.backends import numba_ops
     from torchtopics.fitted.completion import completion_perplexity
-    from torchtopics.inference.folding import Steps, folder
-    from torchtopics.ops.backends import numba_ops
 
     topics = np.asarray(topic_word, np.float32) + np.float32(beta)
     topics /= topics.sum(axis=1, keepdims=True)

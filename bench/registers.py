@@ -17,16 +17,16 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from bench.jobs import table
-from torchtopics.ops.count.triton_documents import add_pairs_kernel, terms_kernel
-from torchtopics.ops.count.triton_kernel import count_kernel, word_terms_kernel
-from torchtopics.ops.count.triton_tally import TALLY_LANES, tally_kernel
-from torchtopics.ops.cvb0.triton_kernel import cvb0_documents_kernel, cvb0_words_kernel, relax_kernel
-from torchtopics.ops.dirichlet.triton_kernel import exponentiate_kernel, log_gamma_kernel
-from torchtopics.ops.em.triton_kernel import documents_kernel, words_kernel
-from torchtopics.ops.resample.triton_dense import dense_kernel
-from torchtopics.ops.resample.triton_prior import prior_table_kernel
-from torchtopics.ops.resample.triton_sparse import SLOTS, sparse_kernel
-from torchtopics.ops.tiles import WARP, entry_tile, launch_options, span_tile, table_tile, topic_tile
+from torchtopics.core.ops.count.triton_documents import add_pairs_kernel, terms_kernel
+from torchtopics.core.ops.count.triton_kernel import count_kernel, word_terms_kernel
+from torchtopics.core.ops.count.triton_tally import TALLY_LANES, tally_kernel
+from torchtopics.core.ops.cvb0.triton_kernel import cvb0_documents_kernel, cvb0_words_kernel, relax_kernel
+from torchtopics.core.ops.dirichlet.triton_kernel import exponentiate_kernel, log_gamma_kernel
+from torchtopics.core.ops.em.triton_kernel import documents_kernel, words_kernel
+from torchtopics.core.ops.resample.triton_dense import dense_kernel
+from torchtopics.core.ops.resample.triton_prior import prior_table_kernel
+from torchtopics.core.ops.resample.triton_sparse import SLOTS, sparse_kernel
+from torchtopics.core.ops.tiles import WARP, entry_tile, launch_options, span_tile, table_tile, topic_tile
 
 TYPES = {
     "*i16": "z remembered own_topic",

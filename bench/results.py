@@ -6,15 +6,15 @@ import numpy as np
 import torch
 
 from torchtopics import LDA, SAM
+from torchtopics.core.inference.products import project, project_back
+from torchtopics.core.inference.spherical import vmf
+from torchtopics.core.inference.spherical.sam_bound import document_bound, prior_bound, topic_products
+from torchtopics.core.inference.spherical.sphere import by_word, unit
+from torchtopics.core.inference.start import Start
+from torchtopics.core.training.ranks import Ranks
+from torchtopics.core.training.sharding import Layout
 from torchtopics.datasets import load_dataset
-from torchtopics.inference.products import project, project_back
-from torchtopics.inference.spherical import vmf
-from torchtopics.inference.spherical.sam_bound import document_bound, prior_bound, topic_products
-from torchtopics.inference.spherical.sphere import by_word, unit
-from torchtopics.inference.start import Start
 from torchtopics.tasks import Classification, Clustering
-from torchtopics.training.ranks import Ranks
-from torchtopics.training.sharding import Layout
 
 
 def clustering(name):

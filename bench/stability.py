@@ -15,11 +15,11 @@ from bench.quality import ALPHA, BETA, found_again, perplexity
 from bench.speed import GIBBS_PEERS, NEWSGROUPS, scored
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, MovMF, read_corpus
 from torchtopics.analysis.coherence import npmi
+from torchtopics.core.inference.folding import QUICK_STEPS, folder
+from torchtopics.core.ops.backends import numba_ops
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
 from torchtopics.fitted.words import top_columns
-from torchtopics.inference.folding import QUICK_STEPS, folder
-from torchtopics.ops.backends import numba_ops
 from torchtopics.tasks.clustering import nmi
 
 N_SEEDS, PEER_SEEDS, DROPPED, FIRM = 8, 3, 0.05, 0.9

@@ -143,8 +143,8 @@ def install(monkeypatch):
         monkeypatch.setattr(torch.cuda, name, lambda *arguments, answer=answer: answer)
     monkeypatch.setattr(torch.Tensor, "record_stream", lambda tensor, stream: None)
     gpu = PretendGPU()
-    monkeypatch.setattr("torchtopics.ops.graphs._record", partial(Recording, gpu))
-    monkeypatch.setattr("torchtopics.ops.selection._failure", lambda *arguments: None)
+    monkeypatch.setattr("torchtopics.core.ops.graphs._record", partial(Recording, gpu))
+    monkeypatch.setattr("torchtopics.core.ops.selection._failure", lambda *arguments: None)
 
     from triton.runtime.interpreter import GridExecutor
 

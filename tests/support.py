@@ -10,10 +10,10 @@ import torch
 from scipy.optimize import linear_sum_assignment
 
 from torchtopics import LDA, PLSA, SAM, Corpus, MovMF
-from torchtopics.inference.start import Start
-from torchtopics.ops.selection import select_device, select_ops
-from torchtopics.training.ranks import Ranks
-from torchtopics.training.sharding import Layout
+from torchtopics.core.inference.start import Start
+from torchtopics.core.ops.selection import select_device, select_ops
+from torchtopics.core.training.ranks import Ranks
+from torchtopics.core.training.sharding import Layout
 
 CUDA = pytest.mark.cuda
 INTERPRETED = pytest.mark.skipif(

@@ -16,10 +16,10 @@ from hypothesis.extra.numpy import arrays
 
 from tests.support import embedded
 from torchtopics import LDA, PLSA, Corpus, EmbeddingTopics, read_corpus
+from torchtopics.core.inference.lda.schedule import Schedule
 from torchtopics.corpus.text.tokenizer import split_by_pattern, split_words
 from torchtopics.fitted.completion import split_tokens
 from torchtopics.fitted.words import top_columns
-from torchtopics.inference.lda.schedule import Schedule
 from torchtopics.io.decimals import decimal_rows
 from torchtopics.tasks.ranker.hits import as_run, best, measure, precision_sums
 

@@ -1,10 +1,10 @@
 """What a model of your own is built from. docs/adding-a-model.md has an example."""
 
+from torchtopics.core.inference.algorithm import Arrays, Footprint, Recipe
+from torchtopics.core.inference.products import project, project_back
+from torchtopics.core.ops.batch import Entries
 from torchtopics.fitted.arrays import Array, add
-from torchtopics.inference.algorithm import Arrays, Footprint, Recipe
-from torchtopics.inference.products import project, project_back
 from torchtopics.models import TopicModel
-from torchtopics.ops.batch import Entries
 
 __all__ = [
     "Array",

@@ -21,8 +21,8 @@ from bench.gpu import fits, rates
 from bench.gpu.clock import DEVICE, SMOKE, seconds_of
 from bench.jobs import ROOT, matrix, table, write_page
 from torchtopics import Corpus
+from torchtopics.core.ops.selection import select_threads
 from torchtopics.corpus.corpus import Origin, unchecked
-from torchtopics.ops.selection import select_threads
 
 GENERATED = (6, 30, 4) if SMOKE else (300_000, 100_000, 333)  # documents, words and mean length
 N_PARTS, N_COPIES = (2, 2) if SMOKE else (10, 40)  # of the largest corpus; and of the repeated posts

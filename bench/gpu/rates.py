@@ -5,9 +5,9 @@ import torch
 from bench.gpu.clock import DEVICE, SMOKE, iteration_seconds, seconds_for
 from bench.jobs import table
 from torchtopics import LDA, PLSA, SAM
-from torchtopics.ops.em import DocumentPass
-from torchtopics.ops.random.reference import make_keys
-from torchtopics.ops.selection import select_device, select_ops, select_threads
+from torchtopics.core.ops.em import DocumentPass
+from torchtopics.core.ops.random.reference import make_keys
+from torchtopics.core.ops.selection import select_device, select_ops, select_threads
 
 PATHS = {"Triton": ("triton", DEVICE), "tensor ops": ("torch", DEVICE), "CPU": ("numba", "cpu")}
 

@@ -13,8 +13,8 @@ import torch
 
 from tests.support import embedded, planted
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, InputError, MovMF
+from torchtopics.core.training.ranks import Ranks
 from torchtopics.models.callbacks import Checkpoint
-from torchtopics.training.ranks import Ranks
 
 
 def fit_all(distributed, device="cpu"):

@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 
-from torchtopics.training.ranks import Ranks
+from torchtopics.core.training.ranks import Ranks
 
 THREADS = Path("/proc/self/task")
 

@@ -19,10 +19,10 @@ from triton.runtime.jit import JITFunction
 from tests import pretend_gpu
 from tests.support import planted
 from torchtopics import LDA, PLSA, SAM
-from torchtopics.inference.spherical.sam_documents import improve_documents
-from torchtopics.ops import selection
-from torchtopics.ops.backends import tensor_ops, triton_ops
-from torchtopics.ops.batch import LONG_ENTRIES
+from torchtopics.core.inference.spherical.sam_documents import improve_documents
+from torchtopics.core.ops import selection
+from torchtopics.core.ops.backends import tensor_ops, triton_ops
+from torchtopics.core.ops.batch import LONG_ENTRIES
 
 compiled = set()
 

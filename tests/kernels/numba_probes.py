@@ -3,9 +3,9 @@
 import numpy as np
 from numba import njit
 
-from torchtopics.ops.cpu.functions import exp, log
-from torchtopics.ops.cpu.simd import load, pointer, store
-from torchtopics.ops.resample.numba_choose import pick, pick_sixteen
+from torchtopics.core.ops.cpu.functions import exp, log
+from torchtopics.core.ops.cpu.simd import load, pointer, store
+from torchtopics.core.ops.resample.numba_choose import pick, pick_sixteen
 
 
 @njit

@@ -9,11 +9,11 @@ import torch
 from scipy.special import digamma, gammaln
 
 from tests.support import BACKENDS, CPU, GPU, TRITON, make_ops
-from torchtopics.ops.batch import CHUNK, Entries
-from torchtopics.ops.count import FIXED_POINT
-from torchtopics.ops.dirichlet import Topics
-from torchtopics.ops.random.reference import make_keys
-from torchtopics.ops.self_check import check_against_reference
+from torchtopics.core.ops.batch import CHUNK, Entries
+from torchtopics.core.ops.count import FIXED_POINT
+from torchtopics.core.ops.dirichlet import Topics
+from torchtopics.core.ops.random.reference import make_keys
+from torchtopics.core.ops.self_check import check_against_reference
 
 REFERENCE = {"backend": "torch", "device": "cpu"}
 SIZES = [1, 17, 130, 600, 1024]
@@ -107,7 +107,7 @@ def test_the_self_check_finds_a_sweep_that_does_nothing():
 def _choose_with(where, weights, u):
     """Every categorical draw that the back end has, on rows of 48 weights."""
     if where["backend"] == "torch":
-        from torchtopics.ops.resample.reference import choose
+        from torchtopics.core.ops.resample.reference import choose
 
         return [choose(*(torch.from_numpy(each).to(where["device"]) for each in (weights, u))).cpu().numpy()]
     if where["backend"] == "numba":

@@ -9,8 +9,8 @@ import torch
 from scipy.special import digamma
 
 from tests.support import BACKENDS, make_ops
-from torchtopics.ops.batch import LONG_ENTRIES, Entries
-from torchtopics.ops.cvb0 import Documents, Frozen
+from torchtopics.core.ops.batch import LONG_ENTRIES, Entries
+from torchtopics.core.ops.cvb0 import Documents, Frozen
 
 # There is an empty document, a long one, and an unused word.
 RATES = np.array([0, 0.2, 1, 3, 0.5, 40, 0.1])[:, None] * np.array([0, *[1] * 20, *[0] * LONG_ENTRIES])

@@ -6,8 +6,8 @@ import torch
 from scipy import special, stats
 
 from tests.support import BACKENDS, make_ops
-from torchtopics.ops.dirichlet import reference
-from torchtopics.ops.random.reference import make_keys, threefry, to_uniform, uniform
+from torchtopics.core.ops.dirichlet import reference
+from torchtopics.core.ops.random.reference import make_keys, threefry, to_uniform, uniform
 
 SHAPES = [0.001, 0.01, 0.3, 0.99, 1.0, 1.01, 2.5, 100.0, 1e4, 1e6]
 
@@ -47,7 +47,7 @@ def test_gamma_draws_have_their_distribution(where):
     )
     out, floor = ops.zeros(counts.shape), -np.inf
     if ops.name == "numba":
-        from torchtopics.ops.dirichlet.numba_kernel import draw_gamma
+        from torchtopics.core.ops.dirichlet.numba_kernel import draw_gamma
 
         draw_gamma(ops.draw_topics.args[0], *arguments, out)
         out, floor = out.double().log(), -55.0  # it flushes what is smaller

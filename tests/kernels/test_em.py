@@ -8,8 +8,8 @@ import torch
 from tests.kernels.test_against_reference import awkward_counts
 from tests.support import BACKENDS, CPU, GPU, is_interpreted, make_ops, planted
 from torchtopics import LDA, PLSA
-from torchtopics.inference.folding import document_pass
-from torchtopics.ops.batch import LONG_ENTRIES
+from torchtopics.core.inference.folding import document_pass
+from torchtopics.core.ops.batch import LONG_ENTRIES
 
 
 def dense_step(counts, theta, phi, background=0.0, power=1.0):

@@ -9,13 +9,13 @@ import torch
 from scipy.stats import chisquare
 
 from tests.support import BACKENDS, make_ops
-from torchtopics.inference.folding import document_pass
-from torchtopics.ops.backends import numba_ops, tensor_ops
-from torchtopics.ops.batch import Entries
-from torchtopics.ops.dirichlet import Topics
-from torchtopics.ops.em.plain import e_step, m_step
-from torchtopics.ops.random.reference import make_keys, uniform
-from torchtopics.ops.resample.plain import collapsed_conditional, partial_conditional
+from torchtopics.core.inference.folding import document_pass
+from torchtopics.core.ops.backends import numba_ops, tensor_ops
+from torchtopics.core.ops.batch import Entries
+from torchtopics.core.ops.dirichlet import Topics
+from torchtopics.core.ops.em.plain import e_step, m_step
+from torchtopics.core.ops.random.reference import make_keys, uniform
+from torchtopics.core.ops.resample.plain import collapsed_conditional, partial_conditional
 
 COUNTS = np.array([[2, 1, 0, 3], [0, 4, 1, 0], [1, 1, 1, 2]])
 D, V, K = 3, 4, 5

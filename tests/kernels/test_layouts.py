@@ -7,7 +7,7 @@ import torch
 
 from tests import pretend_gpu
 from tests.support import CUDA, INTERPRETED
-from torchtopics.ops.batch import CHUNK, PIECE, Entries, Tokens
+from torchtopics.core.ops.batch import CHUNK, PIECE, Entries, Tokens
 
 PLACES = ["cpu", pytest.param("pretend", marks=INTERPRETED), pytest.param("cuda", marks=CUDA)]
 

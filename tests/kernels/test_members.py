@@ -7,8 +7,8 @@ import torch
 
 from tests.kernels.test_cvb0 import over_relaxed
 from tests.support import BACKENDS, CPU, GPU, make_ops
-from torchtopics.ops.batch import Entries
-from torchtopics.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members
+from torchtopics.core.ops.batch import Entries
+from torchtopics.core.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members
 
 # Two members' samples. Documents are empty, or end at each place of a group of four.
 RATES = np.array([0, 0.2, 1, 3, 0.5, 40, 0.1])[:, None] * np.array([0, *[1] * 12])

@@ -16,8 +16,8 @@ import torch
 from tests.kernels.numba_probes import log_and_exp
 from tests.support import CUDA, INTERPRETED, planted
 from torchtopics import LDA, InputError
-from torchtopics.ops import selection
-from torchtopics.ops.backends import tensor_ops
+from torchtopics.core.ops import selection
+from torchtopics.core.ops.backends import tensor_ops
 
 ROOT = Path(__file__).parents[2]
 
@@ -75,7 +75,7 @@ def test_kernels_built_for_a_processor_without_wide_vectors_are_right(tmp_path):
 @pytest.fixture
 def interpreted_card(monkeypatch, tmp_path):
     """Triton's interpreter stands for a card with an empty cache. Gives the uncached check."""
-    from torchtopics.ops import triton_first_use
+    from torchtopics.core.ops import triton_first_use
 
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(triton_first_use, "machine_of", lambda device: ("a card",))
@@ -87,7 +87,7 @@ def interpreted_card(monkeypatch, tmp_path):
 
 @INTERPRETED
 def test_auto_checks_triton_and_falls_back_with_a_warning(interpreted_card, monkeypatch):
-    monkeypatch.setattr("torchtopics.ops.resample.triton_kernel.sweep", lambda *arguments: None)
+    monkeypatch.setattr("torchtopics.core.ops.resample.triton_kernel.sweep", lambda *arguments: None)
     monkeypatch.setattr(selection, "_failure", lambda *arguments: interpreted_card(3))
     for _ in range(2):  # a failure is not remembered as a pass
         with pytest.warns(UserWarning, match="instead of the Triton kernels.*resampled tokens"):
@@ -99,10 +99,10 @@ def test_a_check_that_passed_is_made_again_only_for_other_kernels_or_another_car
     interpreted_card, monkeypatch
 ):
     assert interpreted_card(3) is None
-    monkeypatch.setattr("torchtopics.ops.triton_first_use.exercise", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("torchtopics.core.ops.triton_first_use.exercise", lambda *arguments: 1 / 0)
     assert interpreted_card(3) is None and interpreted_card(16) is None
     assert "ZeroDivisionError" in interpreted_card(17)
-    monkeypatch.setattr("torchtopics.ops.triton_first_use.machine_of", lambda device: ("another",))
+    monkeypatch.setattr("torchtopics.core.ops.triton_first_use.machine_of", lambda device: ("another",))
     assert "ZeroDivisionError" in interpreted_card(3)
 
 

@@ -13,19 +13,19 @@ from scipy.stats import chisquare
 
 from tests.support import BACKENDS, GPU, TRITON, make_ops
 from torchtopics import Corpus
-from torchtopics.inference.algorithm import Arrays
-from torchtopics.inference.lda.gibbs import Gibbs
-from torchtopics.inference.lda.schedule import Schedule
-from torchtopics.inference.lda.settings import Settings
-from torchtopics.inference.prior import DocumentPrior
-from torchtopics.inference.seeds import NO_SEEDS, Seeds
-from torchtopics.inference.shard import Shard
-from torchtopics.inference.start import Start
-from torchtopics.ops.cpu.workers import Workers
-from torchtopics.ops.random.reference import uniform
-from torchtopics.ops.resample import numba_sparse
-from torchtopics.ops.resample.reference import choose
-from torchtopics.ops.resample.stepwise import StepwiseSweep
+from torchtopics.core.inference.algorithm import Arrays
+from torchtopics.core.inference.lda.gibbs import Gibbs
+from torchtopics.core.inference.lda.schedule import Schedule
+from torchtopics.core.inference.lda.settings import Settings
+from torchtopics.core.inference.prior import DocumentPrior
+from torchtopics.core.inference.seeds import NO_SEEDS, Seeds
+from torchtopics.core.inference.shard import Shard
+from torchtopics.core.inference.start import Start
+from torchtopics.core.ops.cpu.workers import Workers
+from torchtopics.core.ops.random.reference import uniform
+from torchtopics.core.ops.resample import numba_sparse
+from torchtopics.core.ops.resample.reference import choose
+from torchtopics.core.ops.resample.stepwise import StepwiseSweep
 
 COUNTS = sp.csr_matrix([[2, 1, 0], [0, 0, 0], [0, 1, 1]])
 DOCS, WORDS = [0, 0, 0, 2, 2], [0, 0, 1, 1, 2]
@@ -106,15 +106,15 @@ def test_the_cpus_sparse_path_matches_the_posterior():
 
 @pytest.mark.parametrize("where", TRITON)
 def test_the_gpus_dense_path_matches_the_posterior(where, monkeypatch):
-    monkeypatch.setattr("torchtopics.ops.resample.triton_kernel.MOST_TABULATED", 0)
+    monkeypatch.setattr("torchtopics.core.ops.resample.triton_kernel.MOST_TABULATED", 0)
     assert fit_of(run_chains(make_ops(where), OWN_ALPHAS)[0], OWN_ALPHAS) > 1e-3
 
 
 @pytest.mark.parametrize("where", TRITON)
 def test_the_gpus_slots_in_memory_match_the_posterior(where, monkeypatch):
     """With one register for each document, its second topic is in memory."""
-    monkeypatch.setattr("torchtopics.ops.resample.triton_sparse.SLOTS", 1)
-    monkeypatch.setattr("torchtopics.ops.resample.triton_sparse.GROUP_SIZES", (1, 1))
+    monkeypatch.setattr("torchtopics.core.ops.resample.triton_sparse.SLOTS", 1)
+    monkeypatch.setattr("torchtopics.core.ops.resample.triton_sparse.GROUP_SIZES", (1, 1))
     assert fit_of(run_chains(make_ops(where), ALPHA)[0], ALPHA) > 1e-3
 
 

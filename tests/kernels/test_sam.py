@@ -6,9 +6,9 @@ import torch
 
 from tests.support import CPU, GPU, TRITON, make_ops, planted
 from torchtopics import SAM
-from torchtopics.inference.spherical.sam_bound import divergence, document_bound, topic_products
-from torchtopics.inference.spherical.sam_documents import first_documents, improve_documents
-from torchtopics.ops.sam import Documents, Hyper
+from torchtopics.core.inference.spherical.sam_bound import divergence, document_bound, topic_products
+from torchtopics.core.inference.spherical.sam_documents import first_documents, improve_documents
+from torchtopics.core.ops.sam import Documents, Hyper
 
 
 def problem(n_topics, alpha, kappa):

@@ -10,9 +10,9 @@ from scipy.stats import kstest
 
 from tests.support import BACKENDS, TRITON, is_interpreted, make_ops
 from torchtopics import LDA
-from torchtopics.ops.dirichlet import Topics
-from torchtopics.ops.dirichlet.reference import draw_proportions
-from torchtopics.ops.random.reference import make_keys
+from torchtopics.core.ops.dirichlet import Topics
+from torchtopics.core.ops.dirichlet.reference import draw_proportions
+from torchtopics.core.ops.random.reference import make_keys
 
 N_WORDS, N_CHAINS = 3, 2
 
@@ -83,7 +83,7 @@ def test_a_long_documents_tokens(where, n_topics):
 
 @pytest.mark.parametrize("where", TRITON)
 def test_documents_that_outgrow_their_registers(where, monkeypatch):
-    monkeypatch.setattr("torchtopics.ops.resample.triton_sparse.GROUP_SIZES", (2, 2))
+    monkeypatch.setattr("torchtopics.core.ops.resample.triton_sparse.GROUP_SIZES", (2, 2))
     assert are_uniform(quantiles_of_a_sweep(make_ops(where, 200), 200, 60, n_held=2, alpha_sum=300))
 
 
@@ -91,7 +91,7 @@ def test_documents_that_outgrow_their_registers(where, monkeypatch):
 def test_documents_with_more_topics_than_a_warp_has_registers(where, monkeypatch):
     length, n_docs = 600, 500
     if is_interpreted(where):
-        monkeypatch.setattr("torchtopics.ops.resample.triton_sparse.SLOTS", 1)
+        monkeypatch.setattr("torchtopics.core.ops.resample.triton_sparse.SLOTS", 1)
         length, n_docs = 64, 100
     assert are_uniform(quantiles_of_a_sweep(make_ops(where, 1024), 1024, length, 1024, n_docs=n_docs))
 
@@ -99,7 +99,7 @@ def test_documents_with_more_topics_than_a_warp_has_registers(where, monkeypatch
 @pytest.mark.parametrize("n_topics", [3, 130, 600])
 @pytest.mark.parametrize("where", TRITON)
 def test_priors_that_are_too_many_for_tables(where, n_topics, monkeypatch):
-    monkeypatch.setattr("torchtopics.ops.resample.triton_kernel.MOST_TABULATED", 0)
+    monkeypatch.setattr("torchtopics.core.ops.resample.triton_kernel.MOST_TABULATED", 0)
     assert are_uniform(quantiles_of_a_sweep(make_ops(where, n_topics), n_topics, 25, 9, 3, n_docs=200))
 
 

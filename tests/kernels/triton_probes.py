@@ -4,7 +4,7 @@ import torch
 import triton
 import triton.language as tl
 
-from torchtopics.ops.resample.triton_choose import choose_topic, load_topics
+from torchtopics.core.ops.resample.triton_choose import choose_topic, load_topics
 
 
 @triton.jit

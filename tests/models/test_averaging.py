@@ -6,7 +6,7 @@ from sklearn.base import clone
 
 from tests.support import CPU, GPU, planted
 from torchtopics import LDA, Checkpoint, InputError
-from torchtopics.inference.lda import head_start
+from torchtopics.core.inference.lda import head_start
 
 
 @pytest.mark.parametrize(

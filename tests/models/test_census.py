@@ -8,8 +8,8 @@ from sklearn.base import clone
 from tests.models.test_consensus import Listener
 from tests.support import TEXTS, matched_cosines, planted
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, InputError, load
-from torchtopics.inference.consensus.census import recurrence_of
-from torchtopics.inference.consensus.recurrence import Curve
+from torchtopics.core.inference.consensus.census import recurrence_of
+from torchtopics.core.inference.consensus.recurrence import Curve
 from torchtopics.tasks import TopicQuality
 
 SEVEN = planted(500, 200, 7, alpha=0.1)

@@ -29,14 +29,14 @@ from torchtopics import (
     read_corpus,
 )
 from torchtopics.analysis import topic_table
+from torchtopics.core.inference.consensus import budget, directions, election, merging, words
+from torchtopics.core.inference.lda import race
+from torchtopics.core.inference.lda.settings import Settings
+from torchtopics.core.inference.prior import DocumentPrior
+from torchtopics.core.ops.backends import tensor_ops
+from torchtopics.core.ops.members import Members
 from torchtopics.datasets import load_dataset
 from torchtopics.fitted.matching import match_chains, recurrence
-from torchtopics.inference.consensus import budget, directions, election, merging, words
-from torchtopics.inference.lda import race
-from torchtopics.inference.lda.settings import Settings
-from torchtopics.inference.prior import DocumentPrior
-from torchtopics.ops.backends import tensor_ops
-from torchtopics.ops.members import Members
 from torchtopics.tasks import search
 
 KINDS = pytest.mark.parametrize("model", [LDA(), LDA(method="cvb0"), PLSA()], ids=repr)
@@ -270,7 +270,7 @@ def n_starts_of(model, corpus):
 @pytest.mark.parametrize("stop_at", [0, 2, 4, 6])  # at 4 the first chain's election begins
 @pytest.mark.parametrize("model", [LDA(), EmbeddingTopics()], ids=repr)
 def test_a_fit_that_is_stopped_during_the_vote_resumes_from_there(model, stop_at, tmp_path, monkeypatch):
-    monkeypatch.setattr("torchtopics.training.sharding.SPARE_BYTES", 1)
+    monkeypatch.setattr("torchtopics.core.training.sharding.SPARE_BYTES", 1)
     monkeypatch.setattr(directions.DirectionVoters, "at_once", 2)
     corpus, path, listener = clustered(6), tmp_path / "stopped", Listener()
     model = clone(model).set_params(n_topics=6, n_starts=4, n_chains=2, max_iter=4, device="cpu")
@@ -398,7 +398,7 @@ def test_other_chains_count_towards_stability_by_their_top_words():
 
 
 def test_a_vote_that_cannot_fit_in_memory_is_refused_before_its_first_member(monkeypatch):
-    monkeypatch.setattr("torchtopics.corpus.memory.host_memory", lambda: 10**8)
-    monkeypatch.setattr("torchtopics.inference.consensus.words.WordVoters.fit", None)
+    monkeypatch.setattr("torchtopics.core.memory.host_memory", lambda: 10**8)
+    monkeypatch.setattr("torchtopics.core.inference.consensus.words.WordVoters.fit", None)
     with pytest.raises(InputError, match=r"The vote of 256 starts would need about 0\.\d GB"):
         LDA(100, n_starts=256, device="cpu").fit(planted(n_words=600).corpus)

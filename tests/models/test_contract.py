@@ -18,8 +18,8 @@ from sklearn.utils import estimator_checks
 
 from tests.support import BACKENDS, CPU, CUDA, GPU, MODELS, TEXTS, is_interpreted, matched_cosines, planted
 from torchtopics import LDA, PLSA, SAM, Corpus, MovMF
-from torchtopics.inference.lda import estimates
-from torchtopics.ops.backends import Ops
+from torchtopics.core.inference.lda import estimates
+from torchtopics.core.ops.backends import Ops
 
 
 @pytest.mark.parametrize(("kind", "where"), MODELS)
@@ -103,7 +103,7 @@ def test_threads_and_batches_do_not_change_the_result(kind, where):
 
 @pytest.mark.parametrize(("kind", "where"), MODELS)
 def test_streaming_batches_through_the_device_does_not_change_the_result(kind, where, monkeypatch):
-    from torchtopics.training.sharding import Layout
+    from torchtopics.core.training.sharding import Layout
 
     corpus, model = planted().corpus, kind(4, max_iter=6, random_state=0, **where)
     resident, lay_out = clone(model).fit(corpus), Layout.shard
@@ -247,5 +247,5 @@ def test_folding_in_over_a_blocks_own_words_changes_nothing(kind, monkeypatch):
     corpus = planted(n_words=300).corpus
     model = kind(4, max_iter=5, random_state=0, **({"background": 0.3} if kind is PLSA else {})).fit(corpus)
     over_own = model.transform(corpus[:3])
-    monkeypatch.setattr("torchtopics.inference.folding._FEW_ENTRIES", 0)
+    monkeypatch.setattr("torchtopics.core.inference.folding._FEW_ENTRIES", 0)
     assert np.array_equal(over_own, model.transform(corpus[:3]))

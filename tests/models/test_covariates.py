@@ -13,8 +13,8 @@ from sklearn.base import clone
 from tests.models.test_storage import assert_same
 from tests.support import BACKENDS, CPU, GPU, GROUP_PRIORS, matched_cosines, two_groups
 from torchtopics import LDA, Checkpoint, Corpus, InputError, load
-from torchtopics.inference.lda.covariates import Regression
-from torchtopics.inference.prior import multinomial_cost
+from torchtopics.core.inference.lda.covariates import Regression
+from torchtopics.core.inference.prior import multinomial_cost
 from torchtopics.io.model_file import read_model_file, write_model_file
 
 pytest.importorskip("formulaic")
@@ -62,7 +62,7 @@ def test_it_learns_each_groups_prior_and_transform_uses_it(method, where):
 @METHODS
 @pytest.mark.parametrize("where", BACKENDS)
 def test_it_resumes_and_is_saved_on_every_back_end(method, where, tmp_path, monkeypatch):
-    monkeypatch.setattr("torchtopics.inference.lda.cvb0._LEARN_FROM", 1)
+    monkeypatch.setattr("torchtopics.core.inference.lda.cvb0._LEARN_FROM", 1)
     corpus, path = two_groups(4, length=2).corpus, tmp_path / "model"
     corpus = Corpus(corpus.counts[:, corpus.word_totals > 0], metadata=corpus.metadata)
     options = {"burn_in": 0} if method == "gibbs" else {"tol": 0}
@@ -142,7 +142,7 @@ def test_many_levels_get_the_weights_that_newtons_own_steps_give(monkeypatch):
     corpus = Corpus(rng.multinomial(40, proportions @ topics), metadata=metadata)
     model = LDA(3, method="cvb0", covariates="g + bs(x, df=4)", tol=0, max_iter=60, random_state=0)
     by_gradients = model.fit(corpus).covariate_weights_
-    monkeypatch.setattr("torchtopics.inference.lda.covariates._MOST_TERMS_INVERTED", 100)
+    monkeypatch.setattr("torchtopics.core.inference.lda.covariates._MOST_TERMS_INVERTED", 100)
     assert by_gradients[1:40].std() > 0.4
     assert by_gradients[1:40] == pytest.approx(model.fit(corpus).covariate_weights_[1:40], abs=0.1)
 
@@ -153,7 +153,7 @@ def test_covariates_past_the_limits_are_refused_before_they_are_made(monkeypatch
     corpus = Corpus(np.ones((2000, 3), int), metadata=metadata | {"x": rng.random(2000)})
     with pytest.raises(InputError, match="has over 124,852 terms"):
         LDA(2, covariates="d*e*f").fit(corpus)
-    monkeypatch.setattr("torchtopics.corpus.memory.host_memory", lambda: 10**9)
-    monkeypatch.setattr("torchtopics.inference.lda.covariates.priors_of", None)
+    monkeypatch.setattr("torchtopics.core.memory.host_memory", lambda: 10**9)
+    monkeypatch.setattr("torchtopics.core.inference.lda.covariates.priors_of", None)
     with pytest.raises(InputError, match="2,000 different rows of covariates would need"):
         LDA(32767, covariates="x").fit(corpus)

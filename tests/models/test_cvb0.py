@@ -8,8 +8,8 @@ from sklearn.base import clone
 
 from tests.support import BACKENDS, CPU, GPU, is_interpreted, matched_cosines, planted
 from torchtopics import LDA, Checkpoint, InputError, load
-from torchtopics.ops.cvb0.plain import sequential_pass
-from torchtopics.training.sharding import Layout
+from torchtopics.core.ops.cvb0.plain import sequential_pass
+from torchtopics.core.training.sharding import Layout
 
 
 def cvb0(n_topics=4, **settings):
@@ -130,7 +130,7 @@ def test_shaking_predicts_real_text_better_and_stays_out_of_the_history(monkeypa
     corpus, model = load_dataset("ap", data_dir).corpus, cvb0(30, max_iter=45, tol=0)
     shaken = model.fit(corpus[200:]).perplexity(corpus[:200])
     assert set(range(1, 46)) - set(model.history_iter_) == {5, 9, 13, 17, 21, 25, 29, 33}
-    monkeypatch.setattr("torchtopics.inference.lda.cvb0._SHAKE", 1.0)
+    monkeypatch.setattr("torchtopics.core.inference.lda.cvb0._SHAKE", 1.0)
     assert shaken < 0.995 * model.fit(corpus[200:]).perplexity(corpus[:200])
 
 

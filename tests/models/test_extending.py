@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, InputError, analysis, load
+from torchtopics.fitted import landmarks
 from torchtopics.fitted.reference import Reference
-from torchtopics.inference.novelty import landmarks
 
 N_SUBJECTS, N_OLD, OWN_WORDS = 8, 5, 40
 WORDS = np.array([f"{letter}{letter}{n}" for letter in "abcdefghz" for n in range(OWN_WORDS)])

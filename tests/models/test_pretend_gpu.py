@@ -11,14 +11,14 @@ from sklearn.base import clone
 from tests import pretend_gpu
 from tests.support import INTERPRETED, planted
 from torchtopics import LDA, PLSA, SAM, Checkpoint, EmbeddingTopics, MovMF
-from torchtopics.inference.embedded import mixture
-from torchtopics.inference.lda import cvb0, gibbs
-from torchtopics.inference.plsa import em
-from torchtopics.inference.spherical import movmf, sam
-from torchtopics.inference.spherical.sam_documents import improve_documents
-from torchtopics.ops.backends import tensor_ops, triton_ops
+from torchtopics.core.inference.embedded import mixture
+from torchtopics.core.inference.lda import cvb0, gibbs
+from torchtopics.core.inference.plsa import em
+from torchtopics.core.inference.spherical import movmf, sam
+from torchtopics.core.inference.spherical.sam_documents import improve_documents
+from torchtopics.core.ops.backends import tensor_ops, triton_ops
+from torchtopics.core.training.sharding import Layout
 from torchtopics.tasks import TopicQuality
-from torchtopics.training.sharding import Layout
 
 pytest.importorskip("formulaic")
 pytestmark = INTERPRETED
@@ -113,8 +113,8 @@ def test_the_long_path_and_partial_fit_do_too(gpu, monkeypatch):
 
 
 def test_so_does_the_race_against_single_starts(gpu, monkeypatch):
-    monkeypatch.setattr("torchtopics.inference.lda.race._SWEEPS", 4)
-    monkeypatch.setattr("torchtopics.inference.lda.race._MARGIN", -np.inf)
+    monkeypatch.setattr("torchtopics.core.inference.lda.race._SWEEPS", 4)
+    monkeypatch.setattr("torchtopics.core.inference.lda.race._MARGIN", -np.inf)
     model = LDA(3, n_starts=2, backend="torch", device="cuda", callbacks=[lambda progress: True])
     assert np.isfinite(model.fit(planted(20).corpus).topic_stability_).all()
 
@@ -157,7 +157,7 @@ def counted_ops(device, gpu):
 )
 def test_a_default_fit_keeps_to_its_waits_and_launches(model, most_waits, most_launches, gpu, monkeypatch):
     """They hardly grow with the corpus until it is too large for graphs. Lower the limits when they fall."""
-    monkeypatch.setattr("torchtopics.ops.selection.triton_ops", lambda device: counted_ops(device, gpu))
+    monkeypatch.setattr("torchtopics.core.ops.selection.triton_ops", lambda device: counted_ops(device, gpu))
     model.set_params(device="cuda", random_state=0).fit(planted(60, 100, 5, 20).corpus)
     assert model.n_starts_ > 20 and model.backend_ == "triton"
     assert most_waits / 2 < len(gpu.waits) <= most_waits

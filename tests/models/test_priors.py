@@ -6,10 +6,10 @@ import scipy.sparse as sp
 
 from tests.support import CPU, GPU, TEXTS, matched_cosines, planted
 from torchtopics import LDA, Corpus
-from torchtopics.inference.lda import gibbs
-from torchtopics.inference.lda.schedule import Schedule
-from torchtopics.inference.lda.settings import Settings
-from torchtopics.inference.prior import DocumentPrior, fixed_point
+from torchtopics.core.inference.lda import gibbs
+from torchtopics.core.inference.lda.schedule import Schedule
+from torchtopics.core.inference.lda.settings import Settings
+from torchtopics.core.inference.prior import DocumentPrior, fixed_point
 
 ALPHAS = np.array([[1.0, 0.1, 0.1, 0.3], [0.1, 0.1, 1.0, 0.3]])
 

@@ -66,8 +66,8 @@ def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
 
 
 PROBE = """
-from torchtopics.ops.cpu.simd import kernel
-from torchtopics.ops.cvb0 import DEAD_COUNT
+from torchtopics.core.ops.cpu.simd import kernel
+from torchtopics.core.ops.cvb0 import DEAD_COUNT
 
 @kernel
 def probe():
@@ -79,9 +79,9 @@ def test_a_cached_kernel_follows_a_constant_of_another_file(tmp_path):
     shutil.copytree(
         ROOT / "torchtopics", tmp_path / "torchtopics", ignore=shutil.ignore_patterns("__pycache__")
     )
-    ops = tmp_path / "torchtopics" / "ops"
+    ops = tmp_path / "torchtopics" / "core" / "ops"
     (ops / "probe.py").write_text(PROBE)
-    script = "from torchtopics.ops.probe import probe; print(probe(), len(probe.stats.cache_hits))"
+    script = "from torchtopics.core.ops.probe import probe; print(probe(), len(probe.stats.cache_hits))"
     assert [output_of(script, tmp_path) for _ in range(2)] == ["0.3 0", "0.3 1"]
     with (ops / "cvb0" / "__init__.py").open("a") as constants:
         constants.write("DEAD_COUNT = 0.125\n")
@@ -89,9 +89,9 @@ def test_a_cached_kernel_follows_a_constant_of_another_file(tmp_path):
 
 
 def test_kernels_include_nothing_from_outside_their_stamp():
-    sources = [*ROOT.glob("torchtopics/ops/*/numba_*.py"), *ROOT.glob("torchtopics/ops/cpu/*.py")]
-    imported = {name for path in sources for name in re.findall(r"torchtopics\.(\w+)", path.read_text())}
-    assert imported == {"ops"}
+    sources = [*ROOT.glob("torchtopics/core/ops/*/numba_*.py"), *ROOT.glob("torchtopics/core/ops/cpu/*.py")]
+    imported = {name for path in sources for name in re.findall(r"torchtopics\.(\w+\.\w+)", path.read_text())}
+    assert imported == {"core.ops"}
 
 
 KILLED = """

@@ -13,7 +13,7 @@ import torch
 from tests.cli.fit_on_ranks import fit_all
 from tests.support import CUDA
 from torchtopics import load
-from torchtopics.corpus.memory import host_memory
+from torchtopics.core.memory import host_memory
 
 LOOPBACK = {
     "GLOO_SOCKET_IFNAME": "lo",

@@ -10,8 +10,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from tests.support import CUDA, algorithm_of, matched_cosines, planted
 from torchtopics import SAM, Corpus, MovMF
-from torchtopics.inference.spherical import sam_bound, vmf
-from torchtopics.inference.spherical.sam_documents import value_and_gradient
+from torchtopics.core.inference.spherical import sam_bound, vmf
+from torchtopics.core.inference.spherical.sam_documents import value_and_gradient
 
 DEVICES = ["cpu", pytest.param("cuda", marks=CUDA)]
 

@@ -7,7 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tests.support import planted
 from torchtopics import LDA, PLSA, SAM, MovMF
-from torchtopics.inference.spherical.sam_topics import positive_sweep, signed_sweep
+from torchtopics.core.inference.spherical.sam_topics import positive_sweep, signed_sweep
 
 PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "mv", "addmv"}
 

@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 
 from torchtopics import LDA
-from torchtopics.ops.cpu.workers import Workers
+from torchtopics.core.ops.cpu.workers import Workers
 
 N_THREADS = 16
 

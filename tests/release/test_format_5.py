@@ -115,8 +115,8 @@ def test_only_a_default_gives_way_to_a_checkpoints_setting():
 @pytest.mark.parametrize("name", ["clustering", "retrieval", "warm"])
 def test_a_run_without_a_checkpoint_starts_again_with_the_defaults_of_its_time(command, name, monkeypatch):
     # With the sampler's start of that time too, the same settings give the same digits.
-    monkeypatch.setattr("torchtopics.inference.lda.head_start._SWEEPS_A_PASS", 5)
-    monkeypatch.setattr("torchtopics.inference.lda.cvb0._SHAKEN", range(0, 0, 4))
+    monkeypatch.setattr("torchtopics.core.inference.lda.head_start._SWEEPS_A_PASS", 5)
+    monkeypatch.setattr("torchtopics.core.inference.lda.cvb0._SHAKEN", range(0, 0, 4))
     shutil.copytree(FIXTURES, ".", dirs_exist_ok=True)
     Path("runs", name, "checkpoint.safetensors").unlink()
     outcome = command(f"resume=runs/{name}", "dataset.path=docs.csv", *MOVED_INPUTS.get(name, ()))

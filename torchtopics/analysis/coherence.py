@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from torchtopics.corpus.matrices import row_blocks
+from torchtopics.core.matrices import row_blocks
 
 _BLOCK = 2**22  # top words times documents
 

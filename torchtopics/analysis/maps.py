@@ -7,11 +7,11 @@ import numpy as np
 from torchtopics import checks
 from torchtopics.analysis.tables import FEW_TOPICS
 from torchtopics.analysis.typical import excerpt, text_of
+from torchtopics.core.inference.embedded.vectors import centred
+from torchtopics.core.training.forks import safe_openmp
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.model import FittedModel
-from torchtopics.inference.embedded.vectors import centred
-from torchtopics.training.forks import safe_openmp
 
 if TYPE_CHECKING:
     from pandas import DataFrame

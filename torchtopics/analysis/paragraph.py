@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from torchtopics.analysis.clusters import SHARE_OF, clusters_in_words
+from torchtopics.core.matrices import document_frequencies
 from torchtopics.corpus.copies import copies_in_words
-from torchtopics.corpus.matrices import document_frequencies
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.draws import N_DRAWS

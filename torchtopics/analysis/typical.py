@@ -5,8 +5,8 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from torchtopics.core.matrices import rows
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import rows
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.text.junk import ON_REQUEST, without
 from torchtopics.corpus.text.tokenizer import split_words

@@ -13,9 +13,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from torchtopics.corpus.matrices import document_frequencies, map_blocks
+from torchtopics.core.collection import FEWEST_WORDS
+from torchtopics.core.matrices import document_frequencies, first_equal, map_blocks
 
-FEWEST_WORDS = 6  # different ones; shorter texts are often alike by chance
 MOST_ENTRIES = 2**24  # of a corpus whose near copies are sought
 _SHARED = 0.8  # of two documents' different words, on average
 _USED_ONCE = 0.4  # of a document's words; long documents over few words all have the same ones
@@ -24,28 +24,12 @@ _OF_RETWEET = re.compile(r"^\s*RT\b|@\w+:?|https?://\S+")
 _EMBEDDING_ROWS, _EMBEDDING_DIGITS = 2**14, 3
 
 
-def _first_equal(*keys: np.ndarray) -> np.ndarray:
-    """For each place, the first that has the same keys."""
-    order = np.lexsort(keys)
-    begins = np.append(True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0))
-    firsts = np.empty_like(order)
-    firsts[order] = order[begins][begins.cumsum() - 1]
-    return firsts
-
-
-def _embedding_keys(embeddings: np.ndarray) -> np.ndarray:
+def embedding_keys(embeddings: np.ndarray) -> np.ndarray:
     """(3, D). They ignore the last digits, in which two encodings of one text can differ."""
     axes = np.random.default_rng(0).normal(size=(embeddings.shape[1], 3)).astype(np.float32)
     blocks = (embeddings[i : i + _EMBEDDING_ROWS] for i in range(0, len(embeddings), _EMBEDDING_ROWS))
     keys = np.concatenate([block @ axes for block in blocks])
     return np.asarray((keys / (keys.std(axis=0) + 1e-30)).round(_EMBEDDING_DIGITS).T)
-
-
-def first_equals(counts: sp.csr_matrix, hashes: np.ndarray, embeddings: np.ndarray | None) -> np.ndarray:
-    """For each document, the first that has its counts and its embedding. An empty one stands alone."""
-    if embeddings is not None:
-        return _first_equal(hashes, *_embedding_keys(embeddings))
-    return np.where(np.diff(counts.indptr) > 0, _first_equal(hashes), np.arange(len(hashes)))
 
 
 def _first_words(ranks: np.ndarray, block: sp.csr_matrix) -> np.ndarray:
@@ -94,14 +78,14 @@ def _retweets(counts: sp.csr_matrix, texts: Sequence[Any]) -> np.ndarray:
 
 
 def originals(counts: sp.csr_matrix, firsts: np.ndarray, texts: Sequence[Any] | None) -> np.ndarray:
-    """For each document, the first of its copies and near copies. ``firsts`` are from ``first_equals``."""
+    """For each document, the first of its copies and near copies. ``firsts`` are those of exact copies."""
     if counts.dtype.kind != "i" or counts.nnz > MOST_ENTRIES:
         return firsts
     pairs = [_near_pairs(counts, firsts), np.array([np.arange(len(firsts)), firsts])]
     pairs += [] if texts is None else [_retweets(counts, texts)]
     ends = np.hstack(pairs)
     links = sp.coo_matrix((np.ones(ends.shape[1], bool), ends), shape=(len(firsts), len(firsts)))
-    return _first_equal(connected_components(links, directed=False)[1])
+    return first_equal(connected_components(links, directed=False)[1])
 
 
 def copies_in_words(is_original: np.ndarray) -> str:

@@ -1,6 +1,5 @@
 """The container that every model and task takes."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
@@ -12,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
+from torchtopics.core.collection import Collection
+from torchtopics.core.matrices import first_equal, take_rows
 from torchtopics.corpus import copies
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
 from torchtopics.corpus.embeddings import to_embeddings
-from torchtopics.corpus.matrices import map_blocks, row_blocks, row_hashes, take_rows, to_csr
+from torchtopics.corpus.given_matrix import to_csr
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import GivenMetadata, Metadata, as_labels, without_missing
@@ -74,7 +75,7 @@ class Origin:
     cut_from: tuple["Corpus", Callable[["Corpus"], "Corpus"]] | None = None
 
 
-class Corpus:
+class Corpus(Collection):
     """Documents as a sparse matrix, with their words, ids, labels and metadata.
 
     Parameters
@@ -98,8 +99,6 @@ class Corpus:
     [2, 0, 1, 1, 1]
     """
 
-    counts: sp.csr_matrix
-    vocabulary: list[str] | None = None
     labels: np.ndarray | None = None
     origin: Origin = Origin()
     _embeddings: np.ndarray | None = None
@@ -114,7 +113,7 @@ class Corpus:
         metadata: "GivenMetadata | None" = None,
         embeddings: Any = None,
     ) -> None:
-        self.counts = to_csr(counts)
+        super().__init__(to_csr(counts))
         if vocabulary is not None:
             if isinstance(vocabulary, Mapping):  # scikit-learn's `vocabulary_`
                 vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
@@ -302,19 +301,14 @@ class Corpus:
     def ids(self) -> Sequence[str]:
         return [str(row) for row in range(len(self))]
 
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        """Tokens in each document."""
-        return np.concatenate([*map_blocks(lambda block: np.asarray(block.sum(axis=1)).ravel(), self.counts)])
+    @property
+    def folder(self) -> Path | None:
+        return self.origin.folder
 
     @property
     def whole_lengths(self) -> np.ndarray:
-        """The same with the words that the vocabulary lacks, stop words aside."""
+        """The ``lengths`` with the words that the vocabulary lacks, stop words aside."""
         return self.lengths if self.origin.whole_lengths is None else self.origin.whole_lengths
-
-    @property
-    def has_words(self) -> np.ndarray:
-        return np.asarray(np.diff(self.counts.indptr) > 0)
 
     @property
     def has_content(self) -> np.ndarray:
@@ -333,14 +327,11 @@ class Corpus:
             )
 
     @cached_property
-    def row_hashes(self) -> np.ndarray:
-        """An integer for each document, the same for equal counts. Model files hold its last bits."""
-        return row_hashes(self.counts)
-
-    @cached_property
     def first_equals(self) -> np.ndarray:
         """For each document, the first that has the same counts and embedding, which may be itself."""
-        return copies.first_equals(self.counts, self.row_hashes, self.embeddings)
+        if self.embeddings is None:
+            return super().first_equals
+        return first_equal(self.row_hashes, *copies.embedding_keys(self.embeddings))
 
     @cached_property
     def originals(self) -> np.ndarray:
@@ -353,35 +344,9 @@ class Corpus:
         """False for a copy or near copy of an earlier document."""
         return np.asarray(self.originals == np.arange(len(self)))
 
-    def sources(self, near: bool = True) -> np.ndarray:
-        """Either of those, except that a very short text is its own, since two may agree by chance."""
-        is_short = np.diff(self.counts.indptr) < copies.FEWEST_WORDS
-        return np.where(is_short, np.arange(len(self)), self.originals if near else self.first_equals)
-
-    @property
-    def different_rows(self) -> np.ndarray:
-        """The documents that are their own sources, where near copies are not sought."""
-        return np.flatnonzero(self.sources(near=False) == np.arange(len(self)))
-
-    @cached_property
-    def word_totals(self) -> np.ndarray:
-        """Occurrences of each word."""
-        n_words = self.counts.shape[1]
-        return np.asarray(
-            sum(map_blocks(lambda part: np.bincount(part.indices, part.data, n_words), self.counts))
-        )
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A SHA-256 of the counts and the vocabulary."""
-        digest = hashlib.sha256(repr((self.counts.shape, self.vocabulary)).encode())
-        for part in row_blocks(self.counts):
-            for values, dtype in (part.indptr, "<i8"), (part.indices, "<i4"), (part.data, "<f4"):
-                digest.update(np.ascontiguousarray(values, dtype).data)
-        return digest.hexdigest()
-
-    def __len__(self) -> int:
-        return int(self.counts.shape[0])
+    def sources(self) -> np.ndarray:
+        """The ``originals``, except that a very short text is its own, since two may agree by chance."""
+        return np.where(self.is_short, np.arange(len(self)), self.originals)
 
     def __getitem__(self, rows: Any) -> "Corpus":
         """The documents at a slice, a mask or a list of positions, with the same vocabulary."""
@@ -405,11 +370,6 @@ class Corpus:
         if self.embeddings is not None:
             part._embeddings = self.embeddings[rows]  # which were checked as a whole
         return part
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """(D, V). With this and indexing, scikit-learn's splitters can take a corpus."""
-        return len(self), int(self.counts.shape[1])
 
     def __repr__(self) -> str:
         return f"<Corpus of {len(self):,} documents and {self.shape[1]:,} distinct words>"

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from torchtopics.ops.selection import count_gpus
-from torchtopics.training.ranks import launched_by_torchrun
+from torchtopics.core.ops.selection import count_gpus
+from torchtopics.core.training.ranks import launched_by_torchrun
 
 
 @contextmanager

@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
-from torchtopics.corpus import matrices
-from torchtopics.ops.backends import Ops
-from torchtopics.ops.transfers import fetched
-from torchtopics.training.runtime import Runtime
+from torchtopics.core import matrices
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.ops.transfers import fetched
+from torchtopics.core.training.runtime import Runtime
 
 _BLOCK, _GPU_BLOCK = 2**22, 2**24  # entries of the documents that are transformed together, and their values
 

@@ -6,14 +6,14 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from torchtopics.corpus.matrices import row_blocks, row_ranges, rows
+from torchtopics.core.matrices import row_blocks, row_ranges, rows
+from torchtopics.core.ops.batch import Entries
+from torchtopics.core.ops.em import FLOOR
+from torchtopics.core.ops.em.reference import predict
+from torchtopics.core.ops.random import HELD_OUT
+from torchtopics.core.ops.random.reference import threefry
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
-from torchtopics.ops.batch import Entries
-from torchtopics.ops.em import FLOOR
-from torchtopics.ops.em.reference import predict
-from torchtopics.ops.random import HELD_OUT
-from torchtopics.ops.random.reference import threefry
 
 _MOST_TOKENS = 2**21  # that are written out one by one at a time
 # Topics with zeros, such as NMF's, have this share spread evenly. One held-out word would else set the score.

@@ -4,11 +4,11 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from torchtopics.corpus.matrices import rows
+from torchtopics.core.inference.embedded import described
+from torchtopics.core.inference.folding import scorer
+from torchtopics.core.inference.spherical.sphere import unit_rows
+from torchtopics.core.matrices import rows
 from torchtopics.fitted.applied import Applied
-from torchtopics.inference.embedded import described
-from torchtopics.inference.folding import scorer
-from torchtopics.inference.spherical.sphere import unit_rows
 
 
 def mixture_cosines(topics: np.ndarray, proportions: np.ndarray, cosines: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics.core.inference.consensus.recurrence import Census
+from torchtopics.core.training.result import Result
 from torchtopics.corpus.metadata.design import Design
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
 from torchtopics.errors import InputError
@@ -17,9 +19,7 @@ from torchtopics.fitted.reference import Reference
 from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.trained import Trained
 from torchtopics.fitted.tree import Tree
-from torchtopics.inference.consensus.recurrence import Census
 from torchtopics.io.model_file import FORMAT_VERSION, read_model_file, write_model_file
-from torchtopics.training.result import Result
 
 PathLike = str | os.PathLike[str]
 

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from torchtopics.core.inference.consensus.recurrence import Census
+from torchtopics.core.training.result import VOTE_CHANCES, Result
 from torchtopics.corpus.metadata.design import Design
 from torchtopics.corpus.text.settings import TextSettings, spelled
 from torchtopics.errors import InputError
@@ -18,8 +20,6 @@ from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.taxonomy import Taxonomy
 from torchtopics.fitted.trained import Trained
 from torchtopics.fitted.tree import Tree
-from torchtopics.inference.consensus.recurrence import Census
-from torchtopics.training.result import VOTE_CHANCES, Result
 
 Arrays = dict[str, np.ndarray]  # by attribute
 Groups = Sequence[Sequence[int]]  # for each new topic, the old ones that it is made of

@@ -10,10 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from torchtopics.core.matrices import row_blocks
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode, over_words, recounted, with_columns
 from torchtopics.corpus.documents import first_field, is_frame_of_texts, is_loader, texts_of_batches
-from torchtopics.corpus.matrices import row_blocks, to_csr
+from torchtopics.corpus.given_matrix import to_csr
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings, is_missing
 from torchtopics.corpus.vocabulary import EVERY_WORD, NoWords
 from torchtopics.errors import InputError

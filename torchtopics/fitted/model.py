@@ -12,6 +12,10 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from torchtopics import checks
+from torchtopics.core.inference.consensus.recurrence import Census
+from torchtopics.core.inference.folding import BlockFunction, FeatureFunction
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
 from torchtopics.fitted import blocks
 from torchtopics.fitted.arrays import Array, add, least, mean_topic
@@ -20,10 +24,6 @@ from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.words import top_columns
-from torchtopics.inference.consensus.recurrence import Census
-from torchtopics.inference.folding import BlockFunction, FeatureFunction
-from torchtopics.ops.backends import Ops
-from torchtopics.training.runtime import Runtime
 
 
 def from_fit(path: str) -> Any:

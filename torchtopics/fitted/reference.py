@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from torchtopics.inference.novelty.landmarks import Landmarks
+from torchtopics.fitted.landmarks import Landmarks
 
 _FEWEST_COMPARED, _COMPARED_SHARE = 100, 0.2  # of the scores, for the threshold of one length
 

@@ -10,15 +10,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from torchtopics import checks
+from torchtopics.core.inference.embedded.vectors import centred
+from torchtopics.core.matrices import document_frequencies, membership, row_blocks
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import document_frequencies, row_blocks
 from torchtopics.errors import InputError
+from torchtopics.fitted import landmarks
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.reference import Reference
-from torchtopics.inference.embedded.vectors import centred
-from torchtopics.inference.novelty import landmarks
-from torchtopics.inference.novelty.candidates import membership
 
 USUAL_SHARE = 0.05
 _MOST_SCORED, _MOST_ENTRIES = 1000, 2**14  # of the calibration's documents

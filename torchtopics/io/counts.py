@@ -12,7 +12,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-from torchtopics.corpus.memory import require_memory
+from torchtopics.core.memory import require_memory
 from torchtopics.errors import InputError
 from torchtopics.io.files import File
 

@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from torchtopics.corpus.memory import host_memory
+from torchtopics.core.memory import host_memory
 from torchtopics.errors import InputError
 
 logger = logging.getLogger(__name__)

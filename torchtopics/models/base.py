@@ -14,6 +14,13 @@ from sklearn.utils.metaestimators import available_if
 from torchtopics import checks
 from torchtopics.analysis.questions.survey import Asked
 from torchtopics.analysis.tables import notebook_table
+from torchtopics.core.inference.algorithm import Recipe
+from torchtopics.core.inference.consensus.census import Descending
+from torchtopics.core.inference.modules import Merged
+from torchtopics.core.inference.start import Start
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.ops.selection import BACKENDS, select_device, select_threads
+from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted import file
@@ -26,10 +33,6 @@ from torchtopics.fitted.fit import Fit, sums_by_group
 from torchtopics.fitted.inputs import extend_vocabulary, like, require_counts, to_corpus, with_new_words
 from torchtopics.fitted.pyldavis import pyldavis_arguments
 from torchtopics.fitted.suitability import predicted, reference_of
-from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus.census import Descending
-from torchtopics.inference.modules import Merged
-from torchtopics.inference.start import Start
 from torchtopics.models.callbacks import Callback
 from torchtopics.models.shared import registry
 from torchtopics.models.shared.arranging import ArrangedModel
@@ -39,11 +42,8 @@ from torchtopics.models.shared.extending import NewTopics, extended
 from torchtopics.models.shared.fitting import Fitting
 from torchtopics.models.shared.resampling import resample
 from torchtopics.models.shared.steering import Steering
-from torchtopics.ops.backends import Ops
-from torchtopics.ops.selection import BACKENDS, select_device, select_threads
 from torchtopics.report.cautions import gathering_cautions
 from torchtopics.report.page import Report, report_on
-from torchtopics.training.runtime import Runtime
 
 MAX_TOPICS = 2**15 - 1  # assignments are 16-bit integers
 MAX_STARTS = 256

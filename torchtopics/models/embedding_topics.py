@@ -8,27 +8,27 @@ import scipy.sparse as sp
 import torch
 
 from torchtopics import checks
+from torchtopics.core.inference.algorithm import Recipe
+from torchtopics.core.inference.consensus import directions
+from torchtopics.core.inference.embedded import mixture
+from torchtopics.core.inference.embedded.vectors import centred
+from torchtopics.core.inference.folding import BlockFunction, FeatureFunction
+from torchtopics.core.inference.start import Start
+from torchtopics.core.matrices import membership
+from torchtopics.core.ops.backends import Ops
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.errors import InputError
+from torchtopics.fitted import landmarks
 from torchtopics.fitted.arrays import Array, add
-from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus import directions
-from torchtopics.inference.embedded import mixture
-from torchtopics.inference.embedded.vectors import centred
-from torchtopics.inference.folding import BlockFunction, FeatureFunction
-from torchtopics.inference.novelty import landmarks
-from torchtopics.inference.novelty.candidates import membership
-from torchtopics.inference.novelty.directions import new_directions
-from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared.codebook import SeedTexts, SeedWords
 from torchtopics.models.shared.embedded import EmbeddingModel, require_dimensions
 from torchtopics.models.shared.encoders import USUAL_ENCODER, Encoder, encode_texts
 from torchtopics.models.shared.extending import NewTopics, sampled_rows
 from torchtopics.models.shared.steering import Examples, Steering
-from torchtopics.ops.backends import Ops
+from torchtopics.taxonomy.novelty.directions import new_directions
 
 
 @estimator

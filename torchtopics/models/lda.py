@@ -8,6 +8,25 @@ from typing import Any
 import numpy as np
 
 from torchtopics import checks
+from torchtopics.core.inference.algorithm import Recipe
+from torchtopics.core.inference.consensus import budget, words
+from torchtopics.core.inference.folding import (
+    NO_PRIOR,
+    BlockFunction,
+    FeatureFunction,
+    folder,
+    folder_with_priors,
+    steps_for,
+)
+from torchtopics.core.inference.lda import blind, cvb0, gibbs, race
+from torchtopics.core.inference.lda.covariates import covariate_prior, priors_of
+from torchtopics.core.inference.lda.schedule import Schedule
+from torchtopics.core.inference.lda.settings import Settings
+from torchtopics.core.inference.modules import FoldIn
+from torchtopics.core.inference.prior import DocumentPrior
+from torchtopics.core.inference.start import Start
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.ops.resample import SPARSE_FROM
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import INTERCEPT, Design, learn_design
 from torchtopics.corpus.metadata.formulas import Formula
@@ -16,30 +35,11 @@ from torchtopics.fitted.arrays import Array, Group, add
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.model import from_fit
-from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus import budget, words
-from torchtopics.inference.folding import (
-    NO_PRIOR,
-    BlockFunction,
-    FeatureFunction,
-    folder,
-    folder_with_priors,
-    steps_for,
-)
-from torchtopics.inference.lda import blind, cvb0, gibbs, race
-from torchtopics.inference.lda.covariates import covariate_prior, priors_of
-from torchtopics.inference.lda.schedule import Schedule
-from torchtopics.inference.lda.settings import Settings
-from torchtopics.inference.modules import FoldIn
-from torchtopics.inference.prior import DocumentPrior
-from torchtopics.inference.start import Start
 from torchtopics.models.base import TopicModel, estimator
 from torchtopics.models.shared import draws
 from torchtopics.models.shared.codebook import SeedTexts, SeedWords
 from torchtopics.models.shared.extending import NewTopics, new_word_topics
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
-from torchtopics.ops.backends import Ops
-from torchtopics.ops.resample import SPARSE_FROM
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
 _USUAL_ITERATIONS, _SWEEPS_AFTER_VOTE = 200, 60

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from torchtopics.core.ops.selection import count_gpus
 from torchtopics.corpus.text.settings import NOT_STORED, Tokenizer
 from torchtopics.errors import InputError
 from torchtopics.fitted import file
 from torchtopics.fitted.fit import Fit
 from torchtopics.models.shared import registry
-from torchtopics.ops.selection import count_gpus
 
 
 def _with_tokenizer(fit: Fit, tokenizer: Tokenizer) -> Fit:

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import torch
 
+from torchtopics.core.inference.algorithm import Algorithm
+from torchtopics.core.inference.consensus import directions
+from torchtopics.core.inference.modules import MixturePosterior
+from torchtopics.core.inference.shard import Shard
+from torchtopics.core.inference.spherical import movmf, vmf
+from torchtopics.core.inference.start import Start
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.ops.batch import Entries
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, Group, add, mean_direction
-from torchtopics.inference.algorithm import Algorithm
-from torchtopics.inference.consensus import directions
-from torchtopics.inference.modules import MixturePosterior
-from torchtopics.inference.shard import Shard
-from torchtopics.inference.spherical import movmf, vmf
-from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared import spherical
 from torchtopics.models.shared.encoders import Encoder
-from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries
 
 _USUAL_STARTS = 12
 

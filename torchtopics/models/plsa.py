@@ -6,22 +6,22 @@ from functools import partial
 import numpy as np
 
 from torchtopics import checks
+from torchtopics.core.inference.algorithm import Recipe
+from torchtopics.core.inference.consensus import budget, words
+from torchtopics.core.inference.folding import NO_PRIOR, BlockFunction, folder, steps_for
+from torchtopics.core.inference.modules import FoldIn
+from torchtopics.core.inference.plsa import em
+from torchtopics.core.inference.start import Start
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.ops.em import FLOOR
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.fitted.draws import Differences, UseDraw
-from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus import budget, words
-from torchtopics.inference.folding import NO_PRIOR, BlockFunction, folder, steps_for
-from torchtopics.inference.modules import FoldIn
-from torchtopics.inference.plsa import em
-from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared import draws
 from torchtopics.models.shared.codebook import SeedWords
 from torchtopics.models.shared.extending import NewTopics, new_word_topics
 from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
-from torchtopics.ops.backends import Ops
-from torchtopics.ops.em import FLOOR
 
 _WEAK_ALPHA, _WEAK_BETA = 0.1, 0.01
 _VOTE_WORK, _ENTRY_WORK = 400, 40  # a single start's time goes with the entries times (40 + K)

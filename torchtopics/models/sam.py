@@ -7,26 +7,26 @@ from typing import Any
 import numpy as np
 
 from torchtopics import checks
+from torchtopics.core.inference.algorithm import Algorithm
+from torchtopics.core.inference.consensus import directions
+from torchtopics.core.inference.modules import SphericalProportions
+from torchtopics.core.inference.products import gram
+from torchtopics.core.inference.shard import Shard
+from torchtopics.core.inference.spherical import sam
+from torchtopics.core.inference.spherical.sam_bound import topic_products
+from torchtopics.core.inference.spherical.sam_documents import infer
+from torchtopics.core.inference.spherical.sphere import present
+from torchtopics.core.inference.start import Start
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.ops.batch import Entries
+from torchtopics.core.ops.sam import Hyper
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, add
-from torchtopics.inference.algorithm import Algorithm
-from torchtopics.inference.consensus import directions
-from torchtopics.inference.modules import SphericalProportions
-from torchtopics.inference.products import gram
-from torchtopics.inference.shard import Shard
-from torchtopics.inference.spherical import sam
-from torchtopics.inference.spherical.sam_bound import topic_products
-from torchtopics.inference.spherical.sam_documents import infer
-from torchtopics.inference.spherical.sphere import present
-from torchtopics.inference.start import Start
 from torchtopics.models.base import estimator
 from torchtopics.models.shared import spherical
 from torchtopics.models.shared.codebook import SeedWords
 from torchtopics.models.shared.encoders import Encoder
-from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries
-from torchtopics.ops.sam import Hyper
 
 _LEARNABLE = ("alpha", "xi", "kappa", "mean")
 _MERGED = 0.7  # mean cosine between topics; healthy fits of text are below 0.2

@@ -17,16 +17,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from torchtopics import checks
+from torchtopics.core.inference.folding import BlockFunction
+from torchtopics.core.inference.spherical.sphere import unit_rows
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.training.result import Result
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.fitted.file import PathLike
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.trained import Trained
-from torchtopics.inference.folding import BlockFunction
-from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.models.base import TopicModel
-from torchtopics.ops.backends import Ops
-from torchtopics.training.result import Result
 
 
 class _Wrapped(TopicModel):

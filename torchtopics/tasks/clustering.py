@@ -11,6 +11,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from torchtopics import checks
+from torchtopics.core.training.forks import safe_openmp
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
@@ -18,7 +19,6 @@ from torchtopics.fitted.matching import match_topics
 from torchtopics.models import TopicModel
 from torchtopics.tasks.base import Metrics, Result, Task, class_numbers, without_labels
 from torchtopics.tasks.foreign import Estimator, as_model
-from torchtopics.training.forks import safe_openmp
 
 
 def nmi(classes: np.ndarray, clusters: np.ndarray) -> float:

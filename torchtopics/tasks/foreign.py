@@ -7,12 +7,12 @@ import scipy.sparse as sp
 import torch
 from sklearn.base import clone
 
+from torchtopics.core.inference.folding import BlockFunction
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.training.result import Result
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.trained import Trained
-from torchtopics.inference.folding import BlockFunction
 from torchtopics.models import TopicModel
-from torchtopics.ops.backends import Ops
-from torchtopics.training.result import Result
 
 
 class Estimator(Protocol):

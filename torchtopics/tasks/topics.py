@@ -11,8 +11,8 @@ import numpy as np
 from torchtopics import checks
 from torchtopics.analysis.clusters import AUTO, ClusterChoice
 from torchtopics.analysis.coherence import absent, npmi
+from torchtopics.core.matrices import row_blocks
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import row_blocks
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.completion import completion_perplexity, perplexity_of
 from torchtopics.fitted.inputs import aligned_corpus

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
+from torchtopics.core.memory import require_memory
 from torchtopics.corpus.corpus import Corpus
-from torchtopics.corpus.memory import require_memory
 from torchtopics.corpus.metadata.formulas import Formula
 from torchtopics.corpus.metadata.variables import given_cells, in_years, kind_of, variable
 from torchtopics.errors import InputError

@@ -10,6 +10,7 @@ import numpy as np
 from hydra.errors import HydraException
 from hydra.utils import get_class, get_method
 
+from torchtopics.core.inference.consensus.census import FIRST_SIZES
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import TOKENIZERS, TextSettings, Tokenizer
 from torchtopics.datasets import Dataset, load_dataset
@@ -17,7 +18,6 @@ from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import MODEL_KEYS, column_types
 from torchtopics.experiment.config.inputs import model_file
 from torchtopics.experiment.config.settings import Settings, arguments
-from torchtopics.inference.consensus.census import FIRST_SIZES
 from torchtopics.io.files import files_in
 from torchtopics.models import TopicModel, load
 from torchtopics.models.shared.embedded import EmbeddingModel

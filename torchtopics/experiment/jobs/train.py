@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from torchtopics.analysis.questions.survey import Survey
+from torchtopics.core.training.ranks import Ranks, launched_by_torchrun
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.copies import copies_in_words
 from torchtopics.corpus.metadata.design import learn_design
@@ -32,7 +33,6 @@ from torchtopics.models.lda import UNUSED_BY
 from torchtopics.tasks import Retrieval, TopicQuality
 from torchtopics.tasks.retrieval import BASELINES
 from torchtopics.tasks.selection import Choice
-from torchtopics.training.ranks import Ranks, launched_by_torchrun
 
 logger = logging.getLogger(__name__)
 

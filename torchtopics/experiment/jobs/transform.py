@@ -4,6 +4,7 @@ import logging
 from dataclasses import asdict
 
 from torchtopics.analysis.questions.survey import Survey
+from torchtopics.core.training.ranks import launched_by_torchrun
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import RUNTIME_KEYS
 from torchtopics.experiment.config.inputs import MODEL
@@ -17,7 +18,6 @@ from torchtopics.experiment.output.results import write_metrics, write_results, 
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.suitability import rejected_share
 from torchtopics.models import TopicModel
-from torchtopics.training.ranks import launched_by_torchrun
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from torchtopics.corpus.memory import host_memory
+from torchtopics.core.memory import host_memory
 from torchtopics.corpus.metadata.columns import USUAL_NAMES, name_key
 from torchtopics.errors import InputError
 from torchtopics.io.files import Text

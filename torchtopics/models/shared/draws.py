@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from torchtopics.core.inference.lda import posterior
+from torchtopics.core.inference.lda.covariates import covariate_prior
+from torchtopics.core.inference.lda.settings import Settings
+from torchtopics.core.inference.prior import DocumentPrior
+from torchtopics.core.inference.seeds import NO_SEEDS
+from torchtopics.core.inference.start import Start
+from torchtopics.core.training.loop import Step, Training
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.draws import N_DRAWS, Differences, Draw, UseDraw
-from torchtopics.inference.lda import posterior
-from torchtopics.inference.lda.covariates import covariate_prior
-from torchtopics.inference.lda.settings import Settings
-from torchtopics.inference.prior import DocumentPrior
-from torchtopics.inference.seeds import NO_SEEDS
-from torchtopics.inference.start import Start
-from torchtopics.training.loop import Step, Training
 
 if TYPE_CHECKING:
     from torchtopics.models import LDA, PLSA

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from torchtopics.core.inference.embedded.vectors import mean_embedding
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
@@ -13,7 +14,6 @@ from torchtopics.fitted.file import PathLike
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import like
 from torchtopics.fitted.suitability import predicted
-from torchtopics.inference.embedded.vectors import mean_embedding
 from torchtopics.models.base import TopicModel
 from torchtopics.models.shared.encoders import Encoder, check_encoder, encode_texts
 

@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.errors import InputError
 from torchtopics.io.embedding_cache import EmbeddingCache, cache_folder
 from torchtopics.io.model_file import replacing
-from torchtopics.training.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 

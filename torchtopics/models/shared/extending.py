@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
+from torchtopics.core.matrices import document_frequencies
+from torchtopics.core.training.result import VOTE_CHANCES
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import with_columns
-from torchtopics.corpus.matrices import document_frequencies
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.changes import Extension
 from torchtopics.fitted.fit import Arrays, Fit
+from torchtopics.fitted.landmarks import Landmarks
 from torchtopics.fitted.names import SETTINGS_BY_TOPIC, merged_settings
 from torchtopics.fitted.trained import Trained
-from torchtopics.inference.novelty.candidates import MOST_DOCUMENTS
-from torchtopics.inference.novelty.landmarks import Landmarks
-from torchtopics.inference.novelty.words import N_CANDIDATES, WordSearch
-from torchtopics.training.result import VOTE_CHANCES
+from torchtopics.taxonomy.novelty.candidates import MOST_DOCUMENTS
+from torchtopics.taxonomy.novelty.words import N_CANDIDATES, WordSearch
 
 if TYPE_CHECKING:
     from torchtopics.models.base import TopicModel

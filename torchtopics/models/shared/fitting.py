@@ -17,6 +17,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from torchtopics.checks import RUNTIME_SETTINGS
+from torchtopics.core.inference.algorithm import Recipe
+from torchtopics.core.inference.consensus import census
+from torchtopics.core.inference.consensus.recurrence import Census
+from torchtopics.core.inference.start import Start
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.training.loop import Step, Training, VoteStep
+from torchtopics.core.training.ranks import Ranks
+from torchtopics.core.training.result import VOTE_CHANCES, Result
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import over_words, recounted
 from torchtopics.corpus.text.settings import TextSettings
@@ -28,18 +36,10 @@ from torchtopics.fitted.file import PathLike, Stored, Unfinished
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.migrations import former_defaults
 from torchtopics.fitted.trained import Trained
-from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.consensus import census
-from torchtopics.inference.consensus.recurrence import Census
-from torchtopics.inference.start import Start
 from torchtopics.io.model_file import FORMAT_VERSION
 from torchtopics.models.callbacks import FollowsVote, Progress, ProgressBar, VoteProgress
 from torchtopics.models.shared import registry
 from torchtopics.models.shared.codebook import read_codes
-from torchtopics.ops.backends import Ops
-from torchtopics.training.loop import Step, Training, VoteStep
-from torchtopics.training.ranks import Ranks
-from torchtopics.training.result import VOTE_CHANCES, Result
 
 if TYPE_CHECKING:
     from torchtopics.models.base import TopicModel

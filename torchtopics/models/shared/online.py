@@ -14,20 +14,20 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 from torch.utils.data import DataLoader
 
+from torchtopics.core.inference.algorithm import Recipe
+from torchtopics.core.inference.start import Start
+from torchtopics.core.matrices import over_own_words
+from torchtopics.core.training.loop import Training
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
 from torchtopics.corpus.documents import first_field
-from torchtopics.corpus.matrices import over_own_words
 from torchtopics.corpus.vocabulary import NoWords
 from torchtopics.fitted.arrays import Array, add
 from torchtopics.fitted.changes import meanings_of, without_stale_names
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import extend_vocabulary, to_corpus
 from torchtopics.fitted.trained import Trained
-from torchtopics.inference.algorithm import Recipe
-from torchtopics.inference.start import Start
 from torchtopics.models.base import TopicModel
-from torchtopics.training.loop import Training
 
 logger = logging.getLogger(__name__)
 

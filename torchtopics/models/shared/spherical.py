@@ -11,26 +11,26 @@ import torch
 from torch import Tensor
 
 from torchtopics import checks
+from torchtopics.core.inference.algorithm import Algorithm, Footprint, Recipe, table_bytes
+from torchtopics.core.inference.consensus import directions
+from torchtopics.core.inference.embedded import described
+from torchtopics.core.inference.embedded.vectors import centred
+from torchtopics.core.inference.folding import BlockFunction, FeatureFunction
+from torchtopics.core.inference.products import project
+from torchtopics.core.inference.shard import Shard
+from torchtopics.core.inference.spherical.sphere import by_word, unit_rows
+from torchtopics.core.inference.start import Start
+from torchtopics.core.matrices import document_frequencies
+from torchtopics.core.ops.backends import Ops
+from torchtopics.core.ops.batch import Entries
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import document_frequencies
 from torchtopics.errors import InputError
 from torchtopics.fitted import blocks
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.arrays import Array
 from torchtopics.fitted.document_fit import mixture_cosines
 from torchtopics.fitted.inputs import like
-from torchtopics.inference.algorithm import Algorithm, Footprint, Recipe, table_bytes
-from torchtopics.inference.consensus import directions
-from torchtopics.inference.embedded import described
-from torchtopics.inference.embedded.vectors import centred
-from torchtopics.inference.folding import BlockFunction, FeatureFunction
-from torchtopics.inference.products import project
-from torchtopics.inference.shard import Shard
-from torchtopics.inference.spherical.sphere import by_word, unit_rows
-from torchtopics.inference.start import Start
 from torchtopics.models.shared.embedded import EmbeddingModel
-from torchtopics.ops.backends import Ops
-from torchtopics.ops.batch import Entries
 
 WEIGHTINGS = ("tfidf", "tf", None)
 

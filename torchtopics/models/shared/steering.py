@@ -10,17 +10,17 @@ import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
 from torchtopics.analysis.typical import DocumentSummary
+from torchtopics.core.inference.embedded.vectors import centred
+from torchtopics.core.inference.seeds import NO_SEEDS, Seeds
+from torchtopics.core.inference.spherical.sphere import unit_rows
+from torchtopics.core.matrices import document_frequencies, row_blocks, rows
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode
-from torchtopics.corpus.matrices import document_frequencies, row_blocks, rows
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.seeding import Seeding
-from torchtopics.inference.embedded.vectors import centred
-from torchtopics.inference.seeds import NO_SEEDS, Seeds
-from torchtopics.inference.spherical.sphere import unit_rows
 from torchtopics.models.shared.codebook import Code
 
 _KEY_WORDS = 20  # of a topic's examples, by which its first documents are found

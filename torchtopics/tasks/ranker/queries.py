@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from torchtopics.core.matrices import rows
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode, over_words, recounted, with_columns
-from torchtopics.corpus.matrices import rows
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.phrases import PhraseJoiner
 from torchtopics.corpus.text.settings import TextSettings

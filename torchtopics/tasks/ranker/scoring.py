@@ -14,14 +14,14 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from torchtopics.core.inference.spherical.sphere import unit_rows
+from torchtopics.core.matrices import document_frequencies, rows
+from torchtopics.core.ops.em.reference import sparse_product
+from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.matrices import document_frequencies, rows
-from torchtopics.inference.spherical.sphere import unit_rows
-from torchtopics.ops.em.reference import sparse_product
 from torchtopics.tasks.ranker.hits import Hits, best
 from torchtopics.tasks.ranker.queries import Queries
 from torchtopics.tasks.ranker.topic_view import TopicView
-from torchtopics.training.runtime import Runtime
 
 _BM25_K1, _BM25_B = 1.2, 0.75
 _MOST_SCORES, _MORE_ON_A_GPU = 2**22, 16  # of a batch of queries

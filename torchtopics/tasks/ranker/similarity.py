@@ -7,8 +7,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from torchtopics.corpus.matrices import row_blocks
-from torchtopics.inference.spherical.sphere import unit_rows
+from torchtopics.core.inference.spherical.sphere import unit_rows
+from torchtopics.core.matrices import row_blocks
 from torchtopics.tasks.ranker.hits import Hits, best
 from torchtopics.tasks.ranker.scoring import Scorer
 

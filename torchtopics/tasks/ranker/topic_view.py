@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from torchtopics.core.ops.em import FLOOR
 from torchtopics.corpus.vocabulary import positions
 from torchtopics.fitted.applied import Applied
-from torchtopics.ops.em import FLOOR
 from torchtopics.tasks.ranker.queries import Collection
 
 

@@ -1,0 +1,78 @@
+"""A whole collection's counts on the host, from which training cuts its batches."""
+
+import hashlib
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+
+from torchtopics.core.matrices import first_equal, map_blocks, row_blocks, row_hashes
+
+FEWEST_WORDS = 6  # different ones, from which equal documents are copies; shorter ones often agree by chance
+
+
+class Collection:
+    """``counts`` is (D, V), with sorted, distinct and non-zero entries. Each total is made once."""
+
+    vocabulary: list[str] | None = None
+
+    def __init__(self, counts: sp.csr_matrix) -> None:
+        self.counts = counts
+
+    def __len__(self) -> int:
+        return int(self.counts.shape[0])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), int(self.counts.shape[1])
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the arrays are mapped from, if they are on disk."""
+        return None
+
+    @property
+    def has_words(self) -> np.ndarray:
+        return np.asarray(np.diff(self.counts.indptr) > 0)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Tokens in each document."""
+        return np.concatenate([*map_blocks(lambda block: np.asarray(block.sum(axis=1)).ravel(), self.counts)])
+
+    @cached_property
+    def word_totals(self) -> np.ndarray:
+        """Occurrences of each word."""
+        n_words = self.counts.shape[1]
+        return np.asarray(
+            sum(map_blocks(lambda part: np.bincount(part.indices, part.data, n_words), self.counts))
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A SHA-256 of the counts and the vocabulary."""
+        digest = hashlib.sha256(repr((self.counts.shape, self.vocabulary)).encode())
+        for part in row_blocks(self.counts):
+            for values, dtype in (part.indptr, "<i8"), (part.indices, "<i4"), (part.data, "<f4"):
+                digest.update(np.ascontiguousarray(values, dtype).data)
+        return digest.hexdigest()
+
+    @cached_property
+    def row_hashes(self) -> np.ndarray:
+        """An integer for each document, the same for equal counts. Model files hold its last bits."""
+        return row_hashes(self.counts)
+
+    @cached_property
+    def first_equals(self) -> np.ndarray:
+        """For each document, the first that has the same counts. An empty one stands alone."""
+        return np.where(self.has_words, first_equal(self.row_hashes), np.arange(len(self)))
+
+    @property
+    def is_short(self) -> np.ndarray:
+        return np.asarray(np.diff(self.counts.indptr) < FEWEST_WORDS)
+
+    @property
+    def different_rows(self) -> np.ndarray:
+        """The documents that are no copy of an earlier one."""
+        return np.flatnonzero(self.is_short | (self.first_equals == np.arange(len(self))))

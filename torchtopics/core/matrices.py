@@ -1,0 +1,126 @@
+"""Passes over a SciPy CSR matrix on the host, in bounded memory."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+import torch
+
+from torchtopics.core.memory import allocate
+
+_SPARE_AXES = 10  # with which a randomised SVD finds the wanted ones more exactly
+
+
+def row_ranges(ends: np.ndarray, size: int, max_rows: int = 2**62) -> Iterator[tuple[int, int]]:
+    """Runs of rows of about ``size`` elements; ``ends`` is cumulative, like ``indptr``."""
+    start = 0
+    while start < len(ends) - 1:
+        stop = int(np.searchsorted(ends, min(int(ends[start]) + size, int(ends[-1])), side="right")) - 1
+        stop = min(max(stop, start + 1), start + max_rows)
+        yield start, stop
+        start = stop
+
+
+def rows(matrix: sp.csr_matrix, start: int, stop: int) -> sp.csr_matrix:
+    """A run of rows that shares the matrix's memory."""
+    if stop - start == matrix.shape[0]:  # SciPy's constructor takes as long as a small batch's work
+        return copy(matrix)
+    part = sp.csr_matrix((stop - start, matrix.shape[1]), dtype=matrix.dtype)
+    entries = slice(matrix.indptr[start], matrix.indptr[stop])
+    # Assigned, because SciPy's constructor copies a small view of a large array.
+    part.data, part.indices = matrix.data[entries], matrix.indices[entries]
+    indptr = matrix.indptr[start : stop + 1] - matrix.indptr[start]
+    part.indptr = indptr.astype(part.indices.dtype) if indptr[-1] < 2**31 else indptr
+    return part
+
+
+def row_blocks(matrix: sp.csr_matrix, size: int = 2**22, max_rows: int = 2**62) -> Iterator[sp.csr_matrix]:
+    return (rows(matrix, *bounds) for bounds in row_ranges(matrix.indptr, size, max_rows))
+
+
+def map_blocks(
+    function: Callable[[sp.csr_matrix], np.ndarray], matrix: sp.csr_matrix
+) -> Iterator[np.ndarray]:
+    """The function of each run of rows, in order, on as many threads as torch has."""
+    blocks = list(row_blocks(matrix, 2**21))  # the temporaries of larger ones would be fresh pages each time
+    if len(blocks) == 1:
+        yield function(blocks[0])
+        return
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        yield from pool.map(function, blocks)
+
+
+def over_own_words(matrix: sp.csr_matrix, n_spare: int = 0) -> tuple[sp.csr_matrix, np.ndarray]:
+    """The columns that hold anything, followed by so many empty ones; and their numbers."""
+    is_used, places = np.zeros(matrix.shape[1], bool), np.empty(matrix.shape[1], matrix.indices.dtype)
+    is_used[matrix.indices] = True
+    words = np.flatnonzero(is_used)
+    places[words] = np.arange(len(words))
+    shape = matrix.shape[0], len(words) + n_spare
+    return sp.csr_matrix((matrix.data, places[matrix.indices], matrix.indptr), shape), words
+
+
+def document_frequencies(matrix: sp.csr_matrix) -> np.ndarray:
+    """The number of documents that hold each word."""
+    return np.asarray(
+        sum(map_blocks(lambda part: np.bincount(part.indices, minlength=matrix.shape[1]), matrix))
+    )
+
+
+def take_rows(matrix: sp.csr_matrix, chosen: np.ndarray, folder: Path | None) -> sp.csr_matrix:
+    """``matrix[chosen]``; with a folder, copied a block at a time into files there."""
+    if folder is None:
+        return matrix[chosen]
+    indptr = np.concatenate([[0], np.cumsum(np.diff(matrix.indptr)[chosen], dtype=np.int64)])
+    out = sp.csr_matrix((len(chosen), matrix.shape[1]), dtype=matrix.dtype)
+    out.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
+    out.data, out.indices = (
+        allocate((indptr[-1],), each.dtype, folder) for each in (matrix.data, matrix.indices)
+    )
+    for start, stop in row_ranges(indptr, 2**22):
+        wanted, entries = chosen[start:stop], slice(indptr[start], indptr[stop])
+        shifts = np.repeat(matrix.indptr[wanted] - indptr[start:stop], np.diff(indptr[start : stop + 1]))
+        places = np.arange(entries.start, entries.stop) + shifts
+        out.data[entries], out.indices[entries] = matrix.data[places], matrix.indices[places]
+    return out
+
+
+def row_hashes(matrix: sp.csr_matrix) -> np.ndarray:
+    """Each row's product with a fixed, scrambled 32-bit weight for each column. It is exact for counts."""
+    weights = np.arange(1, matrix.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    weights = (weights ^ weights >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(32)
+    factors = weights.astype(np.float64)
+    products = np.concatenate([*map_blocks(lambda block: block @ factors, matrix)])
+    return np.fmod(products, 2.0**62).astype(np.int64)
+
+
+def membership(owners: np.ndarray, n: int) -> sp.csr_matrix:
+    """(n, D) ones, by which a product sums the documents of each cluster. The owner -1 is none."""
+    rows = np.flatnonzero(owners >= 0)
+    return sp.csr_matrix((np.ones(len(rows), np.float32), (owners[rows], rows)), (n, len(owners)))
+
+
+def first_equal(*keys: np.ndarray) -> np.ndarray:
+    """For each place, the first that has the same keys."""
+    order = np.lexsort(keys)
+    begins = np.append(True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0))
+    firsts = np.empty_like(order)
+    firsts[order] = order[begins][begins.cumsum() - 1]
+    return firsts
+
+
+def leading_axes(matrix: Any, n_axes: int, n_rounds: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest singular values, and their right vectors as rows (Halko, Martinsson and Tropp, 2011)."""
+    is_wide = matrix.shape[0] < matrix.shape[1]
+    tall = matrix.T if is_wide else matrix
+    basis = np.random.RandomState(seed).normal(size=(tall.shape[1], n_axes + _SPARE_AXES)).astype(tall.dtype)
+    for factor in (tall, tall.T) * n_rounds:
+        basis = scipy.linalg.lu(factor @ basis, permute_l=True, check_finite=False)[0]
+    basis = scipy.linalg.qr(tall @ basis, mode="economic", check_finite=False)[0]
+    left, values, right = scipy.linalg.svd(basis.T @ tall, full_matrices=False)
+    return values[:n_axes], ((basis @ left).T if is_wide else right)[:n_axes]

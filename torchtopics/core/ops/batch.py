@@ -1,0 +1,215 @@
+"""Consecutive documents, laid out for the kernels.
+
+Shapes use C chains, D documents, V words, N tokens, E non-zero entries and W, the number of
+topics padded to the back end's vector width. Padding topics have weight zero.
+
+The documents' Dirichlet priors are a table ``priors`` (C, R, W), of which each document uses the
+row that ``prior_rows`` names. A real topic's prior may be zero, as long as its row's sum is not.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from torchtopics.core.ops.transfers import HOST, moved, on_device, on_host
+
+CHUNK = 512  # entries of a word that one program takes
+LONG_ENTRIES = 512  # a document with more gets a larger program
+PIECE = 64  # tokens of a long document that one program takes
+LONGEST_SHORT = 2**14  # tokens, on any back end; counts and lengths of short documents fit in 16 bits
+
+
+@dataclass(frozen=True)
+class Batch:
+    first_doc: int  # index of the first document in the whole corpus
+    indptr: Tensor  # (D + 1,) int64: where each document starts in `words`
+    words: Tensor  # (N,) or (E,) int32
+    word_indptr: Tensor  # (V + 1,) int64: where each word starts in `by_word`
+    by_word: Tensor  # int32 positions in `words`, grouped by word
+    prior_rows: Tensor  # (D,) int32
+
+    @property
+    def n_docs(self) -> int:
+        return len(self.indptr) - 1
+
+    def owners(self) -> Tensor:
+        """The document of each token or entry."""
+        return torch.repeat_interleave(self.indptr.diff(), output_size=len(self.words))
+
+    def tensors(self) -> dict[str, Tensor]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, Tensor)}
+
+    def map(self, move: Callable[[Tensor], Tensor]) -> Self:
+        changed: dict[str, Any] = {name: move(value) for name, value in self.tensors().items()}
+        return replace(self, **changed)
+
+    def to(self, device: torch.device) -> Self:
+        return self.map(lambda tensor: moved(tensor, device))
+
+
+@dataclass(frozen=True)
+class Entries(Batch):
+    """A sparse matrix by document and by word, so that neither pass needs atomic additions."""
+
+    values: Tensor  # (E,) float32
+    long: Tensor  # (L,) int32: the documents with more than `LONG_ENTRIES` entries
+    docs_by_word: Tensor  # (E,) int32: the document of each entry of `by_word`
+    # A GPU gives a program a chunk of one word's entries, or the commonest word would set the time.
+    chunk_indptr: Tensor  # (chunks + 1,) int64: where each chunk starts in `by_word`
+    chunk_words: Tensor  # (chunks,) int32
+    word_chunks: Tensor  # (V + 1,) int64: each word's first chunk
+
+    def sum_chunks(self, parts: Tensor) -> Tensor:
+        """A row for each word, (V, ...), from a row for each chunk."""
+        return torch.segment_reduce(parts, "sum", offsets=self.word_chunks, unsafe=True)
+
+    @classmethod
+    def from_matrix(
+        cls, matrix: sp.csr_matrix, first_doc: int = 0, index_words: bool = True, device: torch.device = HOST
+    ) -> Self:
+        """Without ``index_words`` it serves only passes over the documents."""
+        words, values = on_device(matrix.indices, device), on_device(matrix.data, device, np.float32)
+        return cls.from_tensors(matrix.indptr, words, values, matrix.shape[1], first_doc, index_words)
+
+    @classmethod
+    def from_tensors(
+        cls,
+        ends: np.ndarray,
+        words: Tensor,
+        values: Tensor,
+        n_words: int,
+        first_doc: int = 0,
+        index_words: bool = True,
+    ) -> Self:
+        """From entries that are on their device already; ``ends`` is the ``indptr``, on the host."""
+        indptr = on_device(ends, words.device, np.int64)
+        if index_words:
+            word_indptr, by_word, docs_by_word = _group_by_word(words, indptr, n_words)
+            chunk_indptr, chunk_words, word_chunks = _cut_into_chunks(word_indptr)
+        else:
+            word_indptr = chunk_indptr = word_chunks = indptr[:0]
+            by_word = docs_by_word = chunk_words = words[:0]
+        return cls(
+            first_doc=first_doc,
+            indptr=indptr,
+            words=words,
+            word_indptr=word_indptr,
+            by_word=by_word,
+            prior_rows=words.new_zeros(len(ends) - 1),
+            values=values,
+            long=on_device(np.flatnonzero(np.diff(ends) > LONG_ENTRIES), words.device),
+            docs_by_word=docs_by_word,
+            chunk_indptr=chunk_indptr,
+            chunk_words=chunk_words,
+            word_chunks=word_chunks,
+        )
+
+
+@dataclass(frozen=True)
+class Tokens(Batch):
+    """One element for each token, with the documents divided into short and long ones."""
+
+    short: Tensor  # int32 non-empty short documents, longest first
+    long: Tensor  # (L,) int32 long documents
+    # A span is a run of one document's tokens: a whole short document, or a piece of a long one.
+    # Its columns are the document, its first token, its length, and its row in a table of counts.
+    # That is the document again if it is short, and otherwise its index into `long`.
+    spans: Tensor  # (S, 4) int32, with the short documents first
+    short_lengths: np.ndarray = field(repr=False)  # these two are on the host, which plans launches from them
+    n_long_tokens: int
+
+    @property
+    def short_spans(self) -> Tensor:
+        return self.spans[: len(self.short)]
+
+    @property
+    def long_spans(self) -> Tensor:
+        return self.spans[len(self.short) :]
+
+    def long_tokens(self) -> tuple[Tensor, Tensor]:
+        """The position of each token of the long documents, and its document's index into `long`."""
+        _, starts, lengths, rows = self.long_spans.T
+        span = torch.repeat_interleave(lengths, output_size=self.n_long_tokens)
+        skipped = starts + lengths - lengths.cumsum(0)  # the short documents' tokens before each span
+        return torch.arange(len(span), device=span.device) + skipped[span], rows[span]
+
+    def long_priors(self, priors: Tensor) -> Tensor:
+        """The long documents' rows of the table, (C, L, W)."""
+        return priors.index_select(1, self.prior_rows[self.long])
+
+    @classmethod
+    def from_matrix(
+        cls,
+        counts: sp.csr_matrix,
+        first_doc: int,
+        longest_short: int,
+        index_words: bool,
+        device: torch.device,
+    ) -> Self:
+        words, ends = _spelled_out(counts, device)
+        lengths, indptr = np.diff(ends), on_device(ends, device, np.int64)
+        short = np.flatnonzero((lengths <= longest_short) & (lengths > 0))
+        short = short[np.argsort(-lengths[short].astype(np.int16), kind="stable")]
+        long = np.flatnonzero(lengths > longest_short)
+        whole = np.column_stack([short, ends[short], lengths[short], short])
+        word_indptr, by_word = indptr[:0], words[:0]
+        if index_words:
+            word_indptr, by_word, _ = _group_by_word(words, indptr, counts.shape[1])
+        return cls(
+            first_doc=first_doc,
+            indptr=indptr,
+            words=words,
+            word_indptr=word_indptr,
+            by_word=by_word,
+            prior_rows=words.new_zeros(len(lengths)),
+            short=on_device(short, device),
+            long=on_device(long, device),
+            spans=on_device(np.concatenate([whole, _pieces(long, ends)]), device),
+            short_lengths=lengths[short],
+            n_long_tokens=int(lengths[long].sum()),
+        )
+
+
+def _pieces(long: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The spans of these documents."""
+    n_pieces = -((ends[long] - ends[long + 1]) // PIECE)
+    rows = np.repeat(np.arange(len(long)), n_pieces)
+    docs, first_pieces = long[rows], (np.cumsum(n_pieces) - n_pieces)[rows]
+    starts = ends[docs] + PIECE * (np.arange(len(rows)) - first_pieces)
+    return np.column_stack([docs, starts, np.minimum(ends[docs + 1] - starts, PIECE), rows])
+
+
+def _spelled_out(counts: sp.csr_matrix, device: torch.device) -> tuple[Tensor, np.ndarray]:
+    """Each token's word, and where each document starts among the tokens."""
+    words, repeats = on_device(counts.indices, device), on_device(counts.data, device)
+    before = torch.nn.functional.pad(repeats.cumsum(0), (1, 0))
+    ends = on_host(before[on_device(counts.indptr, device, np.int64)])
+    return words.repeat_interleave(repeats, output_size=int(ends[-1])), ends
+
+
+def _group_by_word(words: Tensor, indptr: Tensor, n_words: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Where each word starts, and the position and document of each element, in the order of the words."""
+    if words.is_cpu:  # SciPy's transpose is a counting sort
+        parts = np.arange(len(words), dtype=np.int32), words.numpy(), indptr.numpy()
+        flipped = sp.csr_matrix(parts, shape=(len(indptr) - 1, n_words)).tocsc()
+        starts = on_device(flipped.indptr, HOST, np.int64)
+        return starts, on_device(flipped.data, HOST), on_device(flipped.indices, HOST)
+    in_order, positions = words.sort(stable=True)
+    starts = torch.searchsorted(in_order, torch.arange(n_words + 1, dtype=words.dtype, device=words.device))
+    docs = torch.repeat_interleave(indptr.diff().int(), output_size=len(words))
+    return starts, positions.int(), docs[positions]
+
+
+def _cut_into_chunks(word_indptr: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Those three fields of ``Entries``."""
+    sizes = (word_indptr.diff() + (CHUNK - 1)) // CHUNK
+    firsts = torch.nn.functional.pad(sizes.cumsum(0), (1, 0))
+    words = torch.repeat_interleave(sizes, output_size=int(firsts[-1]))
+    starts = word_indptr[words] + CHUNK * (torch.arange(len(words), device=words.device) - firsts[words])
+    return torch.cat([starts, word_indptr[-1:]]), words.int(), firsts

@@ -1,0 +1,1 @@
+"""What readers make of a fitted model: names, marks and themes, codebooks, and new subjects."""

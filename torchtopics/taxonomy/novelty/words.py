@@ -1,0 +1,130 @@
+"""New subjects among words: topics whose own words are far commoner now, and belong to no old topic.
+
+The old documents are known by their topics' word counts. Candidates are fitted by CVB0 beside those, on one
+half of the new documents, and tested on the other.
+"""
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+
+from torchtopics.core.inference.folding import QUICK_STEPS, folder
+from torchtopics.core.inference.lda import cvb0
+from torchtopics.core.inference.lda.settings import Settings
+from torchtopics.core.inference.prior import DocumentPrior
+from torchtopics.core.inference.start import Start
+from torchtopics.core.matrices import document_frequencies, membership
+from torchtopics.core.ops.backends import Ops
+from torchtopics.corpus import Corpus
+from torchtopics.taxonomy.novelty.candidates import best_cover, merged_while_alike
+
+N_CANDIDATES = 6  # in each half
+_MOST_CENTRES, _NEIGHBOURS, _SHORT = 300, 15, 20  # documents, documents, and words
+_PASSES, _LAST_PASSES, _CLUSTER_STEPS = 8, 5, 6
+_MOST_REPEATS, _UNSEEN = 2, 2  # of a word that count in one document, and that the old ones may have had
+_KEY_WORDS, _LEAST_RATIO, _MOST_KNOWN, _FEWEST_DOCUMENTS = 10, 1.8, 0.25, 5
+_ALIKE, _ALIKE_IN_NEW_WORDS, _ALIKE_AT_LAST = 0.42, 0.25, 0.55  # cosines at which candidates merge
+_OLD_DOCUMENTS, _DAMPING = 80, 0.75  # an old topic's weight among clusters, and the power of its words
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return np.asarray(counts / counts.sum(axis=-1, keepdims=True).clip(min=1e-30), np.float32)
+
+
+class WordSearch:
+    """``old`` is (K, V) word counts, over a vocabulary that includes the new documents' words."""
+
+    def __init__(self, old: np.ndarray, alpha: np.ndarray, beta: float, ops: Ops) -> None:
+        self._old, self._alpha, self._beta, self._ops = old, alpha, beta, ops
+        self._totals = old.sum(axis=0, dtype=float)
+
+    def _priors(self, n_candidates: int) -> np.ndarray:
+        return np.append(self._alpha, [np.median(self._alpha)] * n_candidates).astype(np.float32)
+
+    def _fitted(self, counts: sp.csr_matrix, candidates: np.ndarray, n_passes: int) -> np.ndarray:
+        """Their word counts, after passes in which the old topics keep their earlier counts too."""
+        ops, corpus, n_old = self._ops, Corpus(counts), len(self._old)
+        earlier = np.vstack([self._old, np.zeros_like(candidates)], dtype=np.float32)
+        topics = _shares(np.vstack([self._old + self._beta, candidates]))
+        start = Start(0, 1, len(topics), topics=topics[None], earlier_counts=earlier.T[None])
+        settings = Settings(
+            DocumentPrior.shared(self._priors(len(candidates))[None], len(corpus)), self._beta
+        )
+        words = cvb0.in_one_batch(corpus, ops, settings, start, n_passes)
+        return np.ascontiguousarray(words.counts[0, :, n_old : len(topics)].T.cpu().numpy())
+
+    def _largest(self, counts: sp.csr_matrix, candidates: np.ndarray) -> np.ndarray:
+        """Each document's largest topic. The candidates are numbered after the old topics."""
+        topics = _shares(np.vstack([self._old, candidates]) + self._beta)
+        proportions = folder(self._ops, topics, self._priors(len(candidates)), QUICK_STEPS)(counts)
+        return proportions[0, :, : len(topics)].argmax(1).cpu().numpy()
+
+    def _frequencies(self, counts: sp.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Each word's count, and what the old documents would lead one to expect."""
+        seen = np.bincount(counts.indices, counts.data.clip(max=_MOST_REPEATS), counts.shape[1])
+        return seen, (self._totals + _UNSEEN) * counts.sum() / self._totals.sum()
+
+    def _novelty(self, counts: sp.csr_matrix) -> np.ndarray:
+        seen, expected = self._frequencies(counts)
+        return np.asarray(np.log((seen + 1) / (expected + 1)).clip(min=0))
+
+    def _first_candidates(self, counts: sp.csr_matrix) -> np.ndarray:
+        """The mean words of small groups of documents that share novel words."""
+        novel = sp.csr_matrix(counts.sign().multiply(self._novelty(counts)))
+        weights = np.asarray(novel.power(2).sum(axis=1)).ravel() / np.sqrt(np.diff(counts.indptr) + _SHORT)
+        centres, novel = np.argsort(-weights, kind="stable")[:_MOST_CENTRES], normalize(novel)
+        gains = (novel @ novel[centres].T).toarray() * weights[:, None]
+        gains[centres, np.arange(len(centres))] = 0
+        groups = np.argsort(-gains[:, best_cover(gains, N_CANDIDATES)].T, kind="stable")[:, :_NEIGHBOURS]
+        return np.array([_shares(counts[rows].toarray()).mean(axis=0) for rows in groups])
+
+    def _confirmed(self, fitted_on: sp.csr_matrix, tested_on: sp.csr_matrix) -> np.ndarray:
+        candidates = self._fitted(fitted_on, self._first_candidates(fitted_on), _PASSES)
+        candidates = self._fitted(fitted_on, merged_while_alike(candidates, _ALIKE, np.ones(1)), _PASSES)
+        n_topics = len(self._old) + len(candidates)
+        sizes = np.bincount(self._largest(tested_on, candidates), minlength=n_topics)[len(self._old) :]
+        merits = np.minimum(candidates, self._frequencies(fitted_on)[0]) * self._novelty(fitted_on)
+        (seen, expected), old_sizes = self._frequencies(tested_on), self._old.sum(axis=1).clip(min=1)
+        verdicts = []
+        for own, merit, size in zip(_shares(candidates), merits, sizes, strict=True):
+            key = np.argsort(-merit, kind="stable")[: min(_KEY_WORDS, max(np.count_nonzero(merit), 1))]
+            has_grown = np.median(seen[key] / (expected[key] + 1)) > _LEAST_RATIO
+            is_known = (self._old[:, key].sum(axis=1) / old_sizes).max() >= _MOST_KNOWN * own[key].sum()
+            verdicts.append(has_grown and not is_known and size >= _FEWEST_DOCUMENTS)
+        return np.asarray(candidates[np.array(verdicts)])
+
+    def _whole_subjects(self, counts: sp.csr_matrix, candidates: np.ndarray) -> np.ndarray:
+        """A candidate may be one thread of its subject. Clustering tf-idf rows gathers the rest of it.
+
+        Returns the word counts of each cluster's documents. A document is left out of its own cluster.
+        """
+        n_old, n_all = len(self._old), len(self._old) + len(candidates)
+        idf = np.log((counts.shape[0] + 2) / (document_frequencies(counts) + 1))
+        rows, owners = (
+            normalize(sp.csr_matrix(counts.log1p().multiply(idf))),
+            self._largest(counts, candidates),
+        )
+        old = _OLD_DOCUMENTS * normalize(self._old**_DAMPING * idf)
+        for _ in range(_CLUSTER_STEPS):
+            members = membership(owners, n_all)
+            sums, is_own = (members @ rows).toarray(), members.T.toarray()
+            sums[:n_old] += old
+            products = rows @ sums.T
+            squares = (sums**2).sum(axis=1) - is_own * (2 * products - 1)
+            owners = ((products - is_own) / np.sqrt(squares.clip(min=1e-9))).argmax(axis=1)
+        members = membership(owners, n_all)[n_old:]
+        return np.asarray((members @ counts).toarray()[np.diff(members.indptr) >= _FEWEST_DOCUMENTS])
+
+    def new_topics(self, counts: sp.csr_matrix) -> np.ndarray:
+        """(C, V) word counts of the new subjects, in shuffled documents that each have words."""
+        none, half = np.zeros((0, counts.shape[1]), np.float32), counts.shape[0] // 2
+        if half < _FEWEST_DOCUMENTS:
+            return none
+        halves = counts[:half], counts[half:]
+        candidates = np.vstack([self._confirmed(*halves), self._confirmed(*halves[::-1])])
+        if len(candidates):
+            candidates = merged_while_alike(candidates, _ALIKE_IN_NEW_WORDS, self._novelty(counts) ** 4)
+            candidates = merged_while_alike(
+                self._whole_subjects(counts, candidates), _ALIKE_AT_LAST, np.ones(1)
+            )
+        return self._fitted(counts, candidates, _LAST_PASSES) if len(candidates) else none
