@@ -1,6 +1,6 @@
 """Each back end as one table of operations. Numba and Triton are imported only when used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,18 +9,23 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from torchtopics.core.ops import sam
 from torchtopics.core.ops.batch import LONGEST_SHORT, Entries, Tokens
 from torchtopics.core.ops.count import reference as count
+from torchtopics.core.ops.cvb0 import Documents, Frozen
 from torchtopics.core.ops.cvb0 import reference as cvb0
 from torchtopics.core.ops.dirichlet import Topics
 from torchtopics.core.ops.dirichlet import reference as dirichlet
 from torchtopics.core.ops.em import reference as em
 from torchtopics.core.ops.graphs import Graphs, Replay, run_directly
+from torchtopics.core.ops.members import Members
 from torchtopics.core.ops.members import reference as members
 from torchtopics.core.ops.resample import reference as resample
 from torchtopics.core.ops.resample.stepwise import StepwiseSweep
 
 SPARE_BYTES = 2**27  # on a CPU, for each thread
+
+Sweep = Callable[[Iterable[tuple[Tokens, Tensor]], Topics, Tensor, Tensor, Tensor], None]
 
 
 @dataclass(frozen=True)
@@ -37,24 +42,24 @@ class Ops:
     between_kernels: Callable[[int], AbstractContextManager[object]] = nullcontext  # for this many elements
     forget: Callable[[], None] = lambda: None  # free the memory that is kept from one call to the next
     replay: Replay = run_directly  # for a step that is many small launches
-    draw_topics: Callable[..., None] = dirichlet.draw_topics
-    sweep: Callable[..., None] = StepwiseSweep()  # noqa: RUF009 - it is frozen
-    resample_collapsed: Callable[..., None] | None = None
-    count_words: Callable[..., None] = count.count_words
-    count_documents: Callable[..., Tensor] = count.count_documents
-    add_documents: Callable[..., None] = count.add_documents
-    document_terms: Callable[..., Tensor] = count.document_terms
-    word_terms: Callable[..., tuple[Tensor, Tensor]] = count.word_terms
+    draw_topics: Callable[[Tensor, Tensor, Tensor, Topics], None] = dirichlet.draw_topics
+    sweep: Sweep = StepwiseSweep()  # noqa: RUF009 - it is frozen
+    resample_collapsed: Callable[[Tokens, Tensor, Tensor, Tensor, int, Tensor, Tensor], None] | None = None
+    count_words: Callable[[Tokens, Tensor, Tensor, bool], None] = count.count_words
+    count_documents: Callable[[Tokens, Tensor, int], Tensor] = count.count_documents
+    add_documents: Callable[[Tokens, Tensor, Tensor], None] = count.add_documents
+    document_terms: Callable[[Tokens, Tensor, Tensor], Tensor] = count.document_terms
+    word_terms: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] = count.word_terms
     update_documents: Callable[..., None] = em.update_documents
-    accumulate_words: Callable[..., None] = em.accumulate_words
-    normalize_topics: Callable[..., None] = em.normalize_topics
-    relax_words: Callable[..., Tensor] = cvb0.relax_words
-    cvb0_pass: Callable[..., Tensor] = cvb0.cvb0_pass
-    drawn_from_prior: Callable[..., Tensor] = cvb0.drawn_from_prior
-    member_passes: Callable[..., None] = members.member_passes
+    accumulate_words: Callable[[Entries, Tensor, Tensor, Tensor, Tensor, bool], None] = em.accumulate_words
+    normalize_topics: Callable[[Tensor], None] = em.normalize_topics
+    relax_words: Callable[[Tensor, Frozen, float], Tensor] = cvb0.relax_words
+    cvb0_pass: Callable[[Entries, Documents, Frozen, Tensor, float, Tensor, bool], Tensor] = cvb0.cvb0_pass
+    drawn_from_prior: Callable[[Tensor, Tensor, Tensor], Tensor] = cvb0.drawn_from_prior
+    member_passes: Callable[[Entries, Members, int, bool], None] = members.member_passes
     overlaps: Callable[[Tensor], Tensor] = members.overlaps
     merge_topics: Callable[[Tensor, Tensor, Tensor], Tensor] = members.merge_topics
-    improve_sam_documents: Callable[..., None] | None = None
+    improve_sam_documents: Callable[[sam.Documents, Tensor, Tensor, sam.Hyper, int], None] | None = None
 
     def width(self, n_topics: int) -> int:
         return -(-n_topics // self.lanes) * self.lanes

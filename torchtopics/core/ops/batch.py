@@ -65,6 +65,16 @@ class Entries(Batch):
     chunk_words: Tensor  # (chunks,) int32
     word_chunks: Tensor  # (V + 1,) int64: each word's first chunk
 
+    @property
+    def rows(self) -> dict[str, Any]:
+        """A kernel's arguments for a pass by document."""
+        return {"indptr": self.indptr, "words": self.words, "values": self.values}
+
+    @property
+    def postings(self) -> dict[str, Any]:
+        """Those for a pass by word."""
+        return {"word_indptr": self.word_indptr, "by_word": self.by_word, "docs_by_word": self.docs_by_word}
+
     def sum_chunks(self, parts: Tensor) -> Tensor:
         """A row for each word, (V, ...), from a row for each chunk."""
         return torch.segment_reduce(parts, "sum", offsets=self.word_chunks, unsafe=True)
@@ -123,6 +133,11 @@ class Tokens(Batch):
     spans: Tensor  # (S, 4) int32, with the short documents first
     short_lengths: np.ndarray = field(repr=False)  # these two are on the host, which plans launches from them
     n_long_tokens: int
+
+    @property
+    def rows(self) -> dict[str, Any]:
+        """A kernel's arguments for a pass by document."""
+        return {"indptr": self.indptr, "words": self.words, "first_doc": self.first_doc}
 
     @property
     def short_spans(self) -> Tensor:

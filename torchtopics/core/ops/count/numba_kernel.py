@@ -34,7 +34,13 @@ class _Scratch(NamedTuple):
 
 @kernel
 def _count_words(
-    counter: Any, n_items: int, word_indptr: Any, by_word: Any, z: Any, out: Any, first: bool
+    counter: Any,
+    n_items: int,
+    word_indptr: Any,  # these two are fields of `Tokens`
+    by_word: Any,
+    z: Any,  # (C, N) each token's topic
+    out: Any,  # (C, V, W) is added to, or replaced by the `first` batch
+    first: bool,
 ) -> None:
     n_chains, n_words, width = out.shape
     tokens, last = pointer(by_word, 0), len(by_word) - 1
@@ -52,7 +58,14 @@ def _count_words(
 
 
 @kernel
-def _count_documents(counter: Any, n_items: int, docs: Any, indptr: Any, z: Any, out: Any) -> None:
+def _count_documents(
+    counter: Any,
+    n_items: int,
+    docs: Any,  # those to count, whose tokens start at `indptr`
+    indptr: Any,
+    z: Any,  # (C, N)
+    out: Any,  # (C, len(docs), W) is added to
+) -> None:
     for item in claims(counter):
         chain, part = divmod(item, n_items // len(z))
         for i in range(part * _ROWS_PER_ITEM, min((part + 1) * _ROWS_PER_ITEM, len(docs))):
@@ -65,12 +78,12 @@ def _document_terms(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    indptr: Any,
+    indptr: Any,  # these two are fields of `Tokens`
     prior_rows: Any,
-    z: Any,
-    priors: Any,
-    table: Any,
-    out: Any,
+    z: Any,  # (C, N)
+    priors: Any,  # (C, R, W)
+    table: Any,  # (C, R, W, J, 2): the two terms of a topic's first J tokens
+    out: Any,  # (C, parts, R, W, 2) is added to
 ) -> None:
     _, n_parts, n_priors, width, _ = out.shape
     n_docs, n_tabulated, counts = len(indptr) - 1, table.shape[3], pointer(scratch.counts, 0)
@@ -100,7 +113,13 @@ def _document_terms(
 
 @kernel
 def _word_terms(
-    counter: Any, n_items: int, counts: Any, beta: Any, table: Any, terms: Any, sizes: Any
+    counter: Any,
+    n_items: int,
+    counts: Any,  # (C, V, W)
+    beta: Any,  # (C,)
+    table: Any,  # lnΓ(n + β) of each chain, for small n
+    terms: Any,  # (C, parts) is filled
+    sizes: Any,  # (C, parts, W) is added to
 ) -> None:
     _, n_words, width = counts.shape
     for item in claims(counter):
@@ -126,13 +145,19 @@ def _n_parts(n_rows: int) -> int:
 
 def count_words(workers: Workers, batch: Tokens, z: Tensor, out: Tensor, first: bool) -> None:
     workers.run(
-        _count_words, len(z) * _n_parts(out.shape[1]), batch.word_indptr, batch.by_word, z, out, first
+        _count_words,
+        len(z) * _n_parts(out.shape[1]),
+        word_indptr=batch.word_indptr,
+        by_word=batch.by_word,
+        z=z,
+        out=out,
+        first=first,
     )
 
 
 def _count(workers: Workers, docs: Tensor, batch: Tokens, z: Tensor, width: int) -> Tensor:
     out = aligned_zeros((len(z), len(docs), width), torch.int32)
-    workers.run(_count_documents, len(z) * _n_parts(len(docs)), docs, batch.indptr, z, out)
+    workers.run(_count_documents, len(z) * _n_parts(len(docs)), docs=docs, indptr=batch.indptr, z=z, out=out)
     return out
 
 
@@ -145,14 +170,8 @@ def count_documents(workers: Workers, batch: Tokens, z: Tensor, width: int) -> T
 
 
 def add_documents(workers: Workers, batch: Tokens, z: Tensor, out: Tensor) -> None:
-    workers.run(
-        _count_documents,
-        len(z) * _n_parts(batch.n_docs),
-        np.arange(batch.n_docs, dtype=np.int32),
-        batch.indptr,
-        z,
-        out,
-    )
+    docs = np.arange(batch.n_docs, dtype=np.int32)
+    workers.run(_count_documents, len(z) * _n_parts(len(docs)), docs=docs, indptr=batch.indptr, z=z, out=out)
 
 
 def document_terms(workers: Workers, batch: Tokens, z: Tensor, priors: Tensor) -> Tensor:
@@ -164,8 +183,17 @@ def document_terms(workers: Workers, batch: Tokens, z: Tensor, priors: Tensor) -
     table = np.stack([np.log(shape), prior[..., None] / shape], axis=-1) * FIXED_POINT
     n_parts = min(_n_parts(batch.n_docs), 8 * workers.n_threads, max(copies, 2))
     out = np.zeros((n_chains, n_parts, n_priors, width, 2), np.int64)
-    arguments = batch.indptr, batch.prior_rows, z, prior, table.round().astype(np.int64), out
-    workers.run(_document_terms, n_chains * n_parts, *arguments, scratch=_Scratch(int_room(width)))
+    workers.run(
+        _document_terms,
+        n_chains * n_parts,
+        scratch=_Scratch(int_room(width)),
+        indptr=batch.indptr,
+        prior_rows=batch.prior_rows,
+        z=z,
+        priors=prior,
+        table=table.round().astype(np.int64),
+        out=out,
+    )
     return torch.from_numpy(out.sum(axis=1)).permute(3, 0, 1, 2).contiguous()
 
 
@@ -174,5 +202,7 @@ def word_terms(workers: Workers, counts: Tensor, beta: Tensor) -> tuple[Tensor, 
     table = (beta.double()[:, None] + torch.arange(_TABULATED)).lgamma()
     terms = np.zeros((n_chains, _n_parts(n_words)))
     sizes = np.zeros((*terms.shape, width), np.int64)
-    workers.run(_word_terms, terms.size, counts, beta.double(), table, terms, sizes)
+    workers.run(
+        _word_terms, terms.size, counts=counts, beta=beta.double(), table=table, terms=terms, sizes=sizes
+    )
     return torch.from_numpy(terms.sum(axis=1)), torch.from_numpy(sizes.sum(axis=1))

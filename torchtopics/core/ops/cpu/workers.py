@@ -105,20 +105,24 @@ class Workers:
         self._memory = [np.empty(0, np.float32)] * n_threads  # each thread's, kept between kernels
         self._shared: dict[str, np.ndarray] = {}
 
-    def run(self, kernel: Callable[..., None], n_items: int, *args: Any, scratch: Any = None) -> None:
-        """Call ``kernel(counter, n_items, *args)`` on each thread.
+    def run(
+        self, kernel: Callable[..., None], n_items: int, *, scratch: Any = None, **arguments: Any
+    ) -> None:
+        """Call ``kernel(counter, n_items, **arguments)`` on each thread.
 
-        ``scratch`` is a named tuple of ``Room``. The kernel then gets, after ``n_items``, a tuple
-        of the same kind that holds the thread's own arrays.
+        ``scratch`` is a named tuple of ``Room``. The kernel gets one of the same kind, which holds the thread's
+        own arrays. Its argument ``unroll``, if it has one, comes from ``simd.unrolled``.
         """
-        arrays = [arg.numpy() if isinstance(arg, Tensor) else arg for arg in args]
-        if not all(arg.flags.c_contiguous for arg in arrays if isinstance(arg, np.ndarray)):
+        arrays = {
+            name: each.numpy() if isinstance(each, Tensor) else each for name, each in arguments.items()
+        }
+        if not all(each.flags.c_contiguous for each in arrays.values() if isinstance(each, np.ndarray)):
             raise ValueError("Kernels address memory directly, and need contiguous tensors.")
         counter = np.array([0, n_items], np.int64)
 
         def work(thread: int) -> None:
-            own = [] if scratch is None else [type(scratch)(*self._carve(thread, scratch))]
-            kernel(counter, n_items, *own, *arrays)
+            own = {} if scratch is None else {"scratch": type(scratch)(*self._carve(thread, scratch))}
+            kernel(counter, n_items, **own, **arrays)
 
         others = [self._pool.submit(work, t) for t in range(1, min(self.n_threads, n_items))]
         work(0)

@@ -179,23 +179,23 @@ def _by_document(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    indptr: Any,
+    indptr: Any,  # these four are fields of `Entries`
     words: Any,
     values: Any,
     prior_rows: Any,
-    doc_topic: Any,
+    doc_topic: Any,  # these three are the `Documents`, which are replaced
     topics: Any,
     shares: Any,
-    word_topic: Any,
+    word_topic: Any,  # these three are the `Frozen` counts
     beta: Any,
     scales: Any,
-    priors: Any,
+    priors: Any,  # (C, R, W)
     omega: float,
-    mask: int,
-    floors: Any,
-    lists: _Lists,
+    mask: int,  # from `topic_bits`
+    floors: Any,  # (C, W): the part of a factor that all documents share
+    lists: _Lists,  # these two are filled for `_by_word`
     notes: Any,
-    objective: Any,
+    objective: Any,  # is filled with each item's part
     unroll: Any,
 ) -> None:
     n_chains, n_docs, width = len(doc_topic), doc_topic.shape[1], known_width(unroll, doc_topic.shape[2])
@@ -276,15 +276,15 @@ def _by_word(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    word_indptr: Any,
+    word_indptr: Any,  # these three are fields of `Entries`
     by_word: Any,
     docs_by_word: Any,
-    notes: Any,
+    notes: Any,  # these three are as `_by_document` left them
     lists: _Lists,
     floors: Any,
-    word_topic: Any,
-    beta: Any,
-    out: Any,
+    word_topic: Any,  # (C, V, W) frozen counts
+    beta: Any,  # (C,)
+    out: Any,  # (C, V, W) is added to, or replaced by the `first` batch
     first: bool,
     unroll: Any,
 ) -> None:
@@ -316,7 +316,14 @@ def _by_word(
 
 @kernel
 def _relax_words(
-    counter: Any, n_items: int, scratch: _Scratch, new: Any, old: Any, beta: Any, omega: float, sizes: Any
+    counter: Any,
+    n_items: int,
+    scratch: _Scratch,
+    new: Any,  # (C, V, W) is over-relaxed away from `old`
+    old: Any,
+    beta: Any,  # (C,)
+    omega: float,
+    sizes: Any,  # (items, W) is filled with each item's sums
 ) -> None:
     n_chains, n_words, width = new.shape
     prior, relaxed = pointer(scratch.remembered, 0), pointer(scratch.sums, 0)
@@ -350,8 +357,16 @@ def _scratch(width: int) -> _Scratch:
 def relax_words(workers: Workers, new: Tensor, frozen: Frozen, omega: float) -> Tensor:
     n_chains, n_words, width = new.shape
     sizes = np.zeros((n_chains * -(-n_words // _WORDS_PER_SUM), width), np.float32)
-    arguments = new, frozen.counts, frozen.beta, np.float32(omega), sizes
-    workers.run(_relax_words, len(sizes), *arguments, scratch=_scratch(width))
+    workers.run(
+        _relax_words,
+        len(sizes),
+        scratch=_scratch(width),
+        new=new,
+        old=frozen.counts,
+        beta=frozen.beta,
+        omega=np.float32(omega),
+        sizes=sizes,
+    )
     return torch.from_numpy(sizes.reshape(n_chains, -1, width).sum(axis=1, dtype=np.float64))
 
 
@@ -376,23 +391,23 @@ def cvb0_pass(
     notes = workers.between_kernels("notes", (*docs.share.shape, _NOTE))
 
     objective = np.zeros(n_chains * -(-batch.n_docs // _ROWS_PER_ITEM))
-    corpus = batch.indptr, batch.words, batch.values, batch.prior_rows
-    model = *docs, *frozen, priors, np.float32(omega), topic_bits(width)
+    both: dict[str, Any] = {"scratch": scratch, "word_topic": frozen.counts, "beta": frozen.beta}
+    both |= {"floors": floors, "lists": lists, "notes": notes, "unroll": unrolled(width)}
     workers.run(
         _by_document,
         len(objective),
-        *corpus,
-        *model,
-        floors,
-        lists,
-        notes,
-        objective,
-        unrolled(width),
-        scratch=scratch,
+        **batch.rows,
+        prior_rows=batch.prior_rows,
+        doc_topic=docs.counts,
+        topics=docs.topic,
+        shares=docs.share,
+        scales=frozen.scale,
+        priors=priors,
+        omega=np.float32(omega),
+        mask=topic_bits(width),
+        objective=objective,
+        **both,
     )
-
-    postings = batch.word_indptr, batch.by_word, batch.docs_by_word
-    tables = notes, lists, floors, frozen.counts, frozen.beta, out
     n_items = n_chains * -(-n_words // _ROWS_PER_ITEM)
-    workers.run(_by_word, n_items, *postings, *tables, first, unrolled(width), scratch=scratch)
+    workers.run(_by_word, n_items, **batch.postings, out=out, first=first, **both)
     return torch.from_numpy(objective.reshape(n_chains, -1).sum(axis=1))

@@ -48,5 +48,13 @@ def _drawn(
 def drawn_from_prior(workers: Workers, counts: Tensor, priors: Tensor, prior_rows: Tensor) -> Tensor:
     n_parts = min(-(-counts.shape[1] // _ROWS_PER_ITEM), max(_MOST_SUMS // priors[0].numel(), 2))
     out = np.zeros((len(priors), n_parts, *priors.shape[1:]), np.float32)
-    workers.run(_drawn, len(priors) * n_parts, counts, priors, prior_rows, digamma(1 + priors), out)
+    workers.run(
+        _drawn,
+        len(priors) * n_parts,
+        counts=counts,
+        priors=priors,
+        prior_rows=prior_rows,
+        at_one=digamma(1 + priors),
+        out=out,
+    )
     return torch.from_numpy(out.sum(axis=1, dtype=np.float64))

@@ -164,14 +164,14 @@ def _draw(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    counts: Any,
+    counts: Any,  # (C, R, W), which with `prior` are the shapes
     prior: Any,
-    rows: Any,
+    rows: Any,  # (R,) these three choose the random numbers
     keys: Any,
     stream: int,
-    tile_rows: int,
-    out: Any,
-    totals: Any,
+    tile_rows: int,  # that are drawn together
+    out: Any,  # (C, R, W) is filled with the draws
+    totals: Any,  # (C, parts, W) and this with their sums
 ) -> None:
     _, n_rows, width = counts.shape
     prior_step = width if prior.shape[1] > 1 else 0  # from one row's prior to the next one's
@@ -200,7 +200,6 @@ def draw_gamma(
     tile_rows = max(_TILE // width, 1)
     n_parts = -(-n_rows // (tile_rows * _TILES_PER_ITEM))
     totals = np.zeros((n_chains, n_parts, width), np.float32)
-    arguments = counts, prior, rows, keys, stream, tile_rows, out, totals
     real, whole = float_room(tile_rows * width + LANES), int_room(tile_rows * width + LANES)
     scratch = _Scratch(
         shapes=real,
@@ -212,7 +211,19 @@ def draw_gamma(
         rows=whole,
         columns=whole,
     )
-    workers.run(_draw, n_chains * n_parts, *arguments, scratch=scratch)
+    workers.run(
+        _draw,
+        n_chains * n_parts,
+        scratch=scratch,
+        counts=counts,
+        prior=prior,
+        rows=rows,
+        keys=keys,
+        stream=stream,
+        tile_rows=tile_rows,
+        out=out,
+        totals=totals,
+    )
     return totals.sum(axis=1, dtype=np.float64)
 
 

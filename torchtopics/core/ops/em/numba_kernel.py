@@ -123,18 +123,18 @@ def _update_documents(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    indptr: Any,
+    indptr: Any,  # these three are fields of `Entries`
     words: Any,
     values: Any,
-    doc_topic: Any,
-    word_topic: Any,
-    offset: Any,
-    priors: Any,
-    prior_rows: Any,
+    doc_topic: Any,  # (C, D, W) Θ
+    word_topic: Any,  # (C, V, W) Φ
+    offset: Any,  # (V,)
+    priors: Any,  # (C, R, W)
+    prior_rows: Any,  # (D,)
     n_topics: int,
     n_steps: int,
     momentum: float,
-    out: Any,
+    out: Any,  # these three are the `DocumentPass` that is written
     ratio: Any,
     log_likelihood: Any,
     unroll: Any,
@@ -197,13 +197,13 @@ def _accumulate_words(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    word_indptr: Any,
+    word_indptr: Any,  # these three are fields of `Entries`
     by_word: Any,
     docs_by_word: Any,
-    ratio: Any,
-    doc_topic: Any,
-    word_topic: Any,
-    out: Any,
+    ratio: Any,  # (C, E) R
+    doc_topic: Any,  # (C, D, W) Θ
+    word_topic: Any,  # (C, V, W) Φ
+    out: Any,  # (C, V, W) is added to, or replaced by the `first` batch
     first: bool,
     unroll: Any,
 ) -> None:
@@ -227,6 +227,7 @@ def _accumulate_words(
 
 @kernel
 def _sum_or_scale(counter: Any, n_items: int, counts: Any, columns: Any, scaling: bool) -> None:
+    """Scale ``counts`` (C, V, W) by ``columns`` (C, W), or else fill those with each item's sums."""
     n_chains, n_words, width = counts.shape
     for item in claims(counter):
         chain, part = divmod(item, n_items // n_chains)
@@ -254,14 +255,23 @@ def update_documents(
     momentum: float = 0.0,
 ) -> None:
     n_chains, n_docs, width = doc_topic.shape
-    model = doc_topic, word_topic, offset, priors, batch.prior_rows, n_topics
-    arguments = batch.indptr, batch.words, batch.values, *model, n_steps, np.float32(momentum), *out
     workers.run(
         _update_documents,
         n_chains * -(-n_docs // _ROWS_PER_ITEM),
-        *arguments,
-        unrolled(width),
         scratch=_scratch(width),
+        **batch.rows,
+        doc_topic=doc_topic,
+        word_topic=word_topic,
+        offset=offset,
+        priors=priors,
+        prior_rows=batch.prior_rows,
+        n_topics=n_topics,
+        n_steps=n_steps,
+        momentum=np.float32(momentum),
+        out=out.doc_topic,
+        ratio=out.ratio,
+        log_likelihood=out.log_likelihood,
+        unroll=unrolled(width),
     )
 
 
@@ -275,13 +285,17 @@ def accumulate_words(
     first: bool,
 ) -> None:
     n_chains, n_words, width = word_topic.shape
-    arguments = batch.word_indptr, batch.by_word, batch.docs_by_word, ratio, doc_topic, word_topic, out, first
     workers.run(
         _accumulate_words,
         n_chains * -(-n_words // _ROWS_PER_ITEM),
-        *arguments,
-        unrolled(width),
         scratch=_scratch(width),
+        **batch.postings,
+        ratio=ratio,
+        doc_topic=doc_topic,
+        word_topic=word_topic,
+        out=out,
+        first=first,
+        unroll=unrolled(width),
     )
 
 
@@ -289,7 +303,7 @@ def normalize_topics(workers: Workers, counts: Tensor) -> None:
     n_chains, n_words, width = counts.shape
     n_items = n_chains * -(-n_words // _WORDS_PER_SUM)
     sums = np.zeros((n_items, width), np.float32)
-    workers.run(_sum_or_scale, n_items, counts, sums, False)
+    workers.run(_sum_or_scale, n_items, counts=counts, columns=sums, scaling=False)
     total = sums.reshape(n_chains, -1, width).sum(axis=1, dtype=np.float64)
     scale = (total > 0) / np.maximum(total, 1e-30)
-    workers.run(_sum_or_scale, n_items, counts, scale.astype(np.float32), True)
+    workers.run(_sum_or_scale, n_items, counts=counts, columns=scale.astype(np.float32), scaling=True)

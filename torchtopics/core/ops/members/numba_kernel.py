@@ -61,13 +61,16 @@ def _overlaps(counter: Any, n_items: int, scratch: _Row, counts: Any, out: Any) 
 def overlaps(workers: Workers, counts: Tensor) -> Tensor:
     n_members, _, width = counts.shape
     parts = aligned_zeros((n_members, _OVERLAP_PARTS, width, width))
-    workers.run(_overlaps, n_members * _OVERLAP_PARTS, counts, parts, scratch=_Row(float_room(width)))
+    workers.run(
+        _overlaps, n_members * _OVERLAP_PARTS, counts=counts, out=parts, scratch=_Row(float_room(width))
+    )
     upper = parts.numpy().sum(axis=1)
     return torch.from_numpy(np.triu(upper) + np.triu(upper, 1).swapaxes(1, 2)).double()
 
 
 @kernel
 def _merge(counter: Any, n_items: int, table: Any, numbers: Any, out: Any) -> None:
+    """Add each column of ``table`` (M, rows, W) to the one of ``out`` that ``numbers`` (M, K) names."""
     n_members, n_rows, width = table.shape
     for item in claims(counter):
         member, part = divmod(item, n_items // n_members)
@@ -79,5 +82,7 @@ def _merge(counter: Any, n_items: int, table: Any, numbers: Any, out: Any) -> No
 
 
 def merge_topics(workers: Workers, table: Tensor, numbers: Tensor, out: Tensor) -> Tensor:
-    workers.run(_merge, len(table) * -(-table.shape[1] // _ROWS_PER_ITEM), table, numbers, out)
+    workers.run(
+        _merge, len(table) * -(-table.shape[1] // _ROWS_PER_ITEM), table=table, numbers=numbers, out=out
+    )
     return out

@@ -99,5 +99,15 @@ def _passes(
 def narrow_passes(workers: Workers, batch: Entries, members: Members, omegas: np.ndarray) -> None:
     n_members, n_words, width = members.word_topic.shape
     scratch = _Scratch(float_room(n_words * width), *[float_room(width)] * 5)
-    corpus = batch.indptr, batch.words, batch.values
-    workers.run(_passes, n_members, *corpus, *members, omegas, unrolled(width), scratch=scratch)
+    workers.run(
+        _passes,
+        n_members,
+        scratch=scratch,
+        **batch.rows,
+        word_topic=members.word_topic,
+        doc_topic=members.doc_topic,
+        all_sizes=members.sizes,
+        n_topics=members.n_topics,
+        omegas=omegas,
+        unroll=unrolled(width),
+    )

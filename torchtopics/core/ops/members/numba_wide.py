@@ -104,13 +104,25 @@ def wide_passes(workers: Workers, batch: Entries, members: Members, omegas: np.n
     ratio = workers.between_kernels("ratio", batch.values.shape)
     parts = np.empty((n_members, -(-n_words // _WORDS_PER_ITEM), width), np.float32)
     scratch = _Scratch(float_room(width), float_room(GROUP))
+    both: dict[str, Any] = {
+        "scratch": scratch,
+        "word_topic": members.word_topic,
+        "factors": factors,
+        "ratio": ratio,
+    }
+    betas = np.full(width, BETA, np.float32)
     for omega in omegas:
-        entries, scales = (batch.indptr, batch.words, batch.values), real / (sizes + n_words * BETA)
-        documents = members.word_topic, members.doc_topic, scales, ALPHA * real, omega, factors, ratio
-        n_items = n_members * -(-n_docs // _DOCUMENTS_PER_ITEM)
-        workers.run(_by_document, n_items, *entries, *documents, scratch=scratch)
-
-        postings = batch.word_indptr, batch.by_word, batch.docs_by_word, factors, ratio
-        words = members.word_topic, np.full(width, BETA, np.float32), omega, parts
-        workers.run(_by_word, parts[..., 0].size, *postings, *words, scratch=scratch)
+        workers.run(
+            _by_document,
+            n_members * -(-n_docs // _DOCUMENTS_PER_ITEM),
+            **batch.rows,
+            doc_topic=members.doc_topic,
+            scales=real / (sizes + n_words * BETA),
+            alphas=ALPHA * real,
+            omega=omega,
+            **both,
+        )
+        workers.run(
+            _by_word, parts[..., 0].size, **batch.postings, betas=betas, omega=omega, sizes=parts, **both
+        )
         parts.sum(axis=1, out=sizes)

@@ -27,17 +27,17 @@ def _sweep(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    indptr: Any,
+    indptr: Any,  # these two, `first_doc` and `prior_rows` are fields of `Tokens`
     words: Any,
-    z: Any,
+    z: Any,  # (C, N) is resampled
     first_doc: int,
-    word_topic: Any,
-    topic_sizes: Any,
-    priors: Any,
+    word_topic: Any,  # (C, V, W) these two are kept in step with it
+    topic_sizes: Any,  # (C, W)
+    priors: Any,  # (C, R, W)
     prior_rows: Any,
     n_topics: int,
-    beta: Any,
-    keys: Any,
+    beta: Any,  # (C,)
+    keys: Any,  # (C, 2) of the random numbers
 ) -> None:
     _, n_words, width = word_topic.shape
     counts = pointer(scratch.counts, 0)
@@ -94,12 +94,23 @@ def resample_collapsed(
     """Resample ``z`` in place, and keep the counts ``word_topic`` (C, V, W) in step with it."""
     n_chains, _, width = priors.shape
     sizes = torch.from_numpy(word_topic.numpy().sum(axis=1, dtype=np.int64))
-    corpus = batch.indptr, batch.words, z, batch.first_doc
-    model = word_topic, sizes, priors, batch.prior_rows, n_topics, beta
     scratch = _Scratch(
         counts=int_room(width),
         weights=float_room(width),
         running=float_room(width),
         uniforms=float_room(LANES),
     )
-    workers.run(_sweep, n_chains, *corpus, *model, keys, scratch=scratch)
+    workers.run(
+        _sweep,
+        n_chains,
+        scratch=scratch,
+        **batch.rows,
+        z=z,
+        word_topic=word_topic,
+        topic_sizes=sizes,
+        priors=priors,
+        prior_rows=batch.prior_rows,
+        n_topics=n_topics,
+        beta=beta,
+        keys=keys,
+    )

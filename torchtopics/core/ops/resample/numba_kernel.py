@@ -127,16 +127,16 @@ def _short(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    docs: Any,
+    docs: Any,  # all up to `first_doc` but `z` are fields of `Tokens`; this one is `short`
     indptr: Any,
     words: Any,
-    z: Any,
+    z: Any,  # (C, N) is resampled
     prior_rows: Any,
     first_doc: int,
-    phi: Any,
+    phi: Any,  # these two are the `Topics`
     scale: Any,
-    scaled_priors: Any,
-    keys: Any,
+    scaled_priors: Any,  # (C, R, W) times that scale
+    keys: Any,  # (C, 2) of the random numbers
     unroll: Any,
 ) -> None:
     width = known_width(unroll, phi.shape[2])
@@ -154,14 +154,14 @@ def _long(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    spans: Any,
+    spans: Any,  # the long documents' pieces. These three and `first_doc` are fields of `Tokens`
     indptr: Any,
     words: Any,
-    z: Any,
+    z: Any,  # (C, N) is resampled
     first_doc: int,
-    phi: Any,
-    theta: Any,
-    keys: Any,
+    phi: Any,  # (C, V, W) the topics' weights
+    theta: Any,  # (C, L, W) times the topics' scale
+    keys: Any,  # (C, 2) of the random numbers
     unroll: Any,
 ) -> None:
     width = known_width(unroll, phi.shape[2])
@@ -197,10 +197,20 @@ def resample_short(
     workers: Workers, batch: Tokens, z: Tensor, topics: Topics, priors: Tensor, keys: Tensor
 ) -> None:
     n_chains, _, width = priors.shape
-    corpus = batch.short, batch.indptr, batch.words, z, batch.prior_rows, batch.first_doc
-    model = *topics, priors * topics.scale[:, None], keys, unrolled(width)
-    scratch = _scratch(width, int(batch.short_lengths[0]))
-    workers.run(_short, n_chains * -(-len(batch.short) // LANES), *corpus, *model, scratch=scratch)
+    workers.run(
+        _short,
+        n_chains * -(-len(batch.short) // LANES),
+        scratch=_scratch(width, int(batch.short_lengths[0])),
+        docs=batch.short,
+        **batch.rows,
+        z=z,
+        prior_rows=batch.prior_rows,
+        phi=topics.weights,
+        scale=topics.scale,
+        scaled_priors=priors * topics.scale[:, None],
+        keys=keys,
+        unroll=unrolled(width),
+    )
 
 
 def resample_long(
@@ -208,6 +218,15 @@ def resample_long(
 ) -> None:
     n_chains, _, width = theta.shape
     n_items = n_chains * -(-len(batch.long_spans) // _SPANS_PER_ITEM)
-    corpus = batch.long_spans, batch.indptr, batch.words, z, batch.first_doc
-    model = topics.weights, theta.numpy() * topics.scale.numpy()[:, None], keys, unrolled(width)
-    workers.run(_long, n_items, *corpus, *model, scratch=_scratch(width, 0))
+    workers.run(
+        _long,
+        n_items,
+        scratch=_scratch(width, 0),
+        spans=batch.long_spans,
+        **batch.rows,
+        z=z,
+        phi=topics.weights,
+        theta=theta.numpy() * topics.scale.numpy()[:, None],
+        keys=keys,
+        unroll=unrolled(width),
+    )

@@ -195,16 +195,16 @@ def _short(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    docs: Any,
+    docs: Any,  # all up to `first_doc` but `z` are fields of `Tokens`; this one is `short`
     indptr: Any,
     words: Any,
-    z: Any,
+    z: Any,  # (C, N) is resampled
     prior_rows: Any,
     first_doc: int,
-    phi: Any,
+    phi: Any,  # these two are the `Topics`
     scale: Any,
-    priors: Any,
-    keys: Any,
+    priors: Any,  # (C, R, W)
+    keys: Any,  # (C, 2) of the random numbers
 ) -> None:
     n_chains, n_words, width = phi.shape
     n_parts = n_items // n_chains
@@ -225,7 +225,6 @@ def resample_short(
     rounds = -(-int(padded.sum()) // (_TOKENS_PER_ITEM * workers.n_threads))
     n_parts = min(rounds * workers.n_threads, len(padded))
     room = int(padded[::n_parts].sum())  # the first part is the largest
-    corpus = batch.short, batch.indptr, batch.words, z, batch.prior_rows, batch.first_doc
     scratch = _Scratch(
         topics=int_room(room),
         counts=float_room(room),
@@ -240,7 +239,19 @@ def resample_short(
         prior_running=float_room(width),
         running=float_room(width + LANES),
     )
-    workers.run(_short, n_chains * n_parts, *corpus, *topics, priors, keys, scratch=scratch)
+    workers.run(
+        _short,
+        n_chains * n_parts,
+        scratch=scratch,
+        docs=batch.short,
+        **batch.rows,
+        z=z,
+        prior_rows=batch.prior_rows,
+        phi=topics.weights,
+        scale=topics.scale,
+        priors=priors,
+        keys=keys,
+    )
 
 
 def resample_dense_or_sparse(

@@ -150,15 +150,15 @@ def _improve(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    gamma: Any,
+    gamma: Any,  # these three are the `Documents`, which are improved
     steps: Any,
     kl: Any,
-    projections: Any,
-    products: Any,
-    alpha: Any,
-    alpha_totals: Any,
-    weights: Any,
-    constants: Any,
+    projections: Any,  # (C, D, T) X Mᵀ
+    products: Any,  # (C, T, T) G
+    alpha: Any,  # (C, T)
+    alpha_totals: Any,  # (C,)
+    weights: Any,  # (C,) κ a
+    constants: Any,  # (C,) from `kl_constants`
     n_steps: int,
 ) -> None:
     n_chains, n_docs, n_topics = gamma.shape
@@ -185,7 +185,17 @@ def improve_documents(
 ) -> None:
     n_chains, n_docs, n_topics = docs.gamma.shape
     alpha, constants = hyper.alpha.double(), kl_constants(hyper.alpha)
-    given = projections, products, alpha, alpha.sum(1), hyper.kappa * hyper.a
-    model = (np.ascontiguousarray(each.numpy(), np.float32) for each in given)
+    model = {"projections": projections, "products": products, "alpha": alpha}
+    model |= {"alpha_totals": alpha.sum(1), "weights": hyper.kappa * hyper.a}
     scratch = _Scratch(*[float_room(n_topics * LANES)] * 5, *[float_room(LANES)] * 2)
-    workers.run(_improve, n_chains * -(-n_docs // LANES), *docs, *model, constants, n_steps, scratch=scratch)
+    workers.run(
+        _improve,
+        n_chains * -(-n_docs // LANES),
+        scratch=scratch,
+        gamma=docs.gamma,
+        steps=docs.step,
+        kl=docs.kl,
+        constants=constants,
+        n_steps=n_steps,
+        **{name: np.ascontiguousarray(each.numpy(), np.float32) for name, each in model.items()},
+    )
