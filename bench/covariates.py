@@ -5,15 +5,15 @@ import time
 import warnings
 
 import numpy as np
+import torch
 
 from bench.jobs import THREADS, job, machine, table, write_page
 from torchtopics import LDA, Corpus, read_corpus
 from torchtopics.analysis import effects
-from torchtopics.core.inference.folding import QUICK_STEPS, folder_with_priors
-from torchtopics.core.ops.backends import numba_ops
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
 from torchtopics.fitted.completion import completion_perplexity
+from torchtopics.functional import Counts, fold_in
 
 FORMULAS = {
     "sotu": "party + bs(date, df=5)",
@@ -108,9 +108,11 @@ def tomotopy_dmr(name, n_topics):
     topics = np.zeros((n_topics, train.shape[1]), np.float32)
     topics[:, list(map(int, model.used_vocabs))] = [model.get_topic_word_dist(k) for k in range(n_topics)]
     priors = np.array([model.get_topic_prior(str(group), raw=False) for group in groups[1]], np.float32)
-    fold_in = folder_with_priors(numba_ops(THREADS), topics, QUICK_STEPS)
     perplexity = completion_perplexity(
-        held_out.counts, topics, lambda seen, own: fold_in(seen, own)[0, :, :n_topics].numpy(), priors
+        held_out.counts,
+        topics,
+        lambda seen, own: fold_in(Counts.of(seen), torch.tensor(topics), torch.tensor(own)).numpy(),
+        priors,
     )
     return {"seconds": seconds, "perplexity": perplexity}
 

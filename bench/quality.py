@@ -35,14 +35,17 @@ def perplexity(topic_word, held_out, alpha=ALPHA, beta=BETA):
     """By document completion, with one fold-in for all libraries; ``topic_word`` holds counts."""
     if held_out is None:
         return None
-    from torchtopics.core.inference.folding import Steps, folder
-    from torchtopics.core.ops.backends import numba_ops
+    import torch
+
     from torchtopics.fitted.completion import completion_perplexity
+    from torchtopics.functional import Counts, fold_in
 
     topics = np.asarray(topic_word, np.float32) + np.float32(beta)
     topics /= topics.sum(axis=1, keepdims=True)
-    fold_in = folder(numba_ops(2), topics, alpha, Steps(FOLD_IN_STEPS))
-    return completion_perplexity(held_out, topics, lambda seen: fold_in(seen)[0, :, : len(topics)].numpy())
+    fixed = torch.from_numpy(topics)
+    return completion_perplexity(
+        held_out, topics, lambda seen: fold_in(Counts.of(seen), fixed, alpha, FOLD_IN_STEPS).numpy()
+    )
 
 
 def found_again(first, second):

@@ -14,6 +14,7 @@ from torchtopics.core.inference.start import Start
 from torchtopics.core.training.ranks import Ranks
 from torchtopics.core.training.sharding import Layout
 from torchtopics.datasets import load_dataset
+from torchtopics.methods.base import Plan
 from torchtopics.tasks import Classification, Clustering
 
 
@@ -88,7 +89,10 @@ def _adam_seconds(algorithm, target, gamma_rate, topic_rate, limit):
 
 
 def _sam_algorithm(model, corpus):
-    recipe, runtime = model._recipe(corpus, False), model.runtime()
+    recipe, runtime = (
+        model.inference().recipe(Plan(corpus=corpus, n_topics=model.n_topics, n_chains=model.n_chains)),
+        model.runtime(),
+    )
     ops, layout = runtime.ops(model.n_topics), Layout(corpus, recipe, model.n_topics, runtime, Ranks())
     return recipe.build(layout.shard(ops), ops, Start(model.random_state, 1, model.n_topics))
 

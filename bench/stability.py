@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics.cluster import contingency_matrix
 
@@ -15,11 +16,10 @@ from bench.quality import ALPHA, BETA, found_again, perplexity
 from bench.speed import GIBBS_PEERS, NEWSGROUPS, scored
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, MovMF, read_corpus
 from torchtopics.analysis.coherence import npmi
-from torchtopics.core.inference.folding import QUICK_STEPS, folder
-from torchtopics.core.ops.backends import numba_ops
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
 from torchtopics.fitted.words import top_columns
+from torchtopics.functional import Counts, fold_in
 from torchtopics.tasks.clustering import nmi
 
 N_SEEDS, PEER_SEEDS, DROPPED, FIRM = 8, 3, 0.05, 0.9
@@ -143,9 +143,7 @@ def peer(library, name, n_topics):
         if not len(topics):
             return None
         topics /= topics.sum(axis=1, keepdims=True)
-        proportions = folder(numba_ops(THREADS), topics, ALPHA, QUICK_STEPS)(corpus.counts)[
-            0, :, : len(topics)
-        ]
+        proportions = fold_in(Counts.of(corpus.counts), torch.tensor(topics).float(), ALPHA)
         return Fit(
             topics, proportions.argmax(1).numpy(), run["seconds"], perplexity(topics, held_out, beta=0)
         )

@@ -14,6 +14,7 @@ from torchtopics.core.inference.start import Start
 from torchtopics.core.ops.selection import select_device, select_ops
 from torchtopics.core.training.ranks import Ranks
 from torchtopics.core.training.sharding import Layout
+from torchtopics.methods.base import Plan
 
 CUDA = pytest.mark.cuda
 INTERPRETED = pytest.mark.skipif(
@@ -77,7 +78,10 @@ def matched_cosines(truth, found):
 
 def algorithm_of(model, corpus):
     """What ``fit`` would run, for tests that step it themselves."""
-    recipe, runtime = model._recipe(corpus, False), model.runtime()
+    recipe, runtime = (
+        model.inference().recipe(Plan(corpus=corpus, n_topics=model.n_topics, n_chains=model.n_chains)),
+        model.runtime(),
+    )
     layout = Layout(corpus, recipe, model.n_chains * model.n_topics, runtime, Ranks())
     ops = runtime.ops(model.n_topics)
     return recipe.build(layout.shard(ops), ops, Start(model.random_state, model.n_chains, model.n_topics))

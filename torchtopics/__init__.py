@@ -11,7 +11,7 @@ from torchtopics.errors import InputError
 from torchtopics.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from torchtopics import analysis
+    from torchtopics import analysis, functional
     from torchtopics.corpus import Corpus
     from torchtopics.io.reading import read_corpus
     from torchtopics.models import LDA, PLSA, SAM, EmbeddingTopics, MovMF, load
@@ -29,6 +29,7 @@ __all__ = [
     "MovMF",
     "Ranker",
     "analysis",
+    "functional",
     "load",
     "read_corpus",
 ]

@@ -4,7 +4,7 @@ from torchtopics.core.inference.algorithm import Arrays, Footprint, Recipe
 from torchtopics.core.inference.products import project, project_back
 from torchtopics.core.ops.batch import Entries
 from torchtopics.fitted.arrays import Array, add
-from torchtopics.models import TopicModel
+from torchtopics.models.base import TopicModel, estimator
 
 __all__ = [
     "Array",
@@ -14,6 +14,7 @@ __all__ = [
     "Recipe",
     "TopicModel",
     "add",
+    "estimator",
     "project",
     "project_back",
 ]

@@ -10,7 +10,7 @@ from scipy.special import digamma
 
 from tests.support import BACKENDS, make_ops
 from torchtopics.core.ops.batch import LONG_ENTRIES, Entries
-from torchtopics.core.ops.cvb0 import Documents, Frozen
+from torchtopics.core.ops.cvb0 import DocumentCounts, Frozen
 
 # There is an empty document, a long one, and an unused word.
 RATES = np.array([0, 0.2, 1, 3, 0.5, 40, 0.1])[:, None] * np.array([0, *[1] * 20, *[0] * LONG_ENTRIES])
@@ -57,7 +57,7 @@ def test_a_pass_is_the_equation(where, n_topics, n_priors, smallest):
         return ops.pad(torch.from_numpy(array))
 
     remembered = torch.tensor(topic, dtype=torch.int16), torch.tensor(share)
-    docs = Documents(padded(doc_topic), *(each.contiguous().to(ops.device) for each in remembered))
+    docs = DocumentCounts(padded(doc_topic), *(each.contiguous().to(ops.device) for each in remembered))
     frozen = Frozen(padded(word_topic), torch.tensor(beta).float().to(ops.device), padded(scale))
     out = padded(word_topic + 7)
     objective = ops.cvb0_pass(batch, docs, frozen, padded(alpha), 0.9, out, True).cpu()

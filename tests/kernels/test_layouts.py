@@ -7,6 +7,7 @@ import torch
 
 from tests import pretend_gpu
 from tests.support import CUDA, INTERPRETED
+from torchtopics.core.counts import Counts
 from torchtopics.core.ops.batch import CHUNK, PIECE, Entries, Tokens
 
 PLACES = ["cpu", pytest.param("pretend", marks=INTERPRETED), pytest.param("cuda", marks=CUDA)]
@@ -48,7 +49,7 @@ def test_entries_are_grouped_by_word_in_the_order_of_the_documents(device, seed)
 @pytest.mark.parametrize("seed", range(3))
 def test_tokens_are_spelled_out_and_the_long_documents_set_apart(device, seed):
     counts, longest = random_counts(seed), 40
-    batch = Tokens.from_matrix(counts, 0, longest, False, device)
+    batch = Tokens.from_counts(Counts.of(counts), counts.shape[1], 0, longest, "torch", device)
     texts = [[word for word, n in enumerate(row) for _ in range(n)] for row in counts.toarray()]
     owners = [doc for doc, text in enumerate(texts) for _ in text]
     long = [doc for doc, text in enumerate(texts) if len(text) > longest]

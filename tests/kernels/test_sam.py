@@ -8,7 +8,7 @@ from tests.support import CPU, GPU, TRITON, make_ops, planted
 from torchtopics import SAM
 from torchtopics.core.inference.spherical.sam_bound import divergence, document_bound, topic_products
 from torchtopics.core.inference.spherical.sam_documents import first_documents, improve_documents
-from torchtopics.core.ops.sam import Documents, Hyper
+from torchtopics.core.ops.sam import Hyper, Posteriors
 
 
 def problem(n_topics, alpha, kappa):
@@ -32,16 +32,16 @@ def problem(n_topics, alpha, kappa):
 def test_its_steps_are_those_of_autograd(where, n_topics, alpha, kappa):
     projections, products, hyper = problem(n_topics, alpha, kappa)
     found = first_documents(projections, hyper.alpha)
-    expected = Documents(*(each.double() for each in found))
+    expected = Posteriors(*(each.double() for each in found))
     precise = projections.double(), products.double(), Hyper(*(each.double() for each in hyper))
     before = document_bound(expected.gamma, *precise)
     ops, device = make_ops(where), where["device"]
     found, given = (
-        Documents(*(each.to(device) for each in found)),
+        Posteriors(*(each.to(device) for each in found)),
         Hyper(*(each.to(device) for each in hyper)),
     )
     ops.improve_sam_documents(found, projections.to(device), products.to(device), given, 3)
-    found = Documents(*(each.cpu() for each in found))
+    found = Posteriors(*(each.cpu() for each in found))
     improve_documents(expected, *precise, 3)
 
     gains = document_bound(expected.gamma, *precise) - before

@@ -33,7 +33,7 @@ def test_a_rare_seed_makes_no_topic(model):
     with pytest.warns(UserWarning, match=r'no topic "Rarities".*rare \(6\)'):
         model.fit(EMBEDDED)
     assert "rare" not in model.top_words(10)[0] and "Rarities" not in model.topic_names_
-    expected = model.fit_.sizes() @ model.components_ * CORPUS.lengths.sum()
+    expected = model.fit_.sizes @ model.components_ * CORPUS.lengths.sum()
     assert expected[CORPUS.vocabulary.index("rare")] == pytest.approx(6, abs=1)
     assert "no topic" in model.report(EMBEDDED).html
 

@@ -292,7 +292,7 @@ def test_by_default_a_fit_votes_unless_it_is_short_or_warm_or_has_no_choice(kind
     model = kind(6, random_state=0, warm_start=True)
     assert n_starts_of(model, corpus) > 1 and model.topic_stability_.shape == (6,)
     assert n_starts_of(model, corpus) == 1 and model.topic_stability_ is None
-    assert n_starts_of(kind(6, max_iter=kind().iteration_limit // 8), corpus) == 1
+    assert n_starts_of(kind(6, max_iter=kind().inference().max_iter // 8), corpus) == 1
     assert n_starts_of(kind(1), corpus) == 1
     with warnings.catch_warnings(action="ignore"):
         assert n_starts_of(kind(6), corpus[:6]) == 1

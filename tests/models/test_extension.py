@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import TEXTS, planted
 from torchtopics import LDA, Checkpoint, InputError, load
-from torchtopics.models.shared import registry
+from torchtopics.models.storage import registry
 from torchtopics.tasks import Retrieval, TopicQuality
 
 PAGE = Path(__file__).parents[2] / "docs" / "adding-a-model.md"

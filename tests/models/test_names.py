@@ -52,7 +52,7 @@ def test_a_merged_model_is_still_a_model(kind, tmp_path):
     model = kind(4, max_iter=20, random_state=0, **chains).fit(CORPUS).name_topics({3: "Last", 2: "Third"})
     model.merge_topics([3, 1]).save(tmp_path / "merged")
     merged, adding = load(tmp_path / "merged"), np.eye(3)[[0, 1, 2, 1]]
-    assert merged.topic_names_[1:] == ["Last", "Third"] and len(model.components_) == 4
+    assert merged.topic_names_[1:] == ["Last", "Third"] and model.n_topics_ == 4
     assert merged.doc_topic_ == pytest.approx(model.doc_topic_ @ adding, abs=1e-6)
     assert merged.transform(CORPUS[:50]) == pytest.approx(model.transform(CORPUS[:50]) @ adding, abs=1e-6)
     for whole, parts in zip(merged.chains_, model.chains_, strict=True):

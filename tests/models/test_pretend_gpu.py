@@ -88,7 +88,7 @@ def test_a_fit_keeps_to_its_device_and_does_not_wait(name, backend, streamed, gp
     monkeypatch.setattr(algorithm, "step", watched)
     monkeypatch.setattr(Layout, "shard", placed)
     monkeypatch.setattr(cvb0, "_LEARN_FROM", 1)
-    monkeypatch.setattr("torchtopics.models.lda._FEWEST_TOKENS", 0)
+    monkeypatch.setattr("torchtopics.methods.lda._FEWEST_TOKENS", 0)
     model = clone(model).set_params(random_state=0, backend=backend, batch_size=6, device="cuda")
     monkeypatch.setattr(CORPUS, "embeddings", VECTORS if name == "Embedding" else None)
     stop = [Checkpoint(tmp_path / "half", 0), lambda progress: progress.iteration == model.max_iter - 1]

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, InputError, analysis, load
-from torchtopics.fitted import tree
-from torchtopics.fitted.marks import marks_of
-from torchtopics.fitted.naming import Namer
-from torchtopics.fitted.tree import Tree
+from torchtopics.taxonomy import themes
+from torchtopics.taxonomy.marks import marks_of
+from torchtopics.taxonomy.naming import Namer
 
 
 def nested(seed=0):
@@ -97,7 +96,7 @@ def slowly(vectors, shares):
 def test_the_tree_is_that_of_a_plain_search_and_its_cuts_are_nested(seed, n_topics):
     rng = np.random.default_rng(seed)
     vectors, shares = rng.normal(size=(n_topics, 5)), rng.dirichlet(np.full(n_topics, 0.5))
-    grown = Tree.grown(vectors @ vectors.T, shares)
+    grown = themes.grown(vectors @ vectors.T, shares)
     assert grown.joins == slowly(vectors, shares) and sorted(grown.leaves) == list(range(n_topics))
     for n in range(1, n_topics):
         assert len(set(zip(grown.theme_of(n + 1), grown.theme_of(n), strict=True))) == n + 1
@@ -106,7 +105,7 @@ def test_the_tree_is_that_of_a_plain_search_and_its_cuts_are_nested(seed, n_topi
 @given(st.integers(0, 1000), st.sets(st.integers(0, 9), max_size=9))
 def test_dropping_topics_leaves_the_others_in_their_themes(seed, dropped):
     vectors = np.random.default_rng(seed).normal(size=(10, 5))
-    whole = Tree.grown(vectors @ vectors.T, np.full(10, 0.1))._replace(names=list("abcd"))
+    whole = themes.grown(vectors @ vectors.T, np.full(10, 0.1))._replace(names=list("abcd"))
     fewer = whole.without(dropped)
     expected = [whole.names[theme] for topic, theme in enumerate(whole.theme_of()) if topic not in dropped]
     assert [fewer.names[theme] for theme in fewer.theme_of()] == expected
@@ -114,7 +113,7 @@ def test_dropping_topics_leaves_the_others_in_their_themes(seed, dropped):
 
 def test_the_tree_and_the_themes_names_are_saved_and_outlast_training(model, tmp_path, monkeypatch):
     model.name_topics({0: "A topic"}).set_themes(3, {1: "Second"}).save(tmp_path / "model")
-    monkeypatch.setattr(Tree, "grown", None)
+    monkeypatch.setattr(themes, "grown", None)
     again = load(tmp_path / "model")
     assert again.theme_names_ == model.theme_names_ == again.themes().topic_names_
     assert again.theme_names_[1] == "Second" and "A topic" not in again.theme_names_
@@ -134,7 +133,7 @@ def test_a_merged_model_keeps_the_themes_and_has_its_own_form_of_output(model):
 
 
 def test_a_model_too_large_for_a_tree_still_has_its_tables_and_file(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(tree, "MOST_TOPICS", 8)
+    monkeypatch.setattr(themes, "MOST_TOPICS", 8)
     model.save(tmp_path / "model")
     assert "theme" not in analysis.topic_table(model) and "theme" not in analysis.document_table(
         model, CORPUS
@@ -187,7 +186,8 @@ def test_general_talk_in_any_language_has_common_words_and_leads_no_document():
     own = np.eye(7)[np.arange(700) % 7]
     proportions = np.hstack([0.8 * own, np.full((700, 2), 0.1)])
     lifts = np.array([20] * 6 + [2, 20, 2])[:, None]
-    marks = marks_of([["mot"] * 10] * 9, np.full((9, 10), 0.05), 0.05 / lifts, proportions)
+    moments = np.array([(proportions**power).sum(axis=0) for power in (1, 2, 4)])
+    marks = marks_of([["mot"] * 10] * 9, np.full((9, 10), 0.05), 0.05 / lifts, moments, 700)
     assert marks == [""] * 8 + ["general talk"]
 
 

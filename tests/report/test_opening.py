@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tests.support import planted
 from torchtopics import LDA, PLSA
-from torchtopics.analysis.typical import excerpt
 from torchtopics.report.opening import opening, verdict
+from torchtopics.taxonomy.typical import excerpt
 
 SEARCH = {"map": 0.6, "no_topics_map": 0.5, "no_topics_p_value": 0.001, "bm25_feedback_map": 0.55}
 WORSE_ALONE = {"error": 0.3, "unigram_error": 0.2, "combined_error": 0.15}

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from torchtopics.analysis.typical import cleaned_text_of, excerpt, text_of
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.tokenizer import split_words
+from torchtopics.taxonomy.typical import cleaned_text_of, excerpt, text_of
 
 _SEARCHED, _LONGEST = 3000, 200  # characters of a document, and of an example
 _FEWEST_WORDS, _EASING = 4, 8  # the second is added to a sentence's words, so that the shortest do not win

@@ -6,12 +6,13 @@ import numpy as np
 
 from torchtopics import checks
 from torchtopics.analysis.tables import FEW_TOPICS
-from torchtopics.analysis.typical import excerpt, text_of
 from torchtopics.core.inference.embedded.vectors import centred
 from torchtopics.core.training.forks import safe_openmp
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.model import FittedModel
+from torchtopics.taxonomy.topics import taxonomy_of
+from torchtopics.taxonomy.typical import excerpt, text_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -52,7 +53,7 @@ def mapped(applied: Applied, n_documents: int = USUAL_DOCUMENTS, seed: int = 0) 
     (x, y), topics = _laid_out(features, rng).T, shares.argmax(axis=1)
     table: dict[str, Any] = {"id": [corpus.ids[row] for row in rows], "x": x, "y": y, "topic": topics}
     table["name"] = np.array(model.topic_names_, object)[topics]
-    if model.fit_.taxonomy.has_tree and model.n_topics_ > FEW_TOPICS:
+    if taxonomy_of(model).has_tree and model.n_topics_ > FEW_TOPICS:
         themes = model.topic_themes_[topics]
         table |= {"theme": themes, "theme_name": np.array(model.theme_names_, object)[themes]}
     return pd.DataFrame(table | {"text": [excerpt(text_of(corpus, int(row)), _EXCERPT) for row in rows]})

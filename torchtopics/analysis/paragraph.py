@@ -75,7 +75,7 @@ def _training(applied: Applied) -> list[str]:
     model, fit = applied.model.unmerged(), applied.model.fit_
     where = "" if applied.is_training_corpus else ", on a corpus other than this one"
     sentences = [
-        f"With torchtopics {__version__} we fitted {len(model.components_):,} topics by "
+        f"With torchtopics {__version__} we fitted {model.n_topics_:,} topics by "
         f"{model.method_in_words}, for {model.n_iter_:,} iterations with the seed {fit.result.seed}{where}."
     ]
     sentences += ["That fit continued an earlier one."] * fit.trained.continued
@@ -92,9 +92,9 @@ def _training(applied: Applied) -> list[str]:
         sentences.append(
             f"Of {fit.n_chains} chains we report the best, and pool effects and predictions over all."
         )
-    if fit.extension and fit.extension.topics:
+    if fit.notes.extension and fit.notes.extension.topics:
         sentences.append(
-            f"We appended {len(fit.extension.topics)} topics for new subjects in later documents."
+            f"We appended {len(fit.notes.extension.topics)} topics for new subjects in later documents."
         )
     if fit.merge and fit.merge.n_dropped:
         sentences.append(

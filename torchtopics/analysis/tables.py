@@ -12,17 +12,18 @@ from torchtopics import checks
 from torchtopics.analysis.coherence import absent, npmi
 from torchtopics.analysis.examples import example_of
 from torchtopics.analysis.groups import FEW_PERIODS, Groups, group_names
-from torchtopics.analysis.typical import DocumentSummary, text_of, typical_in_groups
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied, require_model
 from torchtopics.fitted.document_fit import DocumentFit
 from torchtopics.fitted.fit import sums_by_group
-from torchtopics.fitted.marks import FEW
 from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.suitability import are_suited
 from torchtopics.fitted.words import relevance, top_columns
+from torchtopics.taxonomy.marks import FEW
+from torchtopics.taxonomy.topics import taxonomy_of
+from torchtopics.taxonomy.typical import DocumentSummary, text_of, typical_in_groups
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -44,7 +45,7 @@ def _frex(topics: np.ndarray) -> np.ndarray:
 def _scores(model: FittedModel, rank_by: str) -> np.ndarray:
     checks.one_of("rank_by", rank_by, ("probability", "relevance", "frex"))
     if rank_by == "relevance":
-        return relevance(model.components_, model.fit_.sizes(), model.has_probabilities)
+        return relevance(model.components_, model.fit_.sizes, model.has_probabilities)
     if rank_by == "frex" and not model.has_probabilities:
         raise InputError(f'FREX needs probabilities, which {type(model).__name__} lacks. Use "relevance".')
     return _frex(np.maximum(model.components_, 1e-30)) if rank_by == "frex" else model.fit_.topics
@@ -71,9 +72,9 @@ def topic_rows(
     own, marks = model.fit_.own_columns(columns), np.array(model.topic_marks_, object)
     words, shares = model.fit_.words_at(own), summary.shares if summary else model.fit_.shares()
     table: dict[str, Any] = {"topic": range(len(topics)), "name": model.topic_names_, "share": shares}
-    if model.has_one_topic_a_text and (summary or len(model.doc_topic_)):
+    if model.has_one_topic_a_text and (summary or model.fit_.n_documents):
         table["documents"] = summary.counts if summary else _training_counts(model)
-    if model.fit_.taxonomy.has_tree:
+    if taxonomy_of(model).has_tree:
         themes = model.topic_themes_
         table |= {"theme": themes, "theme_name": np.array(model.theme_names_, object)[themes]}
         table["theme_share"] = np.bincount(themes, shares)[themes]
@@ -151,7 +152,7 @@ def theme_table(model: FittedModel, corpus: Any = None) -> "DataFrame":
         ``theme``, ``name``, ``share``, ``documents`` if a text has one topic, the lists ``topics`` and
         ``topic_names`` by size, and with a corpus the ``example`` of the first of those.
     """
-    require_model(model).fit_.taxonomy.tree  # noqa: B018 (it refuses a model that is too large)
+    taxonomy_of(require_model(model)).tree  # noqa: B018 (it refuses a model that is too large)
     return theme_rows(topic_table(model, corpus))
 
 
@@ -193,12 +194,12 @@ def document_rows(
     corpus, measure, has_topics = applied.corpus, DocumentFit(applied), applied.has_topics
     model, is_placed = applied.model, are_suited(applied, reject)
     names = np.array([*model.topic_names_, None], object)  # each ends with what topic -1 has
-    if model.fit_.taxonomy.has_tree:
+    if taxonomy_of(model).has_tree:
         themes, theme_names = (
             np.append(model.topic_themes_, -1),
             np.array([*model.theme_names_, None], object),
         )
-        groups = model.fit_.taxonomy.tree.groups()
+        groups = taxonomy_of(model).tree.groups()
     for docs, shares in applied.blocks():
         table, fit, whole = _about(corpus, docs), measure(docs, shares), corpus.whole_lengths[docs]
         if summary:
@@ -211,7 +212,7 @@ def document_rows(
         for rank, topics in zip(ranks, own.T, strict=True):
             table[f"top_topic{rank}"] = topics
         table["top_name"] = names[own[:, 0]]
-        if model.fit_.taxonomy.has_tree:
+        if taxonomy_of(model).has_tree:
             table["theme"] = themes[own[:, 0]]
             table["theme_name"] = theme_names[themes[own[:, 0]]]
         table["fit"] = np.where(has_topics[docs], fit, np.nan).astype(float)
@@ -220,7 +221,7 @@ def document_rows(
             columns = [f"top_share{rank}" for rank in ranks]
             yield table, pd.DataFrame(np.take_along_axis(shares, best, axis=1), table.index, columns)
             continue
-        parts = {"theme_": sums_by_group(shares, groups)} if model.fit_.taxonomy.has_tree else {}
+        parts = {"theme_": sums_by_group(shares, groups)} if taxonomy_of(model).has_tree else {}
         frames = (
             pd.DataFrame(each, table.index, copy=False).add_prefix(name)
             for name, each in (parts | {"topic_": shares}).items()

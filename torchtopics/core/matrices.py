@@ -55,14 +55,13 @@ def map_blocks(
         yield from pool.map(function, blocks)
 
 
-def over_own_words(matrix: sp.csr_matrix, n_spare: int = 0) -> tuple[sp.csr_matrix, np.ndarray]:
-    """The columns that hold anything, followed by so many empty ones; and their numbers."""
-    is_used, places = np.zeros(matrix.shape[1], bool), np.empty(matrix.shape[1], matrix.indices.dtype)
-    is_used[matrix.indices] = True
-    words = np.flatnonzero(is_used)
-    places[words] = np.arange(len(words))
-    shape = matrix.shape[0], len(words) + n_spare
-    return sp.csr_matrix((matrix.data, places[matrix.indices], matrix.indptr), shape), words
+def used_columns(columns: np.ndarray, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct ones in order, and each one's place among those."""
+    is_used, places = np.zeros(n_columns, bool), np.empty(n_columns, columns.dtype)
+    is_used[columns] = True
+    used = np.flatnonzero(is_used)
+    places[used] = np.arange(len(used))
+    return used, places[columns]
 
 
 def document_frequencies(matrix: sp.csr_matrix) -> np.ndarray:

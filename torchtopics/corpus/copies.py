@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from torchtopics.core.collection import FEWEST_WORDS
+from torchtopics.core.count_matrix import FEWEST_WORDS
 from torchtopics.core.matrices import document_frequencies, first_equal, map_blocks
 
 MOST_ENTRIES = 2**24  # of a corpus whose near copies are sought

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.matrices import first_equal, take_rows
 from torchtopics.corpus import copies
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
@@ -75,7 +75,7 @@ class Origin:
     cut_from: tuple["Corpus", Callable[["Corpus"], "Corpus"]] | None = None
 
 
-class Corpus(Collection):
+class Corpus(CountMatrix):
     """Documents as a sparse matrix, with their words, ids, labels and metadata.
 
     Parameters

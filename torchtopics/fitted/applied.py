@@ -45,7 +45,7 @@ class Applied:
     def is_training_corpus(self) -> bool:
         """Whether ``doc_topic_`` has a row for each of these very documents."""
         model, corpus, trained = self.model, self.corpus, self.model.fit_.trained
-        if len(model.doc_topic_) != len(corpus) or trained.fingerprint != corpus.fingerprint:
+        if model.fit_.n_documents != len(corpus) or trained.fingerprint != corpus.fingerprint:
             return False
         has_features = corpus.embeddings is not None if model.reads_embeddings else corpus.has_metadata
         return not has_features or self.features is None or digest(self.features) == trained.features
@@ -82,7 +82,7 @@ class Applied:
         """What ``transform`` gives."""
         if not self.model.reads_embeddings:
             self.corpus.note_empty()
-        return blocks.joined(self._blocks_of(self.model), len(self.corpus), len(self.model.components_))
+        return blocks.joined(self._blocks_of(self.model), len(self.corpus), self.model.n_topics_)
 
     def chains(self) -> Iterator[Self]:
         """The same documents under each chain."""
@@ -98,7 +98,7 @@ class Applied:
         if self.model.fit_.trained.fingerprint == self.corpus.fingerprint:
             return True
         seen = self.model.fit_.trained.has_seen(self.corpus)
-        return seen is not None and bool(seen.all()) and len(self.corpus) == len(self.model.doc_topic_)
+        return seen is not None and bool(seen.all()) and len(self.corpus) == self.model.fit_.n_documents
 
     @property
     def can_draw(self) -> bool:

@@ -46,14 +46,14 @@ class Array:
     Read on a model, it gives the reported chain's array.
     """
 
-    axes: str | None = None  # K is for topics, V for words and D for documents; None if they are not known
+    axes: str  # K is for topics, V for words and D for documents
     merge: Rule | None = None
     optional: bool = False  # only some fits have it
     gives_sizes: bool = False  # its sums by topic are the topics' sizes
 
     @property
     def topic_axis(self) -> int | None:
-        return self.axes.index("K") if self.axes and "K" in self.axes else None
+        return self.axes.index("K") if "K" in self.axes else None
 
     def __set_name__(self, kind: type, name: str) -> None:
         self.name = name

@@ -4,8 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from torchtopics.core.counts import Counts
 from torchtopics.core.inference.embedded import described
-from torchtopics.core.inference.folding import scorer
+from torchtopics.core.inference.folding import FixedTopics
 from torchtopics.core.inference.spherical.sphere import unit_rows
 from torchtopics.core.matrices import rows
 from torchtopics.fitted.applied import Applied
@@ -27,9 +28,8 @@ class DocumentFit:
     def __init__(self, applied: Applied) -> None:
         self._applied, self._model = applied, applied.model
         if self._model.has_probabilities:
-            runtime, topics = self._model.runtime(), self._model.word_distributions()
-            with runtime.computing():
-                self._log_likelihoods = scorer(runtime.ops(len(topics)), topics)
+            with (runtime := self._model.runtime()).computing():
+                self._topics = FixedTopics(runtime.ops(self._model.n_topics_), self._model.word_table())
 
     def __call__(self, docs: slice, proportions: np.ndarray) -> np.ndarray:
         """For a run of the corpus's documents. NaN for one of which the model knows nothing."""
@@ -52,7 +52,7 @@ class DocumentFit:
         return model.fit_of(embeddings, proportions)
 
     def _log_probability(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
-        totals = self._log_likelihoods(counts, proportions)[0].cpu().numpy()
+        totals = self._topics.log_likelihoods(Counts.of(counts), torch.tensor(proportions)).cpu().numpy()
         return np.asarray(totals / np.maximum(np.asarray(counts.sum(axis=1)).ravel(), 1e-30))
 
     def _cosine(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:

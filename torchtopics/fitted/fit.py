@@ -6,34 +6,31 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import torch
 
 from torchtopics.core.inference.consensus.recurrence import Census
+from torchtopics.core.tables import Chain, Tables
 from torchtopics.core.training.result import VOTE_CHANCES, Result
 from torchtopics.corpus.metadata.design import Design
 from torchtopics.corpus.text.settings import TextSettings, spelled
 from torchtopics.errors import InputError
+from torchtopics.fitted.annotations import Annotations
 from torchtopics.fitted.arrays import Array, Group
-from torchtopics.fitted.changes import Extension, Meanings, Moved
 from torchtopics.fitted.matching import match_chains, recurrence
-from torchtopics.fitted.reference import Reference
-from torchtopics.fitted.seeding import Seeding
-from torchtopics.fitted.taxonomy import Taxonomy
 from torchtopics.fitted.trained import Trained
-from torchtopics.fitted.tree import Tree
 
-Arrays = dict[str, np.ndarray]  # by attribute
+ByAttribute = dict[str, np.ndarray]
 Groups = Sequence[Sequence[int]]  # for each new topic, the old ones that it is made of
 
-_ABOVE_PRIOR, _FAINT = (
-    1.25,
-    1e-3,
-)  # a topic's own word: times its least probability, or its least signed weight
+# With embeddings, a word is a topic's own from so many times its least probability, or this weight.
+_ABOVE_PRIOR = 1.25
+_FAINT = 1e-3
 
 
 class Merge(NamedTuple):
     """What a merged fit was made from. New documents are read by these topics, and then summed."""
 
-    arrays: Arrays  # with every chain in the reported one's order
+    arrays: ByAttribute  # with every chain in the reported one's order
     groups: Groups  # a topic that is in none was dropped
     settings: dict[str, Any]  # those that depend on the number of topics, as they were
 
@@ -62,7 +59,7 @@ class Merge(NamedTuple):
 
 
 def sums_by_group(values: np.ndarray, groups: Groups) -> np.ndarray:
-    """Of the columns."""
+    """Each column of the result is the sum of a group's columns."""
     starts = np.cumsum([0, *map(len, groups[:-1])])
     return np.add.reduceat(values[:, np.concatenate(groups)], starts, axis=1)
 
@@ -72,7 +69,7 @@ def _rescaled(proportions: np.ndarray) -> np.ndarray:
     return np.asarray(raised / raised.sum(axis=-1, keepdims=True))
 
 
-def _stacked(chains: Sequence[Arrays]) -> Arrays:
+def _stacked(chains: Sequence[ByAttribute]) -> ByAttribute:
     return {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
 
 
@@ -82,33 +79,47 @@ class Fit:
     vocabulary: list[str] | None
     text: TextSettings | None
     trained: Trained
-    names: Sequence[str] = ()  # the user's, with "" for a topic that has none; or empty
     design: Design | None = None  # of the covariates
     encoder: str | None = None  # the one that training took, since it was given no encoder and no embeddings
     merge: Merge | None = None
     census: Census | None = None  # if the number of topics was found
-    seeding: Sequence[Seeding] = ()  # for each seeded topic, by its number before any merge
-    phrases: Sequence[Sequence[str]] = ()  # the collocations of the topics' top words
-    kept_tree: Tree | None = None  # from a file, or with the user's themes
-    reference: Reference | None = None
-    extension: Extension | None = None  # what the last `extend` found
-    meanings: Meanings = field(default_factory=dict)  # of the names, once there has been further training
-    moved: Sequence[Moved] = ()  # by that training
+    notes: Annotations = field(default_factory=Annotations)
     # These two come from the model's class, when it adopts the fit.
     declared: Mapping[str, Array] = field(default_factory=dict)
     has_probabilities: bool = True
 
     @property
-    def arrays(self) -> Arrays:
+    def arrays(self) -> Tables:
         """Each has a leading axis of chains, and each chain its own order of topics."""
         return self.result.fitted
 
-    def with_arrays(self, arrays: Arrays, **changes: Any) -> Self:
-        return replace(self, result=replace(self.result, fitted=arrays), **changes)
+    def with_arrays(self, arrays: Mapping[str, np.ndarray], **changes: Any) -> Self:
+        return replace(self, result=replace(self.result, fitted=Tables(arrays)), **changes)
+
+    def annotated(self, **changes: Any) -> Self:
+        return replace(self, notes=replace(self.notes, **changes))
 
     @property
     def n_chains(self) -> int:
         return len(self.arrays["history_"])
+
+    @property
+    def n_topics(self) -> int:
+        return self.arrays.shape("components_")[1]
+
+    @property
+    def n_words(self) -> int:
+        return self.arrays.shape("components_")[2]
+
+    @property
+    def n_documents(self) -> int:
+        """Of which it has the proportions."""
+        return self.arrays.shape("doc_topic_")[1]
+
+    @property
+    def chain(self) -> Chain:
+        """The reported chain's arrays."""
+        return Chain(self.arrays, self.best)
 
     @cached_property
     def best(self) -> int:
@@ -125,21 +136,25 @@ class Fit:
 
     @cached_property
     def stability(self) -> np.ndarray | None:
-        by_vote = self._own_order(self.best).get(VOTE_CHANCES)
+        by_vote = self.chain.get(VOTE_CHANCES)
         if self.n_chains == 1:
             return by_vote
         return recurrence(self.arrays["components_"], self.best, self._partners, by_vote)
 
-    def _own_order(self, chain: int) -> Arrays:
-        return {name: array[chain] for name, array in self.arrays.items()}
-
-    def sizes(self, arrays: Arrays | None = None) -> np.ndarray:
-        """Each topic's share of the training tokens, or else of the documents; by default as reported."""
-        arrays = arrays or self._own_order(self.best)
-        name = next((name for name in arrays if self.declared[name].gives_sizes), "doc_topic_")
-        others = tuple(axis for axis in range(arrays[name].ndim) if axis != self.declared[name].topic_axis)
-        sizes = arrays[name].sum(axis=others, dtype=np.float64) + 1e-30
+    def _sizes_of(self, chain: Chain) -> np.ndarray:
+        name = next((name for name in chain if self.declared[name].gives_sizes), "doc_topic_")
+        by_topic = chain.tensor(name).movedim(self.declared[name].topic_axis or 0, 0)
+        by_topic = by_topic.reshape(len(by_topic), by_topic[0].numel())
+        if by_topic.is_cpu:  # NumPy's sums need no copy in float64, and do not depend on the threads
+            sizes = by_topic.numpy().sum(axis=1, dtype=np.float64) + 1e-30
+        else:
+            sizes = by_topic.sum(1, dtype=torch.float64).cpu().numpy() + 1e-30
         return np.asarray(sizes / sizes.sum())
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Each topic's share of the training tokens, or else of the documents."""
+        return self._sizes_of(self.chain)
 
     @property
     def reads_embeddings(self) -> bool:
@@ -148,7 +163,7 @@ class Fit:
     @property
     def has_examples(self) -> bool:
         """Whether texts steered any topic. A file lacks them, so further training would let it drift."""
-        return any(each.n_examples for each in self.seeding)
+        return any(each.n_examples for each in self.notes.seeding)
 
     @property
     def has_dropped(self) -> bool:
@@ -157,24 +172,24 @@ class Fit:
     @property
     def unknown_rows(self) -> np.ndarray:
         """Of ``doc_topic_``: the documents of which the model knows nothing, or whose topic was dropped."""
-        has_none = self.reads_embeddings or not self.arrays["doc_topic_"].size
+        has_none = self.reads_embeddings or not self.n_documents
         empty = self.trained.empty_rows[: 0 if has_none else None]
         if not (self.merge and self.has_dropped):
             return empty
         is_kept = self.merge.keeps_largest(self.merge.arrays["doc_topic_"][self.best])
         return np.union1d(empty, np.flatnonzero(~is_kept))
 
-    def document_totals(self) -> np.ndarray:
-        """(C, K): the sums of ``doc_topic_``, without the unknown documents."""
-        rows, unknown = self.arrays["doc_topic_"], self.unknown_rows
-        return np.asarray(rows.sum(axis=1, dtype=float) - rows[:, unknown].sum(axis=1, dtype=float))
+    def moments(self) -> np.ndarray:
+        """(3, C, K): the sums of ``doc_topic_``, its squares and theirs, without the unknown documents."""
+        unknown = Tables({"rows": self.arrays.rows("doc_topic_", self.unknown_rows)})
+        return np.asarray(self.arrays.power_sums("doc_topic_") - unknown.power_sums("rows")).clip(min=0)
 
     def shares(self) -> np.ndarray:
         """Each topic's mean share of the training documents; by tokens if the model kept none."""
         totals = self.arrays.get("topic_totals_")
-        if totals is None and not self.arrays["doc_topic_"].size:
-            return self.sizes()
-        own = (self.document_totals() if totals is None else totals)[self.best]
+        if totals is None and not self.n_documents:
+            return self.sizes
+        own = (self.moments()[0] if totals is None else totals)[self.best]
         return np.asarray(own / own.sum())
 
     def own_columns(
@@ -192,29 +207,18 @@ class Fit:
         name = str if self.vocabulary is None else self.vocabulary.__getitem__
         return [spelled(map(name, row.tolist()), self.text) for row in columns]
 
-    @cached_property
-    def taxonomy(self) -> Taxonomy:
-        return Taxonomy(self)
-
-    @property
-    def named_tree(self) -> Tree | None:
-        """It outlasts further training, as the topics' names do."""
-        return self.kept_tree if self.kept_tree and any(self.kept_tree.names) else None
-
     @property
     def given_names(self) -> list[str]:
-        return list(self.names or [""] * len(self.topics))
+        return list(self.notes.names or [""] * self.n_topics)
 
-    def _undeclared(self) -> list[str]:
-        """Arrays of a class from elsewhere, in which the topics' axis is not known."""
-        return [name for name, each in self.arrays.items() if each.ndim > 1 and not self.declared[name].axes]
-
-    def _regroup(self, arrays: Arrays, groups: Groups) -> Arrays:
+    def _regroup(self, arrays: Chain, groups: Groups) -> ByAttribute:
         """One chain's arrays with a topic for each group. A group of one only moves its topic."""
         axes = {name: axis for name in arrays if (axis := self.declared[name].topic_axis) is not None}
-        out = arrays | {name: arrays[name].take([each[0] for each in groups], axes[name]) for name in axes}
+        out = dict(arrays) | {
+            name: arrays[name].take([each[0] for each in groups], axes[name]) for name in axes
+        }
         several = {place: list(members) for place, members in enumerate(groups) if len(members) > 1}
-        sizes = self.sizes(arrays) if several else np.zeros(0)
+        sizes = self._sizes_of(arrays) if several else np.zeros(0)
         for place, members in several.items():
             parts = {name: arrays[name].swapaxes(0, axis)[members] for name, axis in axes.items()}
             group = Group(parts, sizes[members] / sizes[members].sum(), self.has_probabilities, self.design)
@@ -224,11 +228,11 @@ class Fit:
                 out[name].swapaxes(0, axis)[place] = rule(parts[name], group)
         return out
 
-    def aligned(self, chain: int) -> Arrays:
-        """One chain's arrays, with its topics in the reported chain's order if all arrays can follow."""
-        if chain == self.best or self.merge or self._undeclared():
-            return self._own_order(chain)
-        return self._regroup(self._own_order(chain), self._partners[chain, :, None].tolist())
+    def aligned(self, chain: int) -> ByAttribute:
+        """One chain's arrays, with its topics in the reported chain's order."""
+        if chain == self.best or self.merge:
+            return dict(Chain(self.arrays, chain))
+        return self._regroup(Chain(self.arrays, chain), self._partners[chain, :, None].tolist())
 
     def of_chain(self, chain: int) -> Self:
         merge = self.merge and self.merge._replace(
@@ -239,8 +243,6 @@ class Fit:
 
     def merged(self, groups: Groups, settings: dict[str, Any]) -> Self:
         """A group takes the first name that any of its topics was given. ``settings`` are ``Merge``'s."""
-        if unknown := self._undeclared():
-            raise InputError(f"These topics cannot be merged: the axes of {unknown[0]} are not declared.")
         given = self.given_names
         names = [next((given[k] for k in group if given[k]), "") for group in groups]
         if self.merge is None:
@@ -250,9 +252,9 @@ class Fit:
             merge = self.merge._replace(
                 groups=[[k for old in group for k in earlier[old]] for group in groups]
             )
-        chains = ({name: each[c] for name, each in merge.arrays.items()} for c in range(self.n_chains))
+        chains = (Chain(Tables(merge.arrays), chain) for chain in range(self.n_chains))
         arrays = _stacked([self._regroup(chain, merge.groups) for chain in chains])
         if merge.n_dropped:
             arrays["doc_topic_"] = _rescaled(arrays["doc_topic_"])
-        of_old_numbers: dict[str, Any] = {"extension": None, "meanings": {}, "moved": ()}
-        return self.with_arrays(arrays, names=names, merge=merge, kept_tree=None, **of_old_numbers)
+        merged = self.with_arrays(arrays, merge=merge)
+        return merged.annotated(names=names, tree=None, extension=None, meanings={}, moved=())

@@ -62,8 +62,9 @@ def _from_matrix(data: Any) -> Corpus:
     return Corpus(data, columns if columns and all(isinstance(name, str) for name in columns) else None)
 
 
-def to_corpus(data: Any, settings: TextSettings | None = None, min_df: int | str = "auto") -> Corpus:
-    """For training; texts are read with ``settings`` if there are any."""
+def to_corpus(data: Any, earlier: FittedModel | None = None, min_df: int | str = "auto") -> Corpus:
+    """For training; texts are read with the settings of any ``earlier`` model."""
+    settings = earlier.text_settings_ if earlier else None
     if isinstance(data, Corpus):
         return data
     documents, kind = _as_documents(data)

@@ -3,27 +3,29 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from torch import Tensor
 
 from torchtopics import checks
 from torchtopics.core.inference.consensus.recurrence import Census
-from torchtopics.core.inference.folding import BlockFunction, FeatureFunction
-from torchtopics.core.ops.backends import Ops
+from torchtopics.core.ops.transfers import on_host
 from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
 from torchtopics.fitted import blocks
+from torchtopics.fitted.annotations import Extension, Moved
 from torchtopics.fitted.arrays import Array, add, least, mean_topic
-from torchtopics.fitted.changes import Extension, Moved
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.words import top_columns
+from torchtopics.methods.base import Method, MixesWords
 
 
 def from_fit(path: str) -> Any:
@@ -32,9 +34,7 @@ def from_fit(path: str) -> Any:
 
 class FittedModel(BaseEstimator):
     has_probabilities = True  # topics are word distributions, rather than directions
-    has_posterior: ClassVar[bool] = False  # from which its draws come, with a topic for each token
     has_one_topic_a_text: ClassVar[bool] = False  # so that a topic's documents can be counted
-    max_iter: Any
 
     components_ = Array("KV", merge=mean_topic)
     doc_topic_ = Array("DK", merge=add)
@@ -47,8 +47,8 @@ class FittedModel(BaseEstimator):
     text_settings_: Any = from_fit("text")
     topic_stability_: np.ndarray | None = from_fit("stability")
     census_: Census | None = from_fit("census")
-    extension_: Extension | None = from_fit("extension")
-    moved_: Sequence[Moved] = from_fit("moved")
+    extension_: Extension | None = from_fit("notes.extension")
+    moved_: Sequence[Moved] = from_fit("notes.moved")
     vote_chances_ = Array("K", merge=least, optional=True)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -61,11 +61,6 @@ class FittedModel(BaseEstimator):
             name: copy(each) if type(each) is dict else each for name, each in vars(self).items()
         }
         return other
-
-    @property
-    def iteration_limit(self) -> Any:
-        """``max_iter``, or the most that it can stand for if it is None."""
-        return self.max_iter
 
     @property
     def fit_(self) -> Fit:
@@ -90,7 +85,7 @@ class FittedModel(BaseEstimator):
         return (
             copy(self)
             .set_params(**merge.settings)
-            .adopt(self.fit_.with_arrays(merge.arrays, merge=None, names=(), kept_tree=None))
+            .adopt(self.fit_.with_arrays(merge.arrays, merge=None).annotated(names=(), tree=None))
         )
 
     @property
@@ -107,38 +102,30 @@ class FittedModel(BaseEstimator):
     @property
     def seeding_(self) -> list[Seeding]:
         if (merge := self.fit_.merge) is None:
-            return list(self.fit_.seeding)
+            return list(self.fit_.notes.seeding)
         places = merge.places
-        return [each._replace(topic=places[each.topic]) for each in self.fit_.seeding if each.topic in places]
+        return [
+            each._replace(topic=places[each.topic])
+            for each in self.fit_.notes.seeding
+            if each.topic in places
+        ]
 
     @property
     def n_topics_(self) -> int:
-        return len(self.components_)
+        return self.fit_.n_topics
 
     @property
     def n_features_in_(self) -> int:
-        return int(self.components_.shape[1])
+        return self.fit_.n_words
 
-    @property
-    def topic_names_(self) -> list[str]:
-        """Those given to ``name_topics``; any other topic goes by its most relevant words and phrases."""
-        with self.runtime().computing():
-            pairs = zip(self.fit_.given_names, self.fit_.taxonomy.word_names, strict=True)
-        return [given or words for given, words in pairs]
+    def as_tensor(self, attribute: str) -> Tensor:
+        """A fitted array, such as ``"components_"``, as a tensor on the model's device.
 
-    @property
-    def topic_marks_(self) -> list[str]:
-        with self.runtime().computing():
-            return list(self.fit_.taxonomy.marks)
-
-    @property
-    def topic_themes_(self) -> np.ndarray:
-        return self.fit_.taxonomy.tree.theme_of()
-
-    @property
-    def theme_names_(self) -> list[str]:
-        with self.runtime().computing():
-            return self.fit_.taxonomy.theme_names()
+        A fit on a GPU leaves its results there, and this gives them without a trip to the host. It may share
+        their memory.
+        """
+        checks.one_of("The attribute", attribute, list(self.fit_.arrays))
+        return self.fit_.chain.tensor(attribute).to(self.runtime().device)
 
     def _top_columns(self, n: int, negative: bool) -> list[np.ndarray]:
         topics = -self.components_ if negative else self.components_
@@ -167,15 +154,26 @@ class FittedModel(BaseEstimator):
         """Proportions for counts over the model's own columns; by maximum likelihood on request."""
         if merge := self.fit_.merge:
             return map(merge.summed, self.unmerged().infer_blocks(counts, features, prior=prior))
-        by_words = self._proportions if prior else self._proportions_without_prior
-        prepare = by_words if features is None else self._proportions_given
-        return blocks.apply_in_blocks(self.runtime(), len(self.components_), prepare, counts, features)
+        prepare = partial(self.inference().fold_in, self.fit_.chain, prior=prior)
+        return blocks.apply_in_blocks(self.runtime(), self.n_topics_, prepare, counts, features)
 
     def infer(
         self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
     ) -> np.ndarray:
         parts = self.infer_blocks(counts, features, prior=prior)
-        return blocks.joined(parts, counts.shape[0], len(self.components_))
+        return blocks.joined(parts, counts.shape[0], self.n_topics_)
+
+    def word_table(self) -> Tensor:
+        """(K, V) rows that θ mixes into P(w|d), for a model with word probabilities."""
+        return self.inference().word_distributions(self.fit_.chain)
+
+    def word_distributions(self) -> np.ndarray:
+        return on_host(self.word_table())
+
+    @property
+    def has_posterior(self) -> bool:
+        """Whether its draws come from one, with a topic for each token."""
+        return isinstance(self.inference(), MixesWords)
 
     # What a subclass supplies.
 
@@ -183,20 +181,13 @@ class FittedModel(BaseEstimator):
         """Where this model's work runs."""
         raise NotImplementedError
 
-    def _proportions(self, ops: Ops) -> BlockFunction:
-        """A function from a block of counts to its proportions."""
+    def inference(self) -> Method:
+        """The method that this model's settings describe. They need not have been checked."""
         raise NotImplementedError
-
-    def _proportions_without_prior(self, ops: Ops) -> BlockFunction:
-        return self._proportions(ops)
 
     def features_of(self, corpus: Corpus) -> np.ndarray | None:
         """What the model uses of each document besides its words, (D, F), if anything."""
         return None
-
-    def _proportions_given(self, ops: Ops) -> FeatureFunction:
-        """A function from a block of counts and its features to its proportions."""
-        raise NotImplementedError
 
     @property
     def reads_embeddings(self) -> bool:
@@ -213,16 +204,10 @@ class FittedModel(BaseEstimator):
         """``use`` gets one plausible value of the documents' proportions after another."""
         raise NotImplementedError
 
-    def word_distributions(self) -> np.ndarray:
-        """(K, V) rows that θ mixes into P(w|d), for a model with word probabilities."""
-        return np.asarray(self.components_)
-
     @property
     def method_in_words(self) -> str:
         """For a methods section, after "fitted 20 topics by"."""
         return type(self).__name__
 
-    @property
-    def objective_label(self) -> str:
-        """What ``history_`` holds, for people."""
-        return "log-likelihood"
+
+Model = TypeVar("Model", bound=FittedModel)

@@ -1,6 +1,6 @@
 """Checking the names that a user gives to topics, and the groups that a user merges."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,9 @@ from torchtopics.errors import InputError
 
 SETTINGS_BY_TOPIC = ("n_topics", "alpha", "seed_words")
 _LONGEST = 200
+
+Names = Mapping[int, str | None] | Sequence[str | None]
+Naming = Callable[[list[str], list[str]], str | None]  # from a topic's words and typical texts
 
 
 def with_names(current: list[str], given: Any) -> list[str]:

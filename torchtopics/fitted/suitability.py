@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 
 from torchtopics import checks
 from torchtopics.core.inference.embedded.vectors import centred
 from torchtopics.core.matrices import document_frequencies, membership, row_blocks
+from torchtopics.core.ops.transfers import on_device, on_host
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted import landmarks
@@ -30,11 +32,13 @@ def _word_scores(
     model: FittedModel, counts: sp.csr_matrix, n_unknown: np.ndarray, own_shares: np.ndarray | float = 0.0
 ) -> np.ndarray:
     """``own_shares``, of the training tokens, are taken out of each entry's word."""
-    sizes, topics = model.fit_.sizes(), model.word_distributions()
+    sizes, topics = model.fit_.sizes, model.word_table()
     rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
     largest = model.infer(counts).argmax(axis=1)[rows]
-    overall = (sizes.astype(np.float32) @ topics)[counts.indices]
-    in_topic = topics[largest, counts.indices] - own_shares / sizes[largest]
+    places, words = (on_device(each, topics.device, np.int64) for each in (largest, counts.indices))
+    with model.runtime().computing():
+        overall = on_host((torch.from_numpy(sizes).to(topics) @ topics)[words])
+    in_topic = on_host(topics[places, words]) - own_shares / sizes[largest]
     ratios = in_topic.clip(min=0) / np.maximum(overall - own_shares, 1e-3 * overall + 1e-30)
     sums = np.bincount(rows, counts.data * np.log((1 + ratios) / 2), counts.shape[0])
     lengths = np.bincount(rows, counts.data, counts.shape[0]) + n_unknown
@@ -98,7 +102,7 @@ def reference_of(model: FittedModel, corpus: Corpus) -> Reference | None:
 def rejected_share(model: FittedModel, reject: Any) -> float:
     """``predict``'s argument as a number, which is 0 for False."""
     share = USUAL_SHARE * bool(reject) if isinstance(reject, bool | np.bool_) else reject
-    if checks.number("reject", share, 0, 0.5) and model.fit_.reference is None:
+    if checks.number("reject", share, 0, 0.5) and model.fit_.notes.reference is None:
         if not (model.has_probabilities or model.reads_embeddings):
             raise InputError(
                 f"reject needs word probabilities or embeddings, and this {type(model).__name__} has neither."
@@ -113,7 +117,7 @@ def rejected_share(model: FittedModel, reject: Any) -> float:
 def scores_of(applied: Applied) -> np.ndarray:
     """Higher for a document that the topics suit better. Merging or dropping topics does not change it."""
     model, corpus = applied.model.unmerged(), applied.corpus
-    reference = model.fit_.reference
+    reference = model.fit_.notes.reference
     if reference and reference.landmarks:
         embeddings, step = np.asarray(applied.features), landmarks.MOST_DOCUMENTS
         blocks = (embeddings[first : first + step] for first in range(0, len(corpus), step))
@@ -129,7 +133,7 @@ def scores_of(applied: Applied) -> np.ndarray:
 
 def are_suited(applied: Applied, reject: Any) -> np.ndarray:
     """False for a document that is empty, or that scores below the share ``reject`` of training documents."""
-    share, reference = rejected_share(applied.model, reject), applied.model.fit_.reference
+    share, reference = rejected_share(applied.model, reject), applied.model.fit_.notes.reference
     if not (share and reference):
         return applied.has_topics
     thresholds = reference.thresholds(applied.corpus.whole_lengths, share)

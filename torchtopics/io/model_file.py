@@ -18,7 +18,10 @@ from safetensors.numpy import save_file
 
 from torchtopics.errors import InputError
 
+PathLike = str | os.PathLike[str]
+
 FORMAT_VERSION = 7
+FOLD_IN_STEPS_BEFORE_7 = 50  # which both earlier models and earlier runs keep
 _KEY = "torchtopics"
 _LOCK, _ID_LENGTH = ".writing", 8
 
@@ -67,9 +70,7 @@ def _plain(value: Any) -> Any:
     return sorted(value) if isinstance(value, set) else str(value)
 
 
-def write_model_file(
-    path: str | os.PathLike[str], header: dict[str, Any], arrays: dict[str, np.ndarray]
-) -> None:
+def write_model_file(path: PathLike, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     header = {
         "format_version": FORMAT_VERSION,
@@ -83,7 +84,7 @@ def write_model_file(
             raise OSError(f"Could not write {path}: {error}") from error
 
 
-def read_model_file(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read_model_file(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"There is no model file at {path}.")

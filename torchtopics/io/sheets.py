@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _FORMULA = ("=", "+", "-", "@")
 
 
-def as_text(cell: Any) -> Any:
+def inert(cell: Any) -> Any:
     """A leading apostrophe stops a spreadsheet from running a user's text as a formula."""
     risky = isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA) or cell.startswith(("\t", "\r")))
     return f"'{cell}" if risky else cell
@@ -41,7 +41,7 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
     with open_sheet(path) as out:
         writer = csv.writer(out)
         writer.writerow(header)
-        writer.writerows([as_text(cell) for cell in row] for row in rows)
+        writer.writerows([inert(cell) for cell in row] for row in rows)
 
 
 def cells_of(column: "Series") -> list[Any]:
@@ -52,12 +52,12 @@ def cells_of(column: "Series") -> list[Any]:
 
 def sheet_rows(frame: "DataFrame") -> Iterator[list[Any]]:
     columns = [cells_of(column) for _, column in frame.items()]
-    return (list(map(as_text, row)) for row in zip(*columns, strict=True))
+    return (list(map(inert, row)) for row in zip(*columns, strict=True))
 
 
 def write_frame(path: Path, frame: "DataFrame") -> None:
     rounded = frame.round({name: 6 for name, column in frame.items() if column.dtype.kind == "f"})
-    write_sheet(path, list(map(as_text, frame.columns)), sheet_rows(rounded))
+    write_sheet(path, list(map(inert, frame.columns)), sheet_rows(rounded))
 
 
 def read_sheet(file: File, columns: Sequence[str]) -> list[dict[str, str]]:

@@ -1,58 +1,73 @@
 """The one base class of the estimators. It knows nothing of its children."""
 
+import secrets
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar, cast, dataclass_transform
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.metaestimators import available_if
+from sklearn.base import TransformerMixin
 
 from torchtopics import checks
-from torchtopics.analysis.questions.survey import Asked
-from torchtopics.analysis.tables import notebook_table
 from torchtopics.core.inference.algorithm import Recipe
-from torchtopics.core.inference.consensus.census import Descending
-from torchtopics.core.inference.modules import Merged
-from torchtopics.core.inference.start import Start
+from torchtopics.core.inference.folding import BlockFunction
 from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.selection import BACKENDS, select_device, select_threads
+from torchtopics.core.tables import Chain
 from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
+from torchtopics.corpus.metadata.design import Design
 from torchtopics.errors import InputError
-from torchtopics.fitted import file
+from torchtopics.fitted.annotations import Annotations
 from torchtopics.fitted.applied import Applied
-from torchtopics.fitted.arrays import Array
 from torchtopics.fitted.completion import perplexity_of
 from torchtopics.fitted.draws import Differences, UseDraw
-from torchtopics.fitted.file import PathLike
-from torchtopics.fitted.fit import Fit, sums_by_group
-from torchtopics.fitted.inputs import extend_vocabulary, like, require_counts, to_corpus, with_new_words
-from torchtopics.fitted.pyldavis import pyldavis_arguments
-from torchtopics.fitted.suitability import predicted, reference_of
+from torchtopics.fitted.fit import Fit
+from torchtopics.fitted.inputs import extend_vocabulary, like, require_counts, to_corpus
+from torchtopics.fitted.modules import is_on_own_gpu, module_of
+from torchtopics.fitted.suitability import predicted
+from torchtopics.io.model_file import PathLike
+from torchtopics.methods.base import CountsTopics, Method, MixesWords, Plan
 from torchtopics.models.callbacks import Callback
-from torchtopics.models.shared import registry
-from torchtopics.models.shared.arranging import ArrangedModel
+from torchtopics.models.fitting import Fitting, Job
+from torchtopics.models.shared import draws, first_topics
 from torchtopics.models.shared.codebook import Code, in_order_of, read_codes
 from torchtopics.models.shared.docstrings import with_shared_entries
-from torchtopics.models.shared.extending import NewTopics, extended
-from torchtopics.models.shared.fitting import Fitting
-from torchtopics.models.shared.resampling import resample
 from torchtopics.models.shared.steering import Steering
-from torchtopics.report.cautions import gathering_cautions
-from torchtopics.report.page import Report, report_on
+from torchtopics.models.storage import checkpoints, file, registry
+from torchtopics.models.workbench import Workbench, annotated, carried_over, with_probabilities, with_tree
 
 MAX_TOPICS = 2**15 - 1  # assignments are 16-bit integers
 MAX_STARTS = 256
 
-with_probabilities = available_if(lambda model: model.has_probabilities)
+
+@dataclass(frozen=True, kw_only=True)
+class _OwnMethod(Method):
+    """That of a subclass which supplies ``_recipe`` and ``_proportions``."""
+
+    recipe_for: Callable[[Any, bool], Recipe]
+    proportions: Callable[[Ops], BlockFunction]
+
+    def recipe(self, plan: Plan) -> Recipe:
+        return self.recipe_for(plan.corpus, plan.warm)
+
+    def fold_in(self, chain: Chain, ops: Ops, prior: bool = True) -> BlockFunction:
+        return self.proportions(ops)
+
+
+def _draw_seed(random_state: Any) -> int:
+    if random_state is None:
+        return secrets.randbits(62)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(7), "little")
+    return int(random_state)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TopicModel(TransformerMixin, ArrangedModel):
+class TopicModel(TransformerMixin, Workbench):
     """The settings, methods and fitted attributes of every model.
 
     Documents may be a ``Corpus``, a SciPy or NumPy matrix, a dense or sparse tensor, strings, or
@@ -121,11 +136,6 @@ class TopicModel(TransformerMixin, ArrangedModel):
         The estimated chance that a fit with another seed finds each topic again.
     """
 
-    _fitted_names: ClassVar[tuple[str, ...]] = ()  # fitted arrays that are not declared as an `Array`
-    can_count: ClassVar[bool] = False  # whether it takes n_topics="auto", and so has `_census_members`
-    _kernels: ClassVar[tuple[str, ...]] = ()  # the back ends that it has besides tensor ops
-    _shortest_voted: ClassVar[int] = 50  # the smallest `max_iter` with which "auto" votes
-
     # A model that lacks one of these arguments behaves as if it had this value.
     n_topics: Any = field(default=10, kw_only=False)
     max_iter: Any = 200
@@ -146,55 +156,49 @@ class TopicModel(TransformerMixin, ArrangedModel):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if {"_recipe", "_proportions"} & vars(cls).keys() and cls.inference is not TopicModel.inference:
+            raise TypeError(
+                f"{cls.__name__}'s _recipe and _proportions would not be used. Subclass TopicModel."
+            )
         registry.register(cls)
-        for name in cls._fitted_names:
-            if not hasattr(cls, name):
-                setattr(cls, name, array := Array())
-                array.name = name
 
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep the ``locals()`` of ``__init__`` untouched, as scikit-learn requires."""
-        for name, value in arguments.items():
-            if name not in ("self", "__class__"):
-                setattr(self, name, value)
+    # What a subclass supplies: `inference`, or else the two methods after it.
 
-    # What a subclass supplies.
+    def inference(self) -> Method:
+        return _OwnMethod(
+            max_iter=self.max_iter, tol=self.tol, recipe_for=self._recipe, proportions=self._proportions
+        )
 
     def _recipe(self, corpus: Corpus, warm: bool) -> Recipe:
-        """The algorithm that fits this corpus; ``warm`` if it starts from fitted topics."""
+        """The algorithm that fits this corpus; ``warm`` if it starts from given topics."""
         raise NotImplementedError
 
-    def _resumed_recipe(self, corpus: Corpus, warm: bool, stopped: Fit) -> Recipe:
-        return self._recipe(corpus, warm)
-
-    def _usual_starts(self, corpus: Corpus) -> int:
-        """For "auto": on a CPU, as many as take about twice the time of a fit from a single start."""
-        return 1
-
-    def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> Descending:
+    def _proportions(self, ops: Ops) -> BlockFunction:
+        """A function from a block of counts to its proportions."""
         raise NotImplementedError
 
-    def _new_topics(self, corpus: Corpus) -> NewTopics:
-        raise InputError(f"extend is for LDA, PLSA and EmbeddingTopics, not for {type(self).__name__}.")
-
-    def _module(self) -> torch.nn.Module:
-        raise InputError(f"{type(self).__name__} has no form as a torch.nn.Module.")
+    def training_features(
+        self, corpus: Corpus, stopped: Fit | None
+    ) -> tuple[np.ndarray | None, Design | None]:
+        """Any covariates or embeddings that training reads, and what made those covariates."""
+        return None, None
 
     def _check_settings(self) -> None:
-        if not (self.finds_number and self.can_count):
+        method = self.inference()
+        if not (self.finds_number and isinstance(method, CountsTopics)):
             checks.whole("n_topics", self.n_topics, 1, MAX_TOPICS)
-        checks.whole("max_iter", self.iteration_limit, 1, 10**7)
+        checks.whole("max_iter", method.max_iter, 1, 10**7)
         checks.whole("n_chains", self.n_chains, 1, 2**20)
         if self.n_starts != "auto":
             checks.whole('n_starts, if not "auto",', self.n_starts, 1, MAX_STARTS)
         checks.one_of("backend", self.backend, BACKENDS)
-        if self.backend not in ("auto", "torch", *self._kernels):
-            runs_on = " and ".join(["tensor ops", *self._kernels])
+        if self.backend not in ("auto", "torch", *method.kernels):
+            runs_on = " and ".join(["tensor ops", *method.kernels])
             raise InputError(
                 f"{type(self).__name__} runs on {runs_on} only, not on backend={self.backend}. "
                 "Use backend=auto."
             )
-        checks.number("tol", self._tolerance(), 0, 1)
+        checks.number("tol", method.tol, 0, 1)
         checks.number("seed_weight", self.seed_weight, 1e-6, 1)
         read_codes(self.seed_words, self.seed_texts)
         checks.flag("distributed", self.distributed)
@@ -217,64 +221,87 @@ class TopicModel(TransformerMixin, ArrangedModel):
         if not corpus.counts.nnz:
             raise InputError("Every document is empty, so there is nothing to learn from.")
 
-    def _n_starts(self, corpus: Corpus, warm: bool) -> int:
-        """How many starts vote in this fit. A short fit is meant to be quick, so "auto" gives it one."""
-        if warm or self.n_starts != "auto":
-            return 1 if warm else int(self.n_starts)
-        is_short = self.iteration_limit < self._shortest_voted
-        has_choice = max(len(self.codes), 1) < self.n_topics < np.count_nonzero(corpus.has_words)
-        return self._usual_starts(corpus) if has_choice and not is_short else 1
-
-    def _backend(self) -> str:
-        if self.backend != "auto" or "triton" in self._kernels:
-            return self.backend
-        return "numba" if self._kernels and select_device(self.device).type == "cpu" else "torch"
-
-    def _tolerance(self) -> Any:
-        return self.tol
-
-    def _review(self) -> None:
-        """Warn about a finished fit, if there is cause."""
-
     # Fitting.
 
-    def fit(self, X: Any, y: Any = None, *, resume: PathLike | None = None) -> Self:
-        """Learn topics from the documents ``X``; ``resume`` is a file that ``Checkpoint`` wrote."""
+    def fit(
+        self, X: Any, y: Any = None, *, resume: PathLike | None = None, initial_topics: Any = None
+    ) -> Self:
+        """Learn topics from the documents ``X``.
+
+        Parameters
+        ----------
+        resume : a file that ``Checkpoint`` wrote, optional
+        initial_topics : (K, V) array or tensor, optional
+            Training starts from these, as a warm start would, and they keep their order.
+        """
         self._check_settings()
-        return self._train(self._training_corpus(X), resume)
+        return self._train(self._training_corpus(X), resume, initial_topics)
 
     def _training_corpus(self, X: Any) -> Corpus:
-        return extend_vocabulary(to_corpus(X, self.text_settings_), self) if self._is_warm() else to_corpus(X)
+        return extend_vocabulary(to_corpus(X, self), self) if self._is_warm() else to_corpus(X)
 
-    def _train(self, corpus: Corpus, resume: PathLike | None = None) -> Self:
+    def _train(self, corpus: Corpus, resume: PathLike | None = None, initial_topics: Any = None) -> Self:
         with self.runtime().computing():  # so that a large corpus's totals are made by `n_jobs` threads
             self._check_corpus(corpus)
-        fitted = copy(self).adopt(self._learn(corpus, resume))
-        with self.runtime().computing():
-            phrases, reference = (
-                fitted.fit_.taxonomy.phrases_in(corpus.origin.texts),
-                reference_of(fitted, corpus),
-            )
-        self.adopt(replace(fitted.fit_, phrases=phrases, reference=reference))
+        self.adopt(self._learn(corpus, resume, initial_topics))
         if not self.reads_embeddings:
             corpus.note_empty()
         self._review()
         return self
 
-    def _learn(self, corpus: Corpus, resume: PathLike | None) -> Fit:
-        return self._fitting(corpus, resume).run(self._tolerance())
+    def _learn(self, corpus: Corpus, resume: PathLike | None, initial_topics: Any) -> Fit:
+        job = self._job(corpus, resume, initial_topics)
+        fitting, steering = Fitting(job, self), job.steering
+        del job  # with a checkpoint's estimates, which are as large as the model
+        return annotated(self, fitting.run(self.callbacks or (), self.verbose), corpus, steering)
 
-    def _fitting(self, corpus: Corpus, resume: PathLike | None, is_rehearsal: bool = False) -> Fitting:
-        earlier_topics = self._earlier_topics(corpus) if self._is_warm() else None
-        members = None if is_rehearsal else self._census_members
-        return Fitting(self, corpus, self._recipe_with, members, earlier_topics, resume)
-
-    def _recipe_with(self, n_topics: int, corpus: Corpus, warm: bool, stopped: Fit | None) -> Recipe:
-        sized = copy(self).set_params(n_topics=n_topics) if self.finds_number else copy(self)
-        if stopped is None:
-            return sized._recipe(corpus, warm)
-        sized.n_starts = stopped.result.n_starts  # "auto" may mean another number on this device
-        return sized._resumed_recipe(corpus, warm, stopped)
+    def _job(self, corpus: Corpus, resume: PathLike | None, initial_topics: Any = None) -> Job:
+        earlier, stopped, topics = self.fit_ if self._is_warm() else None, None, None
+        if earlier and initial_topics is not None:
+            raise InputError("A warm start has its topics already. For initial_topics, set warm_start=False.")
+        unfinished = file.Unfinished(
+            bool(earlier) or initial_topics is not None, examples=checkpoints.examples_digest(self)
+        )
+        if resume is not None:
+            saved, corpus = checkpoints.read_checkpoint(resume, self, corpus)
+            stopped, unfinished = saved.fit, saved.unfinished or unfinished
+            earlier = stopped if unfinished.warm and (earlier or initial_topics is None) else None
+        features, design = self.training_features(corpus, stopped)
+        n_topics = None if self.finds_number else int(self.n_topics)  # Triton takes no NumPy integer
+        if resume is not None:
+            checkpoints.require_same_features(resume, saved, features)
+            n_topics = saved.fit.n_topics
+        elif earlier:
+            first_topics.require_same_number(earlier, self.n_topics)
+            topics = first_topics.of_earlier_fit(earlier, self.n_chains, corpus.shape[1])
+        elif initial_topics is not None:
+            vectors = None if design else features  # among which the topics are then directions
+            width = (corpus if vectors is None else vectors).shape[1]
+            topics = first_topics.of_user(
+                initial_topics,
+                self.n_topics,
+                self.n_chains,
+                width,
+                vectors is None and self.has_probabilities,
+            )
+        return Job(
+            method=self.inference(),
+            runtime=self.runtime(),
+            corpus=corpus,
+            features=features,
+            design=design,
+            steering=self.steering(corpus),
+            n_topics=n_topics if topics is None else topics.shape[1],
+            n_chains=int(self.n_chains),
+            n_starts=self.n_starts,
+            seed=stopped.result.seed if stopped else _draw_seed(self.random_state),
+            keep_documents=self.keep_documents,
+            unfinished=unfinished,
+            topics=topics,
+            earlier=earlier,
+            notes=carried_over(earlier) if earlier else Annotations(),
+            stopped=stopped,
+        )
 
     @property
     def finds_number(self) -> bool:
@@ -292,8 +319,16 @@ class TopicModel(TransformerMixin, ArrangedModel):
         return Steering(self.codes, self.seed_weight, corpus)
 
     def runtime(self) -> Runtime:
-        device, n_threads = select_device(self.device, self._backend()), select_threads(self.n_jobs)
-        return Runtime(device, self._backend(), n_threads, self.batch_size, self.distributed)
+        backend, kernels = self.backend, self.inference().kernels
+        if backend == "auto" and "triton" not in kernels:
+            backend = kernels[0] if kernels else "torch"
+        return Runtime(
+            select_device(self.device, backend),
+            backend,
+            select_threads(self.n_jobs),
+            self.batch_size,
+            self.distributed,
+        )
 
     def check(self, corpus: Corpus | None = None) -> None:
         """Raise ``InputError`` if a setting is wrong, or the model cannot take this corpus."""
@@ -301,52 +336,23 @@ class TopicModel(TransformerMixin, ArrangedModel):
         if corpus is not None:
             self._check_corpus(corpus)
 
-    def rehearse(self, corpus: Corpus, resume: PathLike | None = None) -> None:
+    def check_fit(self, corpus: Corpus, resume: PathLike | None = None) -> None:
         """Raise whatever ``fit`` would raise before its first iteration."""
         self.check(corpus)
         with warnings.catch_warnings(action="ignore"):  # the fit itself repeats them
-            self._fitting(corpus, resume, is_rehearsal=True)
+            Fitting(self._job(corpus, resume), self, only_checks=True)
 
     def _is_warm(self) -> bool:
         return self.warm_start and self.__sklearn_is_fitted__()
-
-    def _require_same_topics(self) -> None:
-        if not self.finds_number and self.n_topics_ != self.n_topics:
-            raise InputError(
-                f"Training further keeps the model's {len(self.components_)} topics, "
-                f"but n_topics is {self.n_topics}."
-            )
-
-    def _earlier(self, name: str) -> np.ndarray:
-        """A fitted array for each chain of a warm start. Any may be reported next, so all are aligned."""
-        self._require_same_topics()
-        chains = (
-            range(self.n_chains) if self.fit_.n_chains == self.n_chains else [self.fit_.best] * self.n_chains
-        )
-        return np.stack([self.fit_.aligned(chain)[name] for chain in chains])
-
-    def _earlier_topics(self, corpus: Corpus) -> np.ndarray:
-        n_new_words = corpus.shape[1] - self.n_features_in_
-        return np.pad(self._earlier("components_"), [(0, 0), (0, 0), (0, n_new_words)])
-
-    def extend(self, X: Any, *, embeddings: Any = None) -> Self:
-        """A new model with a topic appended for each subject of these documents that is really new.
-
-        The old topics keep their numbers, words and names. ``extension_`` says what was found, which may
-        be nothing. It is for LDA, PLSA and ``EmbeddingTopics``, and needs none of the earlier documents.
-        """
-        corpus = with_new_words(X, self)
-        if self.reads_embeddings or embeddings is not None:
-            corpus = corpus.with_embeddings(Applied(self, corpus, embeddings).features)
-        if corpus.counts.nnz:
-            self._check_corpus(corpus)
-        return extended(self, corpus, self.chains_[self.fit_.best].unmerged()._new_topics(corpus))
 
     def can_draw(self, corpus: Corpus) -> bool:
         return "warm_start" in self.get_params()
 
     def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
-        resample(self, corpus, seed, use)
+        method = self.inference()
+        if isinstance(method, MixesWords) and corpus.counts.dtype.kind == "i":
+            return draws.sample(self, method.as_lda(self.fit_.chain), corpus, differences, seed, use)
+        return draws.resample(self, corpus, seed, use)
 
     def stand_in(self, quick: bool = False) -> "TopicModel":
         """A model to fit without the held-out documents and score, in place of one that has seen them."""
@@ -363,12 +369,14 @@ class TopicModel(TransformerMixin, ArrangedModel):
 
     def save(self, path: PathLike) -> None:
         """Write every chain, the vocabulary and the text settings to one file, atomically."""
-        file.write(registry.stored(self), path)
+        file.write(registry.stored(with_tree(self)), path)
 
     # Applying the topics.
 
     def transform(self, X: Any) -> Any:
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
+        if is_on_own_gpu(X, self):
+            return module_of(self, X.device)(X.detach())
         return like(X, Applied(self, X).transformed())
 
     def predict(self, X: Any, *, reject: bool | float = False) -> Any:
@@ -385,18 +393,12 @@ class TopicModel(TransformerMixin, ArrangedModel):
         return self.fit(documents, y, **fit_params).transform(documents)
 
     def as_module(self) -> torch.nn.Module:
-        """``transform`` as a module, from a dense or sparse tensor of counts to proportions.
+        """``transform`` as a module, from counts as ``functional`` takes them to proportions.
 
         It is a copy, on the CPU until ``.to()`` moves it, and gradients reach the counts. Its one
         parameter, ``topics``, is frozen until ``requires_grad_()``.
         """
-        merge = self.fit_.merge
-        if self.reads_embeddings:
-            raise InputError("A model that reads embeddings has no form as a torch.nn.Module.")
-        if merge is None:
-            return self._module()
-        adding = sums_by_group(np.eye(merge.n_unmerged), merge.groups)
-        return Merged(self.unmerged().as_module(), adding, rescales=bool(merge.n_dropped))
+        return module_of(self, torch.device("cpu"))
 
     @with_probabilities
     def perplexity(self, X: Any) -> float:
@@ -410,55 +412,11 @@ class TopicModel(TransformerMixin, ArrangedModel):
 
     # Reading the topics.
 
-    def report(
-        self,
-        X: Any,
-        *,
-        by: str | Sequence[str] = (),
-        formula: str | None = None,
-        cluster: str | None = "auto",
-        period: str | None = None,
-        weights: str | None = None,
-        correlations: bool = False,
-        map: bool = False,
-        metrics: dict[str, float] | None = None,
-    ) -> Report:
-        """The command's report on these documents. A notebook shows it, and ``.save(path)`` writes it.
-
-        Parameters
-        ----------
-        by : a column of the metadata, or a list of them
-            Adds each topic's shares and wording by each in turn.
-        formula : str, optional
-            Adds its effects and predictions. On the training documents the default is ``covariates``.
-        cluster, period, weights : as for ``analysis.prevalence``
-        correlations : bool
-            Adds the topics that come with each.
-        map : bool
-            Adds a map of up to 2,000 documents, with the beginning of each one's text.
-        metrics : dict, optional
-            What a task's ``run`` or ``evaluate`` gave, so that the page can say whether the topics help.
-        """
-        asked = Asked(
-            [by] if isinstance(by, str) else list(by), formula, cluster, period, weights, correlations
-        )
-        with gathering_cautions() as cautions:
-            self._review()
-            return report_on(Applied(self, X), asked, metrics or {}, cautions, bool(map))
-
-    @with_probabilities
-    def to_pyldavis(self, X: Any) -> dict[str, Any]:
-        """The arguments of ``pyLDAvis.prepare``, for the non-empty documents of ``X``."""
-        return pyldavis_arguments(Applied(self, X))
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse, tags.input_tags.positive_only = True, self.has_probabilities
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
-
-    def _html_repr(self) -> str:  # what scikit-learn shows in a notebook
-        return notebook_table(self) if self.__sklearn_is_fitted__() else str(BaseEstimator._html_repr(self))
 
 
 Kind = TypeVar("Kind", bound=type[TopicModel])

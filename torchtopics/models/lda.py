@@ -1,32 +1,12 @@
 """Latent Dirichlet allocation."""
 
 import warnings
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from torchtopics import checks
-from torchtopics.core.inference.algorithm import Recipe
-from torchtopics.core.inference.consensus import budget, words
-from torchtopics.core.inference.folding import (
-    NO_PRIOR,
-    BlockFunction,
-    FeatureFunction,
-    folder,
-    folder_with_priors,
-    steps_for,
-)
-from torchtopics.core.inference.lda import blind, cvb0, gibbs, race
-from torchtopics.core.inference.lda.covariates import covariate_prior, priors_of
-from torchtopics.core.inference.lda.schedule import Schedule
-from torchtopics.core.inference.lda.settings import Settings
-from torchtopics.core.inference.modules import FoldIn
-from torchtopics.core.inference.prior import DocumentPrior
-from torchtopics.core.inference.start import Start
-from torchtopics.core.ops.backends import Ops
-from torchtopics.core.ops.resample import SPARSE_FROM
+from torchtopics.core.inference.folding import steps_for
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import INTERCEPT, Design, learn_design
 from torchtopics.corpus.metadata.formulas import Formula
@@ -35,19 +15,14 @@ from torchtopics.fitted.arrays import Array, Group, add
 from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.model import from_fit
+from torchtopics.methods.base import Online
+from torchtopics.methods.lda import CVB0, USUAL_ITERATIONS, CollapsedGibbs, Gibbs, is_auto
 from torchtopics.models.base import TopicModel, estimator
-from torchtopics.models.shared import draws
 from torchtopics.models.shared.codebook import SeedTexts, SeedWords
-from torchtopics.models.shared.extending import NewTopics, new_word_topics
-from torchtopics.models.shared.online import Batch, Fitted, OnlineModel
+from torchtopics.models.shared.online import OnlineModel
 
 _LONGEST_DOCUMENT = 2**28 - 1  # a token's position shares a 32-bit counter with the stream
-_USUAL_ITERATIONS, _SWEEPS_AFTER_VOTE = 200, 60
-_FEW_TOPICS = 12  # with more, a vote and a short chain end above a single start
-_VOTE_WORK, _TOKEN_WORK = 660, 80  # a single start's time goes with the tokens times (80 + K)
 _CVB0_TOL = 1e-4
-_FIRST_ALPHA, _FIRST_BETA = 0.1, 0.01  # where learned priors start
-_FEWEST_TOKENS = 200  # to learn them from; in a few sentences they grow until the topics are all alike
 _FEWEST_STAND_IN_SWEEPS = 40
 _STAND_IN_WORK = 2e9  # tokens times topics times sweeps: about a second on a CPU
 # The settings that each method has no use for, with their defaults.
@@ -55,19 +30,6 @@ UNUSED_BY: dict[str, dict[str, Any]] = {
     "gibbs": {"tol": None},
     "cvb0": {"burn_in": None, "n_samples": None, "sampler": "partial"},
 }
-
-
-def _is_auto(prior: Any) -> bool:
-    return isinstance(prior, str) and prior == "auto"
-
-
-def _regression(design: Design, matrix: np.ndarray, alpha: np.ndarray) -> DocumentPrior:
-    """A prior that starts at ``alpha`` (C, K) for every document."""
-    if design.terms[0] != INTERCEPT:
-        raise InputError(f"covariates needs the intercept. Take the 0 or the -1 out of {design.formula!r}.")
-    weights = np.zeros((len(alpha), len(design.terms), alpha.shape[1]))
-    weights[:, 0] = np.log(alpha)
-    return covariate_prior(matrix, weights)
 
 
 def _sum_of_priors(weights: np.ndarray, group: Group) -> np.ndarray:
@@ -158,8 +120,6 @@ class LDA(OnlineModel):
     seed_weight: float = 0.01
     fold_in_steps: int | None = None
 
-    has_posterior = can_count = True
-    _kernels = ("numba", "triton")
     topic_word_counts_ = Array("KV", merge=add, gives_sizes=True)
     doc_topic_counts_ = Array("DK", merge=add)
     alpha_ = Array("K", merge=add)
@@ -167,21 +127,26 @@ class LDA(OnlineModel):
     covariate_weights_ = Array("PK", merge=_sum_of_priors, optional=True)
     design_ = from_fit("design")
 
+    def inference(self) -> Gibbs | CVB0:
+        shared: dict[str, Any] = {"alpha": self.alpha, "beta": self.beta, "fold_in_steps": self.fold_in_steps}
+        shared["max_iter"] = USUAL_ITERATIONS if self.max_iter is None else self.max_iter
+        if self.method == "cvb0":
+            return CVB0(**shared, tol=_CVB0_TOL if self.tol is None else self.tol)
+        kind = CollapsedGibbs if self.sampler == "collapsed" else Gibbs
+        return kind(
+            **shared,
+            tol=0.0,
+            burn_in=self.burn_in,
+            n_samples=self.n_samples,
+            may_be_short=self.max_iter is None,
+        )
+
     def _check_settings(self) -> None:
-        checks.one_of("method", self.method, ("gibbs", "cvb0"))
-        super()._check_settings()
+        checks.one_of("method", self.method, UNUSED_BY)
+        checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
         for name, default in UNUSED_BY[self.method].items():
             if getattr(self, name) != default:
                 raise InputError(f"With method={self.method}, {name}={getattr(self, name)} would do nothing.")
-        self._priors(warm=False)
-        steps_for(self.fold_in_steps)
-        if self.covariates is not None:
-            Formula(self.covariates)
-        checks.one_of("sampler", self.sampler, ("partial", "collapsed"))
-        if self.burn_in is not None:
-            checks.whole("burn_in", self.burn_in, 0, self.iteration_limit - 1)
-        if self.n_samples is not None:
-            checks.whole("n_samples", self.n_samples, 1, self.iteration_limit - (self.burn_in or 0))
         elsewhere = (
             self.distributed or self.backend in ("torch", "triton") or str(self.device).startswith("cuda")
         )
@@ -189,35 +154,29 @@ class LDA(OnlineModel):
             raise InputError(
                 "sampler=collapsed is sequential: it runs in one process, on the CPU, with backend=numba."
             )
-
-    @property
-    def iteration_limit(self) -> int:
-        return _USUAL_ITERATIONS if self.max_iter is None else self.max_iter
-
-    @property
-    def objective_label(self) -> str:
-        return "log p(w, z)" if self.method == "gibbs" else "leave-one-out log-likelihood"
+        super()._check_settings()
+        if self.finds_number and np.ndim(self.alpha) and np.shape(self.alpha)[-1] > 1:
+            raise InputError('With an alpha for each topic, n_topics must be their number, and not "auto".')
+        if not is_auto(self.alpha):
+            checks.alpha_table(self.alpha, self.n_chains, 1 if self.finds_number else self.n_topics)
+        if not is_auto(self.beta):
+            checks.number("beta", self.beta, 1e-6, 1e6)
+        steps_for(self.fold_in_steps)
+        if self.covariates is not None:
+            Formula(self.covariates)
+        if self.burn_in is not None:
+            checks.whole("burn_in", self.burn_in, 0, self.inference().max_iter - 1)
+        if self.n_samples is not None:
+            checks.whole("n_samples", self.n_samples, 1, self.inference().max_iter - (self.burn_in or 0))
 
     @property
     def method_in_words(self) -> str:
-        sampler = "partially collapsed" if self.sampler == "partial" else "collapsed"
-        method = f"{sampler} Gibbs sampling" if self.method == "gibbs" else "collapsed variational inference"
-        alpha = f"a mean α of {self.alpha_.mean():.3g}" + " (learned)" * _is_auto(self.alpha)
+        alpha = f"a mean α of {self.alpha_.mean():.3g}" + " (learned)" * is_auto(self.alpha)
         if self.design_:
             alpha = f"α regressed on {self.design_.formula} (Mimno and McCallum, 2008)"
-        beta = f"β = {self.beta_:.3g}" + " (learned)" * _is_auto(self.beta)
+        beta = f"β = {self.beta_:.3g}" + " (learned)" * is_auto(self.beta)
+        method = self.inference().in_words
         return f"latent Dirichlet allocation (Blei et al., 2003) and {method}, with {alpha} and {beta}"
-
-    def _tolerance(self) -> Any:
-        return (_CVB0_TOL if self.method == "cvb0" else 0.0) if self.tol is None else self.tol
-
-    def _priors(self, warm: bool) -> tuple[np.ndarray, float]:
-        alpha = (self.alpha_ if warm else _FIRST_ALPHA) if _is_auto(self.alpha) else self.alpha
-        beta = (self.beta_ if warm else _FIRST_BETA) if _is_auto(self.beta) else self.beta
-        if self.finds_number and np.ndim(alpha) and np.shape(alpha)[-1] > 1:
-            raise InputError('With an alpha for each topic, n_topics must be their number, and not "auto".')
-        table = checks.alpha_table(alpha, self.n_chains, 1 if self.finds_number else self.n_topics)
-        return table, checks.number("beta", beta, 1e-6, 1e6)
 
     def _check_corpus(self, corpus: Corpus) -> None:
         super()._check_corpus(corpus)
@@ -235,86 +194,32 @@ class LDA(OnlineModel):
                 f"A word occurs {corpus.word_totals.max():,.0f} times; LDA's limit is {2**30 - 1:,}."
             )
 
-    def _backend(self) -> str:
-        return "numba" if self.sampler == "collapsed" else self.backend
-
-    def _resumed_recipe(self, corpus: Corpus, warm: bool, stopped: Fit) -> Recipe:
-        return self._recipe(corpus, warm, stopped)
-
-    def _recipe(self, corpus: Corpus, warm: bool, stopped: Fit | None = None) -> Recipe:
-        design, state = (stopped.design, stopped.result.shared_state) if stopped else (None, {})
-        can_learn = corpus.lengths.sum() >= _FEWEST_TOKENS
-        learn_alpha, learn_beta = (bool(can_learn and _is_auto(each)) for each in (self.alpha, self.beta))
-        alpha, beta = self._priors(self._is_warm())
-        n_starts, matrix = self._n_starts(corpus, warm), None
-        prior = DocumentPrior.shared(alpha, len(corpus), learn_alpha)
-        settings = Settings(prior, beta, learn_beta, self.keep_documents, shakes=n_starts == 1 and not warm)
-        if self.method == "cvb0":
-            of_method = partial(cvb0.recipe, corpus, n_passes=self.iteration_limit)
-        else:
-            schedule = self._schedule(warm, voted=n_starts > 1 or (bool(self.seed_texts) and not warm))
-            if "schedule" in state:  # it goes on as it began, even if the defaults have changed
-                schedule = Schedule(*state["schedule"][0].tolist())
-            of_method = partial(
-                gibbs.recipe, corpus, schedule=schedule, collapsed=self.sampler == "collapsed"
-            )
+    def training_features(
+        self, corpus: Corpus, stopped: Fit | None
+    ) -> tuple[np.ndarray | None, Design | None]:
         if self.covariates is None:
-            recipe = of_method(settings)
-        else:
-            design, matrix = (
-                (design, design.matrix(corpus)) if design else learn_design(self.covariates, corpus)
+            return None, None
+        if stopped and stopped.design:
+            return stopped.design.matrix(corpus), stopped.design
+        design, matrix = learn_design(self.covariates, corpus)
+        if design.terms[0] != INTERCEPT:
+            raise InputError(
+                f"covariates needs the intercept. Take the 0 or the -1 out of {design.formula!r}."
             )
-            recipe = blind.recipe(of_method, settings, _regression(design, matrix, alpha))
-        voters = partial(words.WordVoters, corpus, entries_a_topic=self._budget(corpus).entries_a_topic)
-        is_thorough = self.method == "gibbs" and self.iteration_limit >= _USUAL_ITERATIONS
-        if is_thorough and self.n_topics <= _FEW_TOPICS:
-            voters = partial(voters, race=partial(race.winner, settings))
-        return replace(recipe, features=matrix, design=design, n_starts=n_starts, voters=voters)
-
-    def _usual_starts(self, corpus: Corpus) -> int:
-        if self.method == "cvb0" or self.burn_in == 0:  # the quick look, and the textbook sampler
-            return 1
-        return self._budget(corpus).n_members
-
-    def _budget(self, corpus: Corpus) -> budget.Budget:
-        work = _VOTE_WORK * corpus.lengths.sum() * (_TOKEN_WORK + min(self.n_topics, SPARSE_FROM))
-        return budget.budget_for(corpus, self.n_topics, self.runtime().device.type, work)
-
-    def _census_members(self, corpus: Corpus, ops: Ops, start: Start) -> words.WordVoters:
-        return words.WordVoters(corpus, ops, start)
-
-    def _schedule(self, warm: bool, voted: bool) -> Schedule:
-        """Examples form the topics as a vote does, and annealing would melt them too."""
-        if not voted:
-            return Schedule.of(self.iteration_limit, self.burn_in, self.n_samples, warm)
-        usual = Schedule.after_vote(_SWEEPS_AFTER_VOTE, None, None)
-        needed = (self.burn_in or usual.burn_in) + (self.n_samples or usual.n_samples)
-        is_short = self.max_iter is None and self.n_topics > _FEW_TOPICS and needed <= usual.n_sweeps
-        n_sweeps = usual.n_sweeps if is_short else self.iteration_limit
-        return Schedule.after_vote(n_sweeps, self.burn_in, self.n_samples)
+        return matrix, design
 
     def stand_in(self, quick: bool = False) -> TopicModel:
         """A quick one's sampler gets fewer sweeps, down to a fifth."""
         model = super().stand_in(quick)
         if quick and self.method == "gibbs" and self.burn_in is None and self.n_samples is None:
             affordable = int(_STAND_IN_WORK / (self.topic_word_counts_.sum(dtype=float) * self.n_topics_))
-            most = self.iteration_limit
+            most = self.inference().max_iter
             model.set_params(max_iter=min(most, max(most // 5, affordable, _FEWEST_STAND_IN_SWEEPS)))
         return model
 
     def draw_proportions(self, corpus: Corpus, differences: Differences, seed: int, use: UseDraw) -> None:
         self._check_corpus(corpus)
-        sizes = self.topic_word_counts_.sum(axis=1, keepdims=True) + self.beta_ * self.n_features_in_
-        known = draws.Known(self.components_ * sizes - self.beta_, self.alpha_, float(self.beta_))
-        draws.sample(self, known, corpus, differences, seed, use)
-
-    def _new_topics(self, corpus: Corpus) -> NewTopics:
-        """A new topic gets the median prior, which no covariate changes."""
-        counts = new_word_topics(self, corpus, self.topic_word_counts_, self.alpha_, float(self.beta_))
-        arrays = {"alpha_": np.median(self.alpha_, keepdims=True)}
-        if self.design_:
-            arrays["covariate_weights_"] = np.log(arrays["alpha_"]) * np.eye(len(self.design_.terms), 1)
-        return NewTopics(counts, float(self.beta_), arrays)
+        super().draw_proportions(corpus, differences, seed, use)
 
     def features_of(self, corpus: Corpus) -> np.ndarray | None:
         design = self.design_
@@ -329,35 +234,7 @@ class LDA(OnlineModel):
             return None
         return design.matrix(corpus)
 
-    def _proportions_given(self, ops: Ops) -> FeatureFunction:
-        fold = folder_with_priors(ops, self.components_, steps_for(self.fold_in_steps))
-        return lambda block, design: fold(block, priors_of(design, self.covariate_weights_))
-
     def why_not_online(self) -> str | None:
         if self.covariates is not None:
             return "partial_fit takes no covariates. Use fit, with warm_start=True."
-        return None if self.method == "cvb0" else 'partial_fit needs LDA(method="cvb0").'
-
-    def _remembered(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
-        return fitted["topic_word_counts_"].astype(np.float32), np.full_like(fitted["beta_"], self.beta_)
-
-    def _batch_recipe(self, batch: Batch, fitted: Fitted) -> Recipe:
-        prior = DocumentPrior.shared(fitted["alpha_"], len(batch.corpus))
-        return cvb0.recipe(batch.corpus, Settings(prior, float(self.beta_)))
-
-    def _counts_of_batch(self, learned: Fitted, earlier_sizes: np.ndarray) -> np.ndarray:
-        return learned["topic_word_counts_"]
-
-    def _from_counts(self, counts: np.ndarray, batch: Batch, fitted: Fitted) -> Fitted:
-        topics = counts + np.float32(self.beta_)
-        topics /= topics.sum(axis=2, keepdims=True)
-        return {"components_": topics, "topic_word_counts_": counts}
-
-    def _module(self) -> FoldIn:
-        return FoldIn(self.components_, self.alpha_, steps_for(self.fold_in_steps))
-
-    def _proportions(self, ops: Ops) -> BlockFunction:
-        return folder(ops, self.components_, self.alpha_, steps_for(self.fold_in_steps))
-
-    def _proportions_without_prior(self, ops: Ops) -> BlockFunction:
-        return folder(ops, self.components_, NO_PRIOR, steps_for(self.fold_in_steps))
+        return None if isinstance(self.inference(), Online) else 'partial_fit needs LDA(method="cvb0").'

@@ -1,26 +1,16 @@
 """A mixture of von Mises-Fisher distributions."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
-from torchtopics.core.inference.algorithm import Algorithm
-from torchtopics.core.inference.consensus import directions
-from torchtopics.core.inference.modules import MixturePosterior
-from torchtopics.core.inference.shard import Shard
-from torchtopics.core.inference.spherical import movmf, vmf
-from torchtopics.core.inference.start import Start
-from torchtopics.core.ops.backends import Ops
-from torchtopics.core.ops.batch import Entries
-from torchtopics.corpus import Corpus
+from torchtopics.core.inference.spherical import vmf
 from torchtopics.fitted.arrays import Array, Group, add, mean_direction
+from torchtopics.methods.spherical import MixtureEM
 from torchtopics.models.base import estimator
 from torchtopics.models.shared import spherical
 from torchtopics.models.shared.encoders import Encoder
-
-_USUAL_STARTS = 12
 
 
 def _expected(group: Group) -> tuple[np.ndarray, Group]:
@@ -83,26 +73,9 @@ class MovMF(spherical.SphericalModel):
     has_one_topic_a_text = True
     weights_ = Array("K", merge=add, gives_sizes=True)
 
-    def _algorithm(
-        self, rows: Corpus, weights: np.ndarray, embedded: bool
-    ) -> Callable[[Shard[Entries], Ops, Start], Algorithm]:
-        return lambda docs, ops, start: movmf.MixtureEM(docs, start, weights, rows.counts, one_kappa=embedded)
-
-    def _module(self) -> MixturePosterior:
-        return MixturePosterior(
-            self.components_, word_weights=self.word_weights_, kappa=self.kappa_, weights=self.weights_
-        )
+    def inference(self) -> MixtureEM:
+        return MixtureEM(max_iter=self.max_iter, tol=self.tol, weighting=self.weighting)
 
     @property
     def method_in_words(self) -> str:
         return "a mixture of von Mises-Fisher distributions (Banerjee et al., 2005) and EM"
-
-    def _usual_starts(self, corpus: Corpus) -> int:
-        """Beyond 100 topics, a member's time grows faster than a single start's."""
-        return directions.affordable(corpus, self.n_topics, _USUAL_STARTS * min(100 / self.n_topics, 1))
-
-    def _finish(self, ops: Ops) -> spherical.Finish:
-        state = movmf.State(
-            *(spherical.one_chain(each, ops) for each in (self._directions, self.kappa_, self.weights_))
-        )
-        return lambda batch, cosines: movmf.expect(batch, cosines, state)[0]

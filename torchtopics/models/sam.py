@@ -1,28 +1,15 @@
 """The Spherical Admixture Model."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from torchtopics import checks
-from torchtopics.core.inference.algorithm import Algorithm
-from torchtopics.core.inference.consensus import directions
-from torchtopics.core.inference.modules import SphericalProportions
-from torchtopics.core.inference.products import gram
-from torchtopics.core.inference.shard import Shard
-from torchtopics.core.inference.spherical import sam
-from torchtopics.core.inference.spherical.sam_bound import topic_products
-from torchtopics.core.inference.spherical.sam_documents import infer
-from torchtopics.core.inference.spherical.sphere import present
-from torchtopics.core.inference.start import Start
-from torchtopics.core.ops.backends import Ops
-from torchtopics.core.ops.batch import Entries
-from torchtopics.core.ops.sam import Hyper
-from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, add
+from torchtopics.methods.spherical import VariationalEM
 from torchtopics.models.base import estimator
 from torchtopics.models.shared import spherical
 from torchtopics.models.shared.codebook import SeedWords
@@ -30,7 +17,6 @@ from torchtopics.models.shared.encoders import Encoder
 
 _LEARNABLE = ("alpha", "xi", "kappa", "mean")
 _MERGED = 0.7  # mean cosine between topics; healthy fits of text are below 0.2
-_USUAL_STARTS = 32
 
 
 @estimator
@@ -95,15 +81,10 @@ class SAM(spherical.SphericalModel):
     seed_words: SeedWords | None = None
     tol: float = 1e-4
 
-    _kernels = ("numba", "triton")
     alpha_ = Array("K", merge=add)
     kappa_ = Array("")
     topic_certainty_ = Array("")
     mean_cosine_ = Array("")
-
-    @property
-    def objective_label(self) -> str:
-        return "bound"
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -119,42 +100,25 @@ class SAM(spherical.SphericalModel):
         if not isinstance(self.learn, list | tuple) or not set(self.learn) <= set(_LEARNABLE):
             raise InputError(f"learn must be a list of any of {', '.join(_LEARNABLE)}; not {self.learn!r}.")
 
-    def _algorithm(
-        self, rows: Corpus, weights: np.ndarray, embedded: bool
-    ) -> Callable[[Shard[Entries], Ops, Start], Algorithm]:
-        alpha = checks.alpha_table(self.alpha, self.n_chains, self.n_topics)
-        settings = sam.Settings(
-            alpha, self.kappa, self.topic_certainty, self.kappa0, self.positive, tuple(self.learn), weights
-        )
-        return lambda docs, ops, start: sam.VariationalEM(docs, ops, settings, start)
-
-    def _module(self) -> SphericalProportions:
-        return SphericalProportions(
-            self.components_,
-            word_weights=self.word_weights_,
-            alpha=self.alpha_,
-            kappa=self.kappa_,
-            certainty=self.topic_certainty_,
+    def inference(self) -> VariationalEM:
+        return VariationalEM(
+            max_iter=self.max_iter,
+            tol=self.tol,
+            weighting=self.weighting,
+            alpha=self.alpha,
+            kappa=self.kappa,
+            topic_certainty=self.topic_certainty,
+            kappa0=self.kappa0,
+            positive=self.positive,
+            learn=self.learn,
         )
 
     @property
     def method_in_words(self) -> str:
         return "the spherical admixture model (Reisinger et al., 2010) and variational EM"
 
-    def _usual_starts(self, corpus: Corpus) -> int:
-        return directions.affordable(corpus, self.n_topics, _USUAL_STARTS)
-
-    def _finish(self, ops: Ops) -> spherical.Finish:
-        topics, *rest = (
-            spherical.one_chain(each, ops)
-            for each in (self._directions, self.alpha_, self.kappa_, self.topic_certainty_)
-        )
-        hyper = Hyper(*rest)
-        products = topic_products(gram(topics), hyper.a)
-        return lambda batch, projections: infer(ops, projections, products, hyper, present(batch))
-
     def _review(self) -> None:
-        n_topics = len(self.components_)
+        n_topics = self.n_topics_
         total = self._directions.sum(axis=0, dtype=np.float64)
         cosine = (total @ total - n_topics) / max(n_topics * (n_topics - 1), 1)
         if cosine > _MERGED:

@@ -20,13 +20,16 @@ from torchtopics import checks
 from torchtopics.core.inference.folding import BlockFunction
 from torchtopics.core.inference.spherical.sphere import unit_rows
 from torchtopics.core.ops.backends import Ops
+from torchtopics.core.tables import Tables
 from torchtopics.core.training.result import Result
 from torchtopics.corpus import Corpus
+from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, add
-from torchtopics.fitted.file import PathLike
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.trained import Trained
+from torchtopics.io.model_file import PathLike
 from torchtopics.models.base import TopicModel
+from torchtopics.models.workbench import annotated
 
 
 class _Wrapped(TopicModel):
@@ -38,6 +41,14 @@ class _Wrapped(TopicModel):
         if self.random_state is not None:
             checks.whole("The seed (random_state)", self.random_state, 0, 2**32 - 1)
 
+    def _fitted(self, corpus: Corpus) -> Fit:
+        raise NotImplementedError
+
+    def _learn(self, corpus: Corpus, resume: PathLike | None, initial_topics: Any) -> Fit:
+        if resume is not None or initial_topics is not None:
+            raise InputError(f"{type(self).__name__} takes neither resume nor initial_topics.")
+        return annotated(self, self._fitted(corpus), corpus)
+
     def _fit_of(self, corpus: Corpus, own: Any, objective: float, **extras: np.ndarray) -> Fit:
         sizes = np.maximum(own.components_.sum(axis=1), 1e-30)
         arrays = {
@@ -48,7 +59,9 @@ class _Wrapped(TopicModel):
             **extras,
         }
         fitted = {name: array[None] for name, array in arrays.items()}
-        result = Result(fitted, np.array([own.n_iter_]), own.n_iter_, self.random_state, "scikit-learn")
+        result = Result(
+            Tables(fitted), np.array([own.n_iter_]), own.n_iter_, self.random_state, "scikit-learn"
+        )
         fit = Fit(result, corpus.vocabulary, corpus.origin.settings, Trained.on(corpus, None))
         return fit.with_arrays(fitted | {"doc_topic_": copy(self).adopt(fit).infer(corpus.counts)[None]})
 
@@ -59,13 +72,9 @@ class NMF(_Wrapped):
     word_weights_ = Array("V")
 
     def __init__(self, n_topics: int = 10, *, max_iter: int = 200, random_state: int | None = None) -> None:
-        self._store(locals())
+        self.n_topics, self.max_iter, self.random_state = n_topics, max_iter, random_state
 
-    @property
-    def objective_label(self) -> str:
-        return "minus the error"
-
-    def _learn(self, corpus: Corpus, resume: PathLike | None) -> Fit:
+    def _fitted(self, corpus: Corpus) -> Fit:
         counts = corpus.counts.astype(np.float64)
         idf = TfidfTransformer().fit(counts).idf_
         own = decomposition.NMF(self.n_topics, max_iter=self.max_iter, random_state=self.random_state)
@@ -103,7 +112,8 @@ class VariationalLDA(_Wrapped):
         max_iter: int = 30,
         random_state: int | None = None,
     ) -> None:
-        self._store(locals())
+        self.n_topics, self.alpha, self.beta = n_topics, alpha, beta
+        self.max_iter, self.random_state = max_iter, random_state
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -119,7 +129,7 @@ class VariationalLDA(_Wrapped):
             random_state=self.random_state,
         )
 
-    def _learn(self, corpus: Corpus, resume: PathLike | None) -> Fit:
+    def _fitted(self, corpus: Corpus) -> Fit:
         own = self._own_model().fit(corpus.counts.astype(np.float64))
         return self._fit_of(corpus, own, -np.log(own.bound_) * corpus.lengths.sum())
 

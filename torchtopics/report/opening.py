@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from torchtopics.corpus import Corpus
-from torchtopics.fitted.marks import FEW, GENERAL
 from torchtopics.fitted.model import FittedModel
+from torchtopics.taxonomy.marks import FEW, GENERAL
 
 Metrics = dict[str, float]
 _SIGNIFICANT = 0.05
@@ -119,7 +119,7 @@ def _training(model: FittedModel, metrics: Metrics) -> str:
     history, n_iter = model.history_, model.n_iter_
     levelled, stopped_early = (
         f"Training had levelled off after {n_iter:,} iterations.",
-        n_iter < model.iteration_limit,
+        n_iter < model.inference().max_iter,
     )
     if len(history) < 3:  # as with scikit-learn's models, which keep no curve
         return levelled if stopped_early else "Training has too few measurements to say if it levelled off."
@@ -162,7 +162,7 @@ def _advice(model: FittedModel, corpus: Corpus) -> str:
 
 def opening(model: FittedModel, corpus: Corpus, name: str | None, metrics: Metrics) -> Opening:
     """A run that trained has ``train_seconds`` among its metrics."""
-    kind, n_topics, seconds = type(model).__name__, len(model.components_), metrics.get("train_seconds")
+    kind, n_topics, seconds = type(model).__name__, model.n_topics_, metrics.get("train_seconds")
     documents = f"{len(corpus):,} document{'s' * (len(corpus) != 1)}{f' of {name}' if name else ''}"
     if metrics.get("n_trained", len(corpus)) < len(corpus):
         documents = f"{metrics['n_trained']:,} of the {documents}"

@@ -17,13 +17,13 @@ from torchtopics.analysis.maps import mapped
 from torchtopics.analysis.paragraph import paragraph
 from torchtopics.analysis.questions.survey import Asked, Findings, Survey
 from torchtopics.analysis.tables import topic_rows
-from torchtopics.analysis.typical import DocumentSummary
 from torchtopics.fitted.applied import Applied
 from torchtopics.io.model_file import replacing
 from torchtopics.report.findings import findings_data
 from torchtopics.report.metrics import metric_rows
 from torchtopics.report.opening import opening
 from torchtopics.report.topics import topics_data
+from torchtopics.taxonomy.typical import DocumentSummary
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -83,7 +83,7 @@ def make_report(
         data = topics_data(summary, table, findings.columns) | findings_data(findings, len(table))
     data |= opening(model, corpus, name, metrics)._asdict() | {
         "metrics": [row._asdict() for row in metric_rows(metrics)],
-        "objective": model.objective_label,
+        "objective": model.inference().objective_label,
         "curves": [
             [float(f"{value:.7g}") for value in curve]
             for curve in model.fit_.arrays["history_"][:_MOST_CURVES]

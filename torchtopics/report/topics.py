@@ -8,11 +8,11 @@ import torch
 
 from torchtopics.analysis.groups import group_names
 from torchtopics.analysis.tables import shows_themes, theme_rows
-from torchtopics.analysis.typical import DocumentSummary, excerpt, text_of
 from torchtopics.corpus.metadata.variables import LABEL, variable
 from torchtopics.corpus.text.settings import spelled
 from torchtopics.fitted.words import block_rows, largest, relevance_terms, top_columns
 from torchtopics.report.search import N_SEARCHABLE, search_data
+from torchtopics.taxonomy.typical import DocumentSummary, excerpt, text_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

@@ -86,7 +86,7 @@ class Clustering(Task):
 
     def baselines(self, model: TopicModel) -> Metrics:
         """k-means gets as many clusters as the model has topics."""
-        n_clusters = min(len(model.components_), len(self.corpus))
+        n_clusters = min(model.n_topics_, len(self.corpus))
         metrics = {"kmeans_nmi": self._once(n_clusters, lambda: self._kmeans_nmi(self._tfidf(), n_clusters))}
         if model.reads_embeddings and (
             self.corpus.embeddings is not None or getattr(model, "encoder_", None)

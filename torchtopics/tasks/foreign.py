@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from torchtopics.core.inference.folding import BlockFunction
 from torchtopics.core.ops.backends import Ops
+from torchtopics.core.tables import Tables
 from torchtopics.core.training.result import Result
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.trained import Trained
@@ -31,7 +32,7 @@ class Foreign(TopicModel):
     def __init__(self, estimator: Estimator) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any = None, *, resume: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, resume: Any = None, initial_topics: Any = None) -> Self:
         self.estimator.fit(X.counts.astype(np.float64))
         return self.as_fitted(Trained.on(X, None))
 
@@ -44,7 +45,7 @@ class Foreign(TopicModel):
             topics = topics / np.maximum(self._sizes, 1e-30)[:, None]
         rows = np.asarray(getattr(estimator, "doc_topic_", np.zeros((0, len(topics)))))
         arrays = {"components_": topics[None], "doc_topic_": rows[None], "history_": np.zeros((1, 1))}
-        return self.adopt(Fit(Result(arrays, np.zeros(1), 0, 0, "other"), None, None, trained))
+        return self.adopt(Fit(Result(Tables(arrays), np.zeros(1), 0, 0, "other"), None, None, trained))
 
     def stand_in(self, quick: bool = False) -> "Foreign":
         return Foreign(clone(self.estimator, safe=False))

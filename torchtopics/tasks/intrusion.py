@@ -11,7 +11,7 @@ from torchtopics.corpus.text.tokenizer import fold
 from torchtopics.errors import InputError
 from torchtopics.fitted.words import top_columns
 from torchtopics.io.files import files_in
-from torchtopics.io.sheets import as_text, read_sheet, write_sheet
+from torchtopics.io.sheets import inert, read_sheet, write_sheet
 from torchtopics.tasks.foreign import Estimator, as_model
 
 _N_SHOWN = 5
@@ -64,9 +64,9 @@ def score_intrusion_sheet(sheets: Any, key: str | os.PathLike[str]) -> dict[str,
     columns = [f"word_{i + 1}" for i in range(_N_SHOWN + 1)]
     for path in map(Path, sheets if isinstance(sheets, list | tuple) else [sheets]):
         for row in read_sheet(files_in(path)[0], ["intruder", "question", *columns]):
-            words, answer = [fold(as_text(row[column])) for column in columns], fold(as_text(row["intruder"]))
+            words, answer = [fold(inert(row[column])) for column in columns], fold(inert(row["intruder"]))
             right = truth.get(row["question"])
-            if right is None or fold(as_text(right["intruder"])) not in words:
+            if right is None or fold(inert(right["intruder"])) not in words:
                 raise InputError(
                     f"Question {row['question']} of {path.name} does not belong to the key {key}."
                 )
@@ -79,7 +79,7 @@ def score_intrusion_sheet(sheets: Any, key: str | os.PathLike[str]) -> dict[str,
                     "is not one of its words."
                 )
             chosen = answer if answer in words else words[int(answer) - 1]
-            marks.setdefault(int(right["topic"]), []).append(chosen == fold(as_text(right["intruder"])))
+            marks.setdefault(int(right["topic"]), []).append(chosen == fold(inert(right["intruder"])))
     every = [mark for each in marks.values() for mark in each]
     if not every:
         raise InputError("No question has an answer in the column 'intruder'.")

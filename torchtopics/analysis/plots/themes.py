@@ -8,18 +8,19 @@ from torchtopics.analysis.figures import new_figure
 from torchtopics.analysis.plots.parts import COLOURS, plain
 from torchtopics.fitted.applied import require_model
 from torchtopics.fitted.model import FittedModel
+from torchtopics.taxonomy.topics import taxonomy_of
 
 _MOST_LEAVES, _ROW_INCHES = 100, 0.2
 
 
 def _leaves(model: FittedModel, n: int) -> dict[int, str]:
     """The labels of ``n`` branches, by their lowest topics, from top to bottom."""
-    fit, shares, labels = model.fit_, model.fit_.shares(), {}
-    for group, name in zip(fit.taxonomy.tree.groups(n), fit.taxonomy.theme_names(n), strict=True):
+    taxonomy, shares, labels = taxonomy_of(model), model.fit_.shares(), {}
+    for group, name in zip(taxonomy.tree.groups(n), taxonomy.theme_names(n), strict=True):
         about = f"{len(group)} topics" if len(group) > 1 else f"{group[0]}"
-        mark = f", {fit.taxonomy.marks[group[0]]}" if len(group) == 1 and fit.taxonomy.marks[group[0]] else ""
+        mark = f", {taxonomy.marks[group[0]]}" if len(group) == 1 and taxonomy.marks[group[0]] else ""
         labels[group[0]] = f"{plain(name, 44, 1)} ({about}{mark})  {shares[group].sum():.1%}"
-    return {topic: labels[topic] for topic in fit.taxonomy.tree.leaves if topic in labels}
+    return {topic: labels[topic] for topic in taxonomy.tree.leaves if topic in labels}
 
 
 def plot_tree(model: FittedModel, *, title: str | None = None) -> Any:
@@ -27,7 +28,7 @@ def plot_tree(model: FittedModel, *, title: str | None = None) -> Any:
 
     A model of over 100 topics is shown as 100 branches.
     """
-    tree, themes = require_model(model).fit_.taxonomy.tree, model.topic_themes_
+    tree, themes = taxonomy_of(require_model(model)).tree, model.topic_themes_
     n_leaves = min(model.n_topics_, max(_MOST_LEAVES, tree.n_themes))
     leaves = _leaves(model, n_leaves)
     figure, (panel,) = new_figure(1, 1, (11, _ROW_INCHES * n_leaves + 0.9))

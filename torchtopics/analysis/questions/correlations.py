@@ -39,7 +39,7 @@ class Correlations(Question):
         self._n_draws = 0
 
     def prepare(self, applied: Applied) -> None:
-        require_enough_topics(len(applied.model.components_))
+        require_enough_topics(applied.model.n_topics_)
 
     def add(self, draw: Draw, chain: int) -> None:
         proportions = draw.proportions[self._rows].astype(float)

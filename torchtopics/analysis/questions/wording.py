@@ -9,11 +9,11 @@ from torchtopics.analysis import rates
 from torchtopics.analysis.groups import FEW_PERIODS, Groups
 from torchtopics.analysis.questions.asking import Answered, Question, Sample
 from torchtopics.analysis.regression import q_values
-from torchtopics.analysis.typical import excerpt, text_of, typicality
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.draws import Differences, Draw
 from torchtopics.fitted.words import top_columns
+from torchtopics.taxonomy.typical import excerpt, text_of, typicality
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -59,7 +59,7 @@ class Wording(Question):
                 f"wording takes 2 to {MOST_GROUPS} groups; {self.groups.about} makes {len(self.groups):,}."
             )
         self._model, corpus = applied.model, applied.corpus
-        expected = self._model.components_ * self._model.fit_.sizes()[:, None].astype(np.float32)
+        expected = self._model.components_ * self._model.fit_.sizes[:, None].astype(np.float32)
         expected *= corpus.word_totals / (expected.sum(axis=0) + 1e-30)
         n_words = int(np.clip(_MOST_ROWS // (len(expected) * len(self.groups)), _FEWEST_WORDS, _MOST_WORDS))
         columns = top_columns(expected, n_words)

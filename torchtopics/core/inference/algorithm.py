@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.consensus.vote import Voters
 from torchtopics.core.inference.shard import Shard
 from torchtopics.core.inference.start import Start
@@ -19,13 +19,13 @@ from torchtopics.core.ops.batch import Batch
 class Arrays(NamedTuple):
     """Named tensors with a leading chain axis and no padding topics.
 
-    ``shared`` ones are the same on every rank. ``local`` ones come a batch at a time, with the
-    batch's documents or tokens along the second axis. A large result may be a function that makes it:
-    when a fit ends, each part of the state is then freed as soon as no result needs it.
+    ``shared`` ones are the same on every rank. ``local`` ones come a batch at a time, with the batch's
+    documents or tokens along the second axis; a result may come as a ``SparseTable``. A large shared result
+    may be a function that makes it: each part of the state is then freed as soon as no result needs it.
     """
 
     shared: dict[str, Any]
-    local: dict[str, Iterable[Tensor]]
+    local: dict[str, Iterable[Any]]
 
 
 class Algorithm(Protocol):
@@ -76,9 +76,8 @@ class Recipe:
     keep_documents: bool = True  # whether the results have their rows by document
     window: int = 1  # the changes of the objective that `tol` judges together; more for one that wavers
     fewest_iterations: int = 0  # before `tol` may stop it
-    corpus: Collection | None = None  # what it runs on, if that is not the documents' counts
+    corpus: CountMatrix | None = None  # what it runs on, if that is not the documents' counts
     n_starts: int = 1  # that vote on each chain's first topics
     voters: Callable[[Ops, Start], Voters] | None = None  # needed for more than one
     max_iter: int | None = None  # where the model's setting leaves it open
     features: np.ndarray | None = None  # the covariates or embeddings that it reads besides
-    design: Any = None  # what made those covariates

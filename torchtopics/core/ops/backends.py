@@ -9,10 +9,11 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from torchtopics.core.counts import Counts
 from torchtopics.core.ops import sam
 from torchtopics.core.ops.batch import LONGEST_SHORT, Entries, Tokens
 from torchtopics.core.ops.count import reference as count
-from torchtopics.core.ops.cvb0 import Documents, Frozen
+from torchtopics.core.ops.cvb0 import DocumentCounts, Frozen
 from torchtopics.core.ops.cvb0 import reference as cvb0
 from torchtopics.core.ops.dirichlet import Topics
 from torchtopics.core.ops.dirichlet import reference as dirichlet
@@ -54,12 +55,14 @@ class Ops:
     accumulate_words: Callable[[Entries, Tensor, Tensor, Tensor, Tensor, bool], None] = em.accumulate_words
     normalize_topics: Callable[[Tensor], None] = em.normalize_topics
     relax_words: Callable[[Tensor, Frozen, float], Tensor] = cvb0.relax_words
-    cvb0_pass: Callable[[Entries, Documents, Frozen, Tensor, float, Tensor, bool], Tensor] = cvb0.cvb0_pass
+    cvb0_pass: Callable[[Entries, DocumentCounts, Frozen, Tensor, float, Tensor, bool], Tensor] = (
+        cvb0.cvb0_pass
+    )
     drawn_from_prior: Callable[[Tensor, Tensor, Tensor], Tensor] = cvb0.drawn_from_prior
     member_passes: Callable[[Entries, Members, int, bool], None] = members.member_passes
     overlaps: Callable[[Tensor], Tensor] = members.overlaps
     merge_topics: Callable[[Tensor, Tensor, Tensor], Tensor] = members.merge_topics
-    improve_sam_documents: Callable[[sam.Documents, Tensor, Tensor, sam.Hyper, int], None] | None = None
+    improve_sam_documents: Callable[[sam.Posteriors, Tensor, Tensor, sam.Hyper, int], None] | None = None
 
     def width(self, n_topics: int) -> int:
         return -(-n_topics // self.lanes) * self.lanes
@@ -74,10 +77,13 @@ class Ops:
         width = self.width(n_topics)
         return Topics(self.zeros((n_chains, n_words, width)), self.zeros((n_chains, width)))
 
-    def tokens(self, counts: sp.csr_matrix, first_doc: int = 0, corpus_tokens: int = 0) -> Tokens:
+    def tokens(self, matrix: sp.csr_matrix, first_doc: int = 0, corpus_tokens: int = 0) -> Tokens:
+        return self.tokens_of(Counts.of(matrix), matrix.shape[1], first_doc, corpus_tokens)
+
+    def tokens_of(self, counts: Counts, n_words: int, first_doc: int = 0, corpus_tokens: int = 0) -> Tokens:
         """The counts on the device, in the layout that this back end samples a corpus of that size in."""
         longest = min(max(self.longest_short, int(self.longest_share * corpus_tokens)), LONGEST_SHORT)
-        return Tokens.from_matrix(counts, first_doc, longest, self.name == "numba", self.device)
+        return Tokens.from_counts(counts, n_words, first_doc, longest, self.name, self.device)
 
     def entries(self, matrix: sp.csr_matrix, first_doc: int = 0, index_words: bool = True) -> Entries:
         return Entries.from_matrix(matrix, first_doc, index_words, self.device)

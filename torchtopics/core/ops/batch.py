@@ -16,6 +16,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from torchtopics.core.counts import Counts
 from torchtopics.core.ops.transfers import HOST, moved, on_device, on_host
 
 CHUNK = 512  # entries of a word that one program takes
@@ -84,21 +85,14 @@ class Entries(Batch):
         cls, matrix: sp.csr_matrix, first_doc: int = 0, index_words: bool = True, device: torch.device = HOST
     ) -> Self:
         """Without ``index_words`` it serves only passes over the documents."""
-        words, values = on_device(matrix.indices, device), on_device(matrix.data, device, np.float32)
-        return cls.from_tensors(matrix.indptr, words, values, matrix.shape[1], first_doc, index_words)
+        return cls.from_counts(Counts.of(matrix), matrix.shape[1], first_doc, index_words, device)
 
     @classmethod
-    def from_tensors(
-        cls,
-        ends: np.ndarray,
-        words: Tensor,
-        values: Tensor,
-        n_words: int,
-        first_doc: int = 0,
-        index_words: bool = True,
+    def from_counts(
+        cls, counts: Counts, n_words: int, first_doc: int, index_words: bool, device: torch.device
     ) -> Self:
-        """From entries that are on their device already; ``ends`` is the ``indptr``, on the host."""
-        indptr = on_device(ends, words.device, np.int64)
+        """If ``counts.indptr`` is on the host, that need not wait for the device."""
+        indptr, words, values = _placed(counts, torch.float32, device)
         if index_words:
             word_indptr, by_word, docs_by_word = _group_by_word(words, indptr, n_words)
             chunk_indptr, chunk_words, word_chunks = _cut_into_chunks(word_indptr)
@@ -111,9 +105,9 @@ class Entries(Batch):
             words=words,
             word_indptr=word_indptr,
             by_word=by_word,
-            prior_rows=words.new_zeros(len(ends) - 1),
+            prior_rows=words.new_zeros(len(indptr) - 1),
             values=values,
-            long=on_device(np.flatnonzero(np.diff(ends) > LONG_ENTRIES), words.device),
+            long=moved(_places(counts.indptr.diff() > LONG_ENTRIES).int(), device),
             docs_by_word=docs_by_word,
             chunk_indptr=chunk_indptr,
             chunk_words=chunk_words,
@@ -131,7 +125,7 @@ class Tokens(Batch):
     # Its columns are the document, its first token, its length, and its row in a table of counts.
     # That is the document again if it is short, and otherwise its index into `long`.
     spans: Tensor  # (S, 4) int32, with the short documents first
-    short_lengths: np.ndarray = field(repr=False)  # these two are on the host, which plans launches from them
+    short_lengths: np.ndarray = field(repr=False)  # on the host, which plans the launches of all but Triton
     n_long_tokens: int
 
     @property
@@ -159,23 +153,26 @@ class Tokens(Batch):
         return priors.index_select(1, self.prior_rows[self.long])
 
     @classmethod
-    def from_matrix(
+    def from_counts(
         cls,
-        counts: sp.csr_matrix,
+        counts: Counts,
+        n_words: int,
         first_doc: int,
         longest_short: int,
-        index_words: bool,
+        backend: str,
         device: torch.device,
     ) -> Self:
-        words, ends = _spelled_out(counts, device)
-        lengths, indptr = np.diff(ends), on_device(ends, device, np.int64)
-        short = np.flatnonzero((lengths <= longest_short) & (lengths > 0))
-        short = short[np.argsort(-lengths[short].astype(np.int16), kind="stable")]
-        long = np.flatnonzero(lengths > longest_short)
-        whole = np.column_stack([short, ends[short], lengths[short], short])
+        """The documents are divided where ``counts.indptr`` is."""
+        entry_indptr, entry_words, repeats = _placed(counts, torch.int32, device)
+        indptr = torch.nn.functional.pad(repeats.cumsum(0), (1, 0))[entry_indptr]
+        ends = indptr.to(counts.indptr.device)
+        words, lengths = entry_words.repeat_interleave(repeats, output_size=int(ends[-1])), ends.diff()
+        short, long = _places((lengths <= longest_short) & (lengths > 0)), _places(lengths > longest_short)
+        short = short[(-lengths[short]).short().argsort(stable=True)]
+        whole = torch.stack([short, ends[short], lengths[short], short], dim=1)
         word_indptr, by_word = indptr[:0], words[:0]
-        if index_words:
-            word_indptr, by_word, _ = _group_by_word(words, indptr, counts.shape[1])
+        if backend == "numba":
+            word_indptr, by_word, _ = _group_by_word(words, indptr, n_words)
         return cls(
             first_doc=first_doc,
             indptr=indptr,
@@ -183,29 +180,33 @@ class Tokens(Batch):
             word_indptr=word_indptr,
             by_word=by_word,
             prior_rows=words.new_zeros(len(lengths)),
-            short=on_device(short, device),
-            long=on_device(long, device),
-            spans=on_device(np.concatenate([whole, _pieces(long, ends)]), device),
-            short_lengths=lengths[short],
+            short=moved(short.int(), device),
+            long=moved(long.int(), device),
+            spans=moved(torch.cat([whole, _pieces(long, ends)]).int(), device),
+            short_lengths=np.zeros(0) if backend == "triton" and ends.is_cuda else on_host(lengths[short]),
             n_long_tokens=int(lengths[long].sum()),
         )
 
 
-def _pieces(long: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _placed(counts: Counts, value_type: torch.dtype, device: torch.device) -> Counts:
+    """In the kernels' types."""
+    types = torch.int64, torch.int32, value_type
+    return Counts(
+        *(moved(each.to(kind).contiguous(), device) for each, kind in zip(counts, types, strict=True))
+    )
+
+
+def _places(mask: Tensor) -> Tensor:
+    return mask.nonzero()[:, 0]
+
+
+def _pieces(long: Tensor, ends: Tensor) -> Tensor:
     """The spans of these documents."""
     n_pieces = -((ends[long] - ends[long + 1]) // PIECE)
-    rows = np.repeat(np.arange(len(long)), n_pieces)
-    docs, first_pieces = long[rows], (np.cumsum(n_pieces) - n_pieces)[rows]
-    starts = ends[docs] + PIECE * (np.arange(len(rows)) - first_pieces)
-    return np.column_stack([docs, starts, np.minimum(ends[docs + 1] - starts, PIECE), rows])
-
-
-def _spelled_out(counts: sp.csr_matrix, device: torch.device) -> tuple[Tensor, np.ndarray]:
-    """Each token's word, and where each document starts among the tokens."""
-    words, repeats = on_device(counts.indices, device), on_device(counts.data, device)
-    before = torch.nn.functional.pad(repeats.cumsum(0), (1, 0))
-    ends = on_host(before[on_device(counts.indptr, device, np.int64)])
-    return words.repeat_interleave(repeats, output_size=int(ends[-1])), ends
+    rows = torch.repeat_interleave(n_pieces)
+    docs, first_pieces = long[rows], (n_pieces.cumsum(0) - n_pieces)[rows]
+    starts = ends[docs] + PIECE * (torch.arange(len(rows), device=rows.device) - first_pieces)
+    return torch.stack([docs, starts, (ends[docs + 1] - starts).clamp(max=PIECE), rows], dim=1)
 
 
 def _group_by_word(words: Tensor, indptr: Tensor, n_words: int) -> tuple[Tensor, Tensor, Tensor]:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from torchtopics.core.ops.backends import Ops, tensor_ops
 from torchtopics.core.ops.batch import LONG_ENTRIES, Entries
-from torchtopics.core.ops.cvb0 import Documents, Frozen
+from torchtopics.core.ops.cvb0 import DocumentCounts, Frozen
 from torchtopics.core.ops.dirichlet import Topics
 from torchtopics.core.ops.em import DocumentPass
 from torchtopics.core.ops.random.reference import make_keys
@@ -89,7 +89,7 @@ def _em(problem: _Problem) -> Outputs:
 def _cvb0(problem: _Problem) -> Outputs:
     ops, batch = problem.ops, problem.entries()
     remembered = problem.assignments(len(batch.words))
-    docs = Documents(problem.positive(batch.n_docs), remembered, ops.zeros(remembered.shape) + 0.3)
+    docs = DocumentCounts(problem.positive(batch.n_docs), remembered, ops.zeros(remembered.shape) + 0.3)
     frozen = Frozen(problem.positive(_N_WORDS), ops.zeros((_N_CHAINS,)) + 0.1, problem.positive())
     counts = torch.empty_like(frozen.counts)
     objective = ops.cvb0_pass(batch, docs, frozen, problem.positive(_N_PRIORS), 0.5, counts, True)

@@ -37,9 +37,9 @@ def _arrived(copy: Tensor, event: torch.cuda.Event) -> Tensor:
     return copy
 
 
-def copy_to_host(target: Tensor, source: Tensor) -> Tensor:
-    """A large table comes in pieces through pinned memory, from which all threads fill the fresh pages."""
-    if source.is_cpu or source.nbytes <= _STAGED_BYTES:
+def copy_in_pieces(target: Tensor, source: Tensor) -> Tensor:
+    """A large table comes to the host through pinned memory, from which all threads fill the fresh pages."""
+    if source.is_cpu or target.is_cuda or source.nbytes <= _STAGED_BYTES:
         return target.copy_(source)
     step = max(_STAGED_BYTES // source[:, 0].nbytes, 1)
     for part, piece in zip(target.split(step, 1), fetched(source.split(step, 1)), strict=True):
@@ -62,5 +62,5 @@ def on_host(tensor: Tensor) -> np.ndarray:
     if tensor.is_cpu:
         return tensor.numpy()
     table = new_table(tensor.shape, tensor.dtype, HOST)
-    copy_to_host(table.view(1, table.numel()), tensor.reshape(1, table.numel()))
+    copy_in_pieces(table.view(1, table.numel()), tensor.reshape(1, table.numel()))
     return table.numpy()

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.algorithm import Algorithm, Arrays, Recipe
 from torchtopics.core.inference.consensus import merging
 from torchtopics.core.inference.consensus.election import pool_bytes
 from torchtopics.core.inference.consensus.vote import Vote
 from torchtopics.core.inference.start import Start
-from torchtopics.core.ops.transfers import on_host
+from torchtopics.core.tables import SparseTable, Tables
 from torchtopics.core.training.ranks import Ranks
 from torchtopics.core.training.result import VOTE_CHANCES, Result
 from torchtopics.core.training.runtime import Runtime
@@ -61,12 +61,13 @@ def _made(value: Tensor | Callable[[], Tensor]) -> Tensor:
     return value if isinstance(value, Tensor) else value()
 
 
-def _without_rows(parts: Iterable[Tensor]) -> np.ndarray:
-    """An array of the parts' type and width, for no documents."""
-    return next(iter(parts))[:, :0].cpu().numpy().copy()
+def _without_rows(parts: Iterable[Tensor | SparseTable]) -> Tensor:
+    """A table of the parts' type and width, for no documents."""
+    first = next(iter(parts))
+    return first.rows(torch.arange(0)) if isinstance(first, SparseTable) else first[:, :0].clone()
 
 
-def _are_alike_on(ranks: Ranks, corpus: Collection, features: np.ndarray | None) -> bool:
+def _are_alike_on(ranks: Ranks, corpus: CountMatrix, features: np.ndarray | None) -> bool:
     """Each rank may have encoded the texts itself, so embeddings may differ in their last digits."""
     shapes = np.shape(features) if features is not None else ()
     if len(set(ranks.gather(hash((int(corpus.fingerprint, 16), *shapes))))) > 1:
@@ -108,7 +109,7 @@ class _History:
 class Training:
     """One fit. Making it raises what can be known beforehand; ``run`` does the work."""
 
-    def __init__(self, recipe: Recipe, corpus: Collection, start: Start, runtime: Runtime) -> None:
+    def __init__(self, recipe: Recipe, corpus: CountMatrix, start: Start, runtime: Runtime) -> None:
         self._recipe, self._runtime = recipe, runtime
         self.ranks = ranks = Ranks.join(runtime.device) if runtime.distributed else Ranks()
         if ranks.size > 1 and not _are_alike_on(ranks, corpus, recipe.features):
@@ -223,13 +224,11 @@ class Training:
             if self.ranks.any(observe(step)):
                 break
 
-    def _collect(
-        self, arrays: Arrays, with_rows: bool = True
-    ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    def _collect(self, arrays: Arrays, with_rows: bool = True) -> tuple[Tables, Tables]:
         """It empties ``arrays``, so that what each one was made from can be freed."""
         join = self._layout.join if with_rows else _without_rows
-        shared = {name: on_host(_made(arrays.shared.pop(name))) for name in list(arrays.shared)}
-        return shared, {name: join(arrays.local.pop(name)) for name in list(arrays.local)}
+        shared = {name: _made(arrays.shared.pop(name)) for name in list(arrays.shared)}
+        return Tables(shared), Tables({name: join(arrays.local.pop(name)) for name in list(arrays.local)})
 
     def _result_of(self, arrays: Arrays) -> Result:
         shared, local = self._collect(arrays, self._recipe.keep_documents)
@@ -248,4 +247,4 @@ class Training:
         if not resumable:
             return result
         shared, local = self._collect(_copied(algorithm.export(state)))
-        return replace(result, converged=self._converged, shared_state=shared, local_state=local)
+        return replace(result, converged=self._converged, shared_state=dict(shared), local_state=dict(local))

@@ -81,10 +81,10 @@ class Ranks:
         numbers[self.rank] = number
         return list(self.total(numbers).tolist())
 
-    def share(self, array: np.ndarray, bounds: np.ndarray) -> None:
-        """Fill ``array`` everywhere, where rank r holds ``array[:, bounds[r]:bounds[r + 1]]``."""
+    def share(self, table: Tensor, bounds: np.ndarray) -> None:
+        """Fill ``table`` everywhere, where rank r holds ``table[:, bounds[r]:bounds[r + 1]]``."""
         for owner in range(self.size if self.size > 1 else 0):
-            for part in array[:, bounds[owner] : bounds[owner + 1]]:
-                if part.size:
-                    for message in torch.from_numpy(part.reshape(-1).view(np.uint8)).split(_MESSAGE_BYTES):
+            for part in table[:, bounds[owner] : bounds[owner + 1]]:
+                if part.numel():
+                    for message in part.view(-1).view(torch.uint8).split(_MESSAGE_BYTES):
                         self._together(dist.broadcast, message, src=owner)

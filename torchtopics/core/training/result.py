@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from torchtopics.core.tables import Tables
+
 VOTE_CHANCES = "vote_chances_"  # among the fitted arrays: that another vote elects each topic
 
 
 @dataclass(frozen=True)
 class Result:
-    """Arrays are on the host, cover the whole corpus, and have a leading chain axis."""
+    """Its tables cover the whole corpus, and have a leading chain axis."""
 
-    fitted: dict[str, np.ndarray]  # the algorithm's results, and "history_"
+    fitted: Tables  # the algorithm's results, and "history_"
     history_iter: np.ndarray
     n_iter: int
     seed: int

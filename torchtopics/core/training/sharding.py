@@ -1,21 +1,24 @@
 """Cutting a corpus into ranks and batches, and putting per-batch results together again."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.algorithm import Recipe
 from torchtopics.core.inference.shard import Shard
 from torchtopics.core.matrices import row_ranges, rows
 from torchtopics.core.memory import allocate, require_memory
 from torchtopics.core.ops.backends import SPARE_BYTES, Ops
 from torchtopics.core.ops.batch import Batch
-from torchtopics.core.ops.transfers import copy_to_host, moved
+from torchtopics.core.ops.transfers import copy_in_pieces, moved
+from torchtopics.core.tables import SparseTable
 from torchtopics.core.training.ranks import Ranks
 from torchtopics.core.training.runtime import Runtime
 from torchtopics.errors import InputError
@@ -25,6 +28,7 @@ _SMALLEST_GPU_BATCH, _LARGEST_BATCH = 2**16, 2**30
 _TEMPORARY_BYTES = 100  # for each element of the batch in hand, at most
 _WORK_SPACE = 2**26  # elements of a batch's largest (C, D, K) array, unless a GPU has room for more
 _TEMPORARY_TABLE_BYTES = 32  # for each of those, at most
+_RESULTS_SHARE = 1 / 4  # of a GPU's spare memory, that one result may keep
 _ADVICE = "Use fewer topics, chains or words (min_df, max_features)"
 
 
@@ -47,7 +51,7 @@ class Layout:
     """Which documents this rank has, in which batches, and where they live."""
 
     def __init__(
-        self, corpus: Collection, recipe: Recipe, topic_slots: int, runtime: Runtime, ranks: Ranks
+        self, corpus: CountMatrix, recipe: Recipe, topic_slots: int, runtime: Runtime, ranks: Ranks
     ) -> None:
         """``topic_slots`` is the number of chains times the number of topics."""
         self.corpus, self.recipe, self.device, self.ranks = corpus, recipe, runtime.device, ranks
@@ -122,23 +126,44 @@ class Layout:
             self.ranks.size,
         )
 
-    def join(self, parts: Iterable[Tensor]) -> np.ndarray:
-        """One array, on every rank, from the tensors of all batches of all ranks."""
+    def _room_for(self, shape: tuple[int, ...], like: Tensor) -> Tensor:
+        """A result stays on a GPU that has ample room, unless ranks must share it or it belongs on disk."""
+        is_small = math.prod(shape) * like.element_size() <= self.spare_bytes * _RESULTS_SHARE
+        if like.is_cuda and is_small and self.ranks.size == 1 and not self.folder:
+            return like.new_empty(shape)
+        return torch.from_numpy(allocate(shape, torch.empty(0, dtype=like.dtype).numpy().dtype, self.folder))
+
+    def _end_to_end(self, parts: list[Tensor]) -> Tensor:
+        """Vectors of any lengths, from all ranks."""
+        edges = np.cumsum([0, *self.ranks.gather(sum(map(len, parts)))])
+        out = self._room_for((1, int(edges[-1])), parts[0])
+        own = out[0, edges[self.ranks.rank] : edges[self.ranks.rank + 1]]
+        for target, part in zip(own.split(list(map(len, parts))), parts, strict=True):
+            target.copy_(part)
+        self.ranks.share(out, edges)
+        return out[0]
+
+    def _join_sparse(self, parts: list[SparseTable]) -> SparseTable:
+        first, fields = parts[0], [part.tensors() for part in parts]
+        joined: dict[str, Any] = {
+            name: self._end_to_end([each[name] for each in fields]) for name in fields[0] if name != "priors"
+        }
+        table = replace(first, shape=(first.shape[0], len(self.corpus), first.shape[2]), **joined)
+        return table.to(table.values.device)
+
+    def join(self, parts: Iterable[Any]) -> Tensor | SparseTable:
+        """One table, on every rank, from those of all batches of all ranks."""
         if self.device.type == "cuda":
             torch.cuda.current_stream(self.device).synchronize()
-        out, edges = None, self.bounds
-        for (start, stop), part in zip(self.ranges, parts, strict=True):
-            if out is None:
-                by_element = part.dim() == 2  # (C, N) rather than (C, D, K)
-                length = int(self.ends[-1]) if by_element else len(self.corpus)
-                out = allocate(
-                    (len(part), length, *part.shape[2:]), part[:0].cpu().numpy().dtype, self.folder
-                )
-                edges = self.ends[self.bounds] if by_element else self.bounds
-            first, last = self.ends[[start, stop]] if out.ndim == 2 else (start, stop)
-            copy_to_host(torch.from_numpy(out[:, first:last]), part)
-        assert out is not None
-        self.ranks.share(out, edges)
+        first = next(parts := iter(parts))
+        if isinstance(first, SparseTable):
+            return self._join_sparse([first, *parts])
+        # A part is (C, N) by token or entry, or else (C, D, K).
+        ends = self.ends if first.dim() == 2 else np.arange(len(self.corpus) + 1)
+        out = self._room_for((len(first), int(ends[-1]), *first.shape[2:]), first)
+        for (start, stop), part in zip(self.ranges, chain([first], parts), strict=True):
+            copy_in_pieces(out[:, ends[start] : ends[stop]], part)
+        self.ranks.share(out, ends[self.bounds])
         return out
 
     def split(self, array: np.ndarray) -> list[Tensor]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from torchtopics.errors import InputError
 from torchtopics.io.files import files_in
-from torchtopics.io.sheets import as_text, read_sheet
+from torchtopics.io.sheets import inert, read_sheet
 from torchtopics.models import TopicModel
+from torchtopics.taxonomy.topics import taxonomy_of
 
 _WORDS_COMPARED = 10
 
@@ -21,7 +22,7 @@ class _Row(NamedTuple):
 
 def _unguarded(cell: str) -> str:
     """Without the apostrophe that we put before what looks like a formula."""
-    return cell[1:] if as_text(cell[1:]) == cell else cell
+    return cell[1:] if inert(cell[1:]) == cell else cell
 
 
 class NamesFile:
@@ -69,14 +70,14 @@ class NamesFile:
         if not (reason := self._why_not_of(model)):
             self._name_themes(model)
             model.name_topics(self._changed(model.topic_names_))
-        elif model.fit_.taxonomy.has_tree and not self._why_not_of(model.themes()):
+        elif taxonomy_of(model).has_tree and not self._why_not_of(model.themes()):
             model.set_themes(names=self._changed(model.theme_names_))
         else:
             raise InputError(reason)
 
     def _name_themes(self, model: TopicModel) -> None:
         """A theme's name may be changed in any of its rows."""
-        if not model.fit_.taxonomy.has_tree:
+        if not taxonomy_of(model).has_tree:
             return
         themes, current, given = model.topic_themes_, model.theme_names_, dict[int, str]()
         for topic, row in self._rows.items():

@@ -9,8 +9,7 @@ import yaml
 
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import GROUPS, PATH_KEYS, key_of, quoted
-from torchtopics.fitted.migrations import FOLD_IN_STEPS_BEFORE_7
-from torchtopics.io.model_file import FORMAT_VERSION, replacing
+from torchtopics.io.model_file import FOLD_IN_STEPS_BEFORE_7, FORMAT_VERSION, replacing
 
 CONFIG, OVERRIDES = "config.yaml", "overrides.json"
 _FOLDING_IN = ("torchtopics.LDA", "torchtopics.PLSA")

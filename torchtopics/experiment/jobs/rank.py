@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 
-from torchtopics.analysis.typical import excerpt, text_of
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.settings import Settings, arguments
 from torchtopics.experiment.config.stored_run import write_run
@@ -15,6 +14,7 @@ from torchtopics.io.collections import runs
 from torchtopics.io.sheets import write_frame
 from torchtopics.tasks.ranker.hits import strictly_falling
 from torchtopics.tasks.ranker.ranker import Ranker
+from torchtopics.taxonomy.typical import excerpt, text_of
 
 _EXCERPT, _PRINTED_EXCERPT, _PRINTED_HITS = 300, 85, 5
 

@@ -104,7 +104,7 @@ class TrainingRun:
         if settings.searching or not self._takes("callbacks"):
             self.model.check(self.documents)
         else:
-            self.model.rehearse(self.documents, self.resume)
+            self.model.check_fit(self.documents, self.resume)
         if formula and len(self.task.train) < len(self.dataset.corpus):
             self._check_unseen_documents(formula)
 

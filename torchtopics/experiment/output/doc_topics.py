@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from torchtopics.io.decimals import decimal_rows
 from torchtopics.io.model_file import replacing
-from torchtopics.io.sheets import as_text, open_sheet, sheet_rows
+from torchtopics.io.sheets import inert, open_sheet, sheet_rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -34,7 +34,7 @@ def write_csv(path: Path, blocks: Blocks) -> None:
     first = next(blocks)
     step = max(_FORMATTED_TOGETHER // first[1].shape[1], 1)
     with open_sheet(path) as out:
-        csv.writer(out).writerow(as_text(name) for part in first for name in part.columns)
+        csv.writer(out).writerow(inert(name) for part in first for name in part.columns)
         for about, frame in chain([first], blocks):
             about = _within_cells(about)
             starts, shares = list[str](), frame.to_numpy()

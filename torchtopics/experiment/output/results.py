@@ -12,7 +12,6 @@ from torchtopics.analysis.plots.maps import plot_document_map
 from torchtopics.analysis.plots.themes import plot_tree
 from torchtopics.analysis.questions.survey import Findings
 from torchtopics.analysis.tables import document_rows, theme_rows, topic_rows
-from torchtopics.analysis.typical import DocumentSummary
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.output import doc_topics
 from torchtopics.experiment.output.console import show_results
@@ -25,6 +24,8 @@ from torchtopics.io.sheets import write_frame
 from torchtopics.report.opening import opening
 from torchtopics.report.page import make_report
 from torchtopics.tasks.selection import Choice
+from torchtopics.taxonomy.topics import taxonomy_of
+from torchtopics.taxonomy.typical import DocumentSummary
 
 _N_WORDS, _DOTS_AN_INCH = 20, 130
 
@@ -35,7 +36,7 @@ def write_metrics(folder: Path, metrics: dict[str, float]) -> None:
 
 
 def write_tree(folder: Path, model: FittedModel) -> None:
-    if model.fit_.taxonomy.has_tree and model.n_topics_ > 2:
+    if taxonomy_of(model).has_tree and model.n_topics_ > 2:
         plot_tree(model).savefig(folder / "tree.png", dpi=_DOTS_AN_INCH)
 
 

@@ -1,12 +1,13 @@
-"""Posterior draws for a model whose documents mix word distributions, by LDA's sampler.
+"""Plausible proportions: by LDA's sampler if documents mix word distributions, or else by the bootstrap.
 
-It learns a prior that has the differences which are asked about. The topics are drawn afresh each sweep from
-what training knew of them. If they learned from the sweeps, they would drift away from those that the user
-has read: on real texts a broad topic can grow by a third.
+The sampler learns a prior that has the differences which are asked about. The topics are drawn afresh each
+sweep from what training knew of them. If they learned from the sweeps, they would drift away from those that
+the user has read: on real texts a broad topic can grow by a third.
 """
 
+import warnings
+from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,20 +19,14 @@ from torchtopics.core.inference.seeds import NO_SEEDS
 from torchtopics.core.inference.start import Start
 from torchtopics.core.training.loop import Step, Training
 from torchtopics.corpus import Corpus
+from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.draws import N_DRAWS, Differences, Draw, UseDraw
+from torchtopics.fitted.model import FittedModel
+from torchtopics.methods.base import AsLDA
 
-if TYPE_CHECKING:
-    from torchtopics.models import LDA, PLSA
-
-_SETTLING, _SWEEPS_A_DRAW = 60, 4  # sweeps
-
-
-class Known(NamedTuple):
-    """What training knew."""
-
-    counts: np.ndarray  # (K, V), behind the topics
-    alpha: np.ndarray  # (K,), where the prior starts
-    beta: float
+_SETTLING = 60  # sweeps before the first draw
+_SWEEPS_A_DRAW = 4
+_ITERATIONS = 10  # of the bootstrap, from the fitted topics, which are close
 
 
 def _prior(differences: Differences, alpha: np.ndarray, n_docs: int) -> DocumentPrior:
@@ -46,7 +41,7 @@ def _prior(differences: Differences, alpha: np.ndarray, n_docs: int) -> Document
 
 
 def sample(
-    model: "LDA | PLSA", known: Known, corpus: Corpus, differences: Differences, seed: int, use: UseDraw
+    model: FittedModel, known: AsLDA, corpus: Corpus, differences: Differences, seed: int, use: UseDraw
 ) -> None:
     n_topics, n_sweeps = len(known.counts), _SETTLING + N_DRAWS * _SWEEPS_A_DRAW
     prior = _prior(differences, known.alpha, len(corpus))
@@ -65,3 +60,38 @@ def sample(
         return False
 
     Training(recipe, corpus, start, replace(model.runtime(), distributed=False)).run(n_sweeps, 0, observe)
+
+
+def _draw(model: FittedModel, corpus: Corpus, proportions: np.ndarray) -> Draw:
+    """With embeddings, a document has one topic, and so have its words."""
+    token_topics = None
+    if model.has_probabilities and model.reads_embeddings and corpus.counts.dtype.kind == "i":
+        token_topics = np.repeat(proportions.argmax(axis=1), corpus.lengths.astype(np.int64))
+    return Draw(proportions, np.broadcast_to(proportions.mean(axis=0), proportions.shape), token_topics)
+
+
+def resample(model: FittedModel, corpus: Corpus, seed: int, use: UseDraw) -> None:
+    """Each draw reads all documents by topics that were trained further on a resample of them.
+
+    Training on other documents would change what the topics mean, so there the one draw is the model's own.
+    So it is for topics that examples define.
+    """
+    applied = Applied(model, corpus)
+    if not applied.was_trained_on or model.fit_.has_examples:
+        return use(_draw(model, corpus, applied.proportions()))
+    features, generator = applied.features, np.random.default_rng(seed)
+    counts, usable = corpus.counts, np.flatnonzero(applied.has_topics)
+    sources = np.unique(corpus.sources()[usable], return_inverse=True)[1]  # each is drawn with its copies
+    n_sources = sources.max() + 1
+    quiet = {"warm_start": True, "max_iter": _ITERATIONS, "callbacks": None, "verbose": False}
+    quiet |= {"distributed": False, "keep_documents": False, "random_state": seed}
+    settings = {name: quiet[name] for name in quiet.keys() & model.get_params()}
+    for _ in range(N_DRAWS):
+        times = np.bincount(generator.integers(n_sources, size=n_sources), minlength=n_sources)
+        rows = np.repeat(usable, times[sources])
+        again = Corpus(
+            counts[rows], corpus.vocabulary, embeddings=None if features is None else features[rows]
+        )
+        with warnings.catch_warnings(action="ignore"):  # the fit itself gave them
+            refitted = copy(model).set_params(**settings).fit(again)
+        use(_draw(model, corpus, refitted.infer(counts, features)))

@@ -5,15 +5,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from torchtopics.core.inference.embedded.vectors import mean_embedding
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.arrays import Array, mean_direction
-from torchtopics.fitted.file import PathLike
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import like
 from torchtopics.fitted.suitability import predicted
+from torchtopics.io.model_file import PathLike
 from torchtopics.models.base import TopicModel
 from torchtopics.models.shared.encoders import Encoder, check_encoder, encode_texts
 
@@ -58,20 +57,36 @@ class EmbeddingModel(TopicModel):
             None if self.encoder else usual,
         )
 
-    def fit(self, X: Any, y: Any = None, *, embeddings: Any = None, resume: PathLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        embeddings: Any = None,
+        resume: PathLike | None = None,
+        initial_topics: Any = None,
+    ) -> Self:
         """Learn topics from the documents ``X``.
 
         Parameters
         ----------
         embeddings : (D, F) array or tensor, optional
         resume : a file that ``Checkpoint`` wrote, optional
+        initial_topics : (K, V) array or tensor, optional
+            Training starts from these. With embeddings they are directions, (K, F), from their mean.
         """
         self._check_settings()
-        return self._train(self.embedded(self._training_corpus(X).with_embeddings(embeddings)), resume)
+        return self._train(
+            self.embedded(self._training_corpus(X).with_embeddings(embeddings)), resume, initial_topics
+        )
 
     def transform(self, X: Any, *, embeddings: Any = None) -> Any:
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""
-        return like(X, Applied(self, X, embeddings).transformed())
+        return (
+            super().transform(X)
+            if embeddings is None
+            else like(X, Applied(self, X, embeddings).transformed())
+        )
 
     def predict(self, X: Any, *, embeddings: Any = None, reject: bool | float = False) -> Any:
         """The number of each document's largest topic, or -1 for an empty one.
@@ -106,23 +121,13 @@ class EmbeddingModel(TopicModel):
     def can_draw(self, corpus: Corpus) -> bool:
         return not self.reads_embeddings or corpus.embeddings is not None or self.encoder_ is not None
 
-    def _centre(self, embeddings: np.ndarray) -> np.ndarray:
-        """A warm start keeps the mean that its directions were measured from."""
-        if not self._is_warm():
-            mean = mean_embedding(embeddings)
-            if (embeddings[-1] == embeddings[0]).all() and (embeddings == embeddings[0]).all():
-                raise InputError("Every document has the same embedding, so there is nothing to learn from.")
-            return mean
-        return np.asarray(self.embedding_mean_)
-
-    def _earlier_topics(self, corpus: Corpus) -> np.ndarray:
-        if self.reads_embeddings != (corpus.embeddings is not None):
+    def training_features(self, corpus: Corpus, stopped: Fit | None) -> tuple[np.ndarray | None, None]:
+        if self._is_warm() and self.reads_embeddings != (corpus.embeddings is not None):
             had = "had" if self.reads_embeddings else "had no"
             raise InputError(f"A warm start must be like the earlier fit, which {had} embeddings.")
-        if corpus.embeddings is None:
-            return super()._earlier_topics(corpus)
-        require_dimensions(corpus.embeddings, self.directions_.shape[1])
-        return self._earlier("directions_")
+        if self._is_warm() and corpus.embeddings is not None:
+            require_dimensions(corpus.embeddings, self.directions_.shape[1])
+        return corpus.embeddings, None
 
     def adopt(self, fit: Fit) -> Self:
         fits = fit.arrays.get("doc_fit_")

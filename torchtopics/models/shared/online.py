@@ -8,26 +8,28 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, Self, cast
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.utils.metaestimators import available_if
 from torch.utils.data import DataLoader
 
-from torchtopics.core.inference.algorithm import Recipe
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.start import Start
-from torchtopics.core.matrices import over_own_words
+from torchtopics.core.matrices import used_columns
 from torchtopics.core.training.loop import Training
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import Origin, unchecked
 from torchtopics.corpus.documents import first_field
 from torchtopics.corpus.vocabulary import NoWords
 from torchtopics.fitted.arrays import Array, add
-from torchtopics.fitted.changes import meanings_of, without_stale_names
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import extend_vocabulary, to_corpus
 from torchtopics.fitted.trained import Trained
+from torchtopics.methods.base import Fitted, Online, OwnWords
 from torchtopics.models.base import TopicModel
+from torchtopics.models.shared.first_topics import require_same_number
+from torchtopics.models.workbench import carried_over, without_stale_names
 
 logger = logging.getLogger(__name__)
 
@@ -36,16 +38,6 @@ _WORTH_THREADS = 2**20  # entries times topics; a smaller batch takes longer to 
 # Early batches were assigned by poor topics. So a topic's size grows by only this share of the tokens
 # that it gets, and its counts are scaled to that. A topic that a batch does not use forgets nothing.
 _GROWTH = 0.25
-
-Fitted = dict[str, np.ndarray]  # attributes by name, each with a leading chain axis
-
-
-class Batch(NamedTuple):
-    """Documents over the words that they use, and a last column that stands for all other words."""
-
-    corpus: Corpus
-    words: np.ndarray
-    whole: Corpus  # over the model's vocabulary
 
 
 def _is_matrix(data: Any) -> bool:
@@ -66,9 +58,10 @@ def _batches_of(data: Any) -> Iterator[Any]:
     return iter([first_field(data)])
 
 
-def _over_own_words(corpus: Corpus) -> Batch:
-    narrow, words = over_own_words(corpus.counts, n_spare=1)
-    return Batch(unchecked(narrow, None, Origin()), words, corpus)
+def _over_own_words(corpus: Corpus) -> OwnWords:
+    words, places = used_columns(corpus.counts.indices, corpus.shape[1])
+    narrow = sp.csr_matrix((corpus.counts.data, places, corpus.counts.indptr), (len(corpus), len(words) + 1))
+    return OwnWords(CountMatrix(narrow), words, corpus)
 
 
 def _is_online(model: "OnlineModel") -> bool:
@@ -85,21 +78,6 @@ class OnlineModel(TopicModel):
 
     def why_not_online(self) -> str | None:
         return None
-
-    def _remembered(self, fitted: Fitted) -> tuple[np.ndarray, np.ndarray]:
-        """A new array of the topics' expected word counts, (C, K, V), and each count's prior, (C,)."""
-        raise NotImplementedError
-
-    def _batch_recipe(self, batch: Batch, fitted: Fitted) -> Recipe:
-        raise NotImplementedError
-
-    def _counts_of_batch(self, learned: Fitted, earlier_sizes: np.ndarray) -> np.ndarray:
-        """The earlier counts plus the batch's, over the batch's columns."""
-        raise NotImplementedError
-
-    def _from_counts(self, counts: np.ndarray, batch: Batch, fitted: Fitted) -> Fitted:
-        """The attributes that follow from the new counts."""
-        raise NotImplementedError
 
     @available_if(_is_online)
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -124,29 +102,31 @@ class OnlineModel(TopicModel):
         if is_first:
             corpus = to_corpus(documents)
         else:  # a word that is rare in one batch need not be rare in the stream
-            corpus = extend_vocabulary(to_corpus(documents, self.text_settings_, min_df=1), self)
+            corpus = extend_vocabulary(to_corpus(documents, self, min_df=1), self)
         if not corpus.counts.nnz:
             raise NoWords
         if is_first:
             self.fit(corpus)
         else:
             self._check_corpus(corpus)
-            self._learn_batch(_over_own_words(corpus))
+            self._learn_batch(corpus, cast(Online, self.inference()))
 
-    def _totals_with(self, learned: Fitted, batch: Batch, gained: np.ndarray) -> np.ndarray:
-        """``topic_totals_`` after this batch, in which the topics gained so many tokens."""
+    def _totals_with(
+        self, learned: Fitted, batch: OwnWords, sizes: np.ndarray, gained: np.ndarray
+    ) -> np.ndarray:
+        """``topic_totals_`` after this batch, in which topics of these sizes gained so many tokens."""
         fit = self.fit_
-        if learned["doc_topic_"].size and fit.arrays["doc_topic_"].size:
-            first = fit.document_totals()
+        if learned["doc_topic_"].size and fit.n_documents:
+            first = fit.moments()[0]
             added = learned["doc_topic_"][:, batch.whole.has_words].sum(axis=1, dtype=float)
         else:
-            first, added = self._remembered(fit.arrays)[0].sum(axis=2, dtype=float), gained
+            first, added = sizes.astype(float), gained
         return np.asarray(fit.arrays.get("topic_totals_", first) + added)
 
-    def _learn_batch(self, batch: Batch) -> None:
-        self._require_same_topics()
-        result = self.fit_.result
-        counts, prior = self._remembered(result.fitted)
+    def _learn_batch(self, whole: Corpus, method: Online) -> None:
+        require_same_number(self.fit_, self.n_topics)
+        fit, result, batch = self.fit_, self.fit_.result, _over_own_words(whole)
+        counts, prior = method.remembered(result.fitted, fit.chain)
         n_chains, n_topics, n_known = counts.shape
         if n_known < batch.whole.shape[1]:
             counts = np.pad(counts, [(0, 0), (0, 0), (0, batch.whole.shape[1] - n_known)])
@@ -159,25 +139,34 @@ class OnlineModel(TopicModel):
         topics /= topics.sum(axis=2, keepdims=True) + 1e-30
 
         start = Start(result.seed, n_chains, n_topics, topics=topics, earlier_counts=earlier.swapaxes(1, 2))
-        recipe = replace(self._batch_recipe(batch, result.fitted), keep_documents=self.keep_documents)
+        recipe = replace(
+            method.batch_recipe(batch, result.fitted, fit.chain), keep_documents=self.keep_documents
+        )
         runtime = self.runtime()
         if batch.corpus.counts.nnz * n_chains * n_topics < _WORTH_THREADS:
             runtime = replace(runtime, n_threads=1)
         learned = Training(recipe, batch.corpus, start, runtime).run(_ITERATIONS, 0, lambda step: False)
 
-        grown = self._counts_of_batch(learned.fitted, sizes)[..., :-1]
+        grown = method.counts_of_batch(learned.fitted, sizes)[..., :-1]
         gained = np.maximum(grown.sum(axis=2) - own.sum(axis=2), 0)
         counts[..., batch.words] = grown
         counts *= ((sizes + _GROWTH * gained + 1e-30) / (sizes + gained + 1e-30))[..., None]
         history = result.fitted["history_"]
-        fitted = learned.fitted | self._from_counts(counts, batch, result.fitted)
-        fitted["topic_totals_"] = self._totals_with(learned.fitted, batch, gained)
-        fitted["history_"] = np.hstack([history, history[:, -1:] + learned.fitted["history_"][:, -1:]])
+        totals = self._totals_with(learned.fitted, batch, sizes, gained)
+        history = np.hstack([history, history[:, -1:] + learned.fitted["history_"][:, -1:]])
+        fitted = (
+            learned.fitted
+            | method.from_counts(counts, batch, fit.chain)
+            | {"topic_totals_": totals, "history_": history}
+        )
         steps = np.append(result.history_iter, result.n_iter + 1)
         result = replace(learned, fitted=fitted, history_iter=steps, n_iter=result.n_iter + 1)
-        whole, fit = batch.whole, self.fit_
         trained = Trained.on(whole, None).after(fit.trained)
-        grown_fit = Fit(result, whole.vocabulary, whole.origin.settings or fit.text, trained, fit.names)
-        kept: dict[str, Any] = {"phrases": fit.phrases, "kept_tree": fit.named_tree, "moved": fit.moved}
-        kept["seeding"] = self.seeding_
-        self.adopt(without_stale_names(replace(grown_fit, meanings=meanings_of(fit), **kept)))
+        notes = replace(
+            carried_over(fit), phrases=fit.notes.phrases, moved=fit.notes.moved, seeding=self.seeding_
+        )
+        self.adopt(
+            without_stale_names(
+                Fit(result, whole.vocabulary, whole.origin.settings or fit.text, trained, notes=notes)
+            )
+        )

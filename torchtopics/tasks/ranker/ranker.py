@@ -81,7 +81,7 @@ class Ranker:
         self._setting = Setting(checks.number("mu", mu, 1e-3, 1e7), lam, bm25, feedback)
         self._model, self._collection = (
             model,
-            Collection(to_corpus(corpus, model.text_settings_, min_df=1), model.text_settings_),
+            Collection(to_corpus(corpus, model, min_df=1), model.text_settings_),
         )
         applied = Applied(model, self._collection.as_read)
         self._has_topics, self._view = applied.is_known, TopicView.of(applied, self._collection)
@@ -143,7 +143,7 @@ class Ranker:
         whole = (1 - lam) * (counts + setting.mu * background) / (
             corpus.lengths[place] + setting.mu
         ) + topical
-        n_topics, reported = len(self._model.components_), self._model.fit_.best
+        n_topics, reported = self._model.n_topics_, self._model.fit_.best
         topics = by_topic[:, reported * n_topics : (reported + 1) * n_topics].argmax(axis=1)
         table = pd.DataFrame(
             {

@@ -6,9 +6,11 @@ half of the new documents, and tested on the other.
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 from sklearn.preprocessing import normalize
 
-from torchtopics.core.inference.folding import QUICK_STEPS, folder
+from torchtopics.core.counts import Counts
+from torchtopics.core.inference.folding import QUICK_STEPS, FixedTopics
 from torchtopics.core.inference.lda import cvb0
 from torchtopics.core.inference.lda.settings import Settings
 from torchtopics.core.inference.prior import DocumentPrior
@@ -56,7 +58,8 @@ class WordSearch:
     def _largest(self, counts: sp.csr_matrix, candidates: np.ndarray) -> np.ndarray:
         """Each document's largest topic. The candidates are numbered after the old topics."""
         topics = _shares(np.vstack([self._old, candidates]) + self._beta)
-        proportions = folder(self._ops, topics, self._priors(len(candidates)), QUICK_STEPS)(counts)
+        fixed, priors = FixedTopics(self._ops, torch.from_numpy(topics)), self._priors(len(candidates))
+        proportions = fixed.proportions(Counts.of(counts), torch.from_numpy(priors), QUICK_STEPS)
         return proportions[0, :, : len(topics)].argmax(1).cpu().numpy()
 
     def _frequencies(self, counts: sp.csr_matrix) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.consensus import merging
 from torchtopics.core.inference.consensus.vote import members_within
 
@@ -51,7 +51,7 @@ class MemberSize(NamedTuple):
     n_words: int
 
 
-def member_size(corpus: Collection, n_topics: int, entries_a_topic: int) -> MemberSize:
+def member_size(corpus: CountMatrix, n_topics: int, entries_a_topic: int) -> MemberSize:
     n_entries = corpus.counts.nnz
     most_rows = max(_MOST_COUNTS // merging.first_size(n_topics), _FEWEST_ROWS_A_TOPIC * n_topics)
     share = min(max(_FEWEST_ENTRIES, entries_a_topic * n_topics) / n_entries, 1)
@@ -60,7 +60,7 @@ def member_size(corpus: Collection, n_topics: int, entries_a_topic: int) -> Memb
     return MemberSize(min(n_docs, most_rows), min(n_words, most_rows, corpus.shape[1]))
 
 
-def _member_work(corpus: Collection, n_topics: int, member: MemberSize) -> float:
+def _member_work(corpus: CountMatrix, n_topics: int, member: MemberSize) -> float:
     size = merging.first_size(n_topics)
     entries = corpus.counts.nnz * member.n_docs / np.count_nonzero(corpus.has_words) + _ROW_WORK * sum(member)
     slowdown = _UNCACHED_WORK if member.n_words * size > _CACHED_COUNTS else 1
@@ -72,7 +72,7 @@ def _member_work(corpus: Collection, n_topics: int, member: MemberSize) -> float
 
 
 def _affordable(
-    corpus: Collection, n_topics: int, member: MemberSize, device_type: str, cpu_work: float
+    corpus: CountMatrix, n_topics: int, member: MemberSize, device_type: str, cpu_work: float
 ) -> int:
     if device_type == "cpu":
         a_token = max(_WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC * n_topics)
@@ -84,7 +84,7 @@ def _affordable(
     return members_within(n_members, n_topics * member.n_words, device_type)
 
 
-def budget_for(corpus: Collection, n_topics: int, device_type: str, cpu_work: float) -> Budget:
+def budget_for(corpus: CountMatrix, n_topics: int, device_type: str, cpu_work: float) -> Budget:
     """``cpu_work`` is what the model would spend on its members on a CPU."""
     large, small = (
         Budget(

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.consensus import census, merging, stability
 from torchtopics.core.inference.consensus.election import Pause
 from torchtopics.core.inference.consensus.vote import members_within
@@ -61,7 +61,7 @@ def _documents_of(points: Tensor, sums: Tensor) -> Tensor:
     return points.new_zeros((*sums.shape[:2], nearest.shape[1])).scatter_(1, nearest[:, None], 1.0)
 
 
-def _seeded(corpus: Collection, unit_rows: UnitRows, words: list[int]) -> np.ndarray:
+def _seeded(corpus: CountMatrix, unit_rows: UnitRows, words: list[int]) -> np.ndarray:
     """The sum of the documents that hold the most of these seed words."""
     hits = np.diff(corpus.counts[:, words].indptr)
     rows = np.sort(np.argsort(-hits, kind="stable")[: max(min(_SEEDED_DOCUMENTS, np.count_nonzero(hits)), 1)])
@@ -75,7 +75,7 @@ class DirectionVoters:
     clearly, census_sample = 0.5, 1500
 
     def __init__(
-        self, corpus: Collection, usable: np.ndarray, unit_rows: UnitRows, ops: Ops, start: Start
+        self, corpus: CountMatrix, usable: np.ndarray, unit_rows: UnitRows, ops: Ops, start: Start
     ) -> None:
         usable = np.intersect1d(usable, corpus.different_rows, assume_unique=True)
         self._n_topics, self._vectors = (
@@ -137,6 +137,6 @@ class DirectionVoters:
         return normalize(torch.tensor(np.asarray(votes @ self._vectors))).float().numpy()
 
 
-def affordable(corpus: Collection, n_topics: int, wanted: float) -> int:
+def affordable(corpus: CountMatrix, n_topics: int, wanted: float) -> int:
     """So many members, if there is memory for them."""
     return members_within(wanted, n_topics * min(len(corpus), sample_size(n_topics)))

@@ -13,7 +13,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
+from torchtopics.core.counts import Counts
 from torchtopics.core.inference.consensus import census, merging, spectrum, stability
 from torchtopics.core.inference.consensus.budget import (
     FIRST_PASSES,
@@ -48,7 +49,7 @@ class WordVoters:
 
     def __init__(
         self,
-        corpus: Collection,
+        corpus: CountMatrix,
         ops: Ops,
         start: Start,
         entries_a_topic: int = SMALL_SAMPLE,
@@ -124,7 +125,8 @@ class WordVoters:
         words = self._entries.words.index_select(0, places).add_(docs // samples.shape[1], alpha=n_words)
         values = self._entries.values.index_select(0, places)
         index_words = self._ops.name != "numba" or n_topics > WIDEST_NARROW
-        return Entries.from_tensors(indptr, words, values, len(samples) * n_words, index_words=index_words)
+        counts = Counts(torch.from_numpy(indptr), words, values)
+        return Entries.from_counts(counts, len(samples) * n_words, 0, index_words, device)
 
     def _begun(
         self, samples: np.ndarray, rngs: Sequence[np.random.Generator], n_topics: int

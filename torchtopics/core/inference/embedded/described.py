@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.algorithm import Algorithm, Arrays, Recipe
 from torchtopics.core.inference.products import project
 from torchtopics.core.inference.shard import Shard
@@ -27,7 +27,7 @@ class Described:
         self,
         inner: Algorithm,
         docs: Shard[Entries],
-        words: Collection,
+        words: CountMatrix,
         word_weights: np.ndarray,
         mean: np.ndarray,
     ) -> None:
@@ -94,7 +94,7 @@ def mixture_cosines(proportions: Tensor, cosines: Tensor, directions: Tensor) ->
 
 
 def recipe(
-    inner: Recipe, vectors: Collection, words: Collection, word_weights: np.ndarray, mean: np.ndarray
+    inner: Recipe, vectors: CountMatrix, words: CountMatrix, word_weights: np.ndarray, mean: np.ndarray
 ) -> Recipe:
     """``inner`` is for ``vectors``, the corpus of the centred embeddings."""
     return replace(

@@ -19,7 +19,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
 from torchtopics.core.inference.embedded.vectors import centred, inverse_lengths
 from torchtopics.core.inference.products import project, project_back
@@ -67,7 +67,7 @@ def cosines(batch: Embedded, directions: Tensor, mean: Tensor) -> Tensor:
     return products.sub_((directions @ mean)[:, None]).mul_(batch.scale[:, None])
 
 
-def log_joint(batch: Entries, cosine: Tensor | float, state: State, settings: Settings) -> Tensor:
+def log_joint(batch: Entries, cosine: Tensor, state: State, settings: Settings) -> Tensor:
     """ln r, (C, D, K), before it is normalised."""
     words = project(batch, state.log_words).mul_(settings.word_weight)
     return words.add_(cosine, alpha=settings.kappa).add_(state.weights.log().float()[:, None])
@@ -202,7 +202,7 @@ class MixtureEM:
 
 
 def recipe(
-    corpus: Collection, embeddings: np.ndarray, settings: Settings, n_chains: int, n_topics: int
+    corpus: CountMatrix, embeddings: np.ndarray, settings: Settings, n_chains: int, n_topics: int
 ) -> Recipe:
     row = table_bytes(n_chains, n_topics)
     footprint = Footprint(

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
 from torchtopics.core.inference.folding import Steps, fold_in
 from torchtopics.core.inference.lda import estimates
@@ -26,7 +26,7 @@ from torchtopics.core.inference.shard import Shard
 from torchtopics.core.inference.start import Start, first_topics
 from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.batch import Entries
-from torchtopics.core.ops.cvb0 import Documents, Frozen
+from torchtopics.core.ops.cvb0 import DocumentCounts, Frozen
 from torchtopics.core.ops.graphs import run_directly
 
 _OMEGA = 0.9  # at 1, a count that the plain pass would settle at once swings for ever
@@ -45,7 +45,7 @@ _FEWEST_UPDATES = 5  # of covariates' weights, before `tol` may stop a fit
 class State(NamedTuple):
     """A step takes over the memory of the state that it is given, which is then spent."""
 
-    doc_topic: list[Tensor]  # these three are each batch's `Documents`, changed in place
+    doc_topic: list[Tensor]  # these three are each batch's `DocumentCounts`, changed in place
     topic: list[Tensor]
     share: list[Tensor]
     word_topic: Tensor  # (C, V, W) expected counts over all ranks, plus the seeds' prior counts
@@ -64,7 +64,7 @@ class CVB0:
         ops: Ops,
         settings: Settings,
         start: Start,
-        corpus: Collection,
+        corpus: CountMatrix,
         n_passes: int,
     ) -> None:
         self.n_passes = n_passes
@@ -152,7 +152,7 @@ class CVB0:
         omega = self._omega(iteration)
         log_weights = torch.zeros_like(state.beta, dtype=torch.float64)
         for index, (batch, *parts) in enumerate(self.docs.stream(state.doc_topic, state.topic, state.share)):
-            docs = Documents(*parts)
+            docs = DocumentCounts(*parts)
             if is_shaken:
                 with self.ops.between_kernels(0):
                     docs.share.mul_(self.shake)
@@ -223,7 +223,7 @@ class CVB0:
         )
 
 
-def in_one_batch(corpus: Collection, ops: Ops, settings: Settings, start: Start, n_passes: int) -> Frozen:
+def in_one_batch(corpus: CountMatrix, ops: Ops, settings: Settings, start: Start, n_passes: int) -> Frozen:
     """The words' counts after so many passes over a corpus that every rank has whole."""
     batch, usable = ops.entries(corpus.counts), np.flatnonzero(corpus.lengths)
     docs = Shard([batch], corpus.counts, 0, usable, ops.device, total=lambda tensor: tensor)
@@ -234,7 +234,7 @@ def in_one_batch(corpus: Collection, ops: Ops, settings: Settings, start: Start,
     return algorithm.frozen(state)
 
 
-def recipe(corpus: Collection, settings: Settings, n_passes: int = _LEARN_FROM) -> Recipe:
+def recipe(corpus: CountMatrix, settings: Settings, n_passes: int = _LEARN_FROM) -> Recipe:
     """``n_passes`` is the most that will be made."""
     prior = settings.prior
     n_chains, _, n_topics = prior.first.shape

@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
 from torchtopics.core.inference.lda import estimates, head_start
 from torchtopics.core.inference.lda.evidence import Evidence
@@ -29,8 +29,11 @@ from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.batch import Tokens
 from torchtopics.core.ops.graphs import run_directly
 from torchtopics.core.ops.random.reference import make_keys
+from torchtopics.core.tables import SparseTable
 
 REPORT_EVERY = 10  # sweeps between evaluations of log p(w, z), which cost a fifth of a sweep
+_SPARSE_RESULTS_FROM = 256  # topics, if they also outnumber an average document's tokens
+DROWNING_PRIOR = 1e6  # with which a token's topic does not depend on the rest of its document
 _SETTLING = 4  # sweeps with the voted Φ held, so that the first counts do not blur it
 
 
@@ -66,7 +69,7 @@ class Gibbs:
         settings: Settings,
         schedule: Schedule,
         start: Start,
-        corpus: Collection,
+        corpus: CountMatrix,
         collapsed: bool,
     ) -> None:
         self.docs, self.ops, self.settings, self.schedule = docs, ops, settings, schedule
@@ -95,7 +98,7 @@ class Gibbs:
             for batch in self.docs.batches
         ]
         alpha = torch.tensor(self.settings.prior.first)
-        flat = self.ops.pad(torch.full(alpha.shape, 1e6))  # a prior that drowns the documents' counts
+        flat = self.ops.pad(torch.full(alpha.shape, DROWNING_PRIOR))
         settling = make_keys(self.start.seed + 1, n_chains, _SETTLING * (not self.schedule.anneals)).to(
             self.ops.device
         )
@@ -207,11 +210,19 @@ class Gibbs:
         }
         last_counts = partial(_document_counts, self.docs, self.ops, state.z, n_topics)
         tables = sums.doc_topic if sums.n_samples and sums.doc_topic else last_counts()
-        proportions = (
-            estimates.proportions(table.to(alpha.device), alpha, batch.prior_rows, n_samples)
-            for batch, table in zip(self.docs.batches, tables, strict=True)
+        mean_length = self.corpus.lengths.sum() / len(self.corpus)
+        is_sparse = n_topics >= max(_SPARSE_RESULTS_FROM, mean_length)
+
+        def proportions(batch: Tokens, table: Tensor) -> Tensor | SparseTable:
+            table, rows = table[..., :n_topics].to(alpha.device), batch.prior_rows
+            if is_sparse:
+                return SparseTable.of(table, n_samples * alpha, rows)
+            return estimates.proportions(table, alpha, rows, n_samples)
+
+        counts = map(SparseTable.of, last_counts()) if is_sparse else last_counts()
+        return Arrays(
+            shared, {"doc_topic_": map(proportions, self.docs.batches, tables), "doc_topic_counts_": counts}
         )
-        return Arrays(shared, {"doc_topic_": proportions, "doc_topic_counts_": last_counts()})
 
     def export(self, state: State) -> Arrays:
         n_chains, real = self.start.n_chains, slice(self.start.n_topics)
@@ -240,7 +251,7 @@ class Gibbs:
         return State(z, *self._totalled(self._counted(z)), alpha, shared["beta"].to(self.ops.device), sums)
 
 
-def recipe(corpus: Collection, settings: Settings, schedule: Schedule, collapsed: bool = False) -> Recipe:
+def recipe(corpus: CountMatrix, settings: Settings, schedule: Schedule, collapsed: bool = False) -> Recipe:
     n_chains, _, n_topics = settings.prior.first.shape
     row = table_bytes(n_chains, n_topics)
     footprint = Footprint(

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.lda import cvb0
 from torchtopics.core.inference.lda.schedule import Schedule
 from torchtopics.core.inference.lda.settings import Settings
@@ -33,17 +33,17 @@ def n_passes(schedule: Schedule, start: Start) -> int:
     return 0 if is_plain else min(_MOST_PASSES, schedule.n_sweeps // _SWEEPS_A_PASS)
 
 
-def _sample(corpus: Collection, start: Start) -> Collection:
+def _sample(corpus: CountMatrix, start: Start) -> CountMatrix:
     usable = np.flatnonzero(np.diff(corpus.counts.indptr))
     size = min(_MOST_ENTRIES * len(usable) // corpus.counts.nnz, _MOST_COUNTS // start.n_topics)
     if size >= len(corpus):
         return corpus
     chosen = np.random.default_rng(start.seed).permutation(usable)[: max(size, 1)]
-    return Collection(corpus.counts[np.sort(chosen)])
+    return CountMatrix(corpus.counts[np.sort(chosen)])
 
 
 def first_topics(
-    corpus: Collection, ops: Ops, start: Start, settings: Settings, passes: int, out: Tensor
+    corpus: CountMatrix, ops: Ops, start: Start, settings: Settings, passes: int, out: Tensor
 ) -> None:
     """Fill ``out`` (C, V, W) with Φ, for the priors in ``settings``."""
     sample = _sample(corpus, start)

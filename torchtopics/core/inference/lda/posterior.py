@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.algorithm import Recipe
 from torchtopics.core.inference.lda import gibbs
 from torchtopics.core.inference.lda.schedule import Schedule
@@ -24,7 +24,7 @@ class Anchored(gibbs.Gibbs):
         super()._draw_topics(self._fitted, beta, keys)
 
 
-def recipe(corpus: Collection, settings: Settings, topic_word_counts: np.ndarray, n_sweeps: int) -> Recipe:
+def recipe(corpus: CountMatrix, settings: Settings, topic_word_counts: np.ndarray, n_sweeps: int) -> Recipe:
     """``topic_word_counts`` is (K, V), in whole numbers."""
     schedule = Schedule(n_sweeps, burn_in=0)
     return replace(

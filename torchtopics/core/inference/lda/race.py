@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.consensus.election import Pause
 from torchtopics.core.inference.lda.gibbs import REPORT_EVERY, Gibbs
 from torchtopics.core.inference.lda.schedule import Schedule
@@ -26,7 +26,7 @@ _MARGIN = 0.003  # of log p(w, z) a token, by which a rival must win, since elec
 
 
 def _run(
-    corpus: Collection, ops: Ops, settings: Settings, schedule: Schedule, start: Start, pause: Pause
+    corpus: CountMatrix, ops: Ops, settings: Settings, schedule: Schedule, start: Start, pause: Pause
 ) -> tuple[float, Tensor]:
     """The best chain's log p(w, z) a token, and its counts (K, V)."""
     alpha = np.repeat(settings.prior.first[:1, 0], start.n_chains, axis=0)
@@ -50,7 +50,7 @@ def winner(
     settings: Settings, ops: Ops, counts: sp.csr_matrix, elected: Tensor, seed: int, pause: Pause
 ) -> Tensor:
     """The ``elected`` counts (K, V), or a rival's with the same total. No document may be empty."""
-    corpus = Collection(counts[:: math.ceil(counts.sum(dtype=float) / _MOST_TOKENS)].astype(np.int32))
+    corpus = CountMatrix(counts[:: math.ceil(counts.sum(dtype=float) / _MOST_TOKENS)].astype(np.int32))
     smoothed = elected.cpu().numpy()[None] + np.float32(settings.beta)
     voted = Start(seed, 1, len(elected), topics=smoothed / smoothed.sum(axis=2, keepdims=True), elected=True)
     own, _ = _run(corpus, ops, settings, Schedule.after_vote(_SWEEPS, None, 1), voted, pause)

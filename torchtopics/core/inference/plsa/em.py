@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchtopics.core.collection import Collection
+from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.inference.algorithm import Arrays, Footprint, Recipe, table_bytes
 from torchtopics.core.inference.folding import NO_PRIOR, Steps, background_offset, document_pass, fold_in
 from torchtopics.core.inference.shard import Shard
@@ -43,7 +43,7 @@ class EM:
     objective: ClassVar[str] = "log_likelihood"
 
     def __init__(
-        self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start, corpus: Collection
+        self, docs: Shard[Entries], ops: Ops, settings: Settings, start: Start, corpus: CountMatrix
     ) -> None:
         self.docs, self.ops, self.settings, self.start = docs, ops, settings, start
         self.lengths, word_totals = corpus.lengths, corpus.word_totals
@@ -52,7 +52,7 @@ class EM:
         self.earlier = (
             None if start.earlier_counts is None else ops.pad(torch.from_numpy(start.earlier_counts))
         )
-        self.offset = background_offset(self.shares, settings.background, ops.device)
+        self.offset = background_offset(torch.from_numpy(self.shares), settings.background).to(ops.device)
         self.prior = ops.pad(torch.full((start.n_chains, 1, start.n_topics), NO_PRIOR))
         self.seeds = start.seeds.counts(ops.device)
         # Work space for the largest batch.
@@ -159,7 +159,7 @@ class EM:
         return State(doc_topic, self.ops.pad(saved.shared["word_topic"]), self.ops.zeros(self.shape))
 
 
-def recipe(corpus: Collection, settings: Settings, n_chains: int, n_topics: int) -> Recipe:
+def recipe(corpus: CountMatrix, settings: Settings, n_chains: int, n_topics: int) -> Recipe:
     row = table_bytes(n_chains, n_topics)
     footprint = Footprint(
         fixed=4 * row * corpus.shape[1],  # Φ, the next Φ, and two copies for the results

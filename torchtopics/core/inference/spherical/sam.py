@@ -40,7 +40,7 @@ from torchtopics.core.inference.start import Start, seed_hits, starting_pool
 from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.batch import Entries
 from torchtopics.core.ops.graphs import run_directly
-from torchtopics.core.ops.sam import Documents, Hyper
+from torchtopics.core.ops.sam import Hyper, Posteriors
 
 _TRIES, _UNSEEDED_STEPS = 6, 4
 _OVERSHOOT = 0.6  # topics keep drifting one way as the documents follow them, so a longer step pays
@@ -128,7 +128,7 @@ class VariationalEM:
     def step(self, state: State, iteration: int) -> tuple[State, Tensor]:
         hyper, products = state.model.hyper, state.model.products
         for _, projections, *documents in self.docs.stream(*state[1:]):
-            self.improve_documents(Documents(*documents), projections, products, hyper, 2)
+            self.improve_documents(Posteriors(*documents), projections, products, hyper, 2)
         state, fit = self._improve_topics(state, products)
         model = state.model
         free = model.topics[:, len(self.seed_means) :].sum(1)

@@ -50,7 +50,12 @@ def document_bound(
 
 
 def prior_bound(
-    topics: Tensor, pulls: Tensor, mean: Tensor, prior_mean: Tensor, topic_weight: Tensor, mean_weight: float
+    topics: Tensor,
+    pulls: Tensor,
+    mean: Tensor,
+    prior_mean: Tensor,
+    topic_weight: Tensor,
+    mean_weight: Tensor | float,
 ) -> Tensor:
     """ξ a Σ_t E[prior mean of t]·M_t + κ0 a0 (m·m̃ - 1), (C,); the weights are ξ a and κ0 a0.
 

@@ -12,18 +12,18 @@ from torchtopics.core.ops.sam import (
     LONGEST_STEP,
     SHORTEST_STEP,
     SMALLEST_GAMMA,
-    Documents,
     Hyper,
+    Posteriors,
 )
 
 FIRST_STEP = 0.5
 _BLOCK = 2**17  # elements; the CPU's many passes over a block then run from cache
 
 
-def first_documents(projections: Tensor, alpha: Tensor) -> Documents:
+def first_documents(projections: Tensor, alpha: Tensor) -> Posteriors:
     weights = projections.clamp(min=0) ** 2 + 1e-12
     gamma = alpha[:, None] + weights * (alpha.shape[1] / weights.sum(-1, keepdim=True))
-    return Documents(gamma, torch.full_like(gamma[..., :1], FIRST_STEP), divergence(gamma, alpha)[..., None])
+    return Posteriors(gamma, torch.full_like(gamma[..., :1], FIRST_STEP), divergence(gamma, alpha)[..., None])
 
 
 def value_and_gradient(
@@ -58,7 +58,7 @@ def _direction(
 
 
 def _improve_block(
-    docs: Documents, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
+    docs: Posteriors, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
 ) -> None:
     gamma, step = docs.gamma.contiguous(), docs.step
     value, gradient = value_and_gradient(gamma, projections, products, hyper)
@@ -80,37 +80,37 @@ def _improve_block(
 
 
 def improve_documents(
-    docs: Documents, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
+    docs: Posteriors, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
 ) -> None:
     """In place. A step that would lower a document's bound is discarded."""
     n_blocks = max(projections.numel() // _BLOCK, 1) if projections.is_cpu else 1
     for *parts, block in zip(*(each.chunk(n_blocks, 1) for each in (*docs, projections)), strict=True):
-        _improve_block(Documents(*parts), block, products, hyper, n_steps)
+        _improve_block(Posteriors(*parts), block, products, hyper, n_steps)
 
 
 def _steps_for(hyper: Hyper) -> int:
     return 20 if hyper.alpha.min() >= 0.5 else 50
 
 
-def best_gamma(projections: Tensor, products: Tensor, hyper: Hyper) -> Tensor:
-    """γ of any documents, in float64.
+def best_gamma(ops: Ops, projections: Tensor, products: Tensor, hyper: Hyper) -> Tensor:
+    """γ of any documents.
 
-    In float32, rounding would decide which of the last steps are kept, and with tensor ops a document's
-    result would then depend on its batch in the fourth decimal.
+    Tensor ops work in float64. In float32, rounding would decide which of the last steps are kept, and a
+    document's result would then depend on its batch in the fourth decimal.
     """
-    hyper = Hyper(*(each.double() for each in hyper))
-    docs = first_documents(projections.double(), hyper.alpha)
-    improve_documents(docs, projections.double(), products.double(), hyper, _steps_for(hyper))
+    if ops.improve_sam_documents is None:
+        projections, products, hyper = (
+            projections.double(),
+            products.double(),
+            Hyper(*map(Tensor.double, hyper)),
+        )
+    docs = first_documents(projections, hyper.alpha)
+    (ops.improve_sam_documents or improve_documents)(docs, projections, products, hyper, _steps_for(hyper))
     return docs.gamma
 
 
 def infer(ops: Ops, projections: Tensor, products: Tensor, hyper: Hyper, present: Tensor) -> Tensor:
     """The proportions γ / γ0; the prior mean for documents that are not ``present``."""
-    if ops.improve_sam_documents:
-        docs = first_documents(projections, hyper.alpha)
-        ops.improve_sam_documents(docs, projections, products, hyper, _steps_for(hyper))
-        gamma = docs.gamma
-    else:
-        gamma = best_gamma(projections, products, hyper)
+    gamma = best_gamma(ops, projections, products, hyper)
     gamma = torch.where(present[:, None], gamma, hyper.alpha[:, None])
     return (gamma / gamma.sum(-1, keepdim=True)).float()

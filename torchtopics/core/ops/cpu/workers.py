@@ -110,8 +110,8 @@ class Workers:
     ) -> None:
         """Call ``kernel(counter, n_items, **arguments)`` on each thread.
 
-        ``scratch`` is a named tuple of ``Room``. The kernel gets one of the same kind, which holds the thread's
-        own arrays. Its argument ``unroll``, if it has one, comes from ``simd.unrolled``.
+        ``scratch`` is a named tuple of ``Room``. The kernel gets one of the same kind, with the
+        thread's own arrays. Its argument ``unroll``, if it has one, comes from ``simd.unrolled``.
         """
         arrays = {
             name: each.numpy() if isinstance(each, Tensor) else each for name, each in arguments.items()

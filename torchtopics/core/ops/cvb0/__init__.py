@@ -35,7 +35,7 @@ class Frozen(NamedTuple):
     scale: Tensor  # (C, W) 1 / (n_k + Vβ), and 0 for padding
 
 
-class Documents(NamedTuple):
+class DocumentCounts(NamedTuple):
     """A batch's side, which a pass changes in place."""
 
     counts: Tensor  # (C, D, W) n_dk

@@ -40,7 +40,7 @@ from torchtopics.core.ops.cvb0 import (
     DEAD_SHARE,
     LARGEST_RATIO,
     TINY,
-    Documents,
+    DocumentCounts,
     Frozen,
     topic_bits,
 )
@@ -183,7 +183,7 @@ def _by_document(
     words: Any,
     values: Any,
     prior_rows: Any,
-    doc_topic: Any,  # these three are the `Documents`, which are replaced
+    doc_topic: Any,  # these three are the `DocumentCounts`, which are replaced
     topics: Any,
     shares: Any,
     word_topic: Any,  # these three are the `Frozen` counts
@@ -373,7 +373,7 @@ def relax_words(workers: Workers, new: Tensor, frozen: Frozen, omega: float) -> 
 def cvb0_pass(
     workers: Workers,
     batch: Entries,
-    docs: Documents,
+    docs: DocumentCounts,
     frozen: Frozen,
     priors: Tensor,
     omega: float,

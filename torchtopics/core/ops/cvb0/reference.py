@@ -9,7 +9,7 @@ from torchtopics.core.ops.cvb0 import (
     DEAD_SHARE,
     LARGEST_RATIO,
     TINY,
-    Documents,
+    DocumentCounts,
     Frozen,
     topic_bits,
 )
@@ -23,7 +23,7 @@ def add_rows(table: Tensor, rows: Tensor, values: Tensor) -> None:
         table.transpose(0, 1).index_put_((rows,), values.transpose(0, 1), accumulate=True)
 
 
-def _alive(doc_topic: Tensor) -> Tensor:
+def alive(doc_topic: Tensor) -> Tensor:
     """The counts (C, D, W), with zero for dead topics."""
     least = (DEAD_SHARE * doc_topic.amax(2, keepdim=True)).clamp_(max=DEAD_COUNT)
     return doc_topic.masked_fill(doc_topic < least, 0)
@@ -33,7 +33,15 @@ def _without(counts: Tensor, topic: Tensor, share: Tensor) -> Tensor:
     return counts.scatter_add_(2, topic[..., None].long(), -share[..., None]).clamp_(min=0)
 
 
-def _over_relaxed(new: Tensor, old: Tensor, prior: Tensor, omega: float) -> Tensor:
+def entry_weights(
+    frozen: Frozen, words: Tensor, of_documents: Tensor, alpha: Tensor, topic: Tensor, share: Tensor
+) -> Tensor:
+    """γ before it is normalised, (C, E, W). ``of_documents`` has each entry's n_dk, and is spent."""
+    of_words = _without(frozen.counts.index_select(1, words), topic, share) + frozen.beta[:, None, None]
+    return of_words.mul_(_without(of_documents, topic, share).add_(alpha).mul_(frozen.scale[:, None]))
+
+
+def over_relaxed(new: Tensor, old: Tensor, prior: Tensor, omega: float) -> Tensor:
     ratio = ((new + prior) / (old + prior + TINY)).clamp_(1 / LARGEST_RATIO, LARGEST_RATIO)
     relaxed = new * (1 + omega * (ratio - 1))
     return relaxed * (new.sum(2, keepdim=True) / (relaxed.sum(2, keepdim=True) + TINY))
@@ -44,13 +52,19 @@ def relax_words(new: Tensor, frozen: Frozen, omega: float) -> Tensor:
     step = max(2**22 // new[:, 0].numel(), 1)
     sizes = []
     for part, old in zip(new.split(step, 1), frozen.counts.split(step, 1), strict=True):
-        part.copy_(_over_relaxed(part, old, frozen.beta[:, None, None], omega))
+        part.copy_(over_relaxed(part, old, frozen.beta[:, None, None], omega))
         sizes.append(part.sum(1, dtype=torch.float64))
     return torch.stack(sizes).sum(0)
 
 
 def cvb0_pass(
-    batch: Entries, docs: Documents, frozen: Frozen, priors: Tensor, omega: float, out: Tensor, first: bool
+    batch: Entries,
+    docs: DocumentCounts,
+    frozen: Frozen,
+    priors: Tensor,
+    omega: float,
+    out: Tensor,
+    first: bool,
 ) -> Tensor:
     """Add the new n_wk to ``out``, which the ``first`` batch clears.
 
@@ -58,7 +72,7 @@ def cvb0_pass(
     """
     n_chains, _, width = priors.shape
     mask, topics = topic_bits(width), torch.arange(width, dtype=torch.int32, device=out.device)
-    owners, old = batch.owners(), _alive(docs.counts)
+    owners, old = batch.owners(), alive(docs.counts)
     new, log_total = torch.zeros_like(docs.counts), out.new_zeros(n_chains, dtype=torch.float64)
     if first:
         out.zero_()
@@ -67,10 +81,8 @@ def cvb0_pass(
         run = slice(start, start + step)
         rows, words, values = owners[run], batch.words[run].long(), batch.values[run]
         topic, share = docs.topic[:, run], docs.share[:, run]
-        of_word = _without(frozen.counts.index_select(1, words), topic, share) + frozen.beta[:, None, None]
-        of_document = _without(old.index_select(1, rows), topic, share)
-        of_document += priors.index_select(1, batch.prior_rows[rows])
-        weights = of_word.mul_(of_document.mul_(frozen.scale[:, None]))
+        of_documents, alpha = old.index_select(1, rows), priors.index_select(1, batch.prior_rows[rows])
+        weights = entry_weights(frozen, words, of_documents, alpha, topic, share)
         total = weights.sum(2)
         largest = (weights.view(torch.int32) & ~mask | topics).amax(2) & mask
         topic.copy_(largest)
@@ -79,7 +91,7 @@ def cvb0_pass(
         add_rows(new, rows, expected)
         add_rows(out, words, expected)
         log_total += (values * total.log()).sum(1, dtype=torch.float64)
-    docs.counts.copy_(_over_relaxed(new, old, priors.index_select(1, batch.prior_rows), omega))
+    docs.counts.copy_(over_relaxed(new, old, priors.index_select(1, batch.prior_rows), omega))
     return log_total
 
 

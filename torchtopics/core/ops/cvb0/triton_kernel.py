@@ -14,7 +14,7 @@ from torchtopics.core.ops.cvb0 import (
     DEAD_SHARE,
     LARGEST_RATIO,
     TINY,
-    Documents,
+    DocumentCounts,
     Frozen,
     topic_bits,
 )
@@ -45,7 +45,7 @@ def cvb0_documents_kernel(
     words: tl.tensor,
     values: tl.tensor,
     prior_rows: tl.tensor,
-    doc_topic: tl.tensor,  # these three are the `Documents`, changed in place
+    doc_topic: tl.tensor,  # these three are the `DocumentCounts`, changed in place
     remembered: tl.tensor,
     shares: tl.tensor,
     word_topic: tl.tensor,  # these three are `Frozen`
@@ -206,7 +206,13 @@ def relax_words(new: Tensor, frozen: Frozen, omega: float) -> Tensor:
 
 
 def cvb0_pass(
-    batch: Entries, docs: Documents, frozen: Frozen, priors: Tensor, omega: float, out: Tensor, first: bool
+    batch: Entries,
+    docs: DocumentCounts,
+    frozen: Frozen,
+    priors: Tensor,
+    omega: float,
+    out: Tensor,
+    first: bool,
 ) -> Tensor:
     n_chains, n_words, width = out.shape
     objective = out.new_empty((n_chains, batch.n_docs), dtype=torch.float64)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.core.ops.batch import Entries
-from torchtopics.core.ops.cvb0 import Documents, Frozen
+from torchtopics.core.ops.cvb0 import DocumentCounts, Frozen
 from torchtopics.core.ops.cvb0 import reference as cvb0
 from torchtopics.core.ops.members import ALPHA, BETA, OMEGA, SMALLEST_OVERLAP, Members
 
@@ -28,7 +28,7 @@ def member_passes(
     real = (torch.arange(width, device=counts.device) < members.n_topics).float()[None]
     alpha, beta, no_beta = ALPHA * real[None], counts.new_full((n_members,), BETA), counts.new_zeros(1)
     shares = counts.new_zeros((1, len(batch.words)))
-    docs = Documents(members.doc_topic.view(1, -1, width), shares.to(torch.int16), shares)
+    docs = DocumentCounts(members.doc_topic.view(1, -1, width), shares.to(torch.int16), shares)
     new, sizes = torch.empty_like(counts), members.sizes
     for index in range(n_passes):
         omega = 0.0 if cold and index == 0 else OMEGA

@@ -15,7 +15,7 @@ LEAST_CURVATURE = 0.5  # in the overall scale of γ
 _LEFT_OUT = 4 - math.log(2 * math.pi) / 2  # of each term of the KL, by the kernels' series
 
 
-class Documents(NamedTuple):
+class Posteriors(NamedTuple):
     gamma: Tensor  # (C, D, T)
     step: Tensor  # (C, D, 1): each document's own step size
     kl: Tensor  # (C, D, 1): KL_d, which the topic step needs and cannot change

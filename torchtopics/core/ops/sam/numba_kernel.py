@@ -19,8 +19,8 @@ from torchtopics.core.ops.sam import (
     LONGEST_STEP,
     SHORTEST_STEP,
     SMALLEST_GAMMA,
-    Documents,
     Hyper,
+    Posteriors,
     kl_constants,
 )
 
@@ -150,7 +150,7 @@ def _improve(
     counter: Any,
     n_items: int,
     scratch: _Scratch,
-    gamma: Any,  # these three are the `Documents`, which are improved
+    gamma: Any,  # these three are the `Posteriors`, which are improved
     steps: Any,
     kl: Any,
     projections: Any,  # (C, D, T) X Mᵀ
@@ -181,7 +181,7 @@ def _improve(
 
 
 def improve_documents(
-    workers: Workers, docs: Documents, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
+    workers: Workers, docs: Posteriors, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
 ) -> None:
     n_chains, n_docs, n_topics = docs.gamma.shape
     alpha, constants = hyper.alpha.double(), kl_constants(hyper.alpha)

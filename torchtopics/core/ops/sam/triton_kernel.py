@@ -10,7 +10,7 @@ import triton.language as tl
 from torch import Tensor
 
 from torchtopics.core.ops import sam
-from torchtopics.core.ops.sam import Documents, Hyper, kl_constants
+from torchtopics.core.ops.sam import Hyper, Posteriors, kl_constants
 from torchtopics.core.ops.tiles import grid, row_tile
 from torchtopics.core.ops.triton_jit import kernel, row_sum
 
@@ -78,7 +78,7 @@ def sam_step_kernel(
     alpha: tl.tensor,  # (C, T)
     weights: tl.tensor,  # (C,) κ a
     constants: tl.tensor,  # (C,) of the KL
-    gamma: tl.tensor,  # these three are the `Documents`: the best so far
+    gamma: tl.tensor,  # these three are the `Posteriors`: the best so far
     step: tl.tensor,
     kl: tl.tensor,
     gradient: tl.tensor,  # (C, D, T) at that γ
@@ -127,7 +127,7 @@ def sam_step_kernel(
 
 
 def improve_documents(
-    docs: Documents, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
+    docs: Posteriors, projections: Tensor, products: Tensor, hyper: Hyper, n_steps: int
 ) -> None:
     """The products are in float64, which TF32 does not round."""
     n_chains, n_docs, n_topics = docs.gamma.shape

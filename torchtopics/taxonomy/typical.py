@@ -69,7 +69,7 @@ class DocumentSummary:
     """A typical document has much of the topic and is not short; with embeddings, it also fits well."""
 
     def __init__(self, applied: Applied, n_typical: int = 6) -> None:
-        corpus, n_topics = applied.corpus, len(applied.model.components_)
+        corpus, n_topics = applied.corpus, applied.model.n_topics_
         self.applied, self._counted = applied, applied.has_topics
         self._weights = typicality(corpus, applied.model.reads_embeddings) * self._counted
         self._totals, self._n_typical = np.zeros(n_topics), n_typical

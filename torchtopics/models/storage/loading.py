@@ -6,9 +6,9 @@ from typing import Any
 from torchtopics.core.ops.selection import count_gpus
 from torchtopics.corpus.text.settings import NOT_STORED, Tokenizer
 from torchtopics.errors import InputError
-from torchtopics.fitted import file
 from torchtopics.fitted.fit import Fit
-from torchtopics.models.shared import registry
+from torchtopics.io.model_file import PathLike
+from torchtopics.models.storage import file, registry
 
 
 def _with_tokenizer(fit: Fit, tokenizer: Tokenizer) -> Fit:
@@ -25,7 +25,7 @@ def _for_this_machine(settings: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def load(path: file.PathLike, *, tokenizer: Tokenizer | None = None) -> Any:
+def load(path: PathLike, *, tokenizer: Tokenizer | None = None) -> Any:
     """Open a file written by a model's ``save``, or a checkpoint.
 
     A model that was set to a GPU this machine lacks gets ``device="auto"`` and ``backend="auto"``.

@@ -12,7 +12,7 @@ from torchtopics.core.matrices import first_equal, map_blocks, row_blocks, row_h
 FEWEST_WORDS = 6  # different ones, from which equal documents are copies; shorter ones often agree by chance
 
 
-class Collection:
+class CountMatrix:
     """``counts`` is (D, V), with sorted, distinct and non-zero entries. Each total is made once."""
 
     vocabulary: list[str] | None = None

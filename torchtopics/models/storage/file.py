@@ -1,27 +1,26 @@
 """What a model file or a checkpoint holds. docs/models.md describes the format."""
 
 import json
-import os
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from torchtopics.core.inference.consensus.recurrence import Census
+from torchtopics.core.tables import SparseTable, Tables
 from torchtopics.core.training.result import Result
 from torchtopics.corpus.metadata.design import Design
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
 from torchtopics.errors import InputError
-from torchtopics.fitted.changes import Extension, Meaning, Moved
+from torchtopics.fitted.annotations import Annotations, Extension, Meaning, Moved
 from torchtopics.fitted.fit import Fit, Merge
-from torchtopics.fitted.migrations import upgrade
 from torchtopics.fitted.reference import Reference
 from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.trained import Trained
 from torchtopics.fitted.tree import Tree
-from torchtopics.io.model_file import FORMAT_VERSION, read_model_file, write_model_file
-
-PathLike = str | os.PathLike[str]
+from torchtopics.io.model_file import FORMAT_VERSION, PathLike, read_model_file, write_model_file
+from torchtopics.models.storage.migrations import upgrade
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,22 @@ class Stored:
     unfinished: Unfinished | None = None
 
 
+def _parts(table: SparseTable) -> dict[str, np.ndarray]:
+    return {"shape": np.array(table.shape)} | {name: each.numpy() for name, each in table.tensors().items()}
+
+
+def _sparse(shape: np.ndarray, **parts: np.ndarray) -> SparseTable:
+    return SparseTable(
+        tuple(shape.tolist()), **{name: torch.from_numpy(each) for name, each in parts.items()}
+    )
+
+
 def write(stored: Stored, path: PathLike) -> None:
-    fit, result = stored.fit, stored.fit.result
-    trained = fit.trained.shortened(keep_documents=bool(fit.arrays["doc_topic_"].size))
+    fit, result, notes = stored.fit, stored.fit.result, stored.fit.notes
+    trained = fit.trained.shortened(keep_documents=fit.n_documents > 0)
     text = replace(fit.text, tokenizer=NOT_STORED) if fit.text and callable(fit.text.tokenizer) else fit.text
     by_document = {name: each for name, each in vars(trained).items() if isinstance(each, np.ndarray)}
-    tree = fit.taxonomy.tree if fit.taxonomy.has_tree and not stored.unfinished else fit.named_tree
+    tables = result.fitted.on_host()
     header = {
         "model": stored.name,
         **({"class": stored.outside_name} if stored.outside_name else {}),
@@ -57,25 +66,26 @@ def write(stored: Stored, path: PathLike) -> None:
         "n_iter": result.n_iter,
         "n_starts": result.n_starts,
         "backend": result.backend,
-        "names": fit.names,
-        "phrases": fit.phrases,
-        "tree": tree and tree._asdict(),
+        "names": notes.names,
+        "phrases": notes.phrases,
+        "tree": notes.tree and notes.tree._asdict(),
         "design": fit.design and asdict(fit.design),
         "encoder": fit.encoder,
         "census": fit.census and fit.census._asdict(),
-        "seeding": [each._asdict() for each in fit.seeding],
-        "extension": fit.extension and fit.extension._asdict(),
-        "meanings": fit.meanings,
-        "moved": [each._asdict() for each in fit.moved],
+        "seeding": [each._asdict() for each in notes.seeding],
+        "extension": notes.extension and notes.extension._asdict(),
+        "meanings": notes.meanings,
+        "moved": [each._asdict() for each in notes.moved],
         "trained": {name: each for name, each in vars(trained).items() if name not in by_document},
         "merge": fit.merge and {"groups": fit.merge.groups, "settings": fit.merge.settings},
         "checkpoint": stored.unfinished and asdict(stored.unfinished) | {"converged": result.converged},
     }
     groups = {
-        "fitted": result.fitted,
+        "fitted": {name: each for name, each in tables.items() if isinstance(each, np.ndarray)},
+        **{f"sparse/{name}": _parts(each) for name, each in tables.items() if isinstance(each, SparseTable)},
         "unmerged": fit.merge.arrays if fit.merge else {},
         "trained": by_document,
-        "reference": fit.reference.arrays() if fit.reference else {},
+        "reference": notes.reference.arrays() if notes.reference else {},
         "shared": result.shared_state,
         "local": result.local_state,
     }
@@ -94,9 +104,10 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
     def group(prefix: str) -> dict[str, Any]:
         return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
+    sparse = sorted({name.split("/")[0] for name in group("sparse/")})
     checkpoint, text = header["checkpoint"], header["text"]
     result = Result(
-        fitted=group("fitted/"),
+        fitted=Tables(group("fitted/") | {name: _sparse(**group(f"sparse/{name}/")) for name in sparse}),
         history_iter=arrays["history_iter"],
         n_iter=header["n_iter"],
         n_starts=header["n_starts"],
@@ -106,6 +117,16 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
         shared_state=group("shared/"),
         local_state=group("local/"),
     )
+    notes = Annotations(
+        names=header["names"],
+        phrases=header.get("phrases", ()),
+        tree=Tree(**header["tree"]) if header.get("tree") else None,
+        seeding=[Seeding(**each) for each in header.get("seeding", ())],
+        reference=Reference.of(**group("reference/")) if "reference/scores" in arrays else None,
+        extension=Extension(**header["extension"]) if header.get("extension") else None,
+        meanings={key: Meaning(*each) for key, each in header.get("meanings", {}).items()},
+        moved=[Moved(**each) for each in header.get("moved", ())],
+    )
     fit = Fit(
         result,
         vocabulary=json.loads(arrays["vocabulary"].tobytes()) if "vocabulary" in arrays else None,
@@ -114,22 +135,15 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
             **text | {name: tuple(each) for name, each in text.items() if isinstance(each, list)}
         ),
         trained=Trained(**header["trained"], **group("trained/")),
-        names=header["names"],
         design=header["design"] and Design(**header["design"]),
         encoder=header["encoder"],
-        phrases=header.get("phrases", ()),
-        kept_tree=Tree(**header["tree"]) if header.get("tree") else None,
         census=Census(**header["census"]) if header.get("census") else None,
-        seeding=[Seeding(**each) for each in header.get("seeding", ())],
-        reference=Reference.of(**group("reference/")) if "reference/scores" in arrays else None,
-        extension=Extension(**header["extension"]) if header.get("extension") else None,
-        meanings={key: Meaning(*each) for key, each in header.get("meanings", {}).items()},
-        moved=[Moved(**each) for each in header.get("moved", ())],
         merge=header["merge"] and Merge(group("unmerged/"), **header["merge"]),
+        notes=notes,
     )
-    if any(len(array) != fit.n_chains for array in fit.arrays.values()):
+    if any(fit.arrays.shape(name)[0] != fit.n_chains for name in fit.arrays):
         raise ValueError("its arrays have different numbers of chains")
-    if fit.vocabulary is not None and len(fit.vocabulary) != fit.topics.shape[1]:
+    if fit.vocabulary is not None and len(fit.vocabulary) != fit.n_words:
         raise ValueError("its vocabulary does not match its topics")
     unfinished = checkpoint and Unfinished(
         checkpoint["warm"], checkpoint["began_in"], checkpoint.get("examples")

@@ -7,7 +7,7 @@ from itertools import islice
 from torchtopics.corpus.text.languages import stemmer
 from torchtopics.corpus.text.settings import TextSettings, spelled
 from torchtopics.errors import InputError
-from torchtopics.fitted.marks import SMALL_TALK
+from torchtopics.taxonomy.marks import SMALL_TALK
 
 N_CANDIDATES, _LONG_STEM = 10, 5
 _N_PARTS, _LONG, _WORDLESS = 3, 4, "(no words)"  # a name of two parts is enough if it has four words

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from torchtopics.errors import InputError
-from torchtopics.fitted.file import Stored, Unfinished
 from torchtopics.fitted.model import FittedModel
 from torchtopics.models.shared.codebook import read_codes
 from torchtopics.models.shared.encoders import stored_encoder
+from torchtopics.models.storage.file import Stored, Unfinished
 
 _CLASSES: dict[str, type] = {}  # ours by name; those defined elsewhere by module and name
 

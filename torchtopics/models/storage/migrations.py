@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-FOLD_IN_STEPS_BEFORE_7 = 50
+from torchtopics.io.model_file import FOLD_IN_STEPS_BEFORE_7
 
 
 def _from_version_1(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:

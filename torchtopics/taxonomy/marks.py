@@ -9,7 +9,7 @@ N_WORDS = 10
 
 _HANDFUL, _ROOT_OF_USUAL = 20, 1.3  # at most; and times the square root of the documents for each topic
 _COMMON_WORDS, _THINLY_SPREAD = 0.65, 0.7  # shares of the median topic's lift and concentration
-_FEWEST_TO_COMPARE, _MOST_DOCUMENTS = 5, 200_000
+_FEWEST_TO_COMPARE = 5  # topics
 _MOSTLY = 0.6  # of the weight of a topic's top words
 # English words that any subject is talked about in. Function words are left to the stop list.
 SMALL_TALK = frozenset(
@@ -29,35 +29,35 @@ def _is_small_talk(words: Sequence[str], weights: np.ndarray) -> bool:
     return bool(is_small[:2].all() and weights[is_small].sum() >= _MOSTLY * weights.sum())
 
 
-def _is_background(weights: np.ndarray, overall: np.ndarray, proportions: np.ndarray) -> np.ndarray:
+def _is_background(weights: np.ndarray, overall: np.ndarray, moments: np.ndarray) -> np.ndarray:
     """In any language: its top words are common everywhere, and it is a small part of many documents."""
     lift = np.log(weights.clip(min=1e-30) / overall.clip(min=1e-30)).mean(axis=1)
-    concentration = (proportions**2).sum(axis=0) / (proportions.sum(axis=0) + 1e-30)
+    concentration = moments[1] / (moments[0] + 1e-30)
     is_thin = concentration < _THINLY_SPREAD * np.median(concentration)
     return np.asarray(is_thin & (lift < _COMMON_WORDS * np.median(lift)))
 
 
-def _rests_on_few(proportions: np.ndarray) -> np.ndarray:
+def _rests_on_few(moments: np.ndarray, n_docs: int) -> np.ndarray:
     """The number of documents is that of equal ones which would give the same sums of squared shares."""
-    squares = np.square(proportions, dtype=np.float32)
-    total, spread = squares.sum(axis=0, dtype=float), np.square(squares).sum(axis=0, dtype=float)
-    few = min(_HANDFUL, _ROOT_OF_USUAL * np.sqrt(len(proportions) / proportions.shape[1]))
-    return np.asarray(total**2 < few * spread)
+    few = min(_HANDFUL, _ROOT_OF_USUAL * np.sqrt(n_docs / moments.shape[1]))
+    return np.asarray(moments[1] ** 2 < few * moments[2])
 
 
 def marks_of(
-    words: Sequence[Sequence[str]], weights: np.ndarray, overall: np.ndarray | None, proportions: np.ndarray
+    words: Sequence[Sequence[str]],
+    weights: np.ndarray,
+    overall: np.ndarray | None,
+    moments: np.ndarray,
+    n_docs: int,
 ) -> list[str]:
     """Each topic's mark, or "".
 
     The first three are of its top words. ``overall`` has their shares of the corpus, if topics are word
-    probabilities. ``proportions`` are those of the training documents, of which there may be none.
+    probabilities. ``moments`` (3, K) are ``Fit.moments`` of so many training documents, perhaps none.
     """
     is_general = np.array([_is_small_talk(*each) for each in zip(words, weights, strict=True)])
-    if not len(proportions):
+    if not n_docs:
         return [GENERAL if each else "" for each in is_general]
     if overall is not None and len(words) >= _FEWEST_TO_COMPARE:
-        is_general |= _is_background(
-            weights, overall, proportions[:: -(-len(proportions) // _MOST_DOCUMENTS)]
-        )
-    return list(map(str, np.select([_rests_on_few(proportions), is_general], [FEW, GENERAL], "")))
+        is_general |= _is_background(weights, overall, moments)
+    return list(map(str, np.select([_rests_on_few(moments, n_docs), is_general], [FEW, GENERAL], "")))

@@ -1,0 +1,1 @@
+"""Model files and checkpoints, with every migration from an earlier release."""
