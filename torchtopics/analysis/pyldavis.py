@@ -13,17 +13,13 @@ def _summing_to_one(rows: np.ndarray) -> np.ndarray:
 
 
 def pyldavis_arguments(applied: Applied) -> dict[str, Any]:
-    filled, topics, vocabulary = (
-        applied.corpus.has_words,
-        applied.model.components_,
-        applied.model.vocabulary_,
-    )
+    filled, topics = applied.corpus.has_words, applied.model.components_
     counts, proportions = applied.corpus.counts[filled], applied.proportions()
     return {
         "topic_term_dists": _summing_to_one(topics),
         "doc_topic_dists": _summing_to_one(proportions[filled]),
         "doc_lengths": np.asarray(counts.sum(axis=1)).ravel(),
-        "vocab": vocabulary or [str(column) for column in range(counts.shape[1])],
+        "vocab": applied.model.fit_.terms,
         "term_frequency": np.asarray(counts.sum(axis=0)).ravel(),
         "sort_topics": False,  # these two keep our numbers
         "start_index": 0,

@@ -43,9 +43,7 @@ def row_blocks(matrix: sp.csr_matrix, size: int = 2**22, max_rows: int = 2**62) 
     return (rows(matrix, *bounds) for bounds in row_ranges(matrix.indptr, size, max_rows))
 
 
-def map_blocks(
-    function: Callable[[sp.csr_matrix], np.ndarray], matrix: sp.csr_matrix
-) -> Iterator[np.ndarray]:
+def map_blocks(function: Callable[[sp.csr_matrix], Any], matrix: sp.csr_matrix) -> Iterator[Any]:
     """The function of each run of rows, in order, on as many threads as torch has."""
     blocks = list(row_blocks(matrix, 2**21))  # the temporaries of larger ones would be fresh pages each time
     if len(blocks) == 1:

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.matrices import first_equal, take_rows
-from torchtopics.corpus import copies
+from torchtopics.corpus import copies, token_ids
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
 from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.given_matrix import to_csr
@@ -26,7 +26,7 @@ from torchtopics.corpus.text.counting import count_chunks, final_settings
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import TextSettings, Tokenizer
 from torchtopics.corpus.text.stop_lists import warn_of_language
-from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
+from torchtopics.corpus.vocabulary import Pruning, Source, add_frequencies, move_columns, positions
 from torchtopics.errors import InputError
 
 if TYPE_CHECKING:
@@ -70,6 +70,8 @@ class Origin:
     whole_lengths: np.ndarray | None = None  # each document's tokens before any word was pruned
     encoder: str | None = None  # of its embeddings, if a model chose it
     folder: Path | None = None  # where the arrays are mapped from, if they are on disk
+    source: Source | None = None  # of its columns, if it was made from token ids or by pruning a matrix
+    unpruned: tuple[sp.csr_matrix, list[str] | None] | None = None  # those counts, and their words
     read_again: Callable[[TextSettings, Pruning], "Corpus"] | None = None  # the file of a corpus on disk
     # A whole corpus and the cut that gave this one, if the cut depends on how the texts were counted.
     cut_from: tuple["Corpus", Callable[["Corpus"], "Corpus"]] | None = None
@@ -89,6 +91,8 @@ class Corpus(CountMatrix):
         A row for each document, matched by position.
     embeddings : (D, F) array or tensor, optional
         A vector for each document, for the models that read them. It can also be assigned later.
+    min_df, max_df, max_features : optional
+        Prune the columns, as ``from_texts`` does. A model of this corpus also takes the unpruned matrix.
 
     Examples
     --------
@@ -112,6 +116,9 @@ class Corpus(CountMatrix):
         labels: Iterable[Any] | None = None,
         metadata: "GivenMetadata | None" = None,
         embeddings: Any = None,
+        min_df: float | str = 0,
+        max_df: float = 1.0,
+        max_features: int | None = None,
     ) -> None:
         super().__init__(to_csr(counts))
         if vocabulary is not None:
@@ -127,6 +134,19 @@ class Corpus(CountMatrix):
         if metadata is not None:
             self.table = Metadata.of(metadata, len(self))
         self.embeddings = embeddings
+        if repr(pruning := Pruning(min_df, max_df, max_features)) != repr(Pruning(0)):  # max_df=1 is not 1.0
+            self._prune(pruning, self.shape[1])
+
+    def _prune(self, pruning: Pruning, width: int | None) -> None:
+        source, words = pruning.of_columns(self.counts, width), self.vocabulary
+        self.origin = Origin(
+            pruning=pruning,
+            whole_lengths=CountMatrix(self.counts).lengths,
+            source=source,
+            unpruned=(self.counts, words),
+        )
+        self.counts = source.select(self.counts, len(source.columns))
+        self.vocabulary = words and [words[column] for column in source.columns.tolist()]
 
     @classmethod
     def from_texts(
@@ -234,6 +254,48 @@ class Corpus(CountMatrix):
         return _count_given(cls, given, settings, Pruning(min_df, max_df, max_features), about, Hints())
 
     @classmethod
+    def from_token_ids(
+        cls,
+        ids: Any,
+        offsets: Any = None,
+        vocabulary: Any = None,
+        min_df: float | str = 1,
+        max_df: float = 1.0,
+        max_features: int | None = None,
+        *,
+        attention_mask: Any = None,
+        doc_ids: Iterable[Any] | None = None,
+        labels: Iterable[Any] | None = None,
+        metadata: "GivenMetadata | None" = None,
+    ) -> "Corpus":
+        """Count a tokenizer's ids. A model of this corpus remembers which were kept, and takes raw ids.
+
+        Parameters
+        ----------
+        ids : tensor, array or lists of integers
+            One row with ``offsets``, or a row for each document; or the dict that a tokenizer returns.
+        offsets : D + 1 integers, optional
+            Where each document starts, and where the last one ends.
+        vocabulary : list of strings, dict from strings to ids, or tokenizer, optional
+            Without it, a topic's words are ids.
+        min_df, max_df, max_features : as for ``from_texts``
+            With ``min_df=0`` there is a column for every id, whether it occurs or not.
+        attention_mask : of the shape of ``ids``, optional
+            0 for padding.
+
+        Examples
+        --------
+        >>> corpus = Corpus.from_token_ids([7, 3, 7, 7, 9], offsets=[0, 3, 5])
+        >>> corpus.column_ids.tolist(), corpus.counts.toarray().tolist()
+        ([3, 7, 9], [[1, 2, 0], [0, 1, 1]])
+        """
+        pieces = token_ids.pieces_by_id(vocabulary)
+        counts = token_ids.count_ids(ids, offsets, attention_mask, len(pieces) if pieces else None)
+        corpus = cls(counts, pieces, ids=doc_ids, labels=labels, metadata=metadata)
+        corpus._prune(Pruning(min_df, max_df, max_features) if counts.nnz else Pruning(0), None)
+        return corpus
+
+    @classmethod
     def from_gensim(
         cls,
         documents: Iterable[Iterable[tuple[int, float]]],
@@ -302,6 +364,11 @@ class Corpus(CountMatrix):
         return [str(row) for row in range(len(self))]
 
     @property
+    def column_ids(self) -> np.ndarray:
+        """Each column's token id, or its column in the matrix before pruning."""
+        return self.origin.source.columns if self.origin.source else np.arange(self.shape[1])
+
+    @property
     def folder(self) -> Path | None:
         return self.origin.folder
 
@@ -350,6 +417,13 @@ class Corpus(CountMatrix):
 
     def __getitem__(self, rows: Any) -> "Corpus":
         """The documents at a slice, a mask or a list of positions, with the same vocabulary."""
+        if isinstance(rows, tuple) and not all(
+            each is ... or repr(each) == repr(slice(None)) for each in rows[1:]
+        ):
+            raise InputError(
+                "A corpus is indexed by documents only. To keep some words, make "
+                "Corpus(corpus.counts[:, mask], words), or prune with min_df, max_df or extra_stop_words."
+            )
         rows = np.atleast_1d(np.arange(len(self))[rows[0] if isinstance(rows, tuple) else rows])
         if not len(rows):
             raise InputError("The selection holds no documents.")
@@ -363,6 +437,8 @@ class Corpus(CountMatrix):
         origin = replace(
             origin, texts=texts, rows=in_source, whole_lengths=self.whole_lengths[rows], cut_from=None
         )
+        if origin.unpruned:
+            origin = replace(origin, unpruned=(origin.unpruned[0][rows], origin.unpruned[1]))
         counts = take_rows(self.counts, rows, origin.folder)
         part = unchecked(counts, self.vocabulary, origin)
         part.ids, part.labels = take(self.ids), None if self.labels is None else self.labels[rows]
@@ -382,11 +458,13 @@ def unchecked(counts: sp.csr_matrix, vocabulary: list[str] | None, origin: Origi
     return corpus
 
 
-def with_columns(corpus: Corpus, counts: sp.csr_matrix, vocabulary: list[str] | None) -> Corpus:
+def with_columns(
+    corpus: Corpus, counts: sp.csr_matrix, vocabulary: list[str] | None, source: Source | None = None
+) -> Corpus:
     """The same documents, counted over other words."""
     other = copy(corpus)
     other.counts, other.vocabulary = counts, vocabulary
-    other.origin = replace(corpus.origin, whole_lengths=corpus.whole_lengths)
+    other.origin = replace(corpus.origin, whole_lengths=corpus.whole_lengths, source=source)
     for cached in "lengths", "word_totals", "fingerprint", "row_hashes", *_OF_COPIES:
         vars(other).pop(cached, None)
     return other

@@ -1,13 +1,15 @@
 """Choosing which terms to keep, and moving counts from one vocabulary to another."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from torchtopics.core.matrices import document_frequencies, map_blocks
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.errors import InputError
 
@@ -54,40 +56,66 @@ class Pruning:
         terms = list(lexicon.terms)
         return tuple(terms[number] for number in np.flatnonzero(frequency > self._most(n_docs)))
 
+    def kept(
+        self, frequency: np.ndarray, n_docs: int, order: Callable[[int], Any] = int
+    ) -> tuple[np.ndarray, dict[str, int]]:
+        """The columns to keep, in ``order``, given each one's number of documents; and why the others go."""
+        min_df, is_met = self.resolved(n_docs).min_df, frequency > 0
+        is_rare, is_common = frequency < self.fewest(n_docs), frequency > self._most(n_docs)
+        dropped = {
+            f"below min_df={min_df}": int((is_rare & is_met).sum()),
+            f"above max_df={self.max_df}": int(is_common.sum()),
+        }
+        columns = np.array(sorted(np.flatnonzero(~is_rare & ~is_common).tolist(), key=order), np.int64)
+        if not is_met[columns].any():
+            causes = " and ".join(
+                f"{reason.partition(' ')[2]} drops {n:,}" for reason, n in dropped.items() if n
+            )
+            raise InputError(
+                f"No words are left of {is_met.sum():,} in {n_docs:,} documents: {causes or 'all are empty'}."
+            )
+        chosen = np.sort(np.argsort(-frequency[columns], kind="stable")[: self.max_features])
+        return columns[chosen], dropped | {
+            f"beyond max_features={self.max_features}": len(columns) - len(chosen)
+        }
+
     def choose(
         self, lexicon: Lexicon, frequency: np.ndarray, n_docs: int, level: int = logging.INFO
     ) -> list[str]:
         """The sorted vocabulary, given each term's number of documents."""
         if not n_docs:
             raise NoWords("There are no documents.")
-        stopped, met = lexicon.stopped(), frequency > 0  # a word may occur only within phrases
-        if not met.any():
+        stopped, terms = lexicon.stopped(), list(lexicon.terms)
+        if not frequency.any():
             if stopped:
                 raise NoWords("No words are left: all are stop words. Set stop_words=false.")
             raise NoWords(
                 "The documents hold no words. The default tokenizer drops numbers and single letters."
             )
-        min_df, least = self.resolved(n_docs).min_df, self.fewest(n_docs)
-        rare, common = met & (frequency < least), frequency > self._most(n_docs)
-        kept = np.flatnonzero(met & ~rare & ~common)
-        if not len(kept):
-            causes = [f"min_df={min_df} drops {rare.sum():,}"] * bool(rare.any())
-            causes += [f"max_df={self.max_df} drops {common.sum():,}"] * bool(common.any())
-            raise InputError(
-                f"No words are left of {met.sum():,} in {n_docs:,} documents: {' and '.join(causes)}."
-            )
-        terms = list(lexicon.terms)
-        words = sorted(kept.tolist(), key=terms.__getitem__)
-        chosen = np.sort(np.argsort(-frequency[words], kind="stable")[: self.max_features])
-        dropped = {
-            f"stop words ({', '.join(stopped[:3])})": len(stopped),
-            f"below min_df={min_df}": rare.sum(),
-            f"above max_df={self.max_df}": common.sum(),
-            f"beyond max_features={self.max_features}": len(words) - len(chosen),
-        }
+        met = replace(self, min_df=self.min_df or 1)  # a word may occur only within phrases
+        kept, dropped = met.kept(frequency, n_docs, terms.__getitem__)
+        dropped = {f"stop words ({', '.join(stopped[:3])})": len(stopped)} | dropped
         reasons = ", ".join(f"{n:,} {reason}" for reason, n in dropped.items() if n)
-        logger.log(level, f"Kept {len(chosen):,} distinct words; dropped {reasons or 'none'}.")
-        return [terms[words[i]] for i in chosen]
+        logger.log(level, f"Kept {len(kept):,} distinct words; dropped {reasons or 'none'}.")
+        return [terms[column] for column in kept.tolist()]
+
+    def of_columns(self, counts: sp.csr_matrix, width: int | None) -> "Source":
+        frequency, n_docs = document_frequencies(counts), counts.shape[0]
+        return Source(self.kept(frequency, n_docs)[0], np.flatnonzero(frequency > self._most(n_docs)), width)
+
+
+class Source(NamedTuple):
+    """Which token ids, or which columns of a wider matrix, a corpus or a model has kept."""
+
+    columns: np.ndarray
+    too_common: np.ndarray  # those that max_df dropped, which further training must not bring back
+    width: int | None  # of that matrix; None for token ids
+
+    def select(self, counts: sp.csr_matrix, n_words: int) -> sp.csr_matrix:
+        """From counts by id or by the wider matrix's columns."""
+        places = np.full(max(counts.shape[1], self.columns.max() + 1), -1, np.int32)
+        places[self.columns] = np.arange(len(self.columns))
+        return sp.vstack([*map_blocks(lambda block: move_columns(block, places, n_words), counts)], "csr")
 
 
 EVERY_WORD = Pruning(min_df=1)

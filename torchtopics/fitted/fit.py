@@ -13,6 +13,8 @@ from torchtopics.core.tables import Chain, Tables
 from torchtopics.core.training.result import VOTE_CHANCES, Result
 from torchtopics.corpus.metadata.design import Design
 from torchtopics.corpus.text.settings import TextSettings, spelled
+from torchtopics.corpus.token_ids import has_pieces
+from torchtopics.corpus.vocabulary import Source
 from torchtopics.errors import InputError
 from torchtopics.fitted.annotations import Annotations
 from torchtopics.fitted.arrays import Array, Group
@@ -83,6 +85,7 @@ class Fit:
     encoder: str | None = None  # the one that training took, since it was given no encoder and no embeddings
     merge: Merge | None = None
     census: Census | None = None  # if the number of topics was found
+    source: Source | None = None  # of its columns, if they are token ids or those of a pruned matrix
     notes: Annotations = field(default_factory=Annotations)
     # These two come from the model's class, when it adopts the fit.
     declared: Mapping[str, Array] = field(default_factory=dict)
@@ -202,10 +205,26 @@ class Fit:
         floors = _ABOVE_PRIOR * topics.min(axis=1) if self.has_probabilities else np.full(len(topics), _FAINT)
         return [row[topic[row] > floor] for topic, row, floor in zip(topics, columns, floors, strict=True)]
 
+    @cached_property
+    def terms(self) -> list[str]:
+        """The vocabulary, or else the columns' numbers before any pruning."""
+        return self.vocabulary or list(map(str, self.source.columns if self.source else range(self.n_words)))
+
+    @cached_property
+    def has_pieces(self) -> bool:
+        """Whether its words are a subword tokenizer's, and it lacks that tokenizer."""
+        if self.source and self.source.width is None:
+            return True
+        return (self.text is None or self.text.tokenizer == "whitespace") and has_pieces(
+            self.vocabulary or ()
+        )
+
+    def terms_at(self, columns: Iterable[np.ndarray]) -> list[list[str]]:
+        return [[self.terms[column] for column in row.tolist()] for row in columns]
+
     def words_at(self, columns: Iterable[np.ndarray]) -> list[list[str]]:
         """Rows of columns as people read them: a stem is shown as its commonest word."""
-        name = str if self.vocabulary is None else self.vocabulary.__getitem__
-        return [spelled(map(name, row.tolist()), self.text) for row in columns]
+        return [spelled(terms, self.text) for terms in self.terms_at(columns)]
 
     @property
     def given_names(self) -> list[str]:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,11 +16,15 @@ from torchtopics.corpus.corpus import encode, over_words, recounted, with_column
 from torchtopics.corpus.documents import first_field, is_frame_of_texts, is_loader, texts_of_batches
 from torchtopics.corpus.given_matrix import to_csr
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings, is_missing
+from torchtopics.corpus.token_ids import USE_IDS, has_pieces, look_like_ids
 from torchtopics.corpus.vocabulary import EVERY_WORD, NoWords
 from torchtopics.errors import InputError
 from torchtopics.fitted.model import FittedModel
+from torchtopics.fitted.sources import by_source
 
 logger = logging.getLogger(__name__)
+
+_LOOKED_AT = 100  # texts
 
 
 def _from_loader(loader: Iterable[Any]) -> Any:
@@ -62,14 +66,63 @@ def _from_matrix(data: Any) -> Corpus:
     return Corpus(data, columns if columns and all(isinstance(name, str) for name in columns) else None)
 
 
+def _from_numbers(data: Any, model: FittedModel | None) -> Corpus:
+    """Counts, or token ids for a model of those. Lists and dense integers could be either."""
+    is_list, fit = isinstance(data, list), model.fit_ if model else None
+    is_ragged = is_list and len({np.size(row) for row in data}) > 1
+    takes_ids = fit is not None and fit.source is not None and fit.source.width is None
+    if takes_ids and is_list and all(np.asarray(row).dtype.kind in "iu" or not len(row) for row in data):
+        return Corpus.from_token_ids(data)
+    if fit and takes_ids and _is_dense(data) and (np.shape(data)[-1] != fit.n_words or look_like_ids(data)):
+        raise InputError(
+            "This model reads token ids, and a dense array could be padded ids or counts. Pass "
+            f"{USE_IDS}, or for counts Corpus(counts)."
+        )
+    if is_ragged or (_is_dense(data) and look_like_ids(data)):
+        raise InputError(
+            f"These numbers look like token ids, and not like counts of words. Pass {USE_IDS}; "
+            "if they are counts, pass Corpus(counts)."
+        )
+    return _from_matrix(data)
+
+
+def _is_dense(data: Any) -> bool:
+    return isinstance(data, list | np.ndarray) or (
+        isinstance(data, torch.Tensor) and data.layout == torch.strided
+    )
+
+
+def _given(data: Any, model: FittedModel | None) -> tuple[Any, str]:
+    """A corpus and "corpus"; or else documents that are still to be counted, and "texts" or "tokens"."""
+    if isinstance(data, Mapping) and not sp.issparse(data) and "input_ids" in data:
+        return Corpus.from_token_ids(data), "corpus"
+    documents, kind = (data, "corpus") if isinstance(data, Corpus) else _as_documents(data)
+    if kind == "matrix":
+        return _from_numbers(documents, model), "corpus"
+    if model and kind == "texts":
+        require_own_pieces(documents, model)
+    elif model and kind == "corpus" and (settings := documents.origin.settings) and settings.splits_words:
+        require_own_pieces([], model)
+    return documents, kind
+
+
+def require_own_pieces(texts: Any, model: FittedModel) -> None:
+    """Texts whose pieces are already set apart by spaces will do for a model that was trained on such."""
+    is_split = model.text_settings_ and isinstance(texts, list)
+    if model.fit_.has_pieces and not (
+        is_split and has_pieces(" ".join(map(str, texts[:_LOOKED_AT])).split())
+    ):
+        raise InputError(
+            f"This {type(model).__name__} was fitted on a tokenizer's pieces or ids, and cannot split texts "
+            f"as that does. Tokenize them first, and pass lists of pieces or {USE_IDS}."
+        )
+
+
 def to_corpus(data: Any, earlier: FittedModel | None = None, min_df: int | str = "auto") -> Corpus:
     """For training; texts are read with the settings of any ``earlier`` model."""
-    settings = earlier.text_settings_ if earlier else None
-    if isinstance(data, Corpus):
-        return data
-    documents, kind = _as_documents(data)
-    if kind == "matrix":
-        return _from_matrix(documents)
+    (documents, kind), settings = _given(data, earlier), earlier.text_settings_ if earlier else None
+    if kind == "corpus":
+        return cast(Corpus, documents)
     if kind == "tokens" and settings is None:
         return Corpus.from_tokens(documents)
     return Corpus.from_texts(documents, text_settings=settings, min_df=min_df if kind == "texts" else 1)
@@ -77,18 +130,16 @@ def to_corpus(data: Any, earlier: FittedModel | None = None, min_df: int | str =
 
 def aligned_corpus(data: Any, model: FittedModel) -> Corpus:
     """Over the model's words, with whatever came with the documents: ids, labels, metadata and texts."""
-    vocabulary, name = model.vocabulary_, type(model).__name__
-    documents: Any
-    documents, kind = (data, "corpus") if isinstance(data, Corpus) else _as_documents(data)
-    if kind in ("texts", "tokens"):
+    (documents, kind), vocabulary, name = _given(data, model), model.vocabulary_, type(model).__name__
+    if kind != "corpus":
         if vocabulary is None:
             raise InputError(f"This {name} was fitted on a matrix without words, so it cannot read texts.")
         return encode(documents, vocabulary, model.text_settings_)
-    corpus = _from_matrix(documents) if kind == "matrix" else documents
+    corpus = by_source(documents, model.fit_)
     if vocabulary is None or corpus.vocabulary is None:
         _require_width(corpus, model)
         if vocabulary is not None:
-            corpus = with_columns(corpus, corpus.counts, vocabulary)
+            corpus = with_columns(corpus, corpus.counts, vocabulary, model.fit_.source)
     elif corpus.vocabulary != vocabulary:
         corpus = _over_models_words(corpus, vocabulary, model.text_settings_)
     if model.has_probabilities:
@@ -140,8 +191,16 @@ def _read_as(corpus: Corpus, earlier: TextSettings | None) -> Corpus:
 
 def extend_vocabulary(corpus: Corpus, model: FittedModel) -> Corpus:
     """For further training: the model's words keep their columns, and new words follow them."""
+    corpus = by_source(_read_as(corpus, model.text_settings_), model.fit_, grows=True)
+    if corpus.origin.source:
+        return corpus
+    corpus = _with_models_words_first(corpus, model)
+    corpus.origin = replace(corpus.origin, source=model.fit_.source)
+    return corpus
+
+
+def _with_models_words_first(corpus: Corpus, model: FittedModel) -> Corpus:
     earlier = model.text_settings_
-    corpus = _read_as(corpus, earlier)
     if corpus.vocabulary is None or model.vocabulary_ is None:
         _require_width(corpus, model)
         return with_columns(corpus, corpus.counts, model.vocabulary_ or corpus.vocabulary)
@@ -163,7 +222,7 @@ def with_new_words(data: Any, model: FittedModel) -> Corpus:
         return extend_vocabulary(data, model)
     corpus = aligned_corpus(data, model)
     if settings is None or settings.tokenizer == NOT_STORED or corpus.origin.texts is None:
-        return extend_vocabulary(to_corpus(data), model) if corpus.origin.texts is None else corpus
+        return extend_vocabulary(to_corpus(data, model), model) if corpus.origin.texts is None else corpus
     try:
         return extend_vocabulary(recounted(corpus, settings, EVERY_WORD), model)
     except NoWords:

@@ -118,6 +118,10 @@ class FittedModel(BaseEstimator):
     def n_features_in_(self) -> int:
         return self.fit_.n_words
 
+    @property
+    def column_ids_(self) -> np.ndarray:
+        return self.fit_.source.columns if self.fit_.source else np.arange(self.n_features_in_)
+
     def as_tensor(self, attribute: str) -> Tensor:
         """A fitted array, such as ``"components_"``, as a tensor on the model's device.
 
@@ -138,10 +142,9 @@ class FittedModel(BaseEstimator):
     def top_words(self, n: int = 10, *, negative: bool = False) -> list[list[str]]:
         """Each topic's ``n`` heaviest words, or a signed topic's most negative ones.
 
-        Without a vocabulary, a word is its column number.
+        Without a vocabulary, a word is its token id, or its column in the matrix that was given.
         """
-        name = str if self.vocabulary_ is None else self.vocabulary_.__getitem__
-        return [list(map(name, best.tolist())) for best in self._top_columns(n, negative)]
+        return self.fit_.terms_at(self._top_columns(n, negative))
 
     def readable_words(self, n: int, *, negative: bool = False) -> list[list[str]]:
         """``top_words`` for people: a stem is shown as its commonest word, and none is a filler."""

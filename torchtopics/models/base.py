@@ -115,6 +115,8 @@ class TopicModel(TransformerMixin, Workbench):
     history_, history_iter_ : arrays
         The objective, and the iterations at which it was evaluated.
     n_topics_, n_iter_, n_starts_, backend_, vocabulary_
+    column_ids_ : (V,) array
+        Each column's token id, or its column in the training matrix before that was pruned.
     census_ : named tuple, or None unless ``n_topics="auto"``
         ``n_topics``, the ``fewest`` and ``most`` that would do nearly as well, ``recurrence``, and
         ``firmness``: "clear", "rough" or "guess". Printed, it is a sentence.

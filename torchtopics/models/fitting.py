@@ -156,6 +156,7 @@ class Fitting:
             job.design,
             origin.encoder,
             census=self._census,
+            source=origin.source,
             notes=job.notes,
         )
 

@@ -107,7 +107,7 @@ def topics_data(summary: DocumentSummary, table: "DataFrame", asked: Sequence[st
     model, corpus = summary.applied.model, summary.applied.corpus
     columns = {name: variable(corpus, name) for name in asked}
     topics, shares, probabilities = model.components_, summary.shares, model.has_probabilities
-    terms = model.vocabulary_ or [str(column) for column in range(topics.shape[1])]
+    terms = model.fit_.terms
     names = spelled(terms, model.text_settings_)
     directions = np.sqrt(topics) if probabilities else topics
     similarity = (directions @ directions.T).astype(np.float64)

@@ -102,7 +102,9 @@ def _over_needed_words(corpus: Corpus, n_known: int, counts: np.ndarray) -> tupl
     words = corpus.vocabulary and [
         word for word, kept in zip(corpus.vocabulary, is_kept, strict=True) if kept
     ]
-    return with_columns(corpus, corpus.counts[:, is_kept], words), counts[:, is_kept]
+    source = corpus.origin.source
+    source = source and source._replace(columns=source.columns[is_kept[: len(source.columns)]])
+    return with_columns(corpus, corpus.counts[:, is_kept], words, source), counts[:, is_kept]
 
 
 def _appended(fit: Fit, new: NewTopics) -> ByAttribute:
@@ -168,7 +170,7 @@ def _grown(model: Model, corpus: Corpus, new: NewTopics) -> Model:
         text = replace(text, spellings={**text.spellings, **added})
     if reference and reference.landmarks and new.landmarks:
         reference = reference._replace(landmarks=reference.landmarks.joined(new.landmarks))
-    changes = {"vocabulary": corpus.vocabulary, "text": text, "census": None}
+    changes = {"vocabulary": corpus.vocabulary, "text": text, "census": None, "source": corpus.origin.source}
     fit = fit.with_arrays(_appended(fit, new), **changes).annotated(names=(), tree=None, reference=reference)
     grown = _resized(model, replace(fit, trained=replace(fit.trained, fingerprint=None)))
     return grown.adopt(_with_documents(grown, corpus))

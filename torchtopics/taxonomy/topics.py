@@ -32,10 +32,9 @@ class Taxonomy:
 
     def _name_terms(self, topics: np.ndarray, sizes: np.ndarray) -> list[list[list[str]]]:
         """Each topic's most relevant terms, and its commonest."""
-        name = str if self._fit.vocabulary is None else self._fit.vocabulary.__getitem__
         ranked = relevance(topics, sizes, self._fit.has_probabilities), topics
         columns = (self._fit.own_columns(self._top(each, naming.N_CANDIDATES), topics) for each in ranked)
-        return [[list(map(name, row.tolist())) for row in each] for each in columns]
+        return list(map(self._fit.terms_at, columns))
 
     def phrases_in(self, texts: Sequence[Any] | None) -> list[list[str]]:
         """Of the topics' top words, for ``Annotations.phrases``."""

@@ -167,6 +167,13 @@ class OnlineModel(TopicModel):
         )
         self.adopt(
             without_stale_names(
-                Fit(result, whole.vocabulary, whole.origin.settings or fit.text, trained, notes=notes)
+                Fit(
+                    result,
+                    whole.vocabulary,
+                    whole.origin.settings or fit.text,
+                    trained,
+                    source=whole.origin.source,
+                    notes=notes,
+                )
             )
         )

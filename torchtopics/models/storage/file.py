@@ -12,6 +12,7 @@ from torchtopics.core.tables import SparseTable, Tables
 from torchtopics.core.training.result import Result
 from torchtopics.corpus.metadata.design import Design
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
+from torchtopics.corpus.vocabulary import Source
 from torchtopics.errors import InputError
 from torchtopics.fitted.annotations import Annotations, Extension, Meaning, Moved
 from torchtopics.fitted.fit import Fit, Merge
@@ -69,6 +70,7 @@ def write(stored: Stored, path: PathLike) -> None:
         "names": notes.names,
         "phrases": notes.phrases,
         "tree": notes.tree and notes.tree._asdict(),
+        "source": fit.source and {"width": fit.source.width},
         "design": fit.design and asdict(fit.design),
         "encoder": fit.encoder,
         "census": fit.census and fit.census._asdict(),
@@ -86,6 +88,7 @@ def write(stored: Stored, path: PathLike) -> None:
         "unmerged": fit.merge.arrays if fit.merge else {},
         "trained": by_document,
         "reference": notes.reference.arrays() if notes.reference else {},
+        "source": {"columns": fit.source.columns, "too_common": fit.source.too_common} if fit.source else {},
         "shared": result.shared_state,
         "local": result.local_state,
     }
@@ -139,6 +142,7 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
         encoder=header["encoder"],
         census=Census(**header["census"]) if header.get("census") else None,
         merge=header["merge"] and Merge(group("unmerged/"), **header["merge"]),
+        source=Source(**header["source"], **group("source/")) if header.get("source") else None,
         notes=notes,
     )
     if any(fit.arrays.shape(name)[0] != fit.n_chains for name in fit.arrays):

@@ -15,6 +15,7 @@ from torchtopics.corpus.corpus import encode, over_words, recounted, with_column
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.phrases import PhraseJoiner
 from torchtopics.corpus.text.settings import TextSettings
+from torchtopics.corpus.token_ids import has_pieces
 from torchtopics.corpus.vocabulary import positions
 from torchtopics.errors import InputError
 
@@ -67,6 +68,12 @@ class Collection:
         corpus = _searchable(corpus, settings)
         if corpus.vocabulary is None:
             raise InputError("Retrieval needs words, and this data set has no vocabulary.")
+        if not (corpus.origin.settings and corpus.origin.settings.tokenizer != "whitespace") and has_pieces(
+            corpus.vocabulary
+        ):
+            raise InputError(
+                "Retrieval needs whole words, or else the tokenizer that made these word pieces."
+            )
         self.as_read, self._vocabulary, self.expansion = corpus, corpus.vocabulary, None
         if (text := corpus.origin.settings) and text.known_phrases:
             self._vocabulary, self.expansion = _phrases_words(corpus.vocabulary, text)
