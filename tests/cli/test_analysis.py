@@ -98,7 +98,7 @@ def test_a_run_says_what_it_did_and_can_be_repeated_on_its_own_data_alone(comman
     speeches.assign(speaker=[f"n{each % 10}" for each in range(120)]).to_csv("speeches.csv", index=False)
     assert command(*FILE, "n_topics=4", "seed=5", "covariates=party", "output_dir=out").code == 0
     config, model = yaml.safe_load(Path("out/config.yaml").read_text()), load("out/model.safetensors")
-    assert (config["dataset"]["min_df"], config["dataset"]["stop_words"]) == (1, "function_words")
+    assert (config["dataset"]["min_df"], config["dataset"]["stop_words"]) == (1, True)
     record, paragraph = config["record"], Path("out/methods.txt").read_text("utf-8")
     assert record["file_sha256"] == hashlib.sha256(Path("speeches.csv").read_bytes()).hexdigest()
     assert (record["version"], record["n_starts"]) == (torchtopics.__version__, model.n_starts_)

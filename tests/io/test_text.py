@@ -23,7 +23,7 @@ from torchtopics.models import lda, movmf, plsa, sam
         ("New York|the|Paris", {"tokenizer": lambda text: text.split("|")}, ["New York", "Paris"]),
         ("e-mail won't stop COVID-19", {"stop_words": ["E-mail", "won't", "covid-19"]}, ["stop"]),
         ("The cat and dog", {"extra_stop_words": ["Cat"]}, ["dog"]),
-        ("The system's interest bill", {"stop_words": "function_words"}, ["bill", "interest", "system"]),
+        ("The system's interest bill", {"stop_words": True}, ["bill", "interest", "system"]),
         ("Jusqu’à l'aube, lorsqu'il neige", {"language": "fr"}, ["aube", "neige"]),
         ("Quest'estate nell'isola", {"language": "it", "stop_words": False}, ["estate", "isola"]),
         ("Konya'daki şey nasıl, Van’ın gölü", {"language": "tr"}, ["gölü", "konya", "van"]),

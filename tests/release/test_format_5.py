@@ -34,7 +34,7 @@ CHECKPOINTED = {
 }
 MOVED_INPUTS = {
     "retrieval": ["dataset.queries=queries.tsv", "dataset.qrels=qrels.txt"],
-    "embedding": ["dataset.embeddings=vectors.npy", "dataset.text_rules=1"],
+    "embedding": ["dataset.embeddings=vectors.npy"],
     "warm": ["warm_start=models/cvb0.safetensors"],
 }
 

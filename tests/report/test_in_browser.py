@@ -22,9 +22,7 @@ GERMAN = ["Die Häuser der Straße sind größer als das Haus", "Bäume und ein 
 
 
 def stemmed(texts, language):
-    corpus = Corpus.from_texts(
-        texts, language=language, stem=True, stop_words="function_words", phrases=["health care"]
-    )
+    corpus = Corpus.from_texts(texts, language=language, stem=True, phrases=["health care"])
     return LDA(2, n_chains=4, random_state=0).fit(corpus), corpus
 
 

@@ -100,7 +100,8 @@ def _read_source(path: Path, options: ReadOptions, vocabulary: PathLike | None) 
 
 def _settings_that_do_nothing() -> Iterator[TextSettings]:
     """The defaults of this release and of earlier ones, which a stored run passes with a file of counts."""
-    for language, stop_words in product((AUTO, "english"), ("function_words", "english")):
+    stop_lists: tuple[bool | str, ...] = True, "english"
+    for language, stop_words in product((AUTO, "english"), stop_lists):
         yield TextSettings.create(language, stop_words)
         yield TextSettings.create(language, stop_words, clean=AUTO)
 

@@ -18,7 +18,6 @@ from torchtopics.errors import InputError
 Tokenizer = Callable[[str], Iterable[str]]
 TOKENIZERS = ("words", "ascii", "whitespace")
 AUTO = "auto"
-_OWN_LIST = True, "function_words"  # the values of stop_words that mean the language's list
 NOT_STORED = "custom"  # stands for a function in a model file, which holds no code
 
 _FIRST_MARKS = r'.,;:!?()\[\]"\u201c\u201d\u2013\u2014\u3001\u3002\uff0c'
@@ -92,7 +91,7 @@ class TextSettings:
         own = _entries("extra_stop_words", extra_stop_words) + _entries(
             "stop_words", not is_named and stop_words
         )
-        if is_open and settings.splits_words and is_named and stop_words in _OWN_LIST:
+        if is_open and settings.splits_words and stop_words is True:
             return replace(settings, language=AUTO, stop_words=tuple(own))
         stop_phrases = {entry for entry in own if settings._is_phrase(entry)}
         # A token of the user's own may hold spaces.
@@ -114,7 +113,7 @@ class TextSettings:
         return self.tokenizer in ("words", "ascii")
 
     def _named_list(self, choice: Any) -> list[str]:
-        if choice in _OWN_LIST:
+        if choice is True:
             return function_words(self.language)
         return published_list(language_name(choice))
 

@@ -130,7 +130,6 @@ def compose_run(overrides: list[str]) -> tuple[DictConfig, list[str]]:
     folder = str(OmegaConf.create({"folder": earlier}).folder)
     stored = read_run(Path(folder).expanduser())
     first, overrides = values_of(stored.overrides), stored.overrides + overrides
-    now.pop("dataset.text_rules", None)  # as in the call that began a run before format 6
     if not stored.config:
         return compose_values(first | now), overrides
     kept = {group: stored.config[group]["name"] for group in GROUPS}

@@ -73,6 +73,8 @@ def _upgrade(config: dict[str, Any]) -> None:
 
 
 def _upgrade_to_7(config: dict[str, Any]) -> None:
+    if config["dataset"]["stop_words"] == "function_words":
+        config["dataset"]["stop_words"] = True
     if config["model"]["_target_"] in _FOLDING_IN:
         config["model"]["fold_in_steps"] = FOLD_IN_STEPS_BEFORE_7
     if config["task"]["name"] == "topics":
@@ -92,6 +94,7 @@ def read_run(folder: Path) -> StoredRun:
         if not config:
             raise InputError(f"{folder} is not the output_dir of a run.") from None
         overrides = []
+    overrides = [each.replace("stop_words=function_words", "stop_words=true") for each in overrides]
     return StoredRun(config, [each for each in overrides if key_of(each) != "dataset.text_rules"])
 
 

@@ -142,7 +142,7 @@ def use_short_chains(settings: Settings, model: TopicModel, n_docs: int) -> None
 
 def _stop_list(text: TextSettings, extra: Any) -> Any:
     """By its name, if it has one."""
-    for name in "function_words", text.language:
+    for name in True, text.language:
         with suppress(InputError):  # the language has no such list
             named = TextSettings.create(text.language, name, False, text.tokenizer, extra)
             if (named.stop_words, named.stop_phrases) == (text.stop_words, text.stop_phrases):
