@@ -8,9 +8,11 @@ from torchtopics.corpus.text.tokenizer import split_words
 from torchtopics.taxonomy.typical import cleaned_text_of, excerpt, text_of
 
 _SEARCHED, _LONGEST = 3000, 200  # characters of a document, and of an example
-_FEWEST_WORDS, _EASING = 4, 8  # the second is added to a sentence's words, so that the shortest do not win
+_FEWEST_WORDS = 4  # of an example
+_EASING = 8  # added to a sentence's words, so that the shortest do not win
 _ENDS = re.compile(r"(?<=[^\W\d_]{2}[.!?])\s+(?![a-z])|(?<=[\u3002\uff01\uff1f])|\n[^\w\n]*\n")
-_WHOLE, _IF_FRAGMENT = re.compile(r"[^\W\da-z].*[^\W\dA-Z][.!?]"), 0.6  # a heading or a list counts less
+_WHOLE = re.compile(r"[^\W\da-z].*[^\W\dA-Z][.!?]")  # a whole sentence
+_IF_FRAGMENT = 0.6  # a heading or a list counts this much
 _UNFIT = re.compile(r"[<>|=*_#]|^\W\W")  # quoted lines, tables and code
 
 

@@ -16,14 +16,19 @@ from torchtopics.corpus.metadata.variables import kind_of
 if TYPE_CHECKING:
     from pandas import Series
 
-_MOST_GROUPS, _FEWEST_IN_GROUP = 20, 5  # of a column that may decide where another is blank; documents
-_WHOLLY, _NOTABLE = 0.95, 0.1  # the blank share of a group; such groups' share of the groups or documents
+_MOST_GROUPS = 20  # of a column that may decide where another is blank
+_FEWEST_IN_GROUP = 5  # documents
+_WHOLLY = 0.95  # the share of a group's cells from which it counts as blank
+_NOTABLE = 0.1  # the share of the groups or documents that blank groups must make
 
 _HEADINGS = re.compile("(reason|category|categories|topic|theme|label|intent|sentiment|emotion|genre)s?$")
 _LETTERS = re.compile(r"[^\W\d_]{3,}")
 _MOST_WORDS = 4  # of a usual code; a longer value is more often a title
-_N_VALUES, _N_TEXTS, _READ_LENGTH = 20, 50, 2000  # the commonest values, texts of each, and their characters
-_LEAST_USE, _LEAST_RATIO = 0.1, 3  # the share of a value's texts that have its word; over the others' share
+_N_VALUES = 20  # the commonest values of a column are looked for in the texts
+_N_TEXTS = 50  # that are read for each
+_READ_LENGTH = 2000  # characters of each text
+_LEAST_USE = 0.1  # the share of a value's texts that have its word
+_LEAST_RATIO = 3  # over that share in the other texts
 
 
 def is_blank_by_group(codes: np.ndarray, groups: np.ndarray) -> bool:

@@ -9,7 +9,9 @@ from torchtopics.core.matrices import membership
 
 MOST_DOCUMENTS = 8000
 _FIRST_GROUP, _SMALLEST_GROUP = 3, 4  # documents; a smaller group would show too much of one
-_AXES, _FOR_AXES, _BLOCK = 96, 2000, 512
+_AXES = 96  # principal axes, in which documents are grouped
+_FOR_AXES = 2000  # documents that they are found from
+_BLOCK = 512  # documents that are compared at a time
 
 
 class Landmarks(NamedTuple):

@@ -17,9 +17,12 @@ _SEARCHES = {
     "bm25_map": ("BM25", "bm25_p_value"),
     "baseline_map": ("query likelihood", "p_value"),
 }
-_SHORT, _MANY_TEXTS, _MOST_LISTED = 12, 100, 10  # a median text's words; texts; topics in a sentence
+_SHORT = 12  # words of the median text
+_MANY_TEXTS = 100
+_MOST_LISTED = 10  # topics in one sentence
 _NOTABLE = 0.01  # a difference in NMI or in the share of wrong labels
-_LAST_PART, _LEVEL = 0.2, 0.003  # of the iterations, and the share of the objective that they may still add
+_LAST_PART = 0.2  # a fit has settled if this share of its iterations
+_LEVEL = 0.003  # added less than this share of the objective
 
 
 class Opening(NamedTuple):

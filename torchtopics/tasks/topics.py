@@ -23,7 +23,8 @@ from torchtopics.tasks.base import FEWEST_SCORED, Metrics, Result, Task
 logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 5000
-_MOST_TOKENS_IN_FULL, _MOST_SAMPLED_TOKENS = 10**6, 10**7  # of a corpus; and of a larger one's quick fit
+_MOST_TOKENS_IN_FULL = 10**6  # of a corpus
+_MOST_SAMPLED_TOKENS = 10**7  # of a larger one's quick fit
 _UNKNOWN_HISTORY = (
     "It is not known which documents this model has seen, so the perplexity is that of a separate fit on the "
     "task's own documents. If all of them are new to the model, use model.perplexity(documents)."

@@ -30,7 +30,8 @@ from torchtopics.taxonomy.topics import taxonomy_of
 
 logger = logging.getLogger(__name__)
 
-_FEWEST_DOCUMENTS, _LEAST_COUNT = 3, 1.5  # of a new word that joins the vocabulary; the count in new topics
+_FEWEST_DOCUMENTS = 3  # of a new word that joins the vocabulary
+_LEAST_COUNT = 1.5  # that it must have in the new topics
 
 
 class NewTopics(NamedTuple):

@@ -7,8 +7,10 @@ import numpy as np
 GENERAL, FEW = "general talk", "few documents"
 N_WORDS = 10
 
-_HANDFUL, _ROOT_OF_USUAL = 20, 1.3  # at most; and times the square root of the documents for each topic
-_COMMON_WORDS, _THINLY_SPREAD = 0.65, 0.7  # shares of the median topic's lift and concentration
+_HANDFUL = 20  # a topic with more documents never rests on few
+_ROOT_OF_USUAL = 1.3  # nor one with this many times the square root of the documents for each topic
+_COMMON_WORDS = 0.65  # the top words of general talk have less than this share of the median topic's lift
+_THINLY_SPREAD = 0.7  # and the topic less than this share of the median concentration
 _FEWEST_TO_COMPARE = 5  # topics
 _MOSTLY = 0.6  # of the weight of a topic's top words
 # English words that any subject is talked about in. Function words are left to the stop list.

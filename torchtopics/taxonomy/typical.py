@@ -16,7 +16,8 @@ from torchtopics.fitted.document_fit import DocumentFit
 _SHORT = 10.0  # a document of this many different words counts half as typical as a very long one
 _STAND_IN_WORDS = 25
 _SPARE = 200  # candidates beyond those that are wanted, in case some are copies
-_COPIED, _FEWEST_PAIRS = 0.8, 8  # the share of the shorter text's pairs of words, of at least so many
+_COPIED = 0.8  # a text is a copy if it shares this much of the shorter text's pairs of words
+_FEWEST_PAIRS = 8  # which must be at least so many
 _COMPARED_LENGTH, _RETWEET = 5000, re.compile(r"^\s*RT\b")
 
 

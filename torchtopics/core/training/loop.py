@@ -26,7 +26,8 @@ from torchtopics.errors import InputError, MachineWarning
 
 _GPU_REPORT_EVERY = 10  # reading the objective makes the host wait for the GPU
 _FEWEST_ITERATIONS = 5
-_COMPARED_ROWS, _NEARLY_EQUAL = 2**12, 0.01  # of the ranks' covariates or embeddings
+_COMPARED_ROWS = 2**12  # of the ranks' covariates or embeddings
+_NEARLY_EQUAL = 0.01  # the difference that rounding may explain
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,9 @@ _FEWEST_TEXTS = 5  # different ones, that share a line
 _FEWEST_OWN_WORDS = 4  # in a text that has something to say besides
 _CLOSING_WORDS = 8  # of its own that may follow a closing line, such as a name
 _MOSTLY = 0.8
-_NEARLY_ALL, _NOTICE_WORDS, _WRAPPED_WORDS = 0.5, 12, 6  # a share of the texts; words in a notice, and a line
+_NEARLY_ALL = 0.5  # a share of the texts
+_NOTICE_WORDS = 12  # the fewest words of a notice
+_WRAPPED_WORDS = 6  # and of a line that was wrapped
 # What a signature has, and a common remark such as "The battery drains too fast" has not.
 _SIGN = re.compile(
     r"^(?:thank|regards|best\b|kind regards|sincerely|cheers|yours|sent (?:from|via)|get outlook)"

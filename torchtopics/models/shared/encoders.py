@@ -29,7 +29,8 @@ Encoder = str | os.PathLike[str] | Callable[[list[str]], Any]
 
 USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 64  # texts
-_FILLED, _LONGEST_WORD = 0.95, 20  # a piece's share of the window, and the characters that a cut may move
+_FILLED = 0.95  # a piece's share of the encoder's window
+_LONGEST_WORD = 20  # characters that a cut may move, so that it falls between words
 _RUN = 1024  # texts between writes to the cache, and between steps of the progress bar
 # Threads take turns with the named encoders: one loads each, and a tokenizer cannot be shared.
 _IN_USE = threading.Lock()

@@ -19,7 +19,8 @@ from torchtopics.models.shared.codebook import Code
 _KEY_WORDS = 20  # of a topic's examples, by which its first documents are found
 # All of a topic's examples weigh as much as so many seed words. A short text's few words need more.
 _AS_WORDS, _AS_WORDS_IF_EMBEDDED = 10, 100
-_AN_EMBEDDING, _MOST_EMBEDDINGS = 100, 5  # an example's pull, in seed_weight times a topic's documents
+_AN_EMBEDDING = 100  # an example's pull, in units of seed_weight times a topic's documents
+_MOST_EMBEDDINGS = 5  # a topic's examples together pull at most as hard as so many
 
 
 class Examples(NamedTuple):

@@ -11,14 +11,18 @@ from torchtopics.core.matrices import membership
 from torchtopics.fitted.landmarks import Landmarks
 from torchtopics.taxonomy.novelty.candidates import best_cover, merged_while_alike
 
-_CANDIDATES, _MOST_CENTRES, _NEIGHBOURS = 30, 1000, 6
+_CANDIDATES = 30  # at least; a model with many topics gets more
+_MOST_CENTRES = 1000  # documents around which a candidate may form
+_NEIGHBOURS = 6  # documents in a first candidate
 _STEPS, _FEWEST_MEMBERS = 3, 3
-# Differences of cosines. A document joins a candidate that is nearly as close as its landmark. It counts
-# for one that is clearly closer than any old topic, and a landmark counts a little sooner.
-_NEARLY, _CLEARLY, _FOR_LANDMARKS = 0.05, 0.1, 0.07
+_NEARLY = 0.05  # a document joins a candidate whose cosine is within this of its landmark's
+_CLEARLY = 0.1  # it counts for one whose cosine exceeds every old topic's by this
+_FOR_LANDMARKS = 0.07  # and a landmark counts a little sooner
 _UNSEEN = 4  # old documents that a candidate may take, though no landmark shows them
-_LEVEL, _LEAST_RATIO = 1e-3, 2.5  # of the binomial test, and of the new documents' share to the old ones'
-_AS_ALIKE, _MERGED_FROM = 0.8, (0.3, 0.7)  # times the old topics' usual cosine with a neighbour; its bounds
+_LEVEL = 1e-3  # of the binomial test
+_LEAST_RATIO = 2.5  # of a new subject's share of the new documents to its share of the old ones
+_AS_ALIKE = 0.8  # candidates merge at this share of the old topics' usual cosine with a neighbour
+_MERGED_FROM = (0.3, 0.7)  # the bounds of that cosine
 
 
 def _owners(points: np.ndarray, sums: np.ndarray, least: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ The old documents are known by their topics' word counts. Candidates are fitted 
 half of the new documents, and tested on the other.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -21,12 +23,37 @@ from torchtopics.corpus import Corpus
 from torchtopics.taxonomy.novelty.candidates import best_cover, merged_while_alike
 
 N_CANDIDATES = 6  # in each half
-_MOST_CENTRES, _NEIGHBOURS, _SHORT = 300, 15, 20  # documents, documents, and words
-_PASSES, _LAST_PASSES, _CLUSTER_STEPS = 8, 5, 6
-_MOST_REPEATS, _UNSEEN = 2, 2  # of a word that count in one document, and that the old ones may have had
-_KEY_WORDS, _LEAST_RATIO, _MOST_KNOWN, _FEWEST_DOCUMENTS = 10, 1.8, 0.25, 5
-_ALIKE, _ALIKE_IN_NEW_WORDS, _ALIKE_AT_LAST = 0.42, 0.25, 0.55  # cosines at which candidates merge
-_OLD_DOCUMENTS, _DAMPING = 80, 0.75  # an old topic's weight among clusters, and the power of its words
+_FEWEST_DOCUMENTS = 5  # of a new subject
+
+
+@dataclass(frozen=True)
+class _Search:
+    """How candidates are proposed and fitted."""
+
+    most_centres: int = 300  # documents around which a candidate may form
+    neighbours: int = 15  # documents in a first candidate
+    short: int = 20  # words that are added to a document's length, so that the shortest are no centres
+    passes: int = 8  # of CVB0 over a half
+    last_passes: int = 5  # and over all the new documents
+    alike: float = 0.42  # the cosine at which the candidates of one half merge
+    alike_in_new_words: float = 0.25  # and those of both halves, compared by their novel words
+    cluster_steps: int = 6
+    old_documents: int = 80  # an old topic weighs as much as so many documents among the clusters
+    damping: float = 0.75  # the power of its word counts there
+
+
+@dataclass(frozen=True)
+class _Test:
+    """A candidate is new if its key words have grown in the half that it was not fitted on."""
+
+    key_words: int = 10
+    least_growth: float = 1.8  # of the median key word, over what the old documents lead one to expect
+    most_known: float = 0.25  # no old topic may give them this share of the weight that the candidate does
+    most_repeats: int = 2  # of a word, that count in one document
+    unseen: int = 2  # occurrences of any word that the old documents may have had
+
+
+_SEARCH, _TEST = _Search(), _Test()
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:
@@ -64,8 +91,8 @@ class WordSearch:
 
     def _frequencies(self, counts: sp.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
         """Each word's count, and what the old documents would lead one to expect."""
-        seen = np.bincount(counts.indices, counts.data.clip(max=_MOST_REPEATS), counts.shape[1])
-        return seen, (self._totals + _UNSEEN) * counts.sum() / self._totals.sum()
+        seen = np.bincount(counts.indices, counts.data.clip(max=_TEST.most_repeats), counts.shape[1])
+        return seen, (self._totals + _TEST.unseen) * counts.sum() / self._totals.sum()
 
     def _novelty(self, counts: sp.csr_matrix) -> np.ndarray:
         seen, expected = self._frequencies(counts)
@@ -74,25 +101,31 @@ class WordSearch:
     def _first_candidates(self, counts: sp.csr_matrix) -> np.ndarray:
         """The mean words of small groups of documents that share novel words."""
         novel = sp.csr_matrix(counts.sign().multiply(self._novelty(counts)))
-        weights = np.asarray(novel.power(2).sum(axis=1)).ravel() / np.sqrt(np.diff(counts.indptr) + _SHORT)
-        centres, novel = np.argsort(-weights, kind="stable")[:_MOST_CENTRES], normalize(novel)
+        weights = np.asarray(novel.power(2).sum(axis=1)).ravel() / np.sqrt(
+            np.diff(counts.indptr) + _SEARCH.short
+        )
+        centres, novel = np.argsort(-weights, kind="stable")[: _SEARCH.most_centres], normalize(novel)
         gains = (novel @ novel[centres].T).toarray() * weights[:, None]
         gains[centres, np.arange(len(centres))] = 0
-        groups = np.argsort(-gains[:, best_cover(gains, N_CANDIDATES)].T, kind="stable")[:, :_NEIGHBOURS]
+        groups = np.argsort(-gains[:, best_cover(gains, N_CANDIDATES)].T, kind="stable")[
+            :, : _SEARCH.neighbours
+        ]
         return np.array([_shares(counts[rows].toarray()).mean(axis=0) for rows in groups])
 
     def _confirmed(self, fitted_on: sp.csr_matrix, tested_on: sp.csr_matrix) -> np.ndarray:
-        candidates = self._fitted(fitted_on, self._first_candidates(fitted_on), _PASSES)
-        candidates = self._fitted(fitted_on, merged_while_alike(candidates, _ALIKE, np.ones(1)), _PASSES)
+        candidates = self._fitted(fitted_on, self._first_candidates(fitted_on), _SEARCH.passes)
+        candidates = self._fitted(
+            fitted_on, merged_while_alike(candidates, _SEARCH.alike, np.ones(1)), _SEARCH.passes
+        )
         n_topics = len(self._old) + len(candidates)
         sizes = np.bincount(self._largest(tested_on, candidates), minlength=n_topics)[len(self._old) :]
         merits = np.minimum(candidates, self._frequencies(fitted_on)[0]) * self._novelty(fitted_on)
         (seen, expected), old_sizes = self._frequencies(tested_on), self._old.sum(axis=1).clip(min=1)
         verdicts = []
         for own, merit, size in zip(_shares(candidates), merits, sizes, strict=True):
-            key = np.argsort(-merit, kind="stable")[: min(_KEY_WORDS, max(np.count_nonzero(merit), 1))]
-            has_grown = np.median(seen[key] / (expected[key] + 1)) > _LEAST_RATIO
-            is_known = (self._old[:, key].sum(axis=1) / old_sizes).max() >= _MOST_KNOWN * own[key].sum()
+            key = np.argsort(-merit, kind="stable")[: min(_TEST.key_words, max(np.count_nonzero(merit), 1))]
+            has_grown = np.median(seen[key] / (expected[key] + 1)) > _TEST.least_growth
+            is_known = (self._old[:, key].sum(axis=1) / old_sizes).max() >= _TEST.most_known * own[key].sum()
             verdicts.append(has_grown and not is_known and size >= _FEWEST_DOCUMENTS)
         return np.asarray(candidates[np.array(verdicts)])
 
@@ -107,8 +140,8 @@ class WordSearch:
             normalize(sp.csr_matrix(counts.log1p().multiply(idf))),
             self._largest(counts, candidates),
         )
-        old = _OLD_DOCUMENTS * normalize(self._old**_DAMPING * idf)
-        for _ in range(_CLUSTER_STEPS):
+        old = _SEARCH.old_documents * normalize(self._old**_SEARCH.damping * idf)
+        for _ in range(_SEARCH.cluster_steps):
             members = membership(owners, n_all)
             sums, is_own = (members @ rows).toarray(), members.T.toarray()
             sums[:n_old] += old
@@ -126,8 +159,8 @@ class WordSearch:
         halves = counts[:half], counts[half:]
         candidates = np.vstack([self._confirmed(*halves), self._confirmed(*halves[::-1])])
         if len(candidates):
-            candidates = merged_while_alike(candidates, _ALIKE_IN_NEW_WORDS, self._novelty(counts) ** 4)
             candidates = merged_while_alike(
-                self._whole_subjects(counts, candidates), _ALIKE_AT_LAST, np.ones(1)
+                candidates, _SEARCH.alike_in_new_words, self._novelty(counts) ** 4
             )
-        return self._fitted(counts, candidates, _LAST_PASSES) if len(candidates) else none
+            candidates = self._whole_subjects(counts, candidates)
+        return self._fitted(counts, candidates, _SEARCH.last_passes) if len(candidates) else none

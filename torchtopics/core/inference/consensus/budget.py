@@ -19,13 +19,16 @@ LAST_PASSES = 2
 
 _FEWEST_WORDS = 4000  # of a member
 _WORDS_A_TOPIC = 40
-_ENTRIES_A_WORD, _MOST_WORDS = 128, 16_000  # a large corpus calls for more words, up to so many
-_MOST_COUNTS, _FEWEST_ROWS_A_TOPIC = 2**24, 10  # in a member's table of words, and in that of its documents
+_ENTRIES_A_WORD = 128  # a large corpus calls for more words
+_MOST_WORDS = 16_000
+_MOST_COUNTS = 2**24  # in a member's table of words, and in that of its documents
+_FEWEST_ROWS_A_TOPIC = 10  # of either table, even if it then has more counts
 
 # A member's costs, as measured on a CPU.
 _ROW_WORK = 3  # of a word or a document, in entries
 _ENTRY_WORK = 24  # of an entry itself, in topics
-_UNCACHED_WORK, _CACHED_COUNTS = 1.7, 2**21  # the factor for a table of words that is larger than this
+_UNCACHED_WORK = 1.7  # the factor for a table of words that does not stay in the cache
+_CACHED_COUNTS = 2**21  # of the largest table that does
 
 
 # A member's sample. Fewer members that see more agree better, unless they become too few.
@@ -35,7 +38,9 @@ _FEWEST_WITH_LARGE = 8  # members
 
 _MOST_MEMBERS = {"cpu": 64, "cuda": 128}
 # On a CPU a large corpus already makes its user wait, so past some seconds the work is limited by the token.
-_BRIEF_WORK, _WORK_A_TOKEN, _WORK_A_TOKEN_AND_TOPIC = 6e10, 40_000, 1200
+_BRIEF_WORK = 6e10  # that any corpus may take
+_WORK_A_TOKEN = 40_000
+_WORK_A_TOKEN_AND_TOPIC = 1200
 _MOST_IF_UNSAMPLED = 28  # members on a CPU, if all see the same documents
 _GPU_WORK = 1.5e12  # about two seconds of an H100
 _GPU_FEWEST_WANTED = 64  # members; with more topics than that, one for each

@@ -21,10 +21,16 @@ _N_PAIRS, _PAIRS_IF_RISING = 4, 2  # a peak is found with fewer than a slope
 FIRST_SIZES = 64, 192, 384  # a larger one is tried only if the last may have been too small
 _LAST_PART = 6  # a later descent ends at this fraction of its first size, where the earlier ones take over
 _MERGED_SHARE = 0.1  # of a member's topics, from one size to the next
-_FEWEST_DOCUMENTS, _DOCUMENTS_A_TOPIC = 24, 8  # of the corpus; and for each of a member's first topics
+_FEWEST_DOCUMENTS = 24  # of a corpus whose topics are counted
+_DOCUMENTS_A_TOPIC = 8  # for each of a member's first topics
 _SAMPLE_A_TOPIC = 10  # a member's documents, if that is more than its kind's sample
-_LOW_MERIT, _LOW_IF_RISING, _HIGH_MERIT = 0.35, 0.7, 0.9  # of the largest sizes, as shares of the best
-_USUAL_GUESS, _DOCUMENTS_A_GUESS = 20, 50
+_LOW_MERIT = (
+    0.35  # a first descent settles a peak if its largest sizes have less than this share of the best merit
+)
+_LOW_IF_RISING = 0.7  # or than this, if the curve rises to the peak
+_HIGH_MERIT = 0.9  # a later descent settles it below this share
+_USUAL_GUESS = 20  # topics, if none recur
+_DOCUMENTS_A_GUESS = 50  # a small corpus gets one for so many documents
 
 
 class Descending(Protocol):

@@ -10,9 +10,11 @@ from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.graphs import Replay, run_directly
 from torchtopics.core.ops.members import Members
 
-_MERGED_SHARE, _FEWEST_MERGED = 0.2, 0.05  # in one round: of a member's topics, and of those that are wanted
+_MERGED_SHARE = 0.2  # of a member's topics, in one round
+_FEWEST_MERGED = 0.05  # but at least this share of the topics that are wanted
 _ROUNDS_A_WAIT = 4
-_LANES, _MOST_TOPICS = 16, 8192  # a member's costs of merging grow with the square of its topics
+_LANES = 16  # of a vector register, which a member's topics fill
+_MOST_TOPICS = 8192  # of a member, whose costs of merging grow with their square
 
 
 def first_size(n_wanted: int) -> int:

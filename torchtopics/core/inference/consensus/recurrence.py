@@ -6,25 +6,41 @@ broad topics do. The constants were chosen on the corpora of ``make bench-stabil
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
-_BY_CHANCE, _LEAST = 0.25, 0.29  # the recurrence of topics in texts without any; and the least that counts
+_BY_CHANCE = 0.25  # the recurrence of topics in texts that have none
 
-# At a peak. A topic speaks for a size by as much as its recurrence exceeds a share of the best size's.
-_OF_BEST = 0.55
-_FEW, _FEW_POWER = 12, 0.15  # so few topics recur easily, and set a lower standard
-_FOR_ESTIMATE, _NEARLY_AS_GOOD = 0.88, 0.8  # shares of the best merit
-_LOWEST_PEAK, _BEFORE_PEAK = 0.38, 0.82  # a half or a third as many topics recur at most this share as well
-_FALL, _FALL_SLACK, _FALL_SPAN = 0.62, 1.2, 6  # random splits recur as size to the power of minus 0.62
-_PLAIN, _NEAR = 0.9, 1.5  # a recurrence that needs no rise before it; a ratio of sizes
 
-# Without one.
-_BROAD, _OF_BROAD, _BLUR = (8, 24), 0.75, 0.02
-_WELL_ABOVE, _BLUR_IF_LEVEL = 0.365, 0.05  # a curve that starts lower runs along the least, and has no edge
-_A_DOUBLING = 0.02  # that is added to the least recurrence, or a level curve would give no end of topics
+@dataclass(frozen=True)
+class _Peak:
+    """A size's merit is its number of topics, times how far their recurrence exceeds a standard."""
+
+    standard: float = 0.55  # as a share of the best recurrence
+    lowest: float = 0.38  # the recurrence of the lowest peak
+    rise: float = 0.82  # a half or a third as many topics recur at most this share as well
+    averaged: float = 0.88  # the estimate is an average of the sizes with this share of the best merit
+    nearly_as_good: float = 0.8  # the sizes with this share of it make the reported range
+    near: float = 1.5  # two sizes are near each other if their ratio is below this
+
+
+@dataclass(frozen=True)
+class _Slope:
+    """Without a peak, the number is how many sizes recur nearly as well as broad topics do."""
+
+    broad: tuple[int, int] = (8, 24)  # the sizes at which topics are broad
+    of_broad: float = 0.75  # the share of their recurrence that counts as nearly as good
+    least: float = 0.29  # no lower recurrence ever counts
+    a_doubling: float = 0.02  # added to the least as the size doubles, or a level curve would have no end
+    blur: float = 0.02  # the noise of a measured recurrence
+    level_below: float = 0.365  # a curve whose broad topics recur less runs along the least, without an edge
+    blur_if_level: float = 0.05  # so its edge is blurred more
+
+
+_PEAK, _SLOPE = _Peak(), _Slope()
 
 
 class Census(NamedTuple):
@@ -61,12 +77,11 @@ class Curve:
     def __init__(self, by_size: Mapping[int, float], clearly: float) -> None:
         self._sizes, self._values = np.array(sorted(by_size.items())).T
         self._clearly = clearly
-        best = (self._values * np.minimum(self._sizes / _FEW, 1) ** _FEW_POWER).max()
-        self._merit = self._sizes * (self._values - max(_OF_BEST * best, _BY_CHANCE))
-        is_broad = (self._sizes >= min(_BROAD[0], self._sizes[-1])) & (self._sizes <= _BROAD[1])
-        least = _LEAST + _A_DOUBLING * np.log2(self._sizes / _BROAD[1]).clip(min=0)
+        self._merit = self._sizes * (self._values - max(_PEAK.standard * self._values.max(), _BY_CHANCE))
+        is_broad = (self._sizes >= min(_SLOPE.broad[0], self._sizes[-1])) & (self._sizes <= _SLOPE.broad[1])
+        least = _SLOPE.least + _SLOPE.a_doubling * np.log2(self._sizes / _SLOPE.broad[1]).clip(min=0)
         self._broad = self._values[is_broad].mean()
-        self._level = np.maximum(_OF_BROAD * self._broad, least)
+        self._level = np.maximum(_SLOPE.of_broad * self._broad, least)
 
     def _at(self, size: float) -> float:
         return float(np.interp(np.log(size), np.log(self._sizes), self._values))
@@ -80,42 +95,43 @@ class Curve:
     def rises(self) -> bool:
         """Towards the best size."""
         size, height = self._best
-        return height > _LOWEST_PEAK and min(self._at(size / 2), self._at(size / 3)) < _BEFORE_PEAK * height
+        return height > _PEAK.lowest and min(self._at(size / 2), self._at(size / 3)) < _PEAK.rise * height
 
     @property
     def has_peak(self) -> bool:
-        size, height = self._best
-        far = min(_FALL_SPAN * size, self._sizes[-1])
-        falls = height > _PLAIN and self._at(far) < _FALL_SLACK * height * (size / far) ** _FALL
-        return bool(self._merit.max() > 0 and (self.rises or falls or height > self._clearly))
+        return bool(self._merit.max() > 0 and (self.rises or self._best[1] > self._clearly))
 
     def _size_above(self, level: np.ndarray) -> int:
         """How many sizes recur better than this. The edge is blurred, since the curve is noisy."""
-        blur = _BLUR if self._broad > _WELL_ABOVE else _BLUR_IF_LEVEL
+        blur = _SLOPE.blur if self._broad > _SLOPE.level_below else _SLOPE.blur_if_level
         is_above = expit((self._values - level) / blur)
         return round(self._sizes[0] * is_above[0] + np.trapezoid(is_above, self._sizes))
 
     def merit_near_end(self) -> float:
         """Of the largest third of the sizes, as a share of the best."""
-        return float(self._merit[self._sizes > self._sizes[-1] / _NEAR].max() / self._merit.max())
+        return float(self._merit[self._sizes > self._sizes[-1] / _PEAK.near].max() / self._merit.max())
 
     def only_sinks(self) -> bool:
         """Broad topics recur, and the finest too little to count, so that no peak can lie beyond."""
-        ends_low = (self._values < _OF_BROAD * self._broad)[self._sizes > self._sizes[-1] / _NEAR].all()
-        return bool(not self.has_peak and ends_low and self._broad > _WELL_ABOVE)
+        ends_low = (self._values < _SLOPE.of_broad * self._broad)[
+            self._sizes > self._sizes[-1] / _PEAK.near
+        ].all()
+        return bool(not self.has_peak and ends_low and self._broad > _SLOPE.level_below)
 
     def census(self, guess: int) -> Census:
         if not self.has_peak:
-            most, found, fewest = (self._size_above(self._level + step * 2 * _BLUR) for step in (-1, 0, 1))
+            most, found, fewest = (
+                self._size_above(self._level + step * 2 * _SLOPE.blur) for step in (-1, 0, 1)
+            )
             # Fewer than the broad sizes recur a little by chance.
-            if found < max(guess / 2, _BROAD[0]) or self._at(found) < _BY_CHANCE:
+            if found < max(guess / 2, _SLOPE.broad[0]) or self._at(found) < _BY_CHANCE:
                 return Census.guessed(guess, self._at(guess))
             return Census(found, max(fewest, 2), most, round(self._at(found), 3), "rough")
         logs, merit = np.log(self._sizes), self._merit / self._merit.max()
-        size = np.exp(np.average(logs, weights=(merit - _FOR_ESTIMATE).clip(min=0) * np.gradient(logs)))
+        size = np.exp(np.average(logs, weights=(merit - _PEAK.averaged).clip(min=0) * np.gradient(logs)))
         # Just past the peak a few topics are split, and those count as far as they recur.
-        just_before = self._values[(self._sizes > size / _NEAR) & (self._sizes < size)]
+        just_before = self._values[(self._sizes > size / _PEAK.near) & (self._sizes < size)]
         found = round(size * self._at(size) / just_before.max(initial=self._at(size)))
-        good = self._sizes[merit >= _NEARLY_AS_GOOD]
-        firmness = "clear" if good[-1] <= _NEAR * good[0] else "rough"
+        good = self._sizes[merit >= _PEAK.nearly_as_good]
+        firmness = "clear" if good[-1] <= _PEAK.near * good[0] else "rough"
         return Census(found, min(int(good[0]), found), int(good[-1]), round(self._at(found), 3), firmness)

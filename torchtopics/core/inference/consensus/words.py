@@ -32,7 +32,10 @@ from torchtopics.core.ops.members import BETA, WIDEST_NARROW, Members
 from torchtopics.core.ops.transfers import on_device
 
 # With many topics of a large corpus, each member has little of each, and their versions of it are less alike.
-_FLOOR, _FLOOR_IF_THIN, _FEW_TOPICS, _FEW_ENTRIES = 0.7, 0.6, 32, 2**19
+_FLOOR = 0.7  # the cosine from which two versions are of one topic
+_FLOOR_IF_THIN = 0.6
+_FEW_TOPICS = 32  # with more topics than this, and more entries than the next, members are thin
+_FEW_ENTRIES = 2**19
 _COMMON = 10.0  # the collection's weight in a first topic, beside its document's 1
 _NOISE = 0.1  # topics that start equal would stay so
 _SAMPLES_KEPT = 8  # the members draw from so many samples' worth of the corpus

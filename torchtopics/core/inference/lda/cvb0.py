@@ -32,11 +32,15 @@ from torchtopics.core.ops.graphs import run_directly
 _OMEGA = 0.9  # at 1, a count that the plain pass would settle at once swings for ever
 _COMMON = 10.0  # the collection's weight in a first topic, beside its document's 1
 _NOISE, _NOISY_WORDS = 0.1, 1024  # topics that start equal would stay so
-_WARM_STEPS, _BATCH_STEPS = 10, 4  # of folding in, before a warm fit and before a batch of a stream
+_WARM_STEPS = 10  # of folding in, before a warm fit
+_BATCH_STEPS = 4  # and before a batch of a stream
 _WINDOW = 5  # passes; the objective does not rise at every one
 _OMEGA_AFTER_SHAKING = 0.5  # the swinging that it leaves would otherwise keep `tol` from stopping the fit
 # The shaken passes, and the factor, which is smaller for many topics. Chosen on 20 Newsgroups and Reuters.
-_SHAKEN, _SHAKE, _LEAST_SHAKE, _FULLY_SHAKEN_TOPICS = range(5, 34, 4), 12.0, 4.0, 200
+_SHAKEN = range(5, 34, 4)
+_SHAKE = 12.0  # a shaken pass subtracts this many times an entry's own count
+_LEAST_SHAKE = 4.0
+_FULLY_SHAKEN_TOPICS = 200  # beyond so many, the factor falls as 1 / K
 _SHORTEST_SHAKEN = 3 * _SHAKE  # tokens in an average document; shorter ones cluster worse for it
 _LEARN_FROM = 10
 _FEWEST_UPDATES = 5  # of covariates' weights, before `tol` may stop a fit

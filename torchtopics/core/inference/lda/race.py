@@ -21,7 +21,9 @@ from torchtopics.core.inference.shard import Shard
 from torchtopics.core.inference.start import Start
 from torchtopics.core.ops.backends import Ops
 
-_SWEEPS, _RIVALS, _MOST_TOKENS = 100, 2, 2**20
+_SWEEPS = 100  # that each start makes before they are compared
+_RIVALS = 2  # single starts that race the vote
+_MOST_TOKENS = 2**20  # of the sample that they race on
 _MARGIN = 0.003  # of log p(w, z) a token, by which a rival must win, since elected topics repeat better
 
 
