@@ -72,8 +72,8 @@ def test_a_changed_folder_or_a_broken_cache_encodes_again(calls, tmp_path, monke
     model.fit(TEXTS)
     for file in tmp_path.rglob("cache.db"):
         file.write_text("not a database" * 100)
-    model.fit(TEXTS).fit(TEXTS)  # the second finds the cache mended
-    assert sum(isinstance(call, list) for call in calls) == 3 and caplog.text.count("begun again") == 1
+    model.fit(TEXTS).fit(TEXTS)
+    assert sum(isinstance(call, list) for call in calls) == 4 and "without the cache" in caplog.text
 
 
 def test_the_cache_keeps_to_its_limit_and_drops_the_oldest(monkeypatch):

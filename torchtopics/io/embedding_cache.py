@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-import shutil
 import sqlite3
 import zlib
 from collections.abc import Callable, Sequence
@@ -47,7 +46,7 @@ def _checked(data: bytes) -> bytes:
 class EmbeddingCache:
     """The oldest vectors make room for new ones, and a damaged vector counts as missing.
 
-    A damaged database is begun again. One that cannot be used says so once, and then holds nothing.
+    A database that cannot be used says so once, and then holds nothing.
     """
 
     def __init__(self, encoder_identity: str) -> None:
@@ -66,12 +65,9 @@ class EmbeddingCache:
             if self._folder.stat().st_mode & ~_PRIVATE & 0o777:
                 self._folder.chmod(_PRIVATE)
             return use(self._folder)
-        except (OSError, sqlite3.OperationalError, Timeout) as error:
+        except (OSError, sqlite3.DatabaseError, Timeout) as error:
             logger.warning(f"Going on without the cache of embeddings at {self._folder}: {error}")
             self._folder = None
-        except sqlite3.DatabaseError:
-            logger.warning(f"The cache of embeddings at {self._folder} was damaged, and is begun again.")
-            shutil.rmtree(str(self._folder), ignore_errors=True)
         return {}
 
     def get(self, texts: Sequence[str]) -> Vectors:
