@@ -33,7 +33,7 @@ test-lowest:
 test-triton: $(VENV)/.dev
 	rm -rf $(VENV)/triton
 	$(BIN)/pip install -q --no-deps --target $(VENV)/triton "$(TRITON)"
-	PYTHONPATH=$(abspath $(VENV)/triton) $(BIN)/pytest -q -n 2 -m "not slow" -k "triton or launch" tests/kernels
+	PYTHONPATH=$(abspath $(VENV)/triton) $(BIN)/pytest -q -n 2 -k "triton or launch" tests/kernels
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -25,6 +25,18 @@ def pytest_configure(config):
     )  # its NumPy evaluates masked lanes
 
 
+# Those that start processes, or compile, or train at length.
+SLOW_FILES = "test_processes", "test_process", "test_ranks", "test_study", "test_portability"
+
+
+def pytest_collection_modifyitems(items):
+    """Triton's interpreter is slow too, so the quick tier only compares its kernels with the reference."""
+    for item in items:
+        is_interpreted = "triton" in item.name and not torch.cuda.is_available()
+        if item.path.stem in SLOW_FILES or (is_interpreted and item.path.stem != "test_against_reference"):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a GPU")

@@ -1,6 +1,7 @@
 """Real processes: signals, ranks on loopback, launchers, an installed wheel and the notebooks."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -132,7 +133,7 @@ def test_the_ranks_threads_end_before_python_does_whoever_starts_the_group(comma
     assert torchrun(2, "-m", "tests.cli.leave_ranks", owner).count("own threads True, left 0") == 2
 
 
-@pytest.mark.parametrize("launcher", ["joblib", pytest.param("submitit_local", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_sweeps_run_through_hydras_launchers(command, launcher):
     pytest.importorskip(f"hydra_plugins.hydra_{launcher.removesuffix('_local')}_launcher")
     finish(*RUN, "-m", f"hydra/launcher={launcher}", *FILE, "max_iter=3", "n_topics=2,3", "output_dir=sweep")
@@ -169,10 +170,7 @@ def test_the_command_works_from_a_wheel_outside_the_checkout(command, tmp_path):
     assert str(tmp_path / "site" / "torchtopics" / "conf") in output and metrics("out")["n_iter"] == 2
 
 
-NOTEBOOKS = [
-    pytest.param(path, id=path.stem, marks=[pytest.mark.slow] * path.stem.endswith(("findings", "taxonomy")))
-    for path in sorted((ROOT / "notebooks").glob("*.ipynb"))
-]
+NOTEBOOKS = [pytest.param(path, id=path.stem) for path in sorted((ROOT / "notebooks").glob("*.ipynb"))]
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS)
@@ -187,10 +185,11 @@ def test_a_notebook_runs_offline(path, tmp_path, monkeypatch, request):
     notebook = nbclient.NotebookClient(
         nbformat.read(path, 4), timeout=300, resources={"metadata": {"path": tmp_path}}
     ).execute()
-    assert notebook.cells[-1].outputs
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    shown = " ".join(each.get("text", "") + each.get("data", {}).get("text/plain", "") for each in outputs)
+    assert notebook.cells[-1].outputs and not re.search(r"[:=] ?nan\b|Traceback|DeprecationWarning", shown)
 
 
-@pytest.mark.slow
 def test_the_gpu_benchmark_runs_on_a_tiny_problem():
     page = finish(sys.executable, "-m", "bench.gpu", "--smoke", cwd=ROOT)
     assert all(row in page for row in ("| whole LDA sweep", "| The default | 2 |", "The whole command takes"))

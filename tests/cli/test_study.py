@@ -85,7 +85,6 @@ def test_a_bad_study_is_refused_before_anything_runs(command, text, message):
     assert outcome.code == 2 and message in outcome.err and not Path("outputs").exists()
 
 
-@pytest.mark.slow
 def test_the_papers_studies_are_valid_and_share_fits(data_dir):
     parts = read_study("all")
     cells = Planner([f"data_dir={data_dir}", "seed=0"]).plan(parts)

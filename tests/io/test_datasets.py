@@ -166,13 +166,13 @@ def test_trec_topics_and_judgments(data_dir):
 @pytest.mark.parametrize(
     ("name", "n_docs", "n_words", "n_classes"),
     [
-        ("reuters", 8246, None, 10),
+        ("reuters", 8246, 9588, 10),
         ("tdt2", 7456, 33947, 10),
         ("20newsgroups", 18807, 28766, 20),
         ("news_different", 2776, 12315, 3),
         ("news_similar", 2674, 12327, 3),
         ("news_same", 2936, 11483, 3),
-        ("principe", None, None, 4),
+        ("principe", 278, 1779, 4),
         ("scenes", 2600, 50, 13),
         ("kos", 3430, 6906, 0),
         ("ap", 2246, 10473, 0),
@@ -180,7 +180,7 @@ def test_trec_topics_and_judgments(data_dir):
 )
 def test_other_data_sets_have_their_published_sizes(data_dir, name, n_docs, n_words, n_classes):
     corpus = load_dataset(name, data_dir).corpus
-    assert corpus.shape == (n_docs or len(corpus), n_words or corpus.shape[1]) and corpus.lengths.min() > 0
+    assert corpus.shape == (n_docs, n_words) and corpus.lengths.min() > 0
     assert (0 if corpus.labels is None else len(set(corpus.labels))) == n_classes
     assert not {"blah", "einaudi"} & set(corpus.vocabulary if name in ("reuters", "principe") else ())
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 import zipfile
 from functools import partial
 
@@ -292,8 +293,9 @@ def test_a_single_page_and_a_thread_with_an_id(tmp_path, caplog):
     assert "set sheet=found" in caplog.text
 
 
-@pytest.mark.parametrize("depth", [600, 100_000])
+@pytest.mark.parametrize("depth", [0.6, 100])
 def test_deeply_nested_json_is_refused(depth, tmp_path):
+    depth = int(depth * sys.getrecursionlimit())  # which torch.compile raises
     (tmp_path / "a.jsonl").write_text(f'{{"text": "owl", "x": {"[" * depth}{"]" * depth}}}\n' * 2)
     with pytest.raises(InputError, match="nested too deeply"):
         read_corpus(tmp_path / "a.jsonl")

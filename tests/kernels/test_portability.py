@@ -57,7 +57,6 @@ def test_triton_kernels_compile_for_an_h100_without_spills():
     assert all(0 < build["registers"] <= 255 and build["spilled_bytes"] == 0 for build in builds)
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="sets an x86 target")
 def test_kernels_built_for_a_processor_without_wide_vectors_are_right(tmp_path):
     target = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
