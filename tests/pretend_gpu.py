@@ -48,11 +48,14 @@ class PretendGPU(TorchFunctionMode):
     def __init__(self):
         super().__init__()
         self.waits, self.n_launches = [], 0
+        self.largest_download = 0  # in elements
 
     def _move(self, tensor, to_gpu, dtype=None, non_blocking=False):
         if to_gpu == on_gpu(tensor):
             converted = tensor.to(dtype or tensor.dtype)
             return _marked(converted) if to_gpu else converted
+        if not to_gpu:
+            self.largest_download = max(self.largest_download, tensor.numel())
         if not non_blocking:
             self.waits.append("a blocking copy")
         copy = tensor.to(dtype or tensor.dtype, copy=True)

@@ -7,6 +7,9 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
+from sklearn.base import BaseEstimator
+
+from torchtopics.models import TopicModel
 
 ROOT = Path(__file__).parents[1]
 
@@ -48,3 +51,8 @@ def test_no_files_import_each_other_in_a_circle():
         for module, path in files.items()
     }
     assert set(TopologicalSorter(needs).static_order()) >= set(files)
+
+
+def test_the_base_class_has_few_private_members():
+    private = {name for name in vars(TopicModel) if name.startswith("_") and not name.endswith("__")}
+    assert len(private - set(dir(BaseEstimator)) - {"_sklearn_auto_wrap_output_keys", "_abc_impl"}) <= 15

@@ -57,3 +57,12 @@ def test_its_topics_can_be_trained_further_and_the_model_keeps_its_own():
         losses[-1].backward()
         optimizer.step()
     assert losses[-1] < losses[0] / 2 and (model.components_ == before).all()
+
+
+@pytest.mark.parametrize("kind", [LDA, PLSA])
+def test_it_compiles_and_exports_with_a_dynamic_batch(kind):
+    model = fitted(kind, {"device": "cpu"})
+    module, counts = model.as_module(), COUNTS.float()
+    program = torch.export.export(module, (counts,), dynamic_shapes=({0: torch.export.Dim("batch", min=2)},))
+    for transformed in program.module(), torch.compile(module, fullgraph=True, backend="aot_eager"):
+        torch.testing.assert_close(transformed(counts[:3]), model.transform(counts[:3]), atol=1e-4, rtol=0)

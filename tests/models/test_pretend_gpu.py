@@ -119,6 +119,17 @@ def test_so_does_the_race_against_single_starts(gpu, monkeypatch):
     assert np.isfinite(model.fit(planted(20).corpus).topic_stability_).all()
 
 
+@pytest.mark.parametrize("model", [LDA(4), PLSA(4)], ids=repr)
+def test_results_and_transformed_tensors_stay_on_the_card(model, gpu):
+    counts = planted(24, 4, 4, length=3).corpus.counts.toarray()
+    model = clone(model).set_params(max_iter=1, backend="triton", device="cuda").fit(counts)
+    assert model.as_tensor("doc_topic_").is_cuda and gpu.largest_download < model.doc_topic_.size
+    there, gpu.largest_download = torch.tensor(counts, device="cuda"), 0
+    found = model.transform(there)
+    assert found.is_cuda and gpu.largest_download < len(counts)
+    assert found.cpu().numpy() == pytest.approx(model.transform(counts), abs=1e-5)
+
+
 def test_tol_stops_a_fit_where_it_stops_on_the_cpu(gpu):
     model = PLSA(4, tol=1e-3, random_state=0, backend="torch")
     stops = [model.set_params(device=device).fit(planted(40).corpus).n_iter_ for device in ("cuda", "cpu")]
