@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import torchtopics
 from tests.cli.conftest import command  # noqa: F401
-from torchtopics import LDA, PLSA, SAM, EmbeddingTopics, MovMF
+from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, MovMF
 from torchtopics.models import TopicModel
 
 ROOT = Path(__file__).parents[1]
@@ -60,7 +61,14 @@ def test_a_pages_first_example_runs(page, files):
         themes = THEMES if "health" in model.vocabulary_ else ["cats", "rockets"]
         first_words = {word for words in model.top_words(3) for word in words}
         assert all(first_words & set(theme.split()) for theme in themes)
-    assert models or names.keys() & {"corpus", "data"}
+    corpora = [getattr(each, "corpus", each) for each in names.values()]
+    assert models or any(isinstance(each, Corpus) and each.lengths.all() for each in corpora)
+
+
+def test_every_example_with_tensors_runs():
+    names = {}
+    exec("".join(blocks("tensors", "python")), names)
+    assert torch.equal(names["learned"].argmax(dim=0), names["topics"].argmax(dim=0))
 
 
 @pytest.mark.parametrize("page", ["README", "codebook", "command-line", "search"])
