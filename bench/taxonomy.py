@@ -12,7 +12,7 @@ from bench.jobs import THREADS, job, machine, table, write_page
 from torchtopics import LDA, PLSA, Corpus, EmbeddingTopics, read_corpus
 from torchtopics.datasets import load_dataset
 from torchtopics.datasets.download import data_folder
-from torchtopics.io.files import files_in
+from torchtopics.io.paths import files_in
 from torchtopics.models.shared.encoders import USUAL_ENCODER
 
 MODELS = {kind.__name__: kind for kind in (LDA, PLSA, EmbeddingTopics)}

@@ -7,6 +7,7 @@ from collections import Counter
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import torch
@@ -18,9 +19,9 @@ from tests.support import embedded
 from torchtopics import LDA, PLSA, Corpus, EmbeddingTopics, read_corpus
 from torchtopics.core.inference.lda.schedule import Schedule
 from torchtopics.corpus.text.tokenizer import split_by_pattern, split_words
+from torchtopics.experiment.output import doc_topics
 from torchtopics.fitted.completion import split_tokens
 from torchtopics.fitted.words import top_columns
-from torchtopics.io.decimals import decimal_rows
 from torchtopics.tasks.ranker.hits import as_run, best, measure, precision_sums
 
 counts = arrays(
@@ -123,11 +124,13 @@ def test_top_columns_are_those_of_a_stable_sort(row, n):
 
 
 @given(st.lists(st.floats(0, 1, width=32), min_size=1))
-def test_proportions_are_written_as_printf_writes_them(values):
+def test_proportions_are_written_with_five_digits(values):
     edges = [0, 1, 0.5, 0.1, 1e-4, 9.99996e-5, 0.999996, 0.0999994, 1.0000001, 1e-45, 0.015625]
     block = np.array([values + edges, edges + values], np.float32)
-    assert decimal_rows(block) == ["".join(f",{value:.5g}" for value in row) for row in block.tolist()]
-    assert decimal_rows(np.array([[np.nan, -1.5]])) == [",nan,-1.5"]
+    lines = doc_topics._lines((pd.DataFrame({"id": ["a", "b"]}), block)).to_pybytes().decode().splitlines()
+    written = [line.split(",")[1:] for line in lines]
+    np.testing.assert_allclose(np.array(written, np.float32), block, rtol=5.1e-5, atol=2e-45)
+    assert max(len(cell.partition("e")[0].replace(".", "").strip("0")) for cell in written[0]) == 5
 
 
 @pytest.mark.parametrize("n_values", [3, 60, 10**6])

@@ -27,7 +27,7 @@ def source(tmp_path):
 def test_a_damaged_file_is_noticed_and_the_corpus_built_again(source, tmp_path, caplog, kept):
     expected = contents(read_corpus(source))
     files = sorted(read_corpus(source, cache=tmp_path / "cache").origin.folder.iterdir())
-    assert len(files) == 13
+    assert len(files) == 7
     for path in files:
         whole = path.read_bytes()
         path.unlink()

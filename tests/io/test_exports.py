@@ -323,3 +323,48 @@ def test_half_an_emoji_becomes_the_replacement_character(tmp_path):
     corpus = read_corpus(tmp_path / "a.json")
     assert (corpus.ids, corpus.origin.texts) == (["a\ufffd"], ["owl \ufffd"])
     assert corpus.metadata.to_dict("list") == {"by\ufffd": ["b\ufffd"]}
+
+
+@pytest.mark.parametrize("algorithm", ["AES-128", "AES-256"])
+def test_a_pdf_that_opens_without_a_password_is_read(algorithm, tmp_path):
+    pypdf = pytest.importorskip("pypdf")
+    write_pdf(tmp_path / "a.pdf", "owls hunt")
+    writer = pypdf.PdfWriter(clone_from=tmp_path / "a.pdf")
+    writer.encrypt("", "owner", algorithm=algorithm)
+    writer.write(tmp_path / "a.pdf")
+    assert read_corpus(tmp_path).vocabulary == ["hunt", "owls"]
+
+
+def test_words_text_boxes_and_footnotes_are_paragraphs_of_their_own(tmp_path):
+    docx = pytest.importorskip("docx")
+    space, paragraph = docx.oxml.ns.nsdecls("w"), "<w:p><w:r><w:t>{}</w:t></w:r></w:p>"
+    document = docx.Document()
+    inner = paragraph.format("foxes") + paragraph.format("run")
+    box = f"<w:pict {space}><w:txbxContent>{inner}</w:txbxContent></w:pict>"
+    document.add_paragraph("owls").add_run()._r.append(docx.oxml.parse_xml(box))
+    notes = f"<w:footnotes {space}><w:footnote>{paragraph.format('mice')}</w:footnote></w:footnotes>"
+    kind, name = (
+        docx.opc.constants.CONTENT_TYPE.WML_FOOTNOTES,
+        docx.opc.packuri.PackURI("/word/footnotes.xml"),
+    )
+    part = docx.opc.part.Part(name, kind, notes.encode(), document.part.package)
+    document.part.relate_to(part, docx.opc.constants.RELATIONSHIP_TYPE.FOOTNOTES)
+    document.save(tmp_path / "a.docx")
+    assert read_corpus(tmp_path).origin.texts[0].split() == ["owls", "foxes", "run", "mice"]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "Latin1", "windows-1252"])
+@pytest.mark.parametrize("name", ["a.dta", "a.sav"])
+def test_statistics_files_take_pythons_names_of_encodings(name, encoding, tmp_path):
+    WRITERS[name](tmp_path / name)
+    (tmp_path / name).write_bytes(
+        (tmp_path / name).read_bytes().replace("the café".encode(), b"the caf\xe9s")
+    )
+    assert "cafés" in read_corpus(tmp_path / name, encoding=encoding).vocabulary
+
+
+@pytest.mark.parametrize("kind", ["ris", "wos"])
+def test_an_export_that_is_cut_short_is_refused(kind, tmp_path):
+    (tmp_path / "a.txt").write_text(REFERENCES[kind] + REFERENCES[kind].rpartition("\nER")[0][:-9])
+    with pytest.raises(InputError, match="cut short"):
+        read_corpus(tmp_path / "a.txt")

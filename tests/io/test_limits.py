@@ -41,7 +41,7 @@ def test_a_compressed_file_is_judged_by_its_content_and_a_cache_lifts_the_limit(
 
 
 def test_a_huge_cell_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("torchtopics.io.tables.delimited.host_memory", lambda: 8000)
+    monkeypatch.setattr("torchtopics.io.tables.dialects.host_memory", lambda: 8000)
     (tmp_path / "a.csv").write_text(f"id,text\n1,{'owl ' * 200}\n")
     with pytest.raises(InputError, match=r"line 2 of a\.csv would not fit"):
         read_corpus(tmp_path / "a.csv")

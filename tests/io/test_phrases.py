@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from torchtopics import LDA, Corpus, Ranker, load, read_corpus
-from torchtopics.corpus.text import counting, phrases
+from torchtopics.corpus.text import phrases
 from torchtopics.corpus.text.settings import spelled
 
 RNG = np.random.default_rng(0)
@@ -22,10 +22,9 @@ def test_phrases_are_learned_within_clauses_and_never_end_in_a_stop_word():
     assert corpus.word_totals[corpus.vocabulary.index("health_care")] == 30
 
 
-def test_the_result_is_the_same_in_workers_in_small_runs_and_on_disk(monkeypatch, tmp_path):
+def test_the_result_is_the_same_in_small_runs_and_on_disk(monkeypatch, tmp_path):
     expected = Corpus.from_texts(TEXTS, phrases=True, stem=True)
-    monkeypatch.setattr(counting, "_BATCH", 200)
-    monkeypatch.setattr(counting, "_SPOOLED", 100)
+    monkeypatch.setattr("torchtopics.corpus.strings.BATCH", 200)
     monkeypatch.setattr(phrases, "_MOST_PAIRS", 150)
     (tmp_path / "a.txt").write_text("\n".join(TEXTS))
     for _ in "built", "reused":

@@ -206,7 +206,7 @@ def test_every_count_format_gives_the_same_matrix(tmp_path):
 def test_a_corpus_on_disk_equals_one_in_memory_and_is_reused(tmp_path, monkeypatch):
     from torchtopics.io import disk
 
-    monkeypatch.setattr("torchtopics.corpus.text.counting._BATCH", 500)
+    monkeypatch.setattr("torchtopics.corpus.strings.BATCH", 500)
     path, options = tmp_path / "a.csv", {"stem": True, "min_df": 11}
     path.write_text(
         delimited([HEADER, *([f"é{i}", text, i % 2] for i, text in enumerate(["", *TEXTS]))]), "utf-8"

@@ -224,6 +224,6 @@ def test_the_rest_of_a_text_after_an_unquoted_line_break_is_not_lost(columns, re
     assert corpus.origin.texts[9:] == ["owls hunt\nand then they sleep"] and not warnings
 
 
-def test_a_row_that_ends_at_its_text_is_read_and_reported(read):
-    corpus, warnings = read("a.csv", "text,year\nowls hunt,2001\nfoxes run\nmice hide,2002\n")
+def test_a_row_that_has_closed_its_text_is_read_and_reported(read):
+    corpus, warnings = read("a.csv", 'text,year\nowls hunt,2001\n"foxes run"\nmice hide,2002\n')
     assert len(corpus) == 3 and "too few fields; the first is row 2" in warnings and "line break" in warnings

@@ -47,7 +47,7 @@ def test_words(text, options, words):
 
 @pytest.mark.parametrize("pruning", [{}, {"min_df": 11}, {"max_df": 0.3}])
 def test_counts_match_scikit_learn_across_chunks(pruning, monkeypatch):
-    monkeypatch.setattr("torchtopics.corpus.text.counting._BATCH", 130)
+    monkeypatch.setattr("torchtopics.corpus.strings.BATCH", 130)
     vectorizer, corpus = CountVectorizer(stop_words="english", **pruning), Corpus.from_texts(TEXTS, **pruning)
     assert (vectorizer.fit_transform(TEXTS) != corpus.counts).nnz == 0
     assert list(vectorizer.get_feature_names_out()) == corpus.vocabulary
@@ -147,6 +147,6 @@ def test_a_stop_list_of_your_choice_leaves_the_language_english(stop_words):
 def test_a_very_long_text_is_read_in_pieces_with_the_same_result(monkeypatch):
     text = " ".join(LANGUAGES.values())
     expected = Corpus.from_texts(["owl", text, "", text])
-    monkeypatch.setattr("torchtopics.corpus.text.lexicon._LONGEST_RUN", 9)
-    monkeypatch.setattr("torchtopics.corpus.text.lexicon._LONGEST_PIECE", 7)
+    monkeypatch.setattr("torchtopics.corpus.text.lexicon._NUMBERED_TOGETHER", 9)
+    monkeypatch.setattr("torchtopics.corpus.text.lexicon._LONGEST_PART", 7)
     assert Corpus.from_texts(["owl", text, "", text]).fingerprint == expected.fingerprint

@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.support import matched_cosines
@@ -89,3 +90,30 @@ def test_earlier_work_keeps_its_fifty_steps_of_folding_in(command):
         resumed(LDA(3), "gibbs"),
     )
     assert [model.fold_in_steps for model in models] == [50] * 3
+
+
+@pytest.mark.parametrize("kind", ["sheets", "collections"])
+def test_stopped_work_resumes_on_the_rows_that_its_release_read(kind, command):
+    """It read only the first sheet, and the first of several collections."""
+    shutil.copytree(FIXTURES, ".", dirs_exist_ok=True)
+    docs, path, keys = pd.read_csv("docs.csv"), Path("a.xlsx" if kind == "sheets" else "data"), {}
+    more = docs[:9].assign(text=[f"owls hunt mice in wood{n}" for n in range(9)], id=list("rstuvwxyz"))
+    if kind == "sheets":
+        with pd.ExcelWriter(path) as out:
+            for title, frame in ("a", docs), ("b", more):
+                frame.to_excel(out, sheet_name=title, index=False)
+    else:
+        for name, frame in ("a", docs), ("b", more):
+            (path / name).mkdir(parents=True)
+            frame.to_json(path / name / "corpus.jsonl", orient="records", lines=True)
+        keys = {"format": "jsonl"}
+    corpus = read_corpus(path, **keys)
+    model = LDA(3, random_state=0, device="cpu").fit(corpus, resume="checkpoints/gibbs.safetensors")
+    assert len(corpus) == len(docs) + 9 and len(model.doc_topic_) == len(docs)
+    assert model.components_ == pytest.approx(
+        np.array(STORED["checkpoints"]["gibbs"]["components"]), abs=2e-3
+    )
+    name = next(name for name, run in STORED["runs"].items() if len(run["inputs"]) == 1)
+    outcome = command(f"resume=runs/{name}", "device=cpu", f"dataset.path={path}")
+    assert outcome.code == 0, outcome.err
+    assert load(f"runs/{name}/model.safetensors").vocabulary_ == STORED["runs"][name]["vocabulary"]

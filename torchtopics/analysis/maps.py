@@ -51,7 +51,7 @@ def mapped(applied: Applied, n_documents: int = USUAL_DOCUMENTS, seed: int = 0) 
     if model.reads_embeddings:  # most of its documents are wholly in one topic
         features = centred(np.asarray(Applied(model, corpus[rows]).features), model.embedding_mean_)
     (x, y), topics = _laid_out(features, rng).T, shares.argmax(axis=1)
-    table: dict[str, Any] = {"id": [corpus.ids[row] for row in rows], "x": x, "y": y, "topic": topics}
+    table: dict[str, Any] = {"id": [corpus.stored_ids[row] for row in rows], "x": x, "y": y, "topic": topics}
     table["name"] = np.array(model.topic_names_, object)[topics]
     if taxonomy_of(model).has_tree and model.n_topics_ > FEW_TOPICS:
         themes = model.topic_themes_[topics]

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from torchtopics.analysis.examples import example_of
 from torchtopics.analysis.groups import FEW_PERIODS, Groups, group_names
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.cells import as_text
+from torchtopics.corpus.strings import Strings, string_array, taken
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied, require_model
 from torchtopics.fitted.document_fit import DocumentFit
@@ -21,12 +22,13 @@ from torchtopics.fitted.fit import sums_by_group
 from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.suitability import are_suited
 from torchtopics.fitted.words import relevance, top_columns
+from torchtopics.progress import tracked
 from torchtopics.taxonomy.marks import FEW
 from torchtopics.taxonomy.topics import taxonomy_of
 from torchtopics.taxonomy.typical import DocumentSummary, text_of, typical_in_groups
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Index, Series
 
 FEW_TOPICS = 8
 _COHERENCE_WORDS = 10
@@ -164,6 +166,12 @@ def notebook_table(model: FittedModel) -> str:
     return f"<p>{html.escape(repr(model))}</p>{rows}"
 
 
+def _column(texts: Sequence[Any], rows: "Index") -> "Series":
+    own = taken(texts, rows.to_numpy())
+    array = own.array(slice(None)) if isinstance(own, Strings) else string_array(list(map(as_text, own)))
+    return array.to_pandas().set_axis(rows)
+
+
 def _about(corpus: Corpus, rows: slice | np.ndarray) -> "DataFrame":
     """Ids, labels and metadata, with an underscore after any name that the tables use themselves."""
     frame = corpus.metadata.iloc[rows].rename(columns=str)
@@ -174,7 +182,7 @@ def _about(corpus: Corpus, rows: slice | np.ndarray) -> "DataFrame":
         frame = frame.rename(columns={name: free})
     if corpus.labels is not None:
         frame.insert(0, "label", corpus.labels[rows])
-    frame.insert(0, "id", [corpus.ids[row] for row in frame.index])
+    frame.insert(0, "id", _column(corpus.stored_ids, frame.index))
     return frame
 
 
@@ -200,12 +208,12 @@ def document_rows(
             np.array([*model.theme_names_, None], object),
         )
         groups = taxonomy_of(model).tree.groups()
-    for docs, shares in applied.blocks():
+    for docs, shares in tracked(applied.blocks(), "Placing", lambda block: len(block[1]), len(corpus)):
         table, fit, whole = _about(corpus, docs), measure(docs, shares), corpus.whole_lengths[docs]
         if summary:
             summary.add(docs, shares, fit)
         if with_text and corpus.origin.texts is not None:
-            table["text"] = list(map(as_text, corpus.origin.texts[docs]))
+            table["text"] = _column(corpus.origin.texts, table.index)
         best = shares.argmax(axis=1)[:, None] if top is None else top_columns(shares, top)
         ranks = ["", *(f"_{rank}" for rank in range(2, best.shape[1] + 1))]
         own = np.where(is_placed[docs, None], best, -1)

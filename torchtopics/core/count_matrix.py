@@ -8,8 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from torchtopics.core.matrices import first_equal, map_blocks, row_blocks, row_hashes
+from torchtopics.core.threads import ordered_map
 
 FEWEST_WORDS = 6  # different ones, from which equal documents are copies; shorter ones often agree by chance
+
+
+def _as_hashed(block: sp.csr_matrix) -> list[np.ndarray]:
+    parts = (block.indptr, "<i8"), (block.indices, "<i4"), (block.data, "<f4")
+    return [np.ascontiguousarray(values, dtype) for values, dtype in parts]
 
 
 class CountMatrix:
@@ -53,9 +59,9 @@ class CountMatrix:
     def fingerprint(self) -> str:
         """A SHA-256 of the counts and the vocabulary."""
         digest = hashlib.sha256(repr((self.counts.shape, self.vocabulary)).encode())
-        for part in row_blocks(self.counts):
-            for values, dtype in (part.indptr, "<i8"), (part.indices, "<i4"), (part.data, "<f4"):
-                digest.update(np.ascontiguousarray(values, dtype).data)
+        for parts in ordered_map(_as_hashed, row_blocks(self.counts)):
+            for part in parts:
+                digest.update(part.data)
         return digest.hexdigest()
 
     @cached_property

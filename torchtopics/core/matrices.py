@@ -1,7 +1,6 @@
 """Passes over a SciPy CSR matrix on the host, in bounded memory."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,9 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-import torch
 
 from torchtopics.core.memory import allocate
+from torchtopics.core.threads import ordered_map
 
 _SPARE_AXES = 10  # with which a randomised SVD finds the wanted ones more exactly
 
@@ -45,12 +44,12 @@ def row_blocks(matrix: sp.csr_matrix, size: int = 2**22, max_rows: int = 2**62) 
 
 def map_blocks(function: Callable[[sp.csr_matrix], Any], matrix: sp.csr_matrix) -> Iterator[Any]:
     """The function of each run of rows, in order, on as many threads as torch has."""
-    blocks = list(row_blocks(matrix, 2**21))  # the temporaries of larger ones would be fresh pages each time
-    if len(blocks) == 1:
-        yield function(blocks[0])
-        return
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        yield from pool.map(function, blocks)
+    # The temporaries of larger ones would be fresh pages each time.
+    return ordered_map(function, row_blocks(matrix, 2**21))
+
+
+def has_negatives(matrix: sp.csr_matrix) -> bool:
+    return any(map_blocks(lambda block: block.data.min(initial=0) < 0, matrix))
 
 
 def used_columns(columns: np.ndarray, n_columns: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """The container that every model and task takes."""
 
 import logging
+import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ import scipy.sparse as sp
 
 from torchtopics.core.count_matrix import CountMatrix
 from torchtopics.core.matrices import first_equal, take_rows
+from torchtopics.core.threads import ordered_map
 from torchtopics.corpus import copies, token_ids
 from torchtopics.corpus.documents import Documents, as_documents, from_frame
 from torchtopics.corpus.embeddings import to_embeddings
@@ -21,13 +23,16 @@ from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import GivenMetadata, Metadata, as_labels, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
+from torchtopics.corpus.runs import stacked
+from torchtopics.corpus.strings import Strings, batches_of, compact, row_numbers, taken
 from torchtopics.corpus.text.cleaning import learned_from, note_cleaning
-from torchtopics.corpus.text.counting import count_chunks, final_settings
-from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.counting import Counted
+from torchtopics.corpus.text.scanning import checksums
 from torchtopics.corpus.text.settings import TextSettings, Tokenizer
 from torchtopics.corpus.text.stop_lists import warn_of_language
-from torchtopics.corpus.vocabulary import Pruning, Source, add_frequencies, move_columns, positions
+from torchtopics.corpus.vocabulary import Pruning, Source, move_columns, positions
 from torchtopics.errors import InputError
+from torchtopics.progress import tracked
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,6 +40,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _REVIEWED_TEXTS, _REVIEWED_LENGTH = 100, 1000  # a sample, and the characters of each
+_FEW_IDS = 1000  # which are made sooner one by one
 _OF_COPIES = "first_equals", "originals"
 
 
@@ -43,20 +49,6 @@ def _one_each(name: str, values: Iterable[Any], n: int, unit: str) -> list[Any]:
     if len(values) != n:
         raise InputError(f"There are {n:,} {unit}, but {name} has {len(values):,} entries.")
     return values
-
-
-class _Selection(Sequence[Any]):
-    """Some elements of a sequence that stays on disk."""
-
-    def __init__(self, whole: Sequence[Any], rows: np.ndarray) -> None:
-        self._whole, self._rows = whole, rows
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, index: Any) -> Any:
-        rows = self._rows[index].tolist()
-        return [self._whole[row] for row in rows] if isinstance(rows, list) else self._whole[rows]
 
 
 @dataclass(frozen=True)
@@ -73,6 +65,7 @@ class Origin:
     source: Source | None = None  # of its columns, if it was made from token ids or by pruning a matrix
     unpruned: tuple[sp.csr_matrix, list[str] | None] | None = None  # those counts, and their words
     read_again: Callable[[TextSettings, Pruning], "Corpus"] | None = None  # the file of a corpus on disk
+    read_as_before_7: Callable[[], "Corpus"] | None = None  # its files, as an old checkpoint read them
     # A whole corpus and the cut that gave this one, if the cut depends on how the texts were counted.
     cut_from: tuple["Corpus", Callable[["Corpus"], "Corpus"]] | None = None
 
@@ -104,6 +97,7 @@ class Corpus(CountMatrix):
     """
 
     labels: np.ndarray | None = None
+    given_ids: Sequence[str] | None = None
     origin: Origin = Origin()
     _embeddings: np.ndarray | None = None
 
@@ -210,14 +204,14 @@ class Corpus(CountMatrix):
     @classmethod
     def from_frame(
         cls,
-        frame: "DataFrame",
+        frame: Any,
         text_column: Column | Sequence[Column] | None = None,
         *,
         id_column: Column | None = None,
         label_column: Column | None = None,
         **text_settings: Any,
     ) -> "Corpus":
-        """From a pandas DataFrame, whose other columns become the metadata.
+        """From a table of pandas, Arrow, Polars or Hugging Face, or a list of dicts, with its metadata.
 
         Columns are chosen as by ``read_corpus``, and the other arguments are those of ``from_texts``.
         """
@@ -346,6 +340,19 @@ class Corpus(CountMatrix):
         for cached in _OF_COPIES:
             vars(self).pop(cached, None)
 
+    def take_embeddings(self, columns: Mapping[str, np.ndarray]) -> None:
+        """From a table's columns of vectors, if it has just one and that is usable."""
+        if len(columns) > 1:
+            logger.warning(
+                f"The columns {', '.join(columns)} all hold vectors. Assign one to corpus.embeddings."
+            )
+        for name, vectors in columns.items() if len(columns) == 1 else ():
+            try:
+                self.embeddings = vectors
+                logger.info(f"The column {name!r} gives the embeddings.")
+            except InputError as error:
+                logger.warning(f"The vectors of the column {name!r} are left out. {error}")
+
     def with_embeddings(self, embeddings: Any, encoder: str | None = None) -> "Corpus":
         """A copy that has them, unless they are None."""
         if embeddings is None:
@@ -361,7 +368,19 @@ class Corpus(CountMatrix):
 
     @cached_property
     def ids(self) -> Sequence[str]:
-        return [str(row) for row in range(len(self))]
+        """A list, unless the corpus is on disk."""
+        if self.given_ids is None:
+            return list(map(str, range(len(self))))
+        return self.given_ids if self.origin.folder else list(self.given_ids)
+
+    @property
+    def stored_ids(self) -> Sequence[str]:
+        """The ``ids``, without a string for each being made first."""
+        if "ids" in vars(self):
+            return self.ids
+        if self.given_ids is None:
+            self.given_ids = Strings([row_numbers(0, len(self))]) if len(self) > _FEW_IDS else self.ids
+        return self.given_ids
 
     @property
     def column_ids(self) -> np.ndarray:
@@ -392,6 +411,13 @@ class Corpus(CountMatrix):
                 f"{n_empty:,} of {len(self):,} documents have no known words; "
                 "they keep their rows and get the prior."
             )
+
+    @cached_property
+    def text_hashes(self) -> np.ndarray:
+        """The CRC-32 of each document as it was given."""
+        if isinstance(texts := self.origin.texts, Strings):
+            return np.concatenate([*ordered_map(checksums, texts.batches())])
+        return np.array([zlib.crc32(str(text).encode(errors="replace")) for text in texts or ()])
 
     @cached_property
     def first_equals(self) -> np.ndarray:
@@ -428,20 +454,24 @@ class Corpus(CountMatrix):
         if not len(rows):
             raise InputError("The selection holds no documents.")
         origin = self.origin
-
-        def take(values: Sequence[Any]) -> Sequence[Any]:
-            return _Selection(values, rows) if origin.folder else [values[row] for row in rows]
-
-        texts = None if origin.texts is None else take(origin.texts)
+        texts = None if origin.texts is None else taken(origin.texts, rows)
         in_source = rows if origin.rows is None else origin.rows[rows]
         origin = replace(
-            origin, texts=texts, rows=in_source, whole_lengths=self.whole_lengths[rows], cut_from=None
+            origin,
+            texts=texts,
+            rows=in_source,
+            whole_lengths=self.whole_lengths[rows],
+            cut_from=None,
+            read_as_before_7=None,
         )
         if origin.unpruned:
             origin = replace(origin, unpruned=(origin.unpruned[0][rows], origin.unpruned[1]))
         counts = take_rows(self.counts, rows, origin.folder)
         part = unchecked(counts, self.vocabulary, origin)
-        part.ids, part.labels = take(self.ids), None if self.labels is None else self.labels[rows]
+        part.given_ids, part.labels = (
+            taken(self.stored_ids, rows),
+            None if self.labels is None else self.labels[rows],
+        )
         part.table = self.table.take(rows)
         if self.embeddings is not None:
             part._embeddings = self.embeddings[rows]  # which were checked as a whole
@@ -451,9 +481,11 @@ class Corpus(CountMatrix):
         return f"<Corpus of {len(self):,} documents and {self.shape[1]:,} distinct words>"
 
 
-def unchecked(counts: sp.csr_matrix, vocabulary: list[str] | None, origin: Origin) -> Corpus:
+def unchecked(
+    counts: sp.csr_matrix, vocabulary: list[str] | None, origin: Origin, kind: type[Corpus] = Corpus
+) -> Corpus:
     """A corpus around a matrix that is canonical already, without a copy."""
-    corpus = Corpus.__new__(Corpus)
+    corpus = kind.__new__(kind)
     corpus.counts, corpus.vocabulary, corpus.origin = counts, vocabulary, origin
     return corpus
 
@@ -480,8 +512,9 @@ def _count_given(
 ) -> Corpus:
     """What the caller says ``about`` the documents overrules what came with them."""
     given = {name: value for name, value in about.items() if value is not None}
-    learned = learned_from(settings, documents.texts, documents.n_cells)
-    corpus = count(kind, Origin(learned, pruning, documents.texts))
+    texts = compact(documents.texts)
+    learned = learned_from(settings, batches_of(texts), documents.n_cells)
+    corpus = count(Origin(learned, pruning, texts), kind)
     review_texts(corpus)
     hints = replace(hints, language=learned.language)
     return _described(corpus, documents._replace(about=documents.about | given), hints)
@@ -490,7 +523,10 @@ def _count_given(
 def _described(corpus: Corpus, documents: Documents, hints: Hints) -> Corpus:
     """With the ids, labels and metadata that came with its texts."""
     about = documents.about
-    if "ids" in about:
+    corpus.take_embeddings(about.get("vectors", {}))
+    if isinstance(about.get("ids"), Strings) and len(about["ids"]) == len(corpus):
+        corpus.given_ids = about["ids"]
+    elif "ids" in about:
         corpus.ids = _one_each("ids", map(str, about["ids"]), len(corpus), "documents")
     if "labels" in about:
         labels = as_labels(_one_each("labels", about["labels"], len(corpus), "documents"))
@@ -512,43 +548,28 @@ def review_texts(corpus: Corpus) -> None:
         warn_of_language(sample, settings.language, settings.stop_words)
 
 
-def count(kind: type[Corpus], origin: Origin, **about_documents: Any) -> Corpus:
+def count(origin: Origin, kind: type[Corpus] = Corpus) -> Corpus:
     """Count ``origin.texts`` by its settings, and keep the words that its pruning allows."""
     assert origin.settings and origin.pruning and origin.texts is not None
-    lexicon, frequency = Lexicon(origin.settings), np.zeros(0, np.int64)
-    chunks = list(count_chunks(lexicon, origin.texts, origin.pruning))
-    for chunk in chunks:
-        frequency = add_frequencies(frequency, chunk)
-    vocabulary = origin.pruning.choose(lexicon, frequency, len(origin.texts))
-    corpus = kind(_stack(chunks, lexicon, vocabulary), vocabulary, **about_documents)
-    settings = final_settings(lexicon, vocabulary, origin.pruning.too_common(lexicon, frequency, len(corpus)))
-    corpus.origin = replace(origin, settings=settings, whole_lengths=_lengths(chunks))
-    return corpus
-
-
-def _lengths(chunks: list[sp.csr_matrix]) -> np.ndarray:
-    return np.concatenate([np.asarray(chunk.sum(axis=1)).ravel() for chunk in chunks])
-
-
-def _stack(chunks: list[sp.csr_matrix], lexicon: Lexicon, vocabulary: Sequence[str]) -> sp.csr_matrix:
-    places = positions(lexicon.terms, vocabulary)
-    return sp.vstack([move_columns(chunk, places, len(vocabulary)) for chunk in chunks], format="csr")
+    batches = tracked(batches_of(origin.texts), "Counting words", len, len(origin.texts))
+    counted = Counted(origin.settings, batches, origin.pruning)
+    vocabulary = counted.vocabulary()
+    origin = replace(origin, settings=counted.settings(vocabulary), whole_lengths=counted.lengths)
+    return unchecked(stacked(counted.blocks(vocabulary)), vocabulary, origin, kind)
 
 
 def encode(documents: Iterable[Any], vocabulary: list[str], settings: TextSettings | None) -> Corpus:
     """Count texts or token lists over a given vocabulary; other words are ignored."""
     given = as_documents(documents)
-    if not given.texts:
+    if not len(given.texts):
         raise InputError("There are no documents.")
     # Without settings the vocabulary came with a matrix, so tokens are taken as they are.
-    is_raw = any(isinstance(document, str) for document in given.texts)
-    lexicon = Lexicon(settings or TextSettings(tokenizer="words" if is_raw else "whitespace"))
-    chunks = list(count_chunks(lexicon, given.texts))
-    hints = Hints(language=lexicon.settings.language)
-    corpus = _described(Corpus(_stack(chunks, lexicon, vocabulary)), given, hints)
-    corpus.vocabulary = vocabulary
-    corpus.origin = Origin(settings, texts=given.texts, whole_lengths=_lengths(chunks))
-    return corpus
+    texts, is_raw = compact(given.texts), any(isinstance(document, str) for document in given.texts)
+    reading = settings or TextSettings(tokenizer="words" if is_raw else "whitespace")
+    counted = Counted(reading, batches_of(texts))
+    origin = Origin(settings, texts=texts, whole_lengths=counted.lengths)
+    corpus = unchecked(stacked(counted.blocks(vocabulary)), vocabulary, origin)
+    return _described(corpus, given, Hints(language=reading.language))
 
 
 def recounted(corpus: Corpus, settings: TextSettings, pruning: Pruning) -> Corpus:
@@ -558,7 +579,7 @@ def recounted(corpus: Corpus, settings: TextSettings, pruning: Pruning) -> Corpu
         again = origin.read_again(settings, pruning)
         again = again if origin.rows is None else again[origin.rows]
     else:
-        again = count(Corpus, replace(origin, settings=settings, pruning=pruning))
+        again = count(replace(origin, settings=settings, pruning=pruning))
     other = with_columns(corpus, again.counts, again.vocabulary)
     other.origin = replace(again.origin, encoder=origin.encoder)
     return other

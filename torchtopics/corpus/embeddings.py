@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from torchtopics.corpus.documents import in_usual_form
 from torchtopics.errors import InputError
 
 _CHECKED_TOGETHER = 2**14  # rows
@@ -16,7 +17,10 @@ def to_embeddings(given: Any, n_docs: int) -> np.ndarray:
     """(D, F) float32. An array that is one already, in memory or mapped from disk, is not copied."""
     if isinstance(given, torch.Tensor):
         given = given.detach().float().cpu()
+    given = in_usual_form(given)
     try:
+        is_column = getattr(given, "ndim", 2) == 1 and given.dtype == object  # of vectors
+        given = list(given) if is_column else given
         vectors = np.ascontiguousarray(given.toarray() if sp.issparse(given) else given, np.float32)
     except (TypeError, ValueError):
         raise InputError("embeddings must be numbers, with a row of one length for each document.") from None

@@ -8,9 +8,12 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from torchtopics.core.matrices import map_blocks
+from torchtopics.core.matrices import row_ranges
+from torchtopics.core.threads import ordered_map
+from torchtopics.corpus.runs import Run, counts_of, stacked
 from torchtopics.errors import InputError
 
+_COUNTED_TOGETHER = 2**20  # tokens
 _MOST_IDS = 2**26  # a table has a place for each possible one
 USE_IDS = "Corpus.from_token_ids(input_ids, attention_mask=...)"
 
@@ -70,13 +73,6 @@ def _documents(ids: Any, offsets: Any, attention_mask: Any) -> tuple[np.ndarray,
     return flat[mask != 0], np.append(0, np.cumsum(mask != 0))[ends]
 
 
-def _summed(block: sp.csr_matrix) -> sp.csr_matrix:
-    """Two transposes are two counting sorts, after which equal ids stand together."""
-    in_order = block.tocsc().tocsr()
-    in_order.sum_duplicates()
-    return in_order
-
-
 def count_ids(ids: Any, offsets: Any, attention_mask: Any, n_ids: int | None) -> sp.csr_matrix:
     """A column for each possible id. Without ``n_ids`` the last column is the largest id's."""
     if isinstance(ids, Mapping):  # what a Hugging Face tokenizer returns
@@ -93,11 +89,13 @@ def count_ids(ids: Any, offsets: Any, attention_mask: Any, n_ids: int | None) ->
             f"Token ids must be from 0 to {limit - 1:,}, and {least if least < 0 else most:,} is not. "
             "Leave padding out with attention_mask."
         )
-    ones = np.broadcast_to(np.int32(1), flat.shape)
-    tokens = sp.csr_matrix((len(ends) - 1, n_ids or most + 1), dtype=np.int32)
-    tokens.data, tokens.indices = ones, flat.astype(np.int32, copy=False)
-    tokens.indptr = ends.astype(np.int32) if len(flat) < 2**31 else ends
-    return sp.vstack([*map_blocks(_summed, tokens)], format="csr")
+    places, ends = np.arange(n_ids or most + 1, dtype=np.int32), ends.astype(np.int64)
+
+    def block(rows: tuple[int, int]) -> sp.csr_matrix:
+        own = ends[rows[0] : rows[1] + 1]
+        return counts_of(Run(flat[own[0] : own[-1]].astype(np.int32), own - own[0]), places, len(places))
+
+    return stacked(ordered_map(block, row_ranges(ends, max(_COUNTED_TOGETHER, len(places)))))
 
 
 def pieces_by_id(vocabulary: Any) -> list[str] | None:

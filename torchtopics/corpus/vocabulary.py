@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import count, repeat
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -57,7 +58,7 @@ class Pruning:
         return tuple(terms[number] for number in np.flatnonzero(frequency > self._most(n_docs)))
 
     def kept(
-        self, frequency: np.ndarray, n_docs: int, order: Callable[[int], Any] = int
+        self, frequency: np.ndarray, n_docs: int, order: Callable[[int], Any] | None = None
     ) -> tuple[np.ndarray, dict[str, int]]:
         """The columns to keep, in ``order``, given each one's number of documents; and why the others go."""
         min_df, is_met = self.resolved(n_docs).min_df, frequency > 0
@@ -123,8 +124,8 @@ EVERY_WORD = Pruning(min_df=1)
 
 def positions(words: Iterable[str], vocabulary: Sequence[str]) -> np.ndarray:
     """Where each word is in the vocabulary, or -1."""
-    index = {word: i for i, word in enumerate(vocabulary)}
-    return np.array([index.get(word, -1) for word in words], np.int64)
+    index = dict(zip(vocabulary, count(), strict=False))
+    return np.fromiter(map(index.get, words, repeat(-1)), np.int32)
 
 
 def move_columns(counts: sp.csr_matrix, places: np.ndarray, n_words: int) -> sp.csr_matrix:
@@ -133,10 +134,3 @@ def move_columns(counts: sp.csr_matrix, places: np.ndarray, n_words: int) -> sp.
     kept = np.flatnonzero(columns >= 0)
     parts = counts.data[kept], columns[kept], np.searchsorted(kept, counts.indptr)
     return sp.csr_matrix(parts, shape=(counts.shape[0], n_words)).tocsc().tocsr()
-
-
-def add_frequencies(frequency: np.ndarray, chunk: sp.csr_matrix) -> np.ndarray:
-    """Document frequencies so far, grown by a chunk that may have met new terms."""
-    grown = np.bincount(chunk.indices, minlength=chunk.shape[1])
-    grown[: len(frequency)] += frequency
-    return grown

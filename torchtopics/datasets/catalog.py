@@ -19,9 +19,10 @@ from torchtopics.datasets.principe import principe
 from torchtopics.datasets.scipy_docs import scipy_docs
 from torchtopics.errors import InputError
 from torchtopics.io.collections.qrels import read_qrels
-from torchtopics.io.files import files_in
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.reading import corpus_from_records, read_corpus, read_queries
+from torchtopics.io.paths import Source, files_in
+from torchtopics.io.reading import corpus_from_blocks, read_corpus, read_queries
+from torchtopics.io.records import blocks_of
 
 _LOADERS: dict[str, Callable[[Path], Texts | Corpus]] = {
     "scipy_docs": scipy_docs,
@@ -59,7 +60,7 @@ def _from_files(path: Any = None, queries: Any = None, qrels: Any = None, **opti
         raise InputError("dataset=file needs dataset.path=<a file or folder>.")
     if queries is None and qrels is not None:
         raise InputError("A retrieval collection needs both dataset.queries and dataset.qrels.")
-    name = Path(path).expanduser().absolute().name
+    name = Source(path).name
     if queries is None:
         if unused := [option for option in QUERY_OPTIONS if option in options]:
             raise InputError(f"Without queries, {', '.join(unused)} would do nothing.")
@@ -105,7 +106,7 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
     pruning = Pruning(
         **{key: options.pop(key) for key in ("min_df", "max_df", "max_features") if key in options}
     )
-    corpus = corpus_from_records(content.records, fixed or TextSettings.create(**options), pruning)
+    corpus = corpus_from_blocks(blocks_of(content.records), fixed or TextSettings.create(**options), pruning)
     if content.drop_empty:
         corpus = corpus[np.diff(corpus.counts.indptr) > 0]
     name = f"{name} ({content.version})" if content.version else name

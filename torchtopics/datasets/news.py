@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from torchtopics.datasets.dataset import Texts
 from torchtopics.datasets.download import Source, fetch
-from torchtopics.io.files import files_in
+from torchtopics.io.paths import files_in
 from torchtopics.io.records import Record
 
 _REUTERS = Source(

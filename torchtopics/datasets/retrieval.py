@@ -8,11 +8,12 @@ from torchtopics.datasets.dataset import Texts
 from torchtopics.datasets.download import Source, fetch
 from torchtopics.errors import InputError
 from torchtopics.io.collections.qrels import read_qrels
-from torchtopics.io.files import File, files_in, import_extra
+from torchtopics.io.files import File, import_extra
 from torchtopics.io.formats import read_texts
 from torchtopics.io.options import ReadOptions
+from torchtopics.io.paths import files_in
 from torchtopics.io.reading import read_queries
-from torchtopics.io.records import Record
+from torchtopics.io.records import Record, records_of
 
 SETTINGS = {"stem": True}
 _GLASGOW = "http://ir.dcs.gla.ac.uk/resources/test_collections"
@@ -31,7 +32,9 @@ def _collection(files: Iterable[File], encoding: str = "latin-1") -> Texts:
     documents, queries, qrels = files
     judgments = read_qrels(qrels.lines(encoding), qrels.name)
     options = ReadOptions(encoding=encoding)
-    return Texts(read_texts(documents, options), SETTINGS, read_queries(queries, options), judgments)
+    return Texts(
+        records_of(read_texts(documents, options)), SETTINGS, read_queries(queries, options), judgments
+    )
 
 
 def cranfield(folder: Path) -> Texts:

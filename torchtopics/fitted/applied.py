@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from torchtopics.core.threads import threads
 from torchtopics.errors import InputError
 from torchtopics.fitted import blocks
 from torchtopics.fitted.draws import Differences, Draw, UseDraw
@@ -34,7 +35,8 @@ class Applied:
             raise InputError(
                 f"This {type(model).__name__} was fitted on words alone, so it takes no embeddings."
             )
-        self.corpus = aligned_corpus(documents, model).with_embeddings(embeddings)
+        with threads(model.runtime().n_threads):
+            self.corpus = aligned_corpus(documents, model).with_embeddings(embeddings)
 
     @cached_property
     def features(self) -> np.ndarray | None:

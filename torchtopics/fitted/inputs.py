@@ -1,7 +1,8 @@
 """Whatever a user passes as documents, as a corpus over the right vocabulary."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, cast
@@ -10,12 +11,20 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from torchtopics.core.matrices import row_blocks
+from torchtopics.core.matrices import has_negatives
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode, over_words, recounted, with_columns
-from torchtopics.corpus.documents import first_field, is_frame_of_texts, is_loader, texts_of_batches
+from torchtopics.corpus.documents import (
+    first_field,
+    in_usual_form,
+    is_frame_of_texts,
+    is_loader,
+    texts_of_batches,
+)
 from torchtopics.corpus.given_matrix import to_csr
+from torchtopics.corpus.strings import Strings
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings, is_missing
+from torchtopics.corpus.text.tokenizer import split_words
 from torchtopics.corpus.token_ids import USE_IDS, has_pieces, look_like_ids
 from torchtopics.corpus.vocabulary import EVERY_WORD, NoWords
 from torchtopics.errors import InputError
@@ -25,6 +34,7 @@ from torchtopics.fitted.sources import by_source
 logger = logging.getLogger(__name__)
 
 _LOOKED_AT = 100  # texts
+_ROW_NAMES = re.compile(r"(?i)|unnamed: 0|index|row|(?:.*[_ ]|doc|document)?id")
 
 
 def _from_loader(loader: Iterable[Any]) -> Any:
@@ -35,12 +45,20 @@ def _from_loader(loader: Iterable[Any]) -> Any:
     return texts_of_batches(batches)
 
 
+def _are_wrapped_texts(documents: list[Any]) -> bool:
+    """As ``frame[["text"]].values.tolist()`` gives them. Each whole text would pass for one word."""
+    if not all(isinstance(each, list | tuple | np.ndarray) and len(each) == 1 for each in documents):
+        return False
+    return any(isinstance(text, str) and len(split_words(text)) > 2 for (text,) in documents[:_LOOKED_AT])
+
+
 def _as_documents(data: Any) -> tuple[Any, str]:
     """The data, safe to read again, and whether it is "texts", "tokens" or a "matrix"."""
     if is_loader(data):
         data = _from_loader(data)
+    data = in_usual_form(list(data) if isinstance(data, Iterator) else data)
     is_dict = isinstance(data, Mapping) and not sp.issparse(data)  # a DOK matrix is a dict too
-    if isinstance(data, str | bytes) or is_dict or is_frame_of_texts(data):
+    if isinstance(data, str | bytes | Strings) or is_dict or is_frame_of_texts(data):
         return data, "texts"  # read or refused there
     if (
         sp.issparse(data)
@@ -50,10 +68,16 @@ def _as_documents(data: Any) -> tuple[Any, str]:
     ):
         return data, "matrix"
     documents = list(data)
+    if _are_wrapped_texts(documents):
+        return [document[0] for document in documents], "texts"
     for document in documents:
-        if isinstance(document, str):
+        if isinstance(document, str | Mapping):
             return documents, "texts"
         if isinstance(document, Sequence | np.ndarray) and len(document):
+            if isinstance(document[0], Sequence) and not isinstance(document[0], str):
+                raise InputError(
+                    "These look like bags of (word, count). Use Corpus.from_gensim(bags, dictionary)."
+                )
             return documents, "tokens" if isinstance(document[0], str) else "matrix"
     blank = all(
         is_missing(document) or (isinstance(document, Sequence) and not document) for document in documents
@@ -62,8 +86,19 @@ def _as_documents(data: Any) -> tuple[Any, str]:
 
 
 def _from_matrix(data: Any) -> Corpus:
-    columns = list(getattr(data, "columns", ()))  # a data frame's column names are its words
-    return Corpus(data, columns if columns and all(isinstance(name, str) for name in columns) else None)
+    """A data frame's column names are its words, but for a first column that numbers the rows."""
+    columns, ids = list(getattr(data, "columns", ())), None
+    if (
+        len(columns) > 1
+        and _ROW_NAMES.fullmatch(str(columns[0]))
+        and data.iloc[:, 0].is_unique
+        and len(data) > 2
+    ):
+        logger.warning(f"The column {columns[0]!r} is taken for the ids, and not for a word.")
+        data, ids, columns = data.iloc[:, 1:], data.iloc[:, 0], columns[1:]
+    return Corpus(
+        data, columns if columns and all(isinstance(name, str) for name in columns) else None, ids=ids
+    )
 
 
 def _from_numbers(data: Any, model: FittedModel | None) -> Corpus:
@@ -230,7 +265,7 @@ def with_new_words(data: Any, model: FittedModel) -> Corpus:
 
 
 def require_counts(counts: sp.csr_matrix, name: str) -> None:
-    if any(block.data.min(initial=0) < 0 for block in row_blocks(counts)):
+    if has_negatives(counts):
         raise InputError(
             f"Negative values in data passed to {name}, which needs counts. SAM takes signed features."
         )

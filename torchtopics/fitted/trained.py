@@ -1,7 +1,6 @@
 """What a fit knows of its training documents: enough to recognise them, and too little to recover one."""
 
 import hashlib
-import zlib
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -28,9 +27,7 @@ def _hashes(corpus: Corpus) -> np.ndarray:
     """32 bits for each document: of its counts and, since those change with the words, of its text."""
     rows = [corpus.row_hashes]
     if corpus.origin.texts is not None and not corpus.origin.folder:
-        rows.append(
-            np.array([zlib.crc32(str(text).encode(errors="replace")) for text in corpus.origin.texts])
-        )
+        rows.append(corpus.text_hashes)
     return np.array(rows).astype(np.uint32)
 
 

@@ -5,36 +5,42 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 from filelock import FileLock
 
+from torchtopics.core.count_matrix import CountMatrix
+from torchtopics.core.threads import ordered_map
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, unchecked
-from torchtopics.corpus.metadata.cells import Labelled
-from torchtopics.corpus.metadata.frames import Metadata
 from torchtopics.corpus.metadata.kinds import Hints
+from torchtopics.corpus.strings import Strings, in_batches
 from torchtopics.corpus.text.cleaning import learned_from
-from torchtopics.corpus.text.counting import count_chunks, final_settings
-from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.counting import Counted
 from torchtopics.corpus.text.settings import TextSettings
-from torchtopics.corpus.vocabulary import Pruning, add_frequencies, move_columns, positions
+from torchtopics.corpus.vocabulary import Pruning
 from torchtopics.errors import InputError
+from torchtopics.io.files import quietly
+from torchtopics.io.gathered import described
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.records import Record
+from torchtopics.io.paths import Source
+from torchtopics.io.records import Block
+from torchtopics.progress import tracked
 
 logger = logging.getLogger(__name__)
 
-_LAYOUT = 8  # part of a folder's name, so that a change of layout builds anew
+_LAYOUT = 9  # part of a folder's name, so that a change of layout builds anew
 _LEARNED_LISTS = "phrases", "too_common", "junk", "boilerplate"
 _EXCERPT = 600  # characters of each text that are kept, for the report
-_LABELLED = b"\xff"  # no UTF-8 text starts so; a label, its rank and its number follow
+_BLOCKS = "blocks.arrows"  # an Arrow stream for each block, since their columns may differ
 
 
 class _Damaged(Exception):
@@ -47,106 +53,61 @@ def _mapped(path: Path, dtype: Any, length: int) -> np.ndarray:
     return np.asarray(np.memmap(path, dtype, "c")) if length else np.zeros(0, dtype)
 
 
-class _StringWriter:
-    def __init__(self, folder: Path, name: str, stack: ExitStack) -> None:
-        self._bytes, self._ends = (
-            stack.enter_context((folder / f"{name}.{part}").open("wb")) for part in ("utf8", "ends")
+def _noted(blocks: Iterable[Block], out: IO[bytes]) -> Iterator[pa.Array]:
+    """Their texts. The rest is written, with the texts' beginnings."""
+
+    def as_batch(block: Block) -> tuple[pa.Array, pa.RecordBatch]:
+        own = block._replace(texts=pc.utf8_slice_codeunits(block.texts, 0, _EXCERPT))[:-1]
+        absent = pa.nulls(len(block.texts))
+        columns = [*(absent if each is None else each for each in own), *block.cells.values()]
+        return block.texts, pa.record_batch(columns, [*Block._fields[:-1], *block.cells])
+
+    for texts, batch in ordered_map(as_batch, blocks):
+        with pa.ipc.new_stream(out, batch.schema) as stream:
+            stream.write_batch(batch)
+        yield texts
+
+
+def _stored_blocks(path: Path, size: int) -> Iterator[Block]:
+    source = pa.BufferReader(_mapped(path, np.uint8, size))
+    while source.tell() < size:
+        for batch in pa.ipc.open_stream(source):
+            texts, ids, labels, *cells = batch.columns
+            ids, labels = (None if each.type == pa.null() else each for each in (ids, labels))
+            yield Block(texts, ids, labels, dict(zip(batch.schema.names[-len(cells) :], cells, strict=False)))
+
+
+def _with_totals(counts: sp.csr_matrix) -> CountMatrix:
+    chunk = CountMatrix(counts)
+    chunk.lengths, chunk.word_totals  # noqa: B018 (so that this thread makes them)
+    return chunk
+
+
+def _build(blocks: Iterable[Block], settings: TextSettings, pruning: Pruning, folder: Path) -> None:
+    with (folder / _BLOCKS).open("wb") as file:
+        counted = Counted(
+            settings, tracked(in_batches(_noted(blocks, file)), "Counting words", len), pruning, folder
         )
-        self._end = 0
-
-    def add(self, text: str) -> None:
-        if isinstance(text, Labelled):
-            self._end += self._bytes.write(_LABELLED)
-            text = json.dumps([text, text.rank, text.number])
-        self._end += self._bytes.write(text.encode(errors="replace"))
-        self._ends.write(self._end.to_bytes(8, "little"))
-
-
-class _Strings(Sequence[str]):
-    """Strings that stay on disk."""
-
-    def __init__(self, folder: Path, name: str, length: int) -> None:
-        self._ends = _mapped(folder / f"{name}.ends", np.int64, length)
-        self._bytes = _mapped(folder / f"{name}.utf8", np.uint8, int(self._ends[-1]))
-
-    def __len__(self) -> int:
-        return len(self._ends)
-
-    def __getitem__(self, index: Any) -> Any:
-        rows = range(len(self))[index]
-        if isinstance(rows, range):
-            return [self[row] for row in rows]
-        stored = self._bytes[self._ends[rows - 1] if rows else 0 : self._ends[rows]].tobytes()
-        return Labelled.of(*json.loads(stored[1:])) if stored.startswith(_LABELLED) else stored.decode()
-
-
-def _first_reading(read: Callable[[], Iterable[Record]]) -> Iterator[str]:
-    """The texts, without the reader's notices, which the next reading gives."""
-    readers = logging.getLogger("torchtopics")
-    level = readers.level
-    readers.setLevel(logging.ERROR)
-    try:
-        yield from (record.text for record in read())
-    finally:
-        readers.setLevel(level)
-
-
-def _build(records: Iterable[Record], settings: TextSettings, pruning: Pruning, folder: Path) -> None:
-    lexicon, frequency, n_docs, n_chunks = Lexicon(settings), np.zeros(0, np.int64), 0, 0
-    labels: dict[str, int] = {}
-    columns: dict[str, _StringWriter] = {}
+    counted.lengths.astype(np.int32).tofile(folder / "whole_lengths")
+    vocabulary = counted.vocabulary()
+    totals = np.zeros(len(vocabulary))
     with ExitStack() as stack:
-        names = "labels", "indices", "data", "sizes", "lengths", "whole_lengths"
-        out: dict[str, IO[bytes]] = {name: stack.enter_context((folder / name).open("wb")) for name in names}
-        ids, excerpts = _StringWriter(folder, "ids", stack), _StringWriter(folder, "texts", stack)
-
-        def add_cells(row: int, cells: Mapping[str, str]) -> None:
-            for name in cells:
-                if name not in columns:
-                    columns[name] = _StringWriter(folder, f"column{len(columns)}", stack)
-                    for _ in range(row):
-                        columns[name].add("")
-            for name, column in columns.items():
-                column.add(cells.get(name, ""))
-
-        def texts() -> Iterator[str]:
-            for row, record in enumerate(records):
-                ids.add(record.id)
-                excerpts.add(record.text[:_EXCERPT])
-                add_cells(row, record.cells or {})
-                out["labels"].write(labels.setdefault(record.label or "", len(labels)).to_bytes(4, "little"))
-                yield record.text
-
-        for chunk in count_chunks(lexicon, texts(), pruning, folder):
-            sp.save_npz(folder / f"{n_chunks}.npz", chunk, compressed=False)
-            out["whole_lengths"].write(np.asarray(chunk.sum(axis=1), np.int32).tobytes())
-            frequency = add_frequencies(frequency, chunk)
-            n_docs = n_docs + chunk.shape[0]
-            n_chunks = n_chunks + 1
-        vocabulary = pruning.choose(lexicon, frequency, n_docs)
-        places, totals = positions(lexicon.terms, vocabulary), np.zeros(len(vocabulary))
-        for path in (folder / f"{index}.npz" for index in range(n_chunks)):
-            chunk = move_columns(sp.load_npz(path), places, len(vocabulary))
-            path.unlink()
-            totals += np.bincount(chunk.indices, chunk.data, len(vocabulary))
-            parts = {
-                "indices": chunk.indices,
-                "data": chunk.data,
-                "sizes": np.diff(chunk.indptr),
-                "lengths": chunk.sum(axis=1),
-            }
-            for name, values in parts.items():
-                out[name].write(np.asarray(values, np.int32).tobytes())
-    learned = final_settings(lexicon, vocabulary, pruning.too_common(lexicon, frequency, n_docs))
+        names = "indices", "data", "sizes", "lengths"
+        files = [stack.enter_context((folder / name).open("wb")) for name in names]
+        for chunk in ordered_map(_with_totals, counted.blocks(vocabulary)):
+            totals += chunk.word_totals
+            parts = chunk.counts.indices, chunk.counts.data, np.diff(chunk.counts.indptr), chunk.lengths
+            for out, values in zip(files, parts, strict=True):
+                out.write(np.ascontiguousarray(values, np.int32).data)
+    learned = counted.settings(vocabulary)
     facts = {
         **{name: getattr(learned, name) for name in _LEARNED_LISTS},
         "language": learned.language,
         "clean": learned.clean,
         "spellings": learned.spellings,
-        "n_docs": n_docs,
-        "columns": list(columns),
+        "n_docs": len(counted.lengths),
+        "size_of_blocks": (folder / _BLOCKS).stat().st_size,
         "vocabulary": vocabulary,
-        "labels": list(labels),
         "word_totals": totals.tolist(),
     }
     (folder / "corpus.json").write_text(json.dumps(facts))
@@ -158,31 +119,26 @@ def _open(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints) 
     except (FileNotFoundError, ValueError):
         raise _Damaged("corpus.json") from None
     n_docs = facts["n_docs"]
-    sizes, lengths, labels = (
-        _mapped(folder / name, np.int32, n_docs) for name in ("sizes", "lengths", "labels")
-    )
+    sizes, lengths = (_mapped(folder / name, np.int32, n_docs) for name in ("sizes", "lengths"))
     indptr = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
     counts = sp.csr_matrix((n_docs, len(facts["vocabulary"])), dtype=np.int32)
     counts.data, counts.indices = (
         _mapped(folder / name, np.int32, indptr[-1]) for name in ("data", "indices")
     )
     counts.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
-    cells = {name: _Strings(folder, f"column{i}", n_docs) for i, name in enumerate(facts["columns"])}
+    blocks = list(_stored_blocks(folder / _BLOCKS, facts["size_of_blocks"]))
     lists: dict[str, Any] = {name: tuple(facts[name]) for name in _LEARNED_LISTS}
-    settings, hints = settings.in_language(facts["language"]), replace(hints, language=facts["language"])
+    settings = settings.in_language(facts["language"])
     origin = Origin(
         replace(settings, clean=facts["clean"], spellings=facts["spellings"], **lists),
         pruning,
-        texts=_Strings(folder, "texts", n_docs),
+        texts=Strings(block.texts for block in blocks),
         whole_lengths=_mapped(folder / "whole_lengths", np.int32, n_docs),
         folder=folder,
     )
     corpus = unchecked(counts, facts["vocabulary"], origin)
-    corpus.ids, corpus.table = _Strings(folder, "ids", n_docs), Metadata.of_file(cells, n_docs, hints)
     corpus.lengths, corpus.word_totals = lengths.astype(np.int64), np.array(facts["word_totals"])
-    if any(facts["labels"]):
-        corpus.labels = np.array(facts["labels"], object)[labels]
-    return corpus
+    return described(corpus, blocks, hints)
 
 
 def _reuse(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints) -> Corpus:
@@ -192,16 +148,16 @@ def _reuse(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints)
 
 
 def cached_corpus(
-    source: Path,
+    source: Source,
     options: ReadOptions,
-    read: Callable[[], Iterable[Record]],
+    read: Callable[[], Iterable[Block]],
     settings: TextSettings,
     pruning: Pruning,
     cache: Path,
     hints: Hints,
 ) -> Corpus:
     """Open the corpus for this source and these settings, building it first if it is not there."""
-    files = sorted(source.rglob("*")) if source.is_dir() else [source]
+    files = [file for path in source.paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
     stamps = [
         (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns)
         for path in files
@@ -219,7 +175,9 @@ def cached_corpus(
             "since its name identifies the corpus."
         )
     identity = repr((_LAYOUT, stamps, options, replace(settings, tokenizer=named), pruning))
-    folder = cache / f"{source.name}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:16]}"
+    folder = (
+        cache / f"{source.paths[0].name}-{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:16]}"
+    )
     with suppress(_Damaged):  # a finished corpus needs no lock, so its disk may be read-only
         return _reuse(folder, settings, pruning, hints)
     cache.mkdir(parents=True, exist_ok=True)
@@ -240,7 +198,12 @@ def cached_corpus(
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         try:
-            learned = learned_from(settings, _first_reading(read), len(options.columns.texts) or 1)
+
+            def first_reading() -> Iterator[pa.Array]:
+                with quietly():
+                    yield from in_batches(block.texts for block in read())
+
+            learned = learned_from(settings, first_reading(), len(options.columns.texts) or 1)
             _build(read(), learned, pruning, partial)
             partial.rename(folder)
         finally:

@@ -1,8 +1,10 @@
 """A folder or an archive with a file for each document. Subfolders are labels."""
 
 import logging
+import re
 from collections.abc import Iterator
 from heapq import nlargest
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from torchtopics.errors import InputError
@@ -15,17 +17,30 @@ from torchtopics.io.records import Record
 logger = logging.getLogger(__name__)
 
 _SEARCHED_FILES = 20  # for exports of many articles
+_EXTRA = re.compile(
+    r"(?i)(?:^|/)(?:_[^/=]*(?:/|$)|(?:(?:readme|licen[cs]e|changelog|citation)(?:\.[^/]*)?"
+    r"|(?:dataset_(?:infos?|dict)|state)\.json|[^/]*\.crc)$)"
+)
+
+
+def is_extra(file: File) -> bool:
+    """What lies beside data without being any: a README, an empty file, or a program's notes."""
+    return not file.size or bool(_EXTRA.search(file.name))
 
 
 def read_folder(files: list[File], options: ReadOptions) -> Iterator[Record]:
     paths = [PurePosixPath(file.name) for file in files]
-    shared = len({path.parts[0] for path in paths}) == 1  # an archive's own top folder is no label
+    # Folders that hold every document, such as an archive's own, are no labels.
+    homes = [path.parent.parts for file, path in zip(files, paths, strict=True) if not is_extra(file)]
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*homes, strict=False))))
+    if options.as_before_7:
+        shared = len({path.parts[0] for path in paths}) == 1
     largest = {file.name for file in nlargest(_SEARCHED_FILES, files, key=lambda file: file.size)}
     skipped, assumed, scans = [], [], []
     for file, path in zip(files, paths, strict=True):
         try:
             if file.suffix in office.SUFFIXES:
-                whole = office.office_text(file)
+                whole = office.office_text(file, options.as_before_7)
                 scans += [file.name] * (not whole.strip())
             else:
                 text = file.text(options.encoding)

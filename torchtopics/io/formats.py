@@ -4,30 +4,33 @@ import codecs
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain, islice
-from pathlib import PurePosixPath
+from itertools import islice
 
 from torchtopics.errors import InputError
 from torchtopics.io import counts, lines, office
 from torchtopics.io.collections import smart, trec
 from torchtopics.io.exports import refuse_exports
-from torchtopics.io.files import File, Text, require_room, warn_of_encoding
-from torchtopics.io.folders import read_folder
+from torchtopics.io.files import File, warn_of_encoding
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.records import Record
-from torchtopics.io.tables import references, statistics, structured, workbooks
-from torchtopics.io.tables.delimited import SEPARATORS, delimiter_of_header, is_tab_separated, read_delimited
-from torchtopics.io.tables.documents import read_records
-from torchtopics.io.tables.headers import find_header
+from torchtopics.io.records import Block, blocks_of
+from torchtopics.io.tables import columnar, references, sheets, statistics, structured, workbooks
+from torchtopics.io.tables.delimited import read_delimited
+from torchtopics.io.tables.dialects import (
+    SEPARATORS,
+    delimiter_of_header,
+    has_column_of_numbers,
+    is_tab_separated,
+)
+from torchtopics.io.tables.documents import Shard, read_shards, read_table
+from torchtopics.io.tables.table import Table
+from torchtopics.io.text import Text
 
 logger = logging.getLogger(__name__)
-
-Content = Iterator[Record] | counts.Counts
 
 _BY_SUFFIX = {
     ".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl",
     ".parquet": "parquet", ".pq": "parquet", ".xlsx": "excel", ".xlsm": "excel", ".xls": "excel",
+    ".arrow": "arrow", ".arrows": "arrow", ".feather": "arrow", ".ipc": "arrow",
     ".dta": "stata", ".sav": "spss", ".zsav": "spss", ".rds": "r", ".rda": "r", ".rdata": "r",
     ".ris": "ris", ".nbib": "pubmed", ".ciw": "wos",
     ".mat": "matlab", ".npy": "numpy", ".npz": "numpy", ".mtx": "matrix_market", ".mm": "matrix_market",
@@ -54,6 +57,7 @@ _NOT_READ = {
     "counts in SVMlight's form": r"(?:#.*\n)*(?:\S+(?:[ \t]+[^\s:]+:[-\d.e]+)+(?:[ \t]+#.*)?\n){2}",
 }
 _COLUMN_OPTIONS = ("text_column", "id_column", "label_column")
+_DIALECT = ("delimiter", "quote", "header")
 _COUNT_READERS = {
     "uci": counts.read_uci,
     "ldac": counts.read_ldac,
@@ -63,24 +67,24 @@ _NAMED_READERS = {"trec_topics": trec.read_trec_topics, "mallet": lines.read_mal
 _PLAIN_READERS = {"smart": smart.read_smart, "trec": trec.read_trec_documents}
 _JSON = ("json", "jsonl", "beir")
 _STATISTICS = {"stata": statistics.read_stata, "spss": statistics.read_spss, "r": statistics.read_r}
-_BINARY = ("parquet", "excel", *_STATISTICS, "matlab", "numpy")
-FORMATS = (
-    "csv",
-    "tsv",
-    *_JSON,
-    "lines",
-    "folder",
-    *references.FORMATS,
-    *_PLAIN_READERS,
-    *_NAMED_READERS,
-    *_COUNT_READERS,
-    *_BINARY,
-)
+_COLUMNAR = {"parquet": columnar.read_parquet, "arrow": columnar.read_arrow}
+_BY_MARK = {columnar.PARQUET_MARK: "parquet", columnar.ARROW_MARK: "arrow", columnar.STREAM_MARK: "arrow"}
+_BINARY = (*_COLUMNAR, "excel", *_STATISTICS, "matlab", "numpy")
+TABLES = ("csv", "tsv", *_JSON, *_COLUMNAR, "excel", *_STATISTICS, *references.FORMATS)
+COUNTS = (*_COUNT_READERS, "matlab", "numpy")
+COLLECTIONS = ("trec", *references.FORMATS)  # which often come in many files
+FORMATS = (*TABLES, "lines", "folder", *_PLAIN_READERS, *_NAMED_READERS, *COUNTS)
 
 
 def _matching(patterns: dict[str, str], head: list[str]) -> str | None:
     text = "".join(line.strip()[:5000] + "\n" for line in head if line.strip())
     return next((name for name, pattern in patterns.items() if re.match(pattern, text)), None)
+
+
+def _has_header(head: list[str], options: ReadOptions) -> bool:
+    """A first line of names between separators, one of which is known."""
+    are_names = bool(head) and len(head[0].split()) <= 1 + sum(map(head[0].count, SEPARATORS))
+    return are_names and (delimiter_of_header(head, options) or "?") in SEPARATORS
 
 
 def _format_of(text: Text, by_suffix: str | None, options: ReadOptions) -> str:
@@ -109,109 +113,96 @@ def _format_of(text: Text, by_suffix: str | None, options: ReadOptions) -> str:
         )
     if is_tab_separated(head):
         return "tsv"
-    is_header = head and len(head[0].split()) <= 1 + sum(map(head[0].count, SEPARATORS))
-    if is_header and (delimiter_of_header(head, options) or "?") in SEPARATORS:
+    if _has_header(head, options) or (
+        not (options.for_queries or options.as_before_7) and has_column_of_numbers(head)
+    ):
         return "csv"
     refuse_exports(text, text.name, 1, f"as a document a line, set {option}=lines")
     return "lines"
 
 
-def _read_binary(file: File, kind: str, options: ReadOptions) -> Content:
-    name = file.name
-    if kind == "parquet":
-        options.allow(_COLUMN_OPTIONS, name, kind)
-        return read_records(structured.read_parquet(file), options, name)
+def _binary_format(file: File) -> str | None:
+    start = file.start(8)
+    return next((kind for mark, kind in _BY_MARK.items() if start.startswith(mark)), None)
+
+
+def data_format(file: File, by_content: bool = False) -> str | None:
+    """Of a file in a folder, if it is no document. Only ``by_content`` is the file opened."""
+    kind = _BY_SUFFIX.get(file.suffix)
+    if not by_content or kind in _BINARY or file.suffix in office.SUFFIXES:
+        return kind
+    head = file.start(2**16).removeprefix(codecs.BOM_UTF8).decode("latin-1").replace("\0", "").splitlines()
+    if (found := _matching(_BY_CONTENT, head)) in COLLECTIONS:
+        return found
+    if kind or "\tTI\t" in "".join(head[:1]):  # a table of Web of Science's
+        return kind or "tsv"
+    is_table = _has_header(head[:_HEAD_LINES], ReadOptions()) and len(head) > 2
+    return _binary_format(file) or ("jsonl" if found == "json" else "csv" if is_table else None)
+
+
+def _tables(file: File, text: Text | None, kind: str, options: ReadOptions) -> list[Table]:
+    usable = {"excel": ("header", "sheet"), "csv": _DIALECT, "tsv": _DIALECT}.get(kind, ())
+    options.allow((*_COLUMN_OPTIONS, *usable, *["sheet"] * (kind in ("r", *_JSON))), file.name, kind)
     if kind == "excel":
-        options.allow((*_COLUMN_OPTIONS, "header", "sheet"), name, kind)
-        return read_records(find_header(workbooks.read_excel(file, options), options, name), options, name)
-    if kind in _STATISTICS:
-        options.allow((*_COLUMN_OPTIONS, *["sheet"] * (kind == "r")), name, kind)
-        return read_records(_STATISTICS[kind](file, options), options, name)
-    options.allow((), name, kind)
-    return counts.read_matlab(file) if kind == "matlab" else counts.read_numpy(file)
+        return sheets.tables_of(file, options)
+    if text is None:
+        return [_COLUMNAR[kind](file) if kind in _COLUMNAR else _STATISTICS[kind](file, options)]
+    if kind in references.FORMATS:
+        return [references.read_references(text, kind, options)]
+    return [
+        structured.read_json(text, options) if kind in _JSON else read_delimited(text, options, kind == "tsv")
+    ]
 
 
-def read_file(file: File, options: ReadOptions) -> Content:
-    name, by_suffix = file.name, _BY_SUFFIX.get(file.suffix)
+def _opened(file: File, options: ReadOptions) -> tuple[str, Text | None]:
+    """Its format, and its text unless it is binary."""
+    by_suffix = _BY_SUFFIX.get(file.suffix)
     if options.format not in (None, *FORMATS):
         raise InputError(
             f"{options.prefix}format={options.format} is not known. Use one of: {', '.join(FORMATS)}."
         )
     if file.suffix == ".xls" and not file.start(4).startswith((workbooks.OLD_MARK, b"PK")):
         by_suffix = None  # many programs save text under this suffix
-    if (kind := options.format or by_suffix) in _BINARY:
-        return _read_binary(file, str(kind), options)
+    if (kind := options.format or by_suffix or _binary_format(file)) in _BINARY:
+        return str(kind), None
     text = file.text(options.encoding, options.stream)
-    warn_of_encoding([name] * text.is_assumed, options.prefix)
-    kind = options.format or _format_of(text, by_suffix, options)
-    if kind in ("csv", "tsv"):
-        options.allow((*_COLUMN_OPTIONS, "delimiter", "quote", "header"), name, kind)
-        rows = read_delimited(text, options, tabs_expected=kind == "tsv")
-        return read_records(find_header(rows, options, name)._replace(is_delimited=True), options, name)
-    if kind in _JSON:
-        options.allow((*_COLUMN_OPTIONS, "sheet"), name, kind)
-        return read_records(structured.read_json(text, options), options, name)
-    if kind in references.FORMATS:
-        options.allow(_COLUMN_OPTIONS, name, kind)
-        return read_records(references.read_references(text, kind), options, name)
+    warn_of_encoding([file.name] * text.is_assumed, options.prefix)
+    return options.format or _format_of(text, by_suffix, options), text
+
+
+def read_tables(file: File, options: ReadOptions) -> list[Table]:
+    """Of a file whose format is one of ``TABLES``."""
+    kind, text = _opened(file, options)
+    return _tables(file, text, kind, options)
+
+
+def read_file(file: File, options: ReadOptions) -> Iterator[Block] | counts.Counts:
+    name, (kind, text) = file.name, _opened(file, options)
+    if kind in TABLES:
+        tables = _tables(file, text, kind, options)
+        return (
+            read_table(tables[0], options)
+            if len(tables) == 1
+            else read_shards([Shard(lambda _: tables)], options)
+        )
     options.allow((), name, kind)
+    if text is None:
+        return counts.read_matlab(file) if kind == "matlab" else counts.read_numpy(file)
     if kind in _COUNT_READERS:
         return _COUNT_READERS[kind](text, name)
     if kind in _NAMED_READERS:
-        return _NAMED_READERS[kind](text, name)
+        return blocks_of(_NAMED_READERS[kind](text, name))
     if kind in _PLAIN_READERS:
-        return _PLAIN_READERS[kind](text)
-    if options.for_queries and not options.format:
-        return lines.read_query_lines(text, name)
-    return lines.read_lines(text, first_id=int(options.for_queries))
+        return blocks_of(_PLAIN_READERS[kind](text))
+    return (
+        blocks_of(lines.read_query_lines(text, name, not options.format))
+        if options.for_queries
+        else lines.read_lines(text)
+    )
 
 
-def read_texts(file: File, options: ReadOptions) -> Iterator[Record]:
+def read_texts(file: File, options: ReadOptions) -> Iterator[Block]:
     content = read_file(file, options)
     if isinstance(content, counts.Counts):
         raise InputError(f"{file.name} holds counts, where texts are needed.")
     return content
-
-
-def _head(file: File) -> list[str]:
-    return file.start(2**16).removeprefix(codecs.BOM_UTF8).decode("latin-1").splitlines()
-
-
-def _format_of_folder(files: list[File]) -> str:
-    """A collection may come in many files, as Web of Science gives 500 records at a time."""
-    middle = files[len(files) // 2]  # not the first, which may be a README
-    if (kind := _matching(_BY_CONTENT, head := _head(middle))) in ("trec", *references.FORMATS):
-        return str(kind)
-    tables = [file.name for file in files if file.suffix in _BY_SUFFIX]
-    if 2 * len(tables) > len(files) or "\tTI\t" in "".join(head[:1]).replace("\0", ""):
-        raise InputError(
-            f"The folder holds data files, such as {[*tables, middle.name][0]}. "
-            "Name one, or set format to read them all."
-        )
-    return "folder"
-
-
-def read_files(files: list[File], options: ReadOptions) -> Content:
-    """One file, a BEIR collection, the files of a TREC collection, or a file for each document."""
-    beir = [file for file in files if PurePosixPath(file.name).name.lower().startswith("corpus.jsonl")]
-    one_file = options.format != "folder" and (
-        (len(files) == 1 and files[0].suffix not in office.SUFFIXES) or beir
-    )
-    if not options.stream:
-        read = (beir or files)[:1] if one_file else files
-        require_room(sum(file.size for file in read), read[0].name if one_file else "The folder")
-    if one_file:
-        return read_file((beir or files)[0], options)
-    kind = options.format or _format_of_folder(files)
-    if kind == "folder":
-        options.allow((), "The folder", kind)
-        return read_folder(files, options)
-    if kind in (*_COUNT_READERS, "matlab", "numpy"):
-        raise InputError(f"format={kind} takes one file, not a folder of {len(files)}.")
-
-    def options_for(file: File) -> ReadOptions:
-        """One search may have been exported from several databases."""
-        own = _matching(_BY_CONTENT, _head(file)) if kind in references.FORMATS else None
-        return replace(options, format=own if own in references.FORMATS else kind)
-
-    return chain.from_iterable(read_texts(file, options_for(file)) for file in files)

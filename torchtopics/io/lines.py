@@ -4,8 +4,16 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from torchtopics.core.threads import ordered_map
+from torchtopics.corpus.metadata.arrow import is_blank
+from torchtopics.corpus.strings import STRING, Bytes, one_string
 from torchtopics.errors import InputError
-from torchtopics.io.records import Record
+from torchtopics.io.records import Block, Record
+from torchtopics.io.text import Stretch, Text
 
 logger = logging.getLogger(__name__)
 
@@ -13,31 +21,47 @@ _WITH_ID = re.compile(r"\s*([A-Za-z_-]{0,10}\d[\w.-]*?)(?:[.):,;]?\s+|[:,;])(\S.
 _MALLET = re.compile(r"\s*([^\s,]+)[\s,]+([^\s,]+)[\s,]*(.*)", re.DOTALL)
 
 
-def read_lines(lines: Iterable[str], first_id: int = 0) -> Iterator[Record]:
+def _split(stretch: Stretch) -> pa.Array:
+    lines = (
+        pc.split_pattern_regex(one_string(stretch), "\r\n?|\n")
+        if b"\r" in stretch.tobytes()
+        else pc.split_pattern(one_string(stretch), "\n")
+    )
+    lines = lines.values[: -1 if stretch[-1:] in (b"\n", b"\r") else None]
+    return pc.if_else(blank, "", lines) if (blank := is_blank(lines)).any() else lines
+
+
+def read_lines(text: Text) -> Iterator[Block]:
     """A blank line between documents is an empty document, so that ids are line numbers."""
-    done = first_id
-    for number, line in enumerate(lines, first_id):
-        if line.strip():
-            yield from (Record(str(blank), "") for blank in range(done, number))
-            yield Record(str(number), line.rstrip("\n"))
-            done = number + 1
+    next(iter(text), None)  # which refuses what is no text
+    n_blank = 0  # since the last document
+    for lines in ordered_map(_split, text.stretches()):
+        end = np.flatnonzero(np.diff(Bytes.of(lines).ends)).max(initial=-1) + 1
+        if end:
+            yield from [Block(pa.repeat(pa.scalar("", STRING), n_blank))] * bool(n_blank)
+            yield Block(lines[:end])
+        n_blank = len(lines) - end + (0 if end else n_blank)
 
 
-def read_query_lines(lines: Iterable[str], name: str) -> Iterator[Record]:
+def read_query_lines(lines: Iterable[str], name: str, may_have_ids: bool) -> Iterable[Record]:
     """Such as "301 foreign minorities". If the lines have no ids, they are numbered from 1."""
     lines = list(lines)
     filled = [line.strip() for line in lines if line.strip()]
     found = [Record(match[1], match[2]) for line in filled if (match := _WITH_ID.fullmatch(line))]
-    n_ids = len({record.id for record in found})  # queries that all start with covid-19 have none
+    n_ids = len({record.id for record in found}) * may_have_ids  # covid-19 in every line is none
     if n_ids == len(filled) > 1:
         logger.info(f"Each line of {name} starts with its query's id.")
-        return iter(found)
+        return found
     if n_ids > 1 and 2 * n_ids > len(filled) > 1:
         raise InputError(
             f"Most lines of {name} start with an id, but not all. Give each its own, or set "
             "query_format=lines to number them from 1."
         )
-    return read_lines(lines, 1)
+    last = max((number for number, line in enumerate(lines, 1) if line.strip()), default=0)
+    return [
+        Record(str(number), line.rstrip("\n") if line.strip() else "")
+        for number, line in enumerate(lines[:last], 1)
+    ]
 
 
 def read_mallet(lines: Iterable[str], name: str) -> Iterator[Record]:

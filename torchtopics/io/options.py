@@ -1,5 +1,7 @@
 """What a user says about a file. It wins over the file's suffix, which wins over its content."""
 
+from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from torchtopics.corpus.metadata.columns import Columns
@@ -8,6 +10,8 @@ from torchtopics.errors import InputError
 NONE = "none"  # as a delimiter, a table of one column; as a quote, cells that are taken as they stand
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
 _QUOTES = {"double": '"', "single": "'"}
+# A fit that was stopped before format 7 resumes on the documents that it then found in its files.
+AS_BEFORE_7 = ContextVar("as_before_7", default=False)
 
 
 @dataclass(frozen=True)
@@ -20,9 +24,10 @@ class ReadOptions:
     delimiter: str | None = None
     quote: str | None = None
     header: int | None = None  # a row's number, from 1; or False
-    sheet: str | int | None = None
+    sheet: str | int | Sequence[str | int] | None = None
     stream: bool = False  # never hold the file whole
     for_queries: bool = False
+    as_before_7: bool = field(default_factory=AS_BEFORE_7.get)
 
     def __post_init__(self) -> None:
         if self.format is not None:

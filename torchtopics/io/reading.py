@@ -1,7 +1,6 @@
 """From a user's files to a corpus, queries and judgments."""
 
 import logging
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,57 +9,62 @@ from pathlib import Path
 
 import numpy as np
 
+from torchtopics.core.ops.selection import select_threads
+from torchtopics.core.threads import threads
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, count, review_texts
 from torchtopics.corpus.metadata.columns import Column, Columns
-from torchtopics.corpus.metadata.frames import NO_HINTS, Metadata, without_missing
+from torchtopics.corpus.metadata.frames import NO_HINTS, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
+from torchtopics.corpus.strings import Strings
 from torchtopics.corpus.text.cleaning import learned_from
 from torchtopics.corpus.text.settings import AUTO, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import EVERY_WORD, Pruning
 from torchtopics.errors import InputError
 from torchtopics.io.counts import Counts, read_words
-from torchtopics.io.files import File, files_in
-from torchtopics.io.formats import read_files, read_texts
+from torchtopics.io.files import File
+from torchtopics.io.formats import read_texts
+from torchtopics.io.gathered import described
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.records import Record
+from torchtopics.io.paths import PathLike, Paths, Source, files_in
+from torchtopics.io.records import Block, records_of
+from torchtopics.io.shards import read_files
+from torchtopics.progress import tracked
 
 logger = logging.getLogger(__name__)
 
-PathLike = str | os.PathLike[str]
 
-
-def corpus_from_records(
-    records: Iterable[Record],
+def corpus_from_blocks(
+    blocks: Iterable[Block],
     settings: TextSettings,
     pruning: Pruning,
     hints: Hints = NO_HINTS,
     n_cells: int = 1,
 ) -> Corpus:
-    ids, texts, labels = [], [], []
-    cells: dict[str, list[str]] = {}
-    for row, record in enumerate(records):
-        ids.append(record.id)
-        texts.append(record.text)
-        labels.append(record.label or "")
-        own = record.cells or {}
-        if not own.keys() <= cells.keys():
-            cells |= {name: [""] * row for name in own if name not in cells}
-        for name, column in cells.items():
-            column.append(own.get(name, ""))
-    learned = learned_from(settings, texts, n_cells)
-    corpus = count(Corpus, Origin(learned, pruning, texts), ids=ids, labels=labels if any(labels) else None)
-    corpus.table = Metadata.of_file(cells, len(corpus), replace(hints, language=learned.language))
-    return corpus
+    blocks = list(tracked(blocks, "Reading", lambda block: len(block.texts)))
+    texts = Strings(block.texts for block in blocks)
+    learned = learned_from(settings, texts.batches(), n_cells)
+    return described(count(Origin(learned, pruning, texts)), blocks, hints)
 
 
 def corpus_from_counts(
-    counts: Counts, words: File | None = None, encoding: str | None = None, level: int = logging.INFO
+    counts: Counts,
+    words: File | None = None,
+    encoding: str | None = None,
+    level: int = logging.INFO,
+    may_transpose: bool = False,
 ) -> Corpus:
     """``level`` is that of the notice that words are left over."""
     matrix, vocabulary = counts.matrix, counts.vocabulary
     if words is not None:
         vocabulary = read_words(words.lines(encoding), words.name)
+        if (
+            np.ndim(matrix) == 2
+            and np.shape(matrix)[0] == len(vocabulary) != np.shape(matrix)[1]
+            and may_transpose
+        ):
+            logger.warning(f"The matrix has a row for each line of {words.name}, so it is read transposed.")
+            matrix = matrix.T
         n_columns = np.shape(matrix)[-1]
         if len(vocabulary) > n_columns:  # LDA-C does not record its width, and KOS has a stray line
             logger.log(
@@ -81,9 +85,11 @@ def _vocabulary_beside(path: Path) -> Path | None:
     )
 
 
-def _read_source(path: Path, options: ReadOptions, vocabulary: PathLike | None) -> Iterator[Record] | Corpus:
+def _read_source(
+    source: Source, options: ReadOptions, vocabulary: PathLike | None
+) -> Iterator[Block] | Corpus:
     """The texts of a file or folder or, if it holds counts, their corpus."""
-    content = read_files(files_in(path), options)
+    path, content = source.paths[0], read_files(source.files(), options)
     if not isinstance(content, Counts):
         if vocabulary is not None:
             raise InputError(f"vocabulary is for files of counts, and {path.name} holds texts.")
@@ -94,7 +100,11 @@ def _read_source(path: Path, options: ReadOptions, vocabulary: PathLike | None) 
     if words:
         logger.info(f"The words are from {words.name}.")
     return corpus_from_counts(
-        content, files_in(words)[0] if words else None, options.encoding, logging.WARNING
+        content,
+        files_in(words)[0] if words else None,
+        options.encoding,
+        logging.WARNING,
+        not options.as_before_7,
     )
 
 
@@ -107,7 +117,7 @@ def _settings_that_do_nothing() -> Iterator[TextSettings]:
 
 
 def _on_disk(
-    source: Path,
+    source: Source,
     options: ReadOptions,
     words: PathLike | None,
     cache: Path,
@@ -117,7 +127,7 @@ def _on_disk(
 ) -> Corpus:
     from torchtopics.io.disk import cached_corpus
 
-    def texts() -> Iterator[Record]:
+    def texts() -> Iterator[Block]:
         content = _read_source(source, options, words)
         if isinstance(content, Corpus):
             raise InputError(f"cache is for texts, and {source.name} holds counts.")
@@ -125,14 +135,39 @@ def _on_disk(
 
     corpus = cached_corpus(source, options, texts, settings, pruning, cache, hints)
     corpus.origin = replace(
-        corpus.origin,
-        read_again=partial(_on_disk, source.absolute(), options, words, cache.absolute(), hints),
+        corpus.origin, read_again=partial(_on_disk, source, options, words, cache.absolute(), hints)
     )
     return corpus
 
 
+def _corpus_of(
+    source: Source,
+    vocabulary: PathLike | None,
+    cache: Path | None,
+    hints: Hints,
+    settings: TextSettings,
+    pruning: Pruning,
+    are_models_settings: bool,
+    options: ReadOptions,
+) -> Corpus:
+    if cache is not None:
+        corpus = _on_disk(source, options, vocabulary, cache, hints, settings, pruning)
+    elif isinstance(content := _read_source(source, options, vocabulary), Corpus):
+        is_usual = are_models_settings or settings in _settings_that_do_nothing()
+        if not is_usual or pruning not in (Pruning(), EVERY_WORD):
+            raise InputError(
+                f"{source.name} holds counts, so text settings such as min_df or stem would do nothing."
+            )
+        corpus = content
+    else:
+        corpus = corpus_from_blocks(content, settings, pruning, hints, len(options.columns.texts) or 1)
+    if corpus.labels is not None:
+        corpus.labels = without_missing(corpus.labels, hints)
+    return corpus
+
+
 def read_corpus(
-    path: PathLike,
+    path: Paths,
     *,
     format: str | None = None,
     text_column: Column | Sequence[Column] | None = None,
@@ -142,7 +177,7 @@ def read_corpus(
     delimiter: str | None = None,
     quote: str | None = None,
     header: int | None = None,
-    sheet: str | int | None = None,
+    sheet: str | int | Sequence[str | int] | None = None,
     column_types: Mapping[str, str] | None = None,
     day_first: bool | None = None,
     vocabulary: PathLike | None = None,
@@ -158,6 +193,7 @@ def read_corpus(
     phrases: bool | Iterable[str] = False,
     clean: bool | str = "auto",
     text_settings: TextSettings | None = None,
+    n_jobs: int | None = None,
 ) -> Corpus:
     """Read a file, a folder or an archive of texts or counts. docs/data.md lists the formats.
 
@@ -166,6 +202,8 @@ def read_corpus(
 
     Parameters
     ----------
+    path : a path, a pattern, or a list of those
+        Several data files, such as those of ``train-*.jsonl``, are the shards of one table.
     format : str, optional
         By default it is recognised from the suffix, or else the content.
     text_column, label_column, id_column : str or int, optional
@@ -175,8 +213,8 @@ def read_corpus(
         One character each, or "none".
     header : int or bool, optional
         The header's row, from 1; False if there is none.
-    sheet : str or int, optional
-        A workbook's sheet, or the key of one of several lists in a JSON file.
+    sheet : str, int or list, optional
+        A workbook's sheets, or the key of one of several lists in a JSON file.
     column_types : dict, optional
         For columns of the metadata: "text", "number", "decimal_comma", "date", "unix", "excel", or a date's
         format, such as "%d.%m.%y". By default a column's cells settle its type.
@@ -188,30 +226,25 @@ def read_corpus(
         For a file of counts, its words, one a line.
     cache : folder, optional
         Stream the texts into a corpus there, and map it from disk. Later calls reuse it.
+    n_jobs : int, optional
+        The number of threads, as for the models.
     """
     settings = text_settings or TextSettings.create(
         language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases
     )
     pruning = Pruning(min_df, max_df, max_features)
-    source, columns = Path(path).expanduser(), Columns(text_column, id_column, label_column)
+    source, columns = Source(path), Columns(text_column, id_column, label_column)
     options = ReadOptions(
         format, columns, encoding, delimiter, quote, header, sheet, stream=cache is not None
     )
     hints = Hints(column_types or {}, day_first)
-
-    if cache is not None:
-        corpus = _on_disk(source, options, vocabulary, Path(cache).expanduser(), hints, settings, pruning)
-    elif isinstance(content := _read_source(source, options, vocabulary), Corpus):
-        usual = [text_settings, *_settings_that_do_nothing()]
-        if settings not in usual or pruning not in (Pruning(), EVERY_WORD):
-            raise InputError(
-                f"{source.name} holds counts, so text settings such as min_df or stem would do nothing."
-            )
-        corpus = content
-    else:
-        corpus = corpus_from_records(content, settings, pruning, hints, len(columns.texts) or 1)
-    if corpus.labels is not None:
-        corpus.labels = without_missing(corpus.labels, hints)
+    folder = None if cache is None else Path(cache).expanduser()
+    read = partial(
+        _corpus_of, source, vocabulary, folder, hints, settings, pruning, text_settings is not None
+    )
+    with threads(select_threads(n_jobs)):
+        corpus = read(options)
+    corpus.origin = replace(corpus.origin, read_as_before_7=partial(read, replace(options, as_before_7=True)))
     review_texts(corpus)
     logger.info(f"Read {len(corpus):,} documents from {source.name}.")
     return corpus
@@ -219,7 +252,7 @@ def read_corpus(
 
 def read_queries(file: File, options: ReadOptions | None = None) -> dict[str, str]:
     """SMART, topics in SGML or XML, BEIR, a table, or a query a line."""
-    records = list(read_texts(file, replace(options or ReadOptions(), for_queries=True)))
+    records = list(records_of(read_texts(file, replace(options or ReadOptions(), for_queries=True))))
     if not records:
         raise InputError(f"{file.name} holds no queries.")
     queries = {record.id: record.text for record in records}

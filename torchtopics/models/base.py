@@ -17,6 +17,7 @@ from torchtopics.core.inference.folding import BlockFunction
 from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.selection import BACKENDS, select_device, select_threads
 from torchtopics.core.tables import Chain
+from torchtopics.core.threads import threads
 from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.design import Design
@@ -208,8 +209,6 @@ class TopicModel(TransformerMixin, Workbench):
         checks.flag("warm_start", self.warm_start)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator | None):
             checks.whole("The seed (random_state)", self.random_state, 0, 2**63 - 1)
-        if self.n_jobs is not None and checks.whole("n_jobs", self.n_jobs, -4096, 4096) == 0:
-            raise InputError("n_jobs cannot be 0. Use a number of threads, or -1 for every core.")
         if self.batch_size is not None:
             checks.whole("batch_size", self.batch_size, 1)
         callbacks = self.callbacks or ()
@@ -240,7 +239,8 @@ class TopicModel(TransformerMixin, Workbench):
         return self._train(self._training_corpus(X), resume, initial_topics)
 
     def _training_corpus(self, X: Any) -> Corpus:
-        return extend_vocabulary(to_corpus(X, self), self) if self._is_warm() else to_corpus(X)
+        with threads(self.runtime().n_threads):
+            return extend_vocabulary(to_corpus(X, self), self) if self._is_warm() else to_corpus(X)
 
     def _train(self, corpus: Corpus, resume: PathLike | None = None, initial_topics: Any = None) -> Self:
         with self.runtime().computing():  # so that a large corpus's totals are made by `n_jobs` threads

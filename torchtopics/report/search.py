@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.text.counting import count_chunks
+from torchtopics.corpus.strings import batches_of, compact
+from torchtopics.corpus.text.counting import Counted
 from torchtopics.corpus.text.languages import has_stemmer, stemmer
-from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings
 from torchtopics.fitted.model import FittedModel
 
@@ -24,9 +24,7 @@ def _forms(corpus: Corpus, settings: TextSettings) -> dict[str, str]:
     forms = {word: term for term, word in settings.spellings.items()}
     texts = corpus.origin.texts
     if texts is not None and settings.tokenizer != NOT_STORED:
-        lexicon = Lexicon(settings)
-        for _ in count_chunks(lexicon, texts[:: -(-len(texts) // _MOST_TEXTS)]):
-            pass
+        lexicon = Counted(settings, batches_of(compact(texts[:: -(-len(texts) // _MOST_TEXTS)]))).lexicon
         forms |= {word: term for word, term in zip(lexicon.words, lexicon.word_terms, strict=True) if term}
         forms |= {spelling: term for term, spelling in lexicon.phrase_spellings}
     return forms

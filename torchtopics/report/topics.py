@@ -77,7 +77,7 @@ def _documents(summary: DocumentSummary, topic: int, columns: dict[str, "Series"
         facts.append(list(map(str, corpus.labels[rows])))
     return [
         {
-            "id": corpus.ids[row],
+            "id": corpus.stored_ids[row],
             "facts": own,
             "share": _rounded(share),
             "text": excerpt(text_of(corpus, int(row)), _EXCERPT),

@@ -10,7 +10,7 @@ import yaml
 from torchtopics import checks
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import CONF, options
-from torchtopics.io.files import files_in
+from torchtopics.io.paths import files_in
 
 MEASURES = {  # each with the task that it needs
     "metrics": None,

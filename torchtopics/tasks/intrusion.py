@@ -10,7 +10,7 @@ from torchtopics.corpus.text.settings import spelled
 from torchtopics.corpus.text.tokenizer import fold
 from torchtopics.errors import InputError
 from torchtopics.fitted.words import top_columns
-from torchtopics.io.files import files_in
+from torchtopics.io.paths import files_in
 from torchtopics.io.sheets import inert, read_sheet, write_sheet
 from torchtopics.tasks.foreign import Estimator, as_model
 

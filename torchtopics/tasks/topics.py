@@ -11,7 +11,7 @@ import numpy as np
 from torchtopics import checks
 from torchtopics.analysis.clusters import AUTO, ClusterChoice
 from torchtopics.analysis.coherence import absent, npmi
-from torchtopics.core.matrices import row_blocks
+from torchtopics.core.matrices import has_negatives
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.completion import completion_perplexity, perplexity_of
@@ -23,8 +23,8 @@ from torchtopics.tasks.base import FEWEST_SCORED, Metrics, Result, Task
 logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 5000
-_MOST_TOKENS_IN_FULL = 10**6  # of a corpus
-_MOST_SAMPLED_TOKENS = 10**7  # of a larger one's quick fit
+_MOST_TOKENS_IN_FULL = 10**6  # of a corpus. A larger one's quick fit has at least as many
+_TOKENS_A_TOPIC, _MOST_SAMPLED_TOKENS = 10**4, 10**7  # of that fit
 _UNKNOWN_HISTORY = (
     "It is not known which documents this model has seen, so the perplexity is that of a separate fit on the "
     "task's own documents. If all of them are new to the model, use model.perplexity(documents)."
@@ -32,11 +32,11 @@ _UNKNOWN_HISTORY = (
 
 
 class _Trial(NamedTuple):
-    """A model, held-out documents that it has not seen, and the other documents."""
+    """A model, held-out documents that it has not seen, and the words' counts in those that it has."""
 
     model: TopicModel
     held_out: Corpus
-    others: Corpus
+    word_totals: np.ndarray
 
 
 def _whole_clusters(numbers: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -48,7 +48,7 @@ def _whole_clusters(numbers: np.ndarray, size: int, rng: np.random.Generator) ->
 
 def _drawn(corpus: Corpus, counted: np.ndarray, share: float, cluster: str | None, seed: int) -> np.ndarray:
     """That share of the documents, in whole clusters; or else of those that are ``counted``, one by one."""
-    signed = any(block.data.min(initial=0) < 0 for block in row_blocks(corpus.counts))
+    signed = has_negatives(corpus.counts)
     usable, rng = np.flatnonzero((corpus.lengths >= 2) & counted & (not signed)), np.random.default_rng(seed)
     size = min(int(share * len(corpus)), _MOST_HELD_OUT, max(len(usable) - 1, 0))
     if cluster is not None and size:
@@ -136,24 +136,27 @@ class TopicQuality(Task):
         if model.reads_embeddings and corpus.embeddings is None:
             corpus = corpus.with_embeddings(model.features_of(corpus))
         rows = np.random.default_rng(self.seed).permutation(np.delete(np.arange(len(corpus)), self._held_out))
-        n_sampled = corpus.lengths[rows].cumsum().searchsorted(_MOST_SAMPLED_TOKENS) + 1
+        n_tokens = np.clip(_TOKENS_A_TOPIC * model.n_topics_, _MOST_TOKENS_IN_FULL, _MOST_SAMPLED_TOKENS)
+        n_sampled = corpus.lengths[rows].cumsum().searchsorted(n_tokens) + 1
         others = corpus[np.sort(rows[:n_sampled])]
         with warnings.catch_warnings(action="ignore"):  # the model's own fit gave those that matter
-            return _Trial(model.stand_in(quick=self._is_large).fit(others), held_out, others)
+            return _Trial(model.stand_in(quick=self._is_large).fit(others), held_out, others.word_totals)
 
     def _trial(self, model: TopicModel, corpus: Corpus, may_fit: bool = True) -> _Trial | None:
         """``corpus`` is the task's, over the model's words."""
         if not len(self.scored) or not model.has_probabilities:
             return None
         held_out, trained = corpus[self.scored], model.fit_.trained
-        others = self.train if corpus is self.corpus else self._without_held_out(corpus)
-        if trained.fingerprint == others.fingerprint and not trained.continued:
-            return _Trial(model, held_out, others)
+        totals = corpus.word_totals - corpus[self._held_out].word_totals
+        if trained.fingerprint != corpus.fingerprint and not trained.continued:
+            others = self.train if corpus is self.corpus else self._without_held_out(corpus)
+            if trained.fingerprint == others.fingerprint:
+                return _Trial(model, held_out, totals)
         # Another tokenizer's counts do not show which of these texts they came from.
         is_comparable = model.text_settings_ or model.vocabulary_ in (None, self.corpus.vocabulary)
         seen = trained.has_seen(held_out) if is_comparable else None
         if seen is not None and seen.mean() < 0.5:
-            return _Trial(model, held_out[~seen], others)
+            return _Trial(model, held_out[~seen], totals)
         if not may_fit:
             return None
         if seen is None and trained.fingerprint != corpus.fingerprint:
@@ -186,7 +189,7 @@ class TopicQuality(Task):
     def baselines(self, model: TopicModel) -> Metrics:
         if not (trial := self._trial(model, aligned_corpus(self.corpus, model))):
             return {}
-        totals = trial.others.word_totals[None] + 0.5
+        totals = trial.word_totals[None] + 0.5
         perplexity = completion_perplexity(
             trial.held_out.counts, totals / totals.sum(), lambda seen: np.ones((seen.shape[0], 1))
         )

@@ -4,6 +4,7 @@ import re
 from itertools import islice, pairwise
 
 import numpy as np
+import torch
 
 from torchtopics.core.matrices import rows
 from torchtopics.corpus import Corpus
@@ -87,20 +88,20 @@ class DocumentSummary:
         return self
 
     def add(self, block: slice, proportions: np.ndarray, fits: np.ndarray) -> None:
-        self._totals += proportions[self._counted[block]].sum(axis=0, dtype=np.float64)
+        self._totals += proportions.sum(axis=0, dtype=np.float64, where=self._counted[block, None])
         self.counts += np.bincount(
             proportions.argmax(axis=1)[self._counted[block]], minlength=len(self.counts)
         )
         self._typical.clear()
-        merit = proportions * self._weights[block, None]
-        if self.applied.model.reads_embeddings:
-            merit = merit * (1 + fits)[:, None]
-        n_best = min(self._n_typical + _SPARE, len(merit))
-        best = np.argpartition(-merit, n_best - 1, axis=0)[:n_best]
-        merit = np.concatenate([self._merit, np.take_along_axis(merit, best, 0)])
+        weights = self._weights[block] * (1 + fits if self.applied.model.reads_embeddings else 1)
+        n_kept = self._n_typical + _SPARE
+        with self.applied.model.runtime().computing():
+            merits = torch.tensor(proportions).mul_(torch.from_numpy(weights.astype(np.float32))[:, None])
+            merit, best = (each.numpy() for each in merits.topk(min(n_kept, len(merits)), dim=0))
+        merit = np.concatenate([self._merit, merit])
         shares = np.concatenate([self._shares, np.take_along_axis(proportions, best, 0)])
         docs = np.concatenate([self._docs, best + block.start])
-        order = np.argsort(-merit, axis=0, kind="stable")[: self._n_typical + _SPARE]
+        order = np.argsort(-merit, axis=0, kind="stable")[:n_kept]
         self._merit, self._shares = (np.take_along_axis(each, order, 0) for each in (merit, shares))
         self._docs = np.take_along_axis(docs, order, 0)
 

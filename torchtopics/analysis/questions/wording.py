@@ -120,5 +120,5 @@ class Wording(Question):
         rows = best[self.groups.table.set_index(by).index.get_indexer(found[by]), found["topic"]]
         texts = [excerpt(text_of(corpus, row), _EXCERPT) for row in rows]
         return found.assign(
-            typical_id=[corpus.ids[row] for row in rows], typical_text=texts, **self.groups.described
+            typical_id=[corpus.stored_ids[row] for row in rows], typical_text=texts, **self.groups.described
         )

@@ -9,6 +9,7 @@ from functools import cache
 import torch
 from joblib import cpu_count
 
+from torchtopics import checks
 from torchtopics.core.ops.backends import Ops, numba_ops, tensor_ops, triton_ops
 from torchtopics.core.ops.self_check import check_against_reference
 from torchtopics.errors import InputError, MachineWarning
@@ -30,6 +31,8 @@ def select_threads(n_jobs: int | None) -> int:
     """``None`` follows torch, which respects OMP_NUM_THREADS; -1 is every core, -2 all but one."""
     if n_jobs is None:
         return max(min(torch.get_num_threads(), _n_cores()), 1)
+    if checks.whole("n_jobs", n_jobs, -4096, 4096) == 0:
+        raise InputError("n_jobs cannot be 0. Use a number of threads, or -1 for every core.")
     return n_jobs if n_jobs > 0 else max(_n_cores() + 1 + n_jobs, 1)
 
 

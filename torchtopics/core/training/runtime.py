@@ -8,6 +8,7 @@ import torch
 
 from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.selection import select_ops
+from torchtopics.core.threads import threads
 from torchtopics.core.training.forks import torch_threads
 
 
@@ -25,7 +26,7 @@ class Runtime:
     @contextlib.contextmanager
     def computing(self) -> Iterator[None]:
         """Torch's global settings for a stretch of work, put back afterwards."""
-        threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
+        before, dtype = torch.get_num_threads(), torch.get_default_dtype()
         torch.set_num_threads(torch_threads(self.n_threads))
         torch.set_default_dtype(torch.float32)
         current = torch.cuda.device(self.device) if self.device.type == "cuda" else contextlib.nullcontext()
@@ -34,8 +35,16 @@ class Runtime:
         default = contextlib.nullcontext() if on_host else torch.device("cpu")
         exact = torch.autocast(self.device.type, enabled=False), torch.autocast("cpu", enabled=False)
         try:
-            with current, default, exact[0], exact[1], torch.inference_mode(False), torch.no_grad():
+            with (
+                threads(self.n_threads),
+                current,
+                default,
+                exact[0],
+                exact[1],
+                torch.inference_mode(False),
+                torch.no_grad(),
+            ):
                 yield
         finally:
-            torch.set_num_threads(threads)
+            torch.set_num_threads(before)
             torch.set_default_dtype(dtype)

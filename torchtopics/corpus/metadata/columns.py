@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from torchtopics.corpus.metadata.cells import NO_VALUE
+from torchtopics.corpus.strings import string_array
 from torchtopics.corpus.text.tokenizer import fold, split_words
 from torchtopics.errors import InputError
 
@@ -24,6 +27,7 @@ TEXT_NAMES = {
 _ID_NAMES = ("id", "docid", "docno", "documentid", "qid", "queryid")
 _LABEL_NAMES = ("label", "labels", "class", "category")
 USUAL_NAMES = {*TEXT_NAMES, *_ID_NAMES, *_LABEL_NAMES}
+_NUMBER, _FRACTION = re.compile(r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?"), re.compile(r"[.,]0*[1-9]|[eE]-")
 _FAR_MORE = 3  # times the words
 
 
@@ -34,15 +38,20 @@ def name_key(name: Column) -> str:
 
 def with_title(title: str, body: str) -> str:
     """Some collections repeat the title at the start of the body."""
-    return body if " ".join(body.split()).startswith(" ".join(title.split())) else f"{title}\n{body}"
+    words = title.split()
+    return (
+        body
+        if " ".join(body.split(maxsplit=len(words))[: len(words)]).startswith(" ".join(words))
+        else f"{title}\n{body}"
+    )
 
 
-def joined(parts: Sequence[str]) -> str:
-    """One text from several columns."""
-    text = parts[-1]
-    for title in reversed(parts[:-1]):
-        text = with_title(title, text)
-    return text
+def joined_columns(columns: Sequence[pa.Array]) -> pa.Array:
+    """One text from each row of several columns."""
+    texts = columns[-1]
+    for titles in reversed(columns[:-1]):
+        texts = string_array(list(map(with_title, titles.to_pylist(), texts.to_pylist())))
+    return texts
 
 
 @dataclass(frozen=True)
@@ -152,7 +161,7 @@ def _text_column(sample: Sample, taken: set[int | None]) -> int:
     return chosen
 
 
-def _other_columns(columns: list[str], used: set[int | None]) -> dict[str, int]:
+def other_columns(columns: list[str], used: set[int | None]) -> dict[str, int]:
     """Their places, by name. One whose name is blank or taken gets its number, from 1, as well."""
     others: dict[str, int] = {}
     for i, column in enumerate(columns):
@@ -161,17 +170,34 @@ def _other_columns(columns: list[str], used: set[int | None]) -> dict[str, int]:
     return others
 
 
-def choose_roles(sample: Sample, wanted: Columns) -> Roles:
+def _are_fractions(cells: Sequence[str]) -> bool:
+    """Such as scores, which are no groups."""
+    filled = [cell.strip() for cell in cells if cell.strip().lower() not in NO_VALUE]
+    return all(map(_NUMBER.fullmatch, filled)) and any(map(_FRACTION.search, filled))
+
+
+def choose_roles(sample: Sample, wanted: Columns, any_labels: bool = False) -> Roles:
     columns = sample.columns
     text_at = [sample.find(each, "text_column") for each in wanted.texts]
     id_at = sample.named(_ID_NAMES) if wanted.id is None else sample.find(wanted.id, "id_column")
     label_at = (
         sample.named(_LABEL_NAMES) if wanted.label is None else sample.find(wanted.label, "label_column")
     )
+    scores_at = None
+    if (
+        label_at is not None
+        and wanted.label is None
+        and not any_labels
+        and _are_fractions(sample.cells(label_at))
+    ):
+        logger.info(
+            f"{columns[label_at]!r} holds fractions, so it is metadata. For groups, set label_column."
+        )
+        label_at, scores_at = None, label_at
     if id_at is None and columns == ["1", "2"] and 0 not in (*text_at, label_at) and sample.could_be_ids(0):
         id_at = 0
     if not text_at:
-        text_at = [_text_column(sample, {id_at, label_at})]
+        text_at = [_text_column(sample, {id_at, label_at, scores_at})]
         if {"_id", "title", "text"} <= {column.lower() for column in columns}:  # BEIR
             text_at.insert(0, sample.find("title", "text_column"))
     if id_at is None and "." in columns[text_at[0]]:  # in nested JSON, beside the text
@@ -183,14 +209,12 @@ def choose_roles(sample: Sample, wanted: Columns) -> Roles:
         if at != [None]
     ]
     logger.info(f"Columns of {sample.name}: {', '.join(used)}.")
-    return Roles(text_at, id_at, label_at, _other_columns(columns, {*text_at, id_at, label_at}))
+    return Roles(text_at, id_at, label_at, other_columns(columns, {*text_at, id_at, label_at}))
 
 
-def warn_of_ids(hashes: Sequence[int], column: str, name: str) -> None:
-    """Given each id's ``hash``, which takes less memory than the id."""
-    values = np.asarray(hashes, np.int64)
-    filled = np.sort(values[values != hash("")])
-    faults = {"blank": len(values) - len(filled), "repeated": int((filled[1:] == filled[:-1]).sum())}
+def warn_of_ids(ids: pa.ChunkedArray, column: str, name: str) -> None:
+    n_blank = pc.sum(pc.equal(ids, "")).as_py()
+    faults = {"blank": n_blank, "repeated": len(ids) - len(ids.unique()) - max(n_blank - 1, 0)}
     if any(faults.values()):
         found = " and ".join(f"{n:,} are {fault}" for fault, n in faults.items() if n)
         logger.warning(f"Of the ids in the column {column!r} of {name}, {found}. Set id_column to another.")

@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 
+from torchtopics.corpus.metadata.arrow import as_series, is_blank
 from torchtopics.corpus.metadata.cells import missing_groups
 from torchtopics.corpus.metadata.columns import name_key
 from torchtopics.corpus.metadata.kinds import LABEL, TEXT, Hints, typed
@@ -25,14 +27,12 @@ class _Source:
     """A whole column. All its cells settle its type, so that every slice of a corpus has the same."""
 
     name: str
-    cells: "Sequence[str] | Series"  # a file's may stay on disk
+    cells: "pa.ChunkedArray | Series"  # a file's may stay on disk
     hints: Hints
 
     @property
     def given(self) -> "Series":
-        import pandas as pd
-
-        return self.cells if isinstance(self.cells, pd.Series) else pd.Series(list(self.cells), dtype=object)
+        return as_series(self.cells) if isinstance(self.cells, pa.ChunkedArray) else self.cells
 
     @cached_property
     def values(self) -> "Series":
@@ -101,9 +101,13 @@ class Metadata:
         return cls({name: Column(source) for name, source in sources.items()}, n_docs, hints)
 
     @classmethod
-    def of_file(cls, cells: Mapping[str, Sequence[str]], n_docs: int, hints: Hints) -> "Metadata":
+    def of_file(cls, cells: Mapping[str, pa.ChunkedArray], n_docs: int, hints: Hints) -> "Metadata":
         """A separator at the end of each line leaves a column with no name and no values."""
-        kept = {name: each for name, each in cells.items() if not name.startswith("_") or any(each)}
+        kept = {
+            name: each
+            for name, each in cells.items()
+            if not (name.startswith("_") and all(is_blank(chunk).all() for chunk in each.chunks))
+        }
         return cls.of_cells(kept, n_docs, hints)
 
     @classmethod

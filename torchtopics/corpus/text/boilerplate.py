@@ -8,9 +8,15 @@ import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import groupby, pairwise
+from functools import cache
+from itertools import chain, compress, groupby, pairwise
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from torchtopics.corpus.text import scanning
 from torchtopics.corpus.text.junk import HEADER_LINE
 from torchtopics.corpus.text.tokenizer import beyond_ascii
 
@@ -27,6 +33,13 @@ _SIGN = re.compile(
     r"|@|https?:|www\.|©|copyright|unsubscribe|confidential|disclaimer|\d{3}[ -]\d{4}"
 )
 _SPACES, _IGNORED, _CHECK_BITS = re.compile(r"[^\S\n]+"), b" \t\r\v\f\x1c\x1d\x1e\x1f>|", 16
+_LOWER_CASE = scanning.byte_table(lambda each: ord(each.lower()))
+_LINE_ROLES = scanning.byte_table(
+    lambda each: (
+        scanning.ALONE if each == "\n" else scanning.SKIPPED if ord(each) in _IGNORED else scanning.INSIDE
+    ),
+    scanning.INSIDE,
+)
 _QUOTED = ">", "|>"
 # A line may be longer than what it accompanies if it is in so many texts, and this share of them.
 _MANY_TEXTS, _MANY = 20, 0.02
@@ -132,14 +145,26 @@ def _is_boilerplate(line: str, places: list[_Place], n_texts: int) -> bool:
     return len(closing) > len(places) / 2
 
 
+def _common_lines(texts: Iterable[str]) -> dict[str, set[str]]:
+    """Of each text, those of its ``_lines`` that may be shared. A quick count rules most of them out."""
+    plain = {text: _plain_lines(text) for text in texts}
+    frequency = Counter(chain.from_iterable(map(set, plain.values())))
+    is_common = {line for line, n in frequency.items() if n >= _FEWEST_TEXTS}.__contains__
+    as_compared = cache(lambda line: "".join(each.text for each in _lines(line)))
+    return {
+        text: set(map(as_compared, compress(text.split("\n"), map(is_common, lines)))) - {""}
+        for text, lines in plain.items()
+    }
+
+
 def learn_boilerplate(texts: Mapping[str, int], n_cells: int) -> tuple[int, ...]:
     """From different texts, with their numbers of copies. Each was joined from so many cells of a table."""
-    lines_of = {text: _lines(text) for text in texts}
-    frequency = Counter(each for lines in lines_of.values() for each in {line.text for line in lines})
+    common = _common_lines(texts)
+    frequency = Counter(chain.from_iterable(common.values()))
     shared = {line for line, n in frequency.items() if n >= _FEWEST_TEXTS and not _is_figure(line)}
     places: dict[str, dict[str, _Place]] = defaultdict(dict)
-    for text, lines in lines_of.items():
-        for line, place in _places(lines, shared, texts[text], n_cells):
+    for text in (text for text, lines in common.items() if not shared.isdisjoint(lines)):
+        for line, place in _places(_lines(text), shared, texts[text], n_cells):
             places[line][text] = place
     found = (line for line, each in places.items() if _is_boilerplate(line, list(each.values()), len(texts)))
     return tuple(sorted(map(_hash, found)))
@@ -149,6 +174,13 @@ class Boilerplate:
     def __init__(self, hashes: Iterable[int]) -> None:
         self._hashes = frozenset(hashes)
         self._checksums = frozenset(each >> _CHECK_BITS for each in self._hashes)
+
+    def suspects(self, texts: pa.Array) -> scanning.Spans:
+        """Those that have a line with one of the checksums. Beyond ASCII, only ``_plain_lines`` can tell."""
+        lines, ends = scanning.cut(texts, _LINE_ROLES, _LOWER_CASE)
+        n_found = np.append(0, np.isin(scanning.checksums(lines), list(self._checksums)).cumsum())
+        is_plain = pc.string_is_ascii(texts).to_numpy(zero_copy_only=False) | (np.diff(ends) < 2)
+        return scanning.whole(texts, (np.diff(n_found[ends]) > 0) | ~is_plain)
 
     def removed_from(self, text: str) -> str:
         """A text that has nothing else stays whole."""

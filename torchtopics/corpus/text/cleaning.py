@@ -1,14 +1,19 @@
 """Learning from a sample of a corpus what it has to be cleaned of, and what language it is in."""
 
 import logging
-import zlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from torchtopics.core.threads import ordered_map
+from torchtopics.corpus.strings import STRING, Batch, Bytes, string_array
 from torchtopics.corpus.text import junk
 from torchtopics.corpus.text.boilerplate import commonest_of, learn_boilerplate
+from torchtopics.corpus.text.scanning import checksums
 from torchtopics.corpus.text.settings import AUTO, TextSettings
 from torchtopics.corpus.text.stop_lists import other_language
 
@@ -21,27 +26,48 @@ _EVIDENT, _FEWEST_TEXTS = 0.02, 2  # the share of the texts that has a kind
 _BY_SHARE = ("markup", "headers", "urls", "addresses")
 
 
+def _ends(texts: pa.Array) -> pa.Array:
+    """A long text is cut down to its beginning and its end."""
+    if not (is_long := np.diff(Bytes.of(texts).ends) > 2 * _ENDS).any():
+        return texts
+    is_long[is_long] = pc.greater(pc.utf8_length(texts.filter(is_long)), 2 * _ENDS)
+    long, space = texts.filter(is_long), pa.scalar(" ", STRING)
+    ends = pc.utf8_slice_codeunits(long, 0, _ENDS), pc.utf8_slice_codeunits(long, -_ENDS)
+    return pc.replace_with_mask(texts, is_long, pc.binary_join_element_wise(*ends, space))
+
+
 class _Sample:
     """The texts with the smallest hashes, which are the same in any order of the documents."""
 
-    def __init__(self, documents: Iterable[Any], cleans: bool) -> None:
+    def __init__(self, batches: Iterable[Batch], cleans: bool) -> None:
         self._cleans = cleans
         self.has_attachment = False  # one is evidence enough, and is enough to make a topic
         self._found: dict[int, tuple[str, int]] = {}
         self._highest = 2**32
-        for document in documents:
-            if isinstance(document, str) and document:
-                self._add(document)
-        self._trim()
-
-    def _add(self, text: str) -> None:
-        whole, text = text, junk.without(["attachments"], text) if self._cleans else text
-        self.has_attachment |= text != whole
-        ends = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
-        if (key := zlib.crc32(ends.encode(errors="replace"))) <= self._highest:
-            self._found[key] = ends, self._found.get(key, ("", 0))[1] + 1
+        for keys, texts, n_copies in ordered_map(self._candidates, batches):
+            kept = keys <= self._highest
+            for key, text, n in zip(
+                keys[kept].tolist(), texts.filter(kept).to_pylist(), n_copies[kept].tolist(), strict=True
+            ):
+                self._found[key] = text, self._found.get(key, ("", 0))[1] + n
             if len(self._found) > 2 * _SAMPLE:
                 self._highest = self._trim()
+        self._trim()
+
+    def _candidates(self, batch: Batch) -> tuple[np.ndarray, pa.Array, np.ndarray]:
+        """The smallest hashes of a batch, with a text for each, and its number of copies."""
+        whole = (
+            batch
+            if isinstance(batch, pa.Array)
+            else string_array([each for each in batch if isinstance(each, str)])
+        )
+        texts = junk.KINDS["attachments"].removed_from(whole) if self._cleans else whole
+        if texts is not whole and not texts.equals(whole):
+            self.has_attachment = True
+        hashes = checksums(texts := _ends(texts)).astype(np.int64)
+        rows = np.flatnonzero((np.diff(Bytes.of(whole).ends) > 0) & (hashes <= self._highest))
+        keys, firsts, n_copies = np.unique(hashes[rows], return_index=True, return_counts=True)
+        return keys[:_SAMPLE], texts.take(rows[firsts[:_SAMPLE]]), n_copies[:_SAMPLE]
 
     def _trim(self) -> int:
         self._found = dict(sorted(self._found.items())[:_SAMPLE])
@@ -54,12 +80,12 @@ class _Sample:
 
 
 def _evident_kinds(sample: _Sample) -> list[str]:
-    texts = list(sample.copies)[:_FOR_KINDS]
+    texts = string_array(list(sample.copies)[:_FOR_KINDS])
     needed = max(_EVIDENT * len(texts), min(_FEWEST_TEXTS, len(texts)), 1)
     kinds: list[str] = []
     for kind in _BY_SHARE:
-        cleaned = [junk.without([kind], text) for text in texts]
-        if sum(map(str.__ne__, texts, cleaned)) >= needed:
+        cleaned = junk.KINDS[kind].removed_from(texts)
+        if pc.not_equal(texts, cleaned).true_count >= needed:
             texts, kinds = cleaned, [*kinds, kind]
     return kinds + ["attachments"] * sample.has_attachment
 
@@ -82,12 +108,12 @@ def _with_language(settings: TextSettings, sample: _Sample) -> TextSettings:
     return settings.in_language(other.name)
 
 
-def learned_from(settings: TextSettings, documents: Iterable[Any], n_cells: int = 1) -> TextSettings:
+def learned_from(settings: TextSettings, batches: Iterable[Batch], n_cells: int = 1) -> TextSettings:
     """Settings that know the junk and the language. Each document was joined from so many cells."""
     learns_junk, learns_language = settings.junk is None, settings.language == AUTO
     if not learns_junk and not learns_language:
         return settings
-    sample = _Sample(documents, learns_junk)
+    sample = _Sample(batches, learns_junk)
     if learns_junk:
         settings = _with_cleaning(settings, sample, n_cells)
     return _with_language(settings, sample) if learns_language else settings

@@ -6,7 +6,16 @@ Every pattern takes time in proportion to the text's length.
 import html
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from torchtopics.corpus.strings import edited
+from torchtopics.corpus.text import scanning
+from torchtopics.corpus.text.scanning import Spans
 
 # An element that is never closed is given up at the next "<".
 _UNSEEN = re.compile(
@@ -30,7 +39,6 @@ _HOST = (
     r"|(?:[\w-]++\.){2,8}(?:com|COM|org|net|au|ca|ch|de|dk|fi|fr|il|jp|nl|nz|se|uk|za)"
 )
 _ADDRESS = re.compile(rf"(?<![\w.%+!=$-])(?:{_MAIL}|(?:{_HOST})(?![\w-]|\.\w))", re.ASCII)
-_REST_OF_ADDRESS = re.compile(r"[.@]\w\S*")
 
 _UUENCODED = r"begin \d{3} [^\n]+|(?=(?:[A-Z ,.!?']{0,60}+[^\nA-Z ,.!?']){4})M[ -`]{56,62}"  # not shouting
 _BASE64 = r"(?=[^\n]{0,76}[a-z])(?=[^\n]{0,76}[A-Z])[A-Za-z0-9+/]"
@@ -40,10 +48,9 @@ _ATTACHMENT = re.compile(
     rf"\n{_ENCODED_LINE}(?:\n{_ENCODED_LINE})++(?:\n(?:[A-Za-z0-9+/]{{16,}}+=*|\S*=|[!-M][!-`]{{8,}})\r?$)?",
     re.M,
 )
-_SHORTEST_RUN = b"\1" * 57
-_RUN_TABLES = [
-    bytes(bool(re.fullmatch(each, chr(n))) for n in range(256)) for each in ("[ -`]", "[A-Za-z0-9+/]")
-]
+# An attachment has a run of so many characters of uuencoding, of base64, or of an embedded file's mark.
+_ENCODED_RUNS = ("[ -`]", 57), ("[A-Za-z0-9+/]", 57), ("[;base64,]", 8)
+_MAY_BE_ENCODED = r"(?:^|\n)[> ]{0,4}(?:begin |M[ -`]{56})|[A-Za-z0-9+/]{60}|;base64,"
 _STRETCH = 100  # characters; two without a space may be a file on one line
 _UNWRAPPED = re.compile(rf"(?<![A-Za-z0-9+/]){_BASE64}{{{2 * _STRETCH},}}+=*")
 _EMBEDDED_FILE = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,[\w+/=]*")
@@ -56,10 +63,10 @@ _HEADER_NAMES = (
     r"path|distribution|followup-to|article-i\.d\.|originator|expires|approved|supersedes|xref|news-software"
 )
 HEADER_LINE = re.compile(rf"^[> ]{{0,4}}(?:{_HEADER_NAMES}):(?!\S)", re.I | re.M)
-_FIELDS = re.compile(r"(?:^[> ]{0,4}[A-Za-z][\w.-]{0,40}+:(?!\S).*+(?:\n[ \t]++\S.*+)*+\n?)++", re.M)
+# It starts with the line break before them, which is far quicker to search for than a line's start.
+_FIELDS = re.compile(r"(?:\n[> ]{0,4}[A-Za-z][\w.-]{0,40}+:(?!\S).*+(?:\n[ \t]++\S.*+)*+)++")
 _TITLE = re.compile(rf"[> ]*(?:{_TITLES}):(?:[ \t]*(?:re|fwd?|aw):)*(.*)", re.I)
-_MAIL_FIELDS = "from:", "sender:", "message-id:", "content-type:"
-_OF_MAIL = re.compile(rf"^[> ]*(?:{'|'.join(_MAIL_FIELDS)})", re.I | re.M)
+_OF_MAIL = re.compile(r"\n[> ]*(?:from|sender|message-id|content-type):", re.I)
 _TECHNICAL = re.compile("[@=;<]")
 _OF_ATTRIBUTION = "In article <", "writes:", "wrote:", "essage"  # each line below has one
 _ATTRIBUTION = re.compile(
@@ -109,73 +116,108 @@ def _as_before_format_6(text: str) -> str:
     return _URL_TO_SPACE.sub(" ", html.unescape(stripped(html.unescape(text))) if "&" in text else text)
 
 
-def _may_have_attachment(text: str) -> bool:
-    """A quick look for a long run of the characters of either encoding."""
-    data = text.encode(errors="replace")
-    return b";base64," in data or any(_SHORTEST_RUN in data.translate(table) for table in _RUN_TABLES)
+def _bytes_in(characters: str) -> np.ndarray:
+    """Of a character class. If it takes letters beyond ASCII, it takes all their bytes."""
+    matches = re.compile(characters).fullmatch
+    return scanning.byte_table(lambda each: bool(matches(each)), bool(matches("é")))
+
+
+_RUN_BYTES = [(_bytes_in(characters), length) for characters, length in _ENCODED_RUNS]
+_SIGNS, _AFTER_SIGNS = _bytes_in("[.@:]"), _bytes_in(r"[\w/]")
+
+
+def _may_have_attachments(texts: pa.Array) -> Spans:
+    has_run = np.any([scanning.have_run(texts, *each) for each in _RUN_BYTES], axis=0)
+    has_run[has_run] = pc.match_substring_regex(texts.filter(has_run), _MAY_BE_ENCODED)
+    return scanning.whole(texts, has_run)
+
+
+def _with_signs(texts: pa.Array) -> Spans:
+    """The words that may be URLs, addresses or mentions, none of which reaches beyond its word."""
+    return scanning.words_with(texts, _SIGNS, _AFTER_SIGNS)
+
+
+def _matching(pattern: str) -> Callable[[pa.Array], Spans]:
+    return lambda texts: scanning.whole(texts, pc.match_substring_regex(texts, pattern))
 
 
 def _without_attachments(text: str) -> str:
-    if not _may_have_attachment(text):
-        return text
     text = _EMBEDDED_FILE.sub(" ", _ATTACHMENT.sub("\n", f"\n{text}")[1:])
     stretches = (text[start : start + _STRETCH] for start in range(0, len(text) - _STRETCH + 1, _STRETCH))
     return text if all(" " in each for each in stretches) else _UNWRAPPED.sub(" ", text)
 
 
+@lru_cache(maxsize=2**10)
+def _kind_of_field(beginning: str) -> tuple[bool, bool]:
+    """Whether a line is a header, and whether it is a title, given what it has up to just past its colon."""
+    return bool(HEADER_LINE.match(beginning)), bool(_TITLE.match(beginning))
+
+
 def _without_known_fields(fields: re.Match[str]) -> str:
     """Fields of other names, such as "Message:", stay. So does an indented body after the last header."""
-    lines = fields[0].split("\n")
-    headers = [number for number, line in enumerate(lines) if HEADER_LINE.match(line)]
+    lines = fields[0].split("\n")[1:]
+    kinds = [_kind_of_field(line[: line.find(":") + 2]) for line in lines]
+    headers = [number for number, (is_header, _) in enumerate(kinds) if is_header]
     if len(headers) < 2 or not _OF_MAIL.search(fields[0]):
         return fields[0]
-    kept, is_dropping = [], False
-    for number, line in enumerate(lines):
-        if title := _TITLE.match(line):
+    kept, is_dropping = [""], False
+    for number, (line, (is_header, is_title)) in enumerate(zip(lines, kinds, strict=True)):
+        if is_title and (title := _TITLE.match(line)):
             line, is_dropping = title[1].strip(), False
-        elif HEADER_LINE.match(line):
+        elif is_header:
             is_dropping = True
-        else:
-            is_folded = line[:1].isspace() and (number < headers[-1] or bool(_TECHNICAL.search(line)))
-            is_dropping = is_dropping and is_folded
-        kept += [line] * (not is_dropping)
+        elif is_dropping:
+            is_dropping = line[:1].isspace() and (number < headers[-1] or bool(_TECHNICAL.search(line)))
+        if not is_dropping:
+            kept.append(line)
     return "\n".join(kept)
+
+
+def _without_attributions(text: str) -> str:
+    """Only the lines that have one of their marks are tried."""
+    starts = set()
+    for mark in _OF_ATTRIBUTION:
+        end = 0
+        while end >= 0 and (at := text.find(mark, end)) >= 0:
+            starts.add(text.rfind("\n", 0, at) + 1)
+            end = text.find("\n", at)
+    kept, done = [], 0
+    for start in sorted(starts):
+        if found := _ATTRIBUTION.match(text, start):
+            kept.append(text[done:start])
+            done = found.end()
+    return "".join([*kept, text[done:]])
 
 
 def _without_headers(text: str) -> str:
     """The subject stays. The line that introduces a quotation goes too."""
     if "\n" not in text:
         return text
-    if any(map(text.lower().__contains__, _MAIL_FIELDS)):
-        text = _FIELDS.sub(_without_known_fields, text)
-    return _ATTRIBUTION.sub("", text) if any(map(text.__contains__, _OF_ATTRIBUTION)) else text
-
-
-def _without_addresses(text: str) -> str:
-    """Only a word with a stop or an @ inside it is looked at closely."""
-    pieces, done = list[str](), 0
-    for rest in _REST_OF_ADDRESS.finditer(text):
-        before = text[done : rest.start()]
-        opening = before.rsplit(maxsplit=1)[-1] if before[-1:].strip() else ""
-        pieces += before[: len(before) - len(opening)], _ADDRESS.sub(" ", opening + rest[0])
-        done = rest.end()
-    return "".join([*pieces, text[done:]])
+    return _without_attributions(_FIELDS.sub(_without_known_fields, f"\n{text}")[1:])
 
 
 class Kind(NamedTuple):
     title: str
     remove: Callable[[str], str]
+    suspects: Callable[[pa.Array], Spans]  # a quick search for all that `remove` might change
+
+    def removed_from(self, texts: pa.Array) -> pa.Array:
+        return edited(texts, *self.suspects(texts), self.remove)
 
 
 # In the order in which they are removed. Models store these keys.
 KINDS = {
-    "attachments": Kind("encoded attachments", _without_attachments),
-    "markup": Kind("markup", _without_markup),
-    "as_before": Kind("markup and URLs", _as_before_format_6),
-    "headers": Kind("mail headers", _without_headers),
-    "urls": Kind("URLs", lambda text: _URL.sub(" ", text)),
-    "addresses": Kind("mail and host addresses", _without_addresses),
-    "mentions": Kind("@mentions", lambda text: _MENTION.sub(" ", text)),
+    "attachments": Kind("encoded attachments", _without_attachments, _may_have_attachments),
+    "markup": Kind("markup", _without_markup, _matching("<[/!?A-Za-z]|&[#A-Za-z]")),
+    "as_before": Kind("markup and URLs", _as_before_format_6, _matching("(?i)[<&]|://|www[.]")),
+    "headers": Kind(
+        "mail headers",
+        _without_headers,
+        _matching("(?i)(?:from|sender|-id|-type|writes|wrote):|In article <|essage ?--"),
+    ),
+    "urls": Kind("URLs", lambda text: _URL.sub(" ", text), _with_signs),
+    "addresses": Kind("mail and host addresses", lambda text: _ADDRESS.sub(" ", text), _with_signs),
+    "mentions": Kind("@mentions", lambda text: _MENTION.sub(" ", text), _with_signs),
 }
 BEFORE_LINES = ("attachments", "markup")  # boilerplate is looked for once these are gone
 ON_REQUEST = ("markup", "urls", "mentions")  # what clean=True removes, however few texts have it

@@ -5,14 +5,14 @@ A token is what the tokenizer gives. Folded, it is a word. A word is a stop word
 """
 
 import re
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import compress, count, filterfalse, repeat
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from torchtopics.corpus.runs import Run
 from torchtopics.corpus.text.languages import stemmer
 from torchtopics.corpus.text.settings import TextSettings, is_missing
 from torchtopics.corpus.text.tokenizer import fold, is_word
@@ -20,22 +20,23 @@ from torchtopics.errors import InputError
 
 # A word's code is its term's number, or one of these. Further stop words count down.
 NO_WORD, FIRST_STOP_WORD = -1, -2
-_LONGEST_RUN = 2**22  # tokens
-_LONGEST_PIECE, _GAP = 2**21, re.compile(r"[\s\u3002]")  # characters
+_NUMBERED_TOGETHER = 2**14  # tokens
+_LONGEST_PART, _GAP = 2**21, re.compile(r"[\s\u3002]")  # characters
 
 
-class Run(NamedTuple):
-    """A number for each token of some documents."""
+def added(totals: np.ndarray, more: np.ndarray) -> np.ndarray:
+    """The sum of two tallies, of which either may have met words that the other has not."""
+    if len(more) > len(totals):
+        totals = np.append(totals, np.zeros(len(more) - len(totals), totals.dtype))
+    totals[: len(more)] += more
+    return totals
 
-    numbers: np.ndarray
-    ends: np.ndarray  # where each document ends, after a leading 0
 
-
-def _pieces(text: str) -> Iterator[str]:
+def _parts(text: str) -> Iterator[str]:
     """Cut at white space, since a list of all its tokens would take ten times a text's memory."""
     start = 0
     while start < len(text):
-        gap = _GAP.search(text, start + _LONGEST_PIECE)
+        gap = _GAP.search(text, start + _LONGEST_PART)
         yield text[start : (start := gap.start() if gap else len(text))]
 
 
@@ -48,88 +49,79 @@ class Lexicon(dict[str, int]):
         self.word_terms: list[str | None] = []  # None if the word is not counted
         self.terms: dict[str, int] = {}
         self.phrase_spellings: Counter[tuple[str, str]] = Counter()  # by term and spelling
-        self._numbers: dict[str, int] = {}
-        self._codes, self._occurrences = array("i"), np.zeros(0, np.int64)
+        self._folds = settings.tokenizer == "words"  # other tokenizers' tokens are words as they are
+        self.occurrences = np.zeros(0, np.int64)  # of each word, as far as they were tallied
+        self.codes = np.zeros(0, np.int32)  # of each word. It is replaced as it grows, so threads may read it
         self._stop_codes = {word: FIRST_STOP_WORD - i for i, word in enumerate(settings.stop_words)}
         self._stem = stemmer(settings.language) if settings.stem else None
 
-    def _folded(self, token: str) -> str:
+    def _folded(self, tokens: list[str]) -> list[str]:
         language = self.settings.language
-        return token.lower() if token.isascii() and language != "turkish" else fold(token, language)
+        is_simple = language != "turkish"
+        return [each.lower() if is_simple and each.isascii() else fold(each, language) for each in tokens]
 
-    def __missing__(self, token: str) -> int:
-        if not isinstance(token, str):
-            raise InputError(f"Tokens must be strings, but one is {token!r}.")
-        built_in, folded = self.settings.tokenizer == "words", self._folded(token)
-        word, term = folded if built_in else token, None
-        if folded not in self._stop_codes and (is_word(word) if built_in else word):
-            term = self._stem(word) if self._stem else word
-        self[token] = number = self.add(word, term)
-        return number
+    def _add_words(self, words: list[str], folded: list[str]) -> None:
+        """New and distinct ones. A whole list at a time is several times as fast as a word at a time."""
+        codes = np.fromiter(map(self._stop_codes.get, folded, repeat(NO_WORD)), np.int32, len(words))
+        is_term = (codes == NO_WORD) & np.fromiter(map(is_word if self._folds else bool, words), bool)
+        terms = list(compress(words, is_term.tolist()))
+        terms = list(map(self._stem, terms)) if self._stem else terms
+        codes[is_term] = list(map(self.term_number, terms))
+        word_terms = np.full(len(words), None, object)
+        word_terms[is_term] = terms
+        self.update(zip(words, count(len(self.words)), strict=False))
+        self.words += words
+        self.word_terms += word_terms.tolist()
+        self.codes = np.append(self.codes, codes)
 
-    def add(self, word: str, term: str | None) -> int:
-        """The word's number."""
-        number = self._numbers.setdefault(word, len(self.words))
-        if number == len(self.words):
-            self.words.append(word)
-            self.word_terms.append(term)
-            code = (
-                self._stop_codes.get(self._folded(word), NO_WORD) if term is None else self.term_number(term)
-            )
-            self._codes.append(code)
-        return number
+    def _numbers(self, tokens: list[Any]) -> np.ndarray:
+        if new := list(dict.fromkeys(filterfalse(self.__contains__, tokens))):
+            if odd := [token for token in new if not isinstance(token, str)]:
+                raise InputError(f"Tokens must be strings, but one is {odd[0]!r}.")
+            folded = self._folded(new)
+            if not self._folds or folded == new:
+                self._add_words(list(map(str, new)), folded)
+            else:
+                words = list(dict.fromkeys(filterfalse(self.__contains__, folded)))
+                self._add_words(words, words)
+                self.update(zip(new, map(self.__getitem__, folded), strict=True))
+        return np.fromiter(map(self.__getitem__, tokens), np.int32, len(tokens))
 
     def term_number(self, term: str) -> int:
         return self.terms.setdefault(term, len(self.terms))
 
     def read(self, documents: Iterable[Any]) -> Run:
-        """The word numbers of documents, each a string, a list of tokens, or missing (None or NaN)."""
-        numbers, ends, split = array("i"), array("q", [0]), None
+        """The word numbers of documents, each a cleaned text, a list of tokens, or missing (None or NaN)."""
+        numbers, tokens, ends, n_done, split = [], list[Any](), [0], 0, None
         for document in documents:
             if isinstance(document, str):
                 split = split or self.settings.splitter()
-                for piece in _pieces(document) if len(document) > _LONGEST_PIECE else (document,):
-                    numbers.extend(map(self.__getitem__, split(piece)))
-            elif isinstance(document, list | tuple | np.ndarray):
-                numbers.extend(map(self.__getitem__, document))
-            elif not is_missing(document):
+                parts: Iterable[Any] = map(
+                    split, _parts(document) if len(document) > _LONGEST_PART else [document]
+                )
+            elif isinstance(document, list | tuple | np.ndarray) or is_missing(document):
+                parts = [] if is_missing(document) else [document]
+            else:
                 raise InputError(
                     f"A document must be a string or a list of tokens, but one is {document!r:.60}."
                 )
-            ends.append(len(numbers))
-        return Run(np.asarray(numbers, np.int32), np.asarray(ends))
-
-    def codes(self, words: np.ndarray | Sequence[int]) -> np.ndarray:
-        return np.asarray(self._codes, np.int32).take(np.asarray(words, np.intp))
-
-    def tally(self, words: Run) -> None:
-        """Add to the occurrences of each word."""
-        grown = np.bincount(words.numbers, minlength=len(self.words))
-        grown[: len(self._occurrences)] += self._occurrences
-        self._occurrences = grown
-
-    def counts(self, codes: Run) -> sp.csr_matrix:
-        """Documents by terms, as wide as the terms met so far."""
-        if len(codes.numbers) > (size := _LONGEST_RUN):  # a huge document; sorting takes 24 bytes a token
-            starts = range(0, len(codes.numbers), size)
-            pieces = (Run(codes.numbers[at : at + size], (codes.ends - at).clip(0, size)) for at in starts)
-            return sum(map(self.counts, pieces))
-        kept = np.flatnonzero(codes.numbers >= 0)
-        parts = np.ones(len(kept), np.int32), codes.numbers[kept], np.searchsorted(kept, codes.ends)
-        # Transposing twice sorts each row in linear time.
-        counts = sp.csr_matrix(parts, shape=(len(codes.ends) - 1, len(self.terms))).tocsc()
-        counts.sum_duplicates()
-        return counts.tocsr()
+            for part in parts:
+                tokens.extend(part)
+                if len(tokens) > _NUMBERED_TOGETHER:
+                    numbers.append(self._numbers(tokens))
+                    tokens, n_done = [], n_done + len(tokens)
+            ends.append(n_done + len(tokens))
+        return Run(np.concatenate([*numbers, self._numbers(tokens)]), np.array(ends, np.int64))
 
     def stopped(self) -> list[str]:
         """The stop words that were met, the commonest first."""
-        met = np.flatnonzero((self.codes(range(len(self._occurrences))) < NO_WORD) & (self._occurrences > 0))
-        ranked = met[np.argsort(-self._occurrences[met], kind="stable")]
-        return list(dict.fromkeys(self._folded(self.words[number]) for number in ranked))
+        met = np.flatnonzero((self.codes[: len(self.occurrences)] < NO_WORD) & (self.occurrences > 0))
+        ranked = met[np.argsort(-self.occurrences[met], kind="stable")]
+        return list(dict.fromkeys(self._folded([self.words[number] for number in ranked])))
 
     def commonest_words(self) -> dict[str, str]:
         """For each term."""
-        rarest_first = np.argsort(-self._occurrences, kind="stable")[::-1].tolist()
+        rarest_first = np.argsort(-self.occurrences, kind="stable")[::-1].tolist()
         pairs = [(self.word_terms[number], self.words[number]) for number in rarest_first]
         pairs += [pair for pair, _ in reversed(self.phrase_spellings.most_common())]
         return {term: word for term, word in pairs if term is not None}

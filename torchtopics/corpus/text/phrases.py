@@ -1,11 +1,15 @@
 """Phrases such as health_care: learning them from a stream of texts, and joining their words."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from torchtopics.corpus.text.lexicon import FIRST_STOP_WORD, NO_WORD, Lexicon, Run
+from torchtopics.core.threads import ordered_map
+from torchtopics.corpus.runs import Run
+from torchtopics.corpus.text.lexicon import FIRST_STOP_WORD, NO_WORD, Lexicon
 from torchtopics.corpus.text.settings import CLAUSE_END
 
 _LEAST_COUNT, _LEAST_NPMI = 10, 0.45
@@ -13,8 +17,11 @@ _SMALL_CORPUS, _LEAST_COUNT_IF_SMALL = 100_000, 5  # in tokens
 _MOST_PAIRS = 2**23  # that are remembered; beyond it the rarest are forgotten
 # A pair is packed into 64 bits: two terms, and the two stop words that may stand between them.
 _TERM_BITS, _STOP_BITS = 20, 11
+_N_RANGES = 64  # of pairs, that are merged apart
 _SIEVE = 2**18
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+Spellings = Counter[tuple[str, str]]  # the occurrences of phrases, by term and spelling
 
 
 def _starts_of_documents(run: Run) -> np.ndarray:
@@ -39,52 +46,70 @@ def _pairs(codes: Run) -> np.ndarray:
     return keys
 
 
-class PhraseLearner:
-    """Counts pairs of terms, and keeps those with a high normalised pointwise mutual information."""
+class _Pairs(NamedTuple):
+    keys: np.ndarray  # sorted and distinct
+    counts: np.ndarray
 
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
-        self._keys, self._counts, self._term_counts = np.zeros((3, 0), np.int64)
-        self._waiting: list[np.ndarray] = []
-        self._n_tokens = 0
 
-    def add(self, words: Run) -> None:
-        codes = self._lexicon.codes(words.numbers)
-        grown = np.bincount(codes[codes >= 0], minlength=len(self._lexicon.terms))
-        grown[: len(self._term_counts)] += self._term_counts
-        self._term_counts = grown
-        self._n_tokens += int((codes != NO_WORD).sum())
-        self._waiting.append(_pairs(Run(codes, words.ends)))
-        if sum(map(len, self._waiting)) > _MOST_PAIRS:
-            self._merge()
+def _merged(tallies: list[_Pairs]) -> _Pairs:
+    """Each thread takes a range of the keys. Beyond ``_MOST_PAIRS``, the rarest are forgotten."""
+    largest = max((each.keys for each in tallies), key=len)
+    bounds = [0, *largest[:: len(largest) // _N_RANGES + 1][1:], 2**63 - 1]
 
-    def _merge(self) -> None:
-        keys, counts = np.unique(np.concatenate([self._keys[:0], *self._waiting]), return_counts=True)
-        if len(self._keys):
-            keys, places = np.unique(np.concatenate([self._keys, keys]), return_inverse=True)
-            counts = np.bincount(places, np.concatenate([self._counts, counts])).astype(np.int64)
-        if len(keys) > _MOST_PAIRS:
-            kept = counts > np.partition(counts, -_MOST_PAIRS)[-_MOST_PAIRS]
-            keys, counts = keys[kept], counts[kept]
-        self._keys, self._counts, self._waiting = keys, counts, []
+    def within(bound: tuple[int, int]) -> _Pairs:
+        parts = [(each, slice(*each.keys.searchsorted(bound))) for each in tallies]
+        keys = np.concatenate([each.keys[own] for each, own in parts])
+        counts = np.concatenate([each.counts[own] for each, own in parts])
+        order = keys.argsort(kind="stable")
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        return _Pairs(keys[order[firsts]], np.add.reduceat(counts[order], firsts))
 
-    def phrases(self) -> tuple[str, ...]:
-        """The commonest first, each in its terms' commonest words."""
-        self._merge()
-        common = self._counts >= (_LEAST_COUNT if self._n_tokens > _SMALL_CORPUS else _LEAST_COUNT_IF_SMALL)
-        keys, counts = self._keys[common], self._counts[common]
-        pair, between = np.divmod(keys, 2 ** (2 * _STOP_BITS))
-        first, last = np.divmod(pair, 2**_TERM_BITS)
-        joint = counts / self._n_tokens
-        apart = (self._term_counts[first] / self._n_tokens) * (self._term_counts[last] / self._n_tokens)
-        strong = (np.log(joint / apart) / -np.log(joint) >= _LEAST_NPMI) & (first != last)
+    keys, counts = map(np.concatenate, zip(*ordered_map(within, pairwise(bounds)), strict=True))
+    if len(keys) <= _MOST_PAIRS:
+        return _Pairs(keys, counts)
+    kept = counts > np.partition(counts, -_MOST_PAIRS)[-_MOST_PAIRS]
+    return _Pairs(keys[kept], counts[kept])
 
-        terms, word_of = list(self._lexicon.terms), self._lexicon.commonest_words()
-        stop_words, found = self._lexicon.settings.stop_words, []
-        for i in np.flatnonzero(strong):
-            inner = [stop_words[n - 1] for n in divmod(int(between[i]), 2**_STOP_BITS) if n]
-            found.append((-counts[i], " ".join([word_of[terms[first[i]]], *inner, word_of[terms[last[i]]]])))
-        return tuple(phrase for _, phrase in sorted(found))
+
+def _counted_pairs(lexicon: Lexicon, runs: Iterable[Run]) -> _Pairs:
+    def tally(words: Run) -> _Pairs:
+        return _Pairs(
+            *np.unique(_pairs(Run(lexicon.codes.take(words.numbers), words.ends)), return_counts=True)
+        )
+
+    tallies = [_Pairs(*np.zeros((2, 0), np.int64))]
+    for pairs in ordered_map(tally, runs):
+        tallies.append(pairs)
+        if sum(len(each.keys) for each in tallies[1:]) > _MOST_PAIRS:
+            tallies = [_merged(tallies)]
+    return _merged(tallies)
+
+
+def learn_phrases(lexicon: Lexicon, runs: Iterable[Run]) -> tuple[str, ...]:
+    """The pairs of terms with a high normalised pointwise mutual information.
+
+    The commonest come first, each in its terms' commonest words. The lexicon has tallied these runs.
+    """
+    keys, counts = _counted_pairs(lexicon, runs)
+    codes, occurrences = lexicon.codes[: len(lexicon.occurrences)], lexicon.occurrences
+    n_tokens, term_counts = (
+        occurrences[codes != NO_WORD].sum(),
+        np.bincount(codes[codes >= 0], occurrences[codes >= 0]),
+    )
+    common = counts >= (_LEAST_COUNT if n_tokens > _SMALL_CORPUS else _LEAST_COUNT_IF_SMALL)
+    keys, counts = keys[common], counts[common]
+    pair, between = np.divmod(keys, 2 ** (2 * _STOP_BITS))
+    first, last = np.divmod(pair, 2**_TERM_BITS)
+    joint = counts / n_tokens
+    apart = (term_counts[first] / n_tokens) * (term_counts[last] / n_tokens)
+    strong = (np.log(joint / apart) / -np.log(joint) >= _LEAST_NPMI) & (first != last)
+
+    terms, word_of = list(lexicon.terms), lexicon.commonest_words()
+    stop_words, found = lexicon.settings.stop_words, []
+    for i in np.flatnonzero(strong):
+        inner = [stop_words[n - 1] for n in divmod(int(between[i]), 2**_STOP_BITS) if n]
+        found.append((-counts[i], " ".join([word_of[terms[first[i]]], *inner, word_of[terms[last[i]]]])))
+    return tuple(phrase for _, phrase in sorted(found))
 
 
 def _hashes(rows: np.ndarray) -> np.ndarray:
@@ -123,7 +148,7 @@ def _joined(words: Iterable[str]) -> str:
 
 
 class PhraseJoiner:
-    """Gives each occurrence of a phrase one term in place of its words."""
+    """Gives each occurrence of a phrase one term in place of its words. Threads may share one."""
 
     def __init__(self, lexicon: Lexicon, phrases: Iterable[str]) -> None:
         self._lexicon = lexicon
@@ -131,14 +156,18 @@ class PhraseJoiner:
         self.term_of: dict[str, str] = {}  # by phrase
         self.parts: dict[str, list[str]] = {}  # by a phrase's term, those of its words
         by_length: dict[int, list[list[int]]] = defaultdict(list)  # each phrase's keys, and last its rank
-        for phrase in phrases:
-            words = [lexicon[token] for token in self._tokens(phrase)]
+        phrases = list(phrases)
+        numbers, ends = lexicon.read([[""] * bool(phrases), *map(list, map(self._tokens, phrases))])
+        self._no_word = numbers[:1]
+        for phrase, start, stop in zip(phrases, ends[1:-1], ends[2:], strict=True):
+            words = numbers[start:stop].tolist()
             if len(words) < 2:
                 continue
             by_length[len(words)].append([*self._keys(np.array(words)).tolist(), len(self._terms)])
             self._terms.append(_joined(lexicon.word_terms[word] or lexicon.words[word] for word in words))
             self.term_of[phrase] = self._terms[-1]
             self.parts[self._terms[-1]] = [term for word in words if (term := lexicon.word_terms[word])]
+        self._term_numbers = np.array(list(map(lexicon.term_number, self._terms)), np.int32)
         self._tables = {}
         for length, rows in by_length.items():
             table = np.array(rows)
@@ -147,11 +176,11 @@ class PhraseJoiner:
 
     def _tokens(self, phrase: str) -> Iterable[str]:
         settings = self._lexicon.settings
-        return settings.splitter()(phrase) if settings.splits_words else phrase.split()
+        return settings.splitter()(settings.cleaned(phrase)) if settings.splits_words else phrase.split()
 
     def _keys(self, words: np.ndarray) -> np.ndarray:
         """Their codes, except that numbers and letters differ from each other, as in covid 19."""
-        codes = self._lexicon.codes(words)
+        codes = self._lexicon.codes.take(words)
         return np.where(
             codes == NO_WORD, FIRST_STOP_WORD - len(self._lexicon.settings.stop_words) - words, codes
         )
@@ -167,9 +196,9 @@ class PhraseJoiner:
         hit = (hashes[at] == found) & ~_starts_of_documents(keys)[places[:, 1:]].any(axis=1)
         return np.column_stack([starts[hit], np.full(hit.sum(), length), ranks[at[hit]]])
 
-    def _note_spellings(self, words: np.ndarray, ranks: np.ndarray) -> None:
+    def _note_spellings(self, words: np.ndarray, ranks: np.ndarray, spellings: Spellings) -> None:
         _, first, counts = np.unique(_hashes(words), return_index=True, return_counts=True)
-        spellings, names = self._lexicon.phrase_spellings, self._lexicon.words
+        names = self._lexicon.words
         for row, rank, count in zip(
             words[first].tolist(), ranks[first].tolist(), counts.tolist(), strict=True
         ):
@@ -177,7 +206,7 @@ class PhraseJoiner:
 
     def _all_matches(self, words: Run) -> np.ndarray:
         keys = Run(
-            self._keys(np.arange(len(self._lexicon.words), dtype=np.int32)).take(words.numbers), words.ends
+            self._keys(np.arange(len(self._lexicon.codes), dtype=np.int32)).take(words.numbers), words.ends
         )
         return np.concatenate([self._matches(keys, length) for length in self._tables])
 
@@ -187,22 +216,20 @@ class PhraseJoiner:
             return words
         numbers, (starts, lengths, _) = words.numbers.copy(), self._all_matches(words).T
         for length in self._tables:
-            numbers[starts[lengths == length, None] + np.arange(length)] = self._lexicon[""]
+            numbers[starts[lengths == length, None] + np.arange(length)] = self._no_word
         return Run(numbers, words.ends)
 
-    def join(self, words: Run) -> Run:
+    def join(self, words: Run) -> tuple[Run, Spellings]:
         """The tokens' codes, with a phrase's term at its first word and nothing at its others."""
-        codes = Run(self._lexicon.codes(words.numbers), words.ends)
+        codes, spellings = Run(self._lexicon.codes.take(words.numbers), words.ends), Spellings()
         if not self._tables:
-            return codes
+            return codes, spellings
         matches = self._all_matches(words)
         starts, lengths, ranks = matches[_without_overlaps(matches, len(codes.numbers))].T
         for length in self._tables:
             places = starts[lengths == length, None] + np.arange(length)
             codes.numbers[places] = NO_WORD
             if self._lexicon.settings.stem:
-                self._note_spellings(words.numbers[places], ranks[lengths == length])
-        used, places = np.unique(ranks, return_inverse=True)
-        numbers = [self._lexicon.term_number(self._terms[rank]) for rank in used.tolist()]
-        codes.numbers[starts] = np.array(numbers, np.int32)[places]
-        return codes
+                self._note_spellings(words.numbers[places], ranks[lengths == length], spellings)
+        codes.numbers[starts] = self._term_numbers[ranks]
+        return codes, spellings

@@ -7,9 +7,10 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from torchtopics.corpus.text.boilerplate import Boilerplate
-from torchtopics.corpus.text.junk import BEFORE_LINES, KINDS, ON_REQUEST, in_order, without
+from torchtopics.corpus.text.junk import BEFORE_LINES, KINDS, ON_REQUEST, Kind, in_order
 from torchtopics.corpus.text.languages import language_name, stemmer
 from torchtopics.corpus.text.stop_lists import function_words, published_list
 from torchtopics.corpus.text.tokenizer import fold, is_word, split_ascii, split_in_language, split_words
@@ -29,8 +30,8 @@ _MORE_MARKS = (
 _FIRST_CLAUSE_ENDS = re.compile(f"[{_FIRST_MARKS}]")
 _CLAUSE_ENDS = re.compile(rf"[{_FIRST_MARKS}{_MORE_MARKS}]|\n[^\S\n]*\n")
 CLAUSE_END = "00000"  # a token that is no word stands for punctuation, so that no phrase spans it
-_ASCII_MARKS, _BLANK_LINE = '.,;:!?()[]"|{}', re.compile(r"\n[^\S\n]*\n")
-_ALL_AS_STOPS = str.maketrans(_ASCII_MARKS, "." * len(_ASCII_MARKS))
+ASCII_MARKS, _BLANK_LINE = '.,;:!?()[]"|{}', re.compile(r"\n[^\S\n]*\n")
+_ALL_AS_STOPS = str.maketrans(ASCII_MARKS, "." * len(ASCII_MARKS))
 
 
 def _with_clause_ends(text: str, text_rules: int) -> str:
@@ -167,13 +168,28 @@ class TextSettings:
         return [KINDS[kind].title for kind in self.junk or ()] + [lines] * bool(n_lines)
 
     @cached_property
-    def _boilerplate(self) -> Boilerplate:
-        return Boilerplate(self.boilerplate)
+    def _cleaners(self) -> list[Kind]:
+        """In the order in which they run."""
+        kinds = (self.junk or ()) if self.clean else ()
+        first, lines = [kind for kind in kinds if kind in BEFORE_LINES], Boilerplate(self.boilerplate)
+        middle = [Kind("boilerplate", lines.removed_from, lines.suspects)] * bool(
+            self.clean and self.boilerplate
+        )
+        return [*map(KINDS.__getitem__, first), *middle, *map(KINDS.__getitem__, kinds[len(first) :])]
 
     def cleaned(self, text: str) -> str:
-        first = [kind for kind in self.junk or () if kind in BEFORE_LINES]
-        text = self._boilerplate.removed_from(without(first, text))
-        return without((self.junk or ())[len(first) :], text)
+        for kind in self._cleaners:
+            text = kind.remove(text)
+        return text
+
+    def all_cleaned(self, texts: pa.Array) -> pa.Array:
+        """``cleaned`` for each of them."""
+        for kind in self._cleaners:
+            texts = kind.removed_from(texts)
+        return texts
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_cleaners"}
 
     def word_splitter(self) -> Tokenizer:
         if callable(self.tokenizer):
@@ -187,16 +203,14 @@ class TextSettings:
             return partial(split_words if self.text_rules == 1 else split_in_language, language=self.language)
         return split_ascii if self.tokenizer == "ascii" else str.split
 
+    @property
+    def marks_clauses(self) -> bool:
+        return bool(self.phrases) and self.tokenizer == "words"
+
     def splitter(self) -> Tokenizer:
-        """From a document to its tokens."""
-        split_into_words = self.word_splitter()
-        marks_clauses = bool(self.phrases) and self.tokenizer == "words"
-
-        def split(text: str) -> Iterable[str]:
-            text = self.cleaned(text) if self.clean else text
-            return split_into_words(_with_clause_ends(text, self.text_rules) if marks_clauses else text)
-
-        return split if self.clean or marks_clauses else split_into_words
+        """From a cleaned text to its tokens."""
+        split = self.word_splitter()
+        return (lambda text: split(_with_clause_ends(text, self.text_rules))) if self.marks_clauses else split
 
 
 def _entries(name: str, given: Any) -> list[str]:

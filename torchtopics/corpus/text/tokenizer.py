@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import cache, lru_cache
-from itertools import pairwise
+from operator import add
 from typing import Any
 
 _ASCII_WORDS = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
@@ -12,9 +12,11 @@ _ASCII, _ASCII_WORD_BYTES = bytes(range(128)), _ASCII_WORDS.encode() + bytes(ran
 _LATE_SCRIPTS, _JOINERS = re.compile("[\u0900-\u1dff\u2c00-\U0010ffff]"), "\u200c\u200d"
 _ASCII_LETTERS = re.compile(r"\b[a-z]{2,}\b")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_SINGLE = re.compile("[\u3041-\u3096\u30a1-\u30fa\u30fc\u4e00-\u9fff]+")  # each is a character on its own
 _FIRST_IDEOGRAPH = "\u2e80"
 
 _ARABIC_MARKS = re.compile("[\u064b-\u065f\u0670\u0640]")  # optional vowel signs, and the stretching stroke
+_ARABIC_FORMS = re.compile("[\ufb50-\ufdff\ufe70-\ufe7f]")  # of presentation, which may fold to those
 _ALEFS = re.compile("[\u0622\u0623\u0625]")  # which many writers type as a bare alef
 _APOSTROPHE = "['\u2019\u02bc]"
 _ELIDED = {
@@ -23,7 +25,7 @@ _ELIDED = {
     "|nessun|ciascun|qualcun|qualcos|alcun|nient|ogn|mezz|bell|ch|gl|degl|negl|agl",
 }
 # What an apostrophe ties to a word without being one.
-_ATTACHED = {name: re.compile(rf"\b(?:{words}){_APOSTROPHE}(?=\w)") for name, words in _ELIDED.items()} | {
+ATTACHED = {name: re.compile(rf"\b(?:{words}){_APOSTROPHE}(?=\w)") for name, words in _ELIDED.items()} | {
     "turkish": re.compile(rf"(?<=\w){_APOSTROPHE}[^\W\d]+")
 }
 
@@ -94,20 +96,23 @@ def split_by_pattern(text: str, language: str | None = None) -> list[str]:
     for run in word.findall(text):
         for index, piece in enumerate(unspaced.split(run)):
             if index % 2:
-                tokens += [a + b for a, b in pairwise(character.findall(piece))] or [piece]
+                characters = piece if _SINGLE.fullmatch(piece) else character.findall(piece)
+                tokens += map(add, characters, characters[1:]) if len(characters) > 1 else [piece]
             elif piece:
                 tokens.append(piece)
     return tokens
 
 
 def _has_arabic_marks(text: str) -> bool:
-    return b"\xd9" in text.encode(errors="replace") and bool(_ARABIC_MARKS.search(text))  # their first byte
+    return bool(
+        _ARABIC_MARKS.search(text) or (_ARABIC_FORMS.search(text) and _ARABIC_MARKS.search(fold(text)))
+    )
 
 
 def split_in_language(text: str, language: str | None = None) -> list[str]:
     """``split_words``, without elided words, Turkish suffixes on names, and Arabic's optional marks."""
-    if language in _ATTACHED:
-        text = _ATTACHED[language].sub(" ", fold(text, language))
+    if language in ATTACHED:
+        text = ATTACHED[language].sub(" ", fold(text, language))
     if not text.isascii() and (language == "arabic" or _has_arabic_marks(text)):
         text = _ARABIC_MARKS.sub("", fold(text, language))
         text = _ALEFS.sub("\u0627", text) if language == "arabic" else text
@@ -116,7 +121,7 @@ def split_in_language(text: str, language: str | None = None) -> list[str]:
 
 def is_word(token: str) -> bool:
     """Numbers and single letters are not words; a single ideograph or syllable is."""
-    return (len(token) > 1 or token >= _FIRST_IDEOGRAPH) and any(map(str.isalpha, token))
+    return (len(token) > 1 or token >= _FIRST_IDEOGRAPH) and (token.isalpha() or any(map(str.isalpha, token)))
 
 
 def split_ascii(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The command line as typed, made into overrides that Hydra's grammar accepts."""
 
+import os
 import re
 import secrets
 from itertools import groupby
@@ -52,7 +53,7 @@ _CHARACTER_KEYS = ("dataset.delimiter", "dataset.quote", "dataset.query_delimite
 _TYPES = "dataset.column_types"
 _PAIR = re.compile(r"""\s*(["']?)(.+?)\1\s*:\s*(?:"([^"]*)"|'([^']*)'|([^,]+))\s*(?:,|$)""")
 _FORMULAS = ("covariates", "model.covariates")
-_WORD_LISTS = ("seed_words", "by", "task.runs", *_COLUMN_LISTS, *_TEXT_LISTS)
+_WORD_LISTS = ("seed_words", "dataset.path", "dataset.sheet", "by", "task.runs", *_COLUMN_LISTS, *_TEXT_LISTS)
 
 
 def register_resolvers() -> None:
@@ -88,7 +89,7 @@ def as_typed(argument: str, sweeping: bool) -> str:
     if name in _FORMULAS:  # a sweep's commas are those outside brackets
         formulas = re.split(r",(?![^()]*\))", value) if sweeping else [value]
         return f"{key}={','.join('null' if each == 'null' else quoted(each) for each in formulas)}"
-    if name in _WORD_LISTS and value.startswith("[") and value.endswith("]"):
+    if name in _WORD_LISTS and value.startswith("[") and value.endswith("]") and not os.path.exists(value):
         words = value if "'" in value or '"' in value else _quote_words(value)  # the shell took the quotes
         return f"{key}={words}"
     if name not in (*PATH_KEYS, *_NAME_KEYS) or (name in _TEXT_LISTS and value.lower() in ("true", "false")):

@@ -9,7 +9,7 @@ from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.settings import Settings
-from torchtopics.io.files import files_in
+from torchtopics.io.paths import files_in
 from torchtopics.io.sheets import read_sheet
 from torchtopics.models import TopicModel
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from torchtopics.experiment.config.settings import Settings
+from torchtopics.io.paths import Source
 
 MODEL = "model.safetensors"
 _OF_DATASET = (
@@ -25,3 +26,8 @@ def input_paths(settings: Settings) -> dict[str, Path]:
     paths = {key: Path(value).expanduser() for key, value in given.items() if isinstance(value, str)}
     models = {"model_path": settings.model_path, "warm_start": settings.warm_start}
     return paths | {key: model_file(value) for key, value in models.items() if value}
+
+
+def shard_paths(settings: Settings) -> list[Path]:
+    """Those that a list or a pattern names."""
+    return Source(given).paths if (given := settings.dataset.get("path")) else []

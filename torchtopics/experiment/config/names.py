@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from torchtopics.errors import InputError
-from torchtopics.io.files import files_in
+from torchtopics.io.paths import files_in
 from torchtopics.io.sheets import inert, read_sheet
 from torchtopics.models import TopicModel
 from torchtopics.taxonomy.topics import taxonomy_of

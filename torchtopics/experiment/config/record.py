@@ -1,6 +1,7 @@
 """What a run notes besides its settings, so that it can be cited and repeated."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,10 @@ def record_of(settings: Settings, corpus: Corpus) -> dict[str, Any]:
     """A run that repeats another is refused unless it has that one's data."""
     record = {"version": __version__, "torch_version": str(torch.__version__)}
     files = {_NAMES.get(key, key): path for key, path in input_paths(settings).items() if path.is_file()}
-    hashes = {name: file_sha256(path) for name, path in files.items()} | {"counts": corpus.fingerprint}
+    with ThreadPoolExecutor(1) as beside:
+        of_files = beside.map(file_sha256, files.values())
+        of_counts = corpus.fingerprint
+    hashes = dict(zip(files, of_files, strict=True)) | {"counts": of_counts}
     then = read_record(Path(settings.repeat).expanduser()) if settings.repeat else {}
     for name, now in hashes.items():
         if then.get(name + _HASH, now) != now:

@@ -20,6 +20,10 @@ class StoredRun:
     config: dict[str, Any]  # every value that was in force; empty if the run was killed before it said
     overrides: list[str]  # what was typed, with absolute paths
 
+    @property
+    def is_before_7(self) -> bool:
+        return bool(self.config.get("format_version", 0) < 7)
+
 
 def _read_yaml(folder: Path) -> dict[str, Any]:
     try:
@@ -98,6 +102,12 @@ def read_run(folder: Path) -> StoredRun:
     return StoredRun(config, [each for each in overrides if key_of(each) != "dataset.text_rules"])
 
 
+def _absolute(paths: str | list[str]) -> str:
+    if isinstance(paths, list):
+        return f"[{','.join(map(_absolute, paths))}]"
+    return quoted(Path(paths).expanduser().absolute())
+
+
 def write_run(folder: Path, config: dict[str, Any], overrides: list[str]) -> None:
     kept = [
         each
@@ -108,10 +118,9 @@ def write_run(folder: Path, config: dict[str, Any], overrides: list[str]) -> Non
         section, _, name = key.rpartition(".")
         value = (config[section] if section else config).get(name)
         if value and key not in ("output_dir", "resume", "repeat"):
-            kept.append(f"{key}={quoted(Path(value).expanduser().absolute())}")
+            kept.append(f"{key}={_absolute(value)}")
     if runs := config["task"].get("runs"):
-        paths = (Path(each).expanduser().absolute() for each in (runs if isinstance(runs, list) else [runs]))
-        kept.append(f"task.runs=[{','.join(map(quoted, paths))}]")
+        kept.append(f"task.runs={_absolute(runs if isinstance(runs, list) else [runs])}")
     (folder / CONFIG).unlink(missing_ok=True)  # an earlier run's must never stand beside these overrides
     with replacing(folder / OVERRIDES) as temporary:
         temporary.write_text(json.dumps(kept))

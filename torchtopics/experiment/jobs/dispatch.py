@@ -1,5 +1,7 @@
 """One run: check its folder, take a device, and train a model or apply one."""
 
+from torchtopics.core.ops.selection import select_threads
+from torchtopics.core.threads import threads
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.devices import own_device
 from torchtopics.experiment.jobs.rank import rank
@@ -12,7 +14,11 @@ from torchtopics.report.cautions import gathering_cautions
 def run(settings: Settings, overrides: list[str], board_name: str = "") -> dict[str, float]:
     check_folder(settings)
     backend = "numba" if settings.model.get("sampler") == "collapsed" else settings.backend
-    with own_device(settings.device, backend) as device, gathering_cautions() as cautions:
+    with (
+        own_device(settings.device, backend) as device,
+        gathering_cautions() as cautions,
+        threads(select_threads(settings.n_jobs)),
+    ):
         if settings.task["name"] == "rank":
             return rank(settings, overrides, device)
         if settings.transforming:

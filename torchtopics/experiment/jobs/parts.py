@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,8 @@ from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import MODEL_KEYS, column_types
 from torchtopics.experiment.config.inputs import model_file
 from torchtopics.experiment.config.settings import Settings, arguments
-from torchtopics.io.files import files_in
+from torchtopics.io.options import AS_BEFORE_7
+from torchtopics.io.paths import files_in
 from torchtopics.models import TopicModel, load
 from torchtopics.models.shared.embedded import EmbeddingModel
 from torchtopics.tasks import Clustering, Retrieval, TopicQuality
@@ -59,7 +61,9 @@ def _with_word_lists(options: dict[str, Any]) -> dict[str, Any]:
     return options | lists
 
 
-def build_dataset(settings: Settings, fixed: TextSettings | None = None) -> Dataset:
+def build_dataset(
+    settings: Settings, fixed: TextSettings | None = None, as_before_7: bool = False
+) -> Dataset:
     """``fixed`` text settings, a saved model's or a checkpoint's, overrule the command's."""
     options = _with_word_lists(
         arguments(settings.dataset | {"tokenizer": _tokenizer(settings), "embeddings": None})
@@ -71,7 +75,9 @@ def build_dataset(settings: Settings, fixed: TextSettings | None = None) -> Data
         options["text_settings"] = fixed
         if settings.transforming:  # the model's vocabulary does the pruning
             options |= {"min_df": 1, "max_df": 1.0}
-    return load_dataset(settings.dataset["name"], settings.data_dir, **options)
+    context = copy_context()
+    context.run(AS_BEFORE_7.set, as_before_7)
+    return context.run(load_dataset, settings.dataset["name"], settings.data_dir, **options)
 
 
 def _read_vectors(path: str) -> np.ndarray:

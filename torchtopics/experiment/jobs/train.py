@@ -18,7 +18,7 @@ from torchtopics.experiment.config.inputs import MODEL
 from torchtopics.experiment.config.names import NamesFile
 from torchtopics.experiment.config.record import record_of
 from torchtopics.experiment.config.settings import Settings
-from torchtopics.experiment.config.stored_run import add_to_record, write_run
+from torchtopics.experiment.config.stored_run import add_to_record, read_run, write_run
 from torchtopics.experiment.interrupts import SaveOnSignal
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.jobs.searching import Searching, write_choice
@@ -82,7 +82,8 @@ class TrainingRun:
         if earlier and settings.names:
             NamesFile(settings.names).apply(earlier)
         continued = earlier or self.stopped
-        self.dataset = parts.build_dataset(settings, continued.text_settings_ if continued else None)
+        is_old = self.resume is not None and read_run(self.resume.parent).is_before_7
+        self.dataset = parts.build_dataset(settings, continued.text_settings_ if continued else None, is_old)
         if earlier:
             self.dataset = replace(self.dataset, corpus=extend_vocabulary(self.dataset.corpus, earlier))
         self.task = parts.build_task(settings, self.dataset)

@@ -1,59 +1,73 @@
 """The table of documents as a file, written a block at a time."""
 
-import csv
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from torchtopics.io.decimals import decimal_rows
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from torchtopics.core.threads import ordered_map
 from torchtopics.io.model_file import replacing
-from torchtopics.io.sheets import inert, open_sheet, sheet_rows
+from torchtopics.io.sheets import arrow_column, csv_lines, open_sheet, sheet_columns
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_FORMATTED_TOGETHER = 2**15  # numbers; they then stay in the cache
-_LONGEST_CELL = 32_000  # characters
+_FORMATTED_TOGETHER, _MOST_ROWS = 2**19, 2**13  # shares, and rows, that a thread takes at a time
+_LONGEST_CELL = 32_000  # characters; Excel spills a longer text into the next rows
 _DECIMALS = {"fit": 6, "unknown_share": 6}  # the user's own numbers keep every digit
+_DIGITS = 5  # significant ones, of a share
 
 Blocks = Iterator[tuple["DataFrame", "DataFrame"]]  # as `document_rows` gives them
 
 
-def _within_cells(about: "DataFrame") -> "DataFrame":
-    """Excel spills a longer text into the next rows."""
-    if "text" not in about:
-        return about
-    cut = [text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…" for text in about["text"]]
-    return about.assign(text=cut)
+def _within_cells(texts: pa.Array) -> pa.Array:
+    if not pc.greater(pc.binary_length(texts), _LONGEST_CELL).true_count:
+        return texts
+    cut = pc.utf8_replace_slice(texts, _LONGEST_CELL, 2**62, "…")
+    return pc.if_else(pc.greater(pc.utf8_length(texts), _LONGEST_CELL), cut, texts)
+
+
+def _rounded(shares: np.ndarray) -> np.ndarray:
+    """Arrow writes the fewest digits that identify a float32, which would be eight."""
+    scales = 10.0 ** np.arange(-40, 50)
+    places = _DIGITS - 1 - np.floor(np.log10(np.abs(shares).clip(min=1e-45))).astype(np.int32)
+    scale = scales.take(places + 40, mode="clip")
+    return np.asarray(np.rint(shares * scale) / scale, np.float32)
+
+
+def _lines(block: tuple["DataFrame", np.ndarray]) -> pa.Buffer:
+    about, shares = block
+    columns = dict(zip(about.columns, sheet_columns(about.round(_DECIMALS)), strict=True))
+    if "text" in columns:
+        columns["text"] = _within_cells(columns["text"])
+    numbers = pa.array(_rounded(np.ascontiguousarray(shares.T)).ravel())
+    return csv_lines(
+        [*columns.values(), *(numbers[at : at + len(shares)] for at in range(0, shares.size, len(shares)))]
+    )
 
 
 def write_csv(path: Path, blocks: Blocks) -> None:
-    """The csv module quotes the texts. The shares are quicker without it."""
     first = next(blocks)
-    step = max(_FORMATTED_TOGETHER // first[1].shape[1], 1)
-    with open_sheet(path) as out:
-        csv.writer(out).writerow(inert(name) for part in first for name in part.columns)
-        for about, frame in chain([first], blocks):
-            about = _within_cells(about)
-            starts, shares = list[str](), frame.to_numpy()
-            csv.writer(SimpleNamespace(write=starts.append)).writerows(sheet_rows(about.round(_DECIMALS)))
-            numbers = (row for i in range(0, len(shares), step) for row in decimal_rows(shares[i : i + step]))
-            out.writelines(f"{start[:-2]}{row}\r\n" for start, row in zip(starts, numbers, strict=True))
+    step = int(np.clip(_FORMATTED_TOGETHER // first[1].shape[1], 1, _MOST_ROWS))
+    parts = (
+        (about.iloc[at : at + step], shares.iloc[at : at + step].to_numpy(np.float32))
+        for about, shares in chain([first], blocks)
+        for at in range(0, len(about), step)
+    )
+    with open_sheet(path, [name for part in first for name in part.columns]) as out:
+        out.writelines(ordered_map(_lines, parts))
 
 
 def write_parquet(path: Path, blocks: Blocks) -> None:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    def column(values: Any) -> Any:
-        if values.dtype.kind in "biufM":
-            return pa.array(values)
-        texts = [str(cell).encode(errors="replace") for cell in values]
-        return pa.array(texts, pa.string(), mask=values.isna().to_numpy())
-
-    tables = (pa.table({name: column(part[name]) for part in block for name in part}) for block in blocks)
+    tables = (
+        pa.table({name: arrow_column(part[name]) for part in block for name in part}) for block in blocks
+    )
     first = next(tables)
     with replacing(path) as temporary, pq.ParquetWriter(temporary, first.schema, use_dictionary=False) as out:
         for each in chain([first], tables):

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from torchtopics.errors import InputError
 from torchtopics.experiment.config import stored_run
-from torchtopics.experiment.config.inputs import MODEL, input_paths, model_file
+from torchtopics.experiment.config.inputs import MODEL, input_paths, model_file, shard_paths
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.io.model_file import remove_unfinished
 from torchtopics.tasks.retrieval import BASELINES
@@ -75,7 +75,7 @@ def protect_inputs(settings: Settings, replaced: Iterable[Path]) -> None:
     if settings.repeat:
         inputs["repeat"] = Path(settings.repeat).expanduser() / stored_run.CONFIG
     for path in filter(Path.exists, replaced):
-        for key, source in inputs.items():
+        for key, source in *inputs.items(), *(("dataset.path", each) for each in shard_paths(settings)):
             if path.resolve().is_relative_to(source.resolve()):
                 raise InputError(
                     f"{key} reads {path}, which the results would replace. Choose another output_dir."

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from torchtopics.errors import InputError
 from torchtopics.io.collections.qrels import id_matcher
-from torchtopics.io.files import files_in
 from torchtopics.io.model_file import replacing
+from torchtopics.io.paths import files_in
 
 logger = logging.getLogger(__name__)
 

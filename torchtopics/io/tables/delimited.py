@@ -1,170 +1,33 @@
-"""CSV and its relatives. CleverCSV finds the dialect, and the csv module reads it strictly."""
+"""Reading CSV and its relatives.
+
+Arrow reads a stretch of the file on each thread. It would pass over a fault in silence, so the csv module
+reads the first rows, and every stretch that is not plainly regular.
+"""
 
 import csv
 import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import islice
-from typing import Any, NamedTuple
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
 
-from torchtopics.core.memory import host_memory
-from torchtopics.corpus.metadata.columns import USUAL_NAMES, name_key
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from torchtopics.core.threads import ordered_map
+from torchtopics.corpus.metadata.columns import SAMPLE_ROWS, Row
+from torchtopics.corpus.strings import STRING, one_string
 from torchtopics.errors import InputError
-from torchtopics.io.files import Text
 from torchtopics.io.options import NONE, ReadOptions
-from torchtopics.io.tables.headers import Evidence, evidence, shape
+from torchtopics.io.tables.breaks import Breaks, Line
+from torchtopics.io.tables.dialects import Dialect, find_dialect
+from torchtopics.io.tables.headers import Body, find_header, shape
+from torchtopics.io.tables.table import Part, Table, no_wider, parts_of
+from torchtopics.io.text import Stretch, Text, lines_of
 
 logger = logging.getLogger(__name__)
-
-SEPARATORS = "\t;,|"
-_NO_DELIMITER = "\x1f"  # which no text holds
-_SAMPLE_LINES, _SNIFFED_CHARACTERS, _TITLE_LINES = 200, 20_000, 10
-_BYTES_A_CHARACTER = 20  # that reading one cell may take
-_REGULAR = 0.7  # the share of rows that a table has of its usual width
-
-
-class Dialect(NamedTuple):
-    delimiter: str
-    quote: str = '"'
-    escape: str | None = None
-
-    def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
-        return csv.reader(
-            lines,
-            delimiter=_NO_DELIMITER if self.delimiter == NONE else self.delimiter,
-            quotechar=None if self.quote == NONE else self.quote,
-            quoting=csv.QUOTE_NONE if self.quote == NONE else csv.QUOTE_MINIMAL,
-            escapechar=self.escape,
-            skipinitialspace=True,
-            strict=strict,
-        )
-
-    def rows(self, lines: Iterable[str]) -> list[list[str]]:
-        """The filled ones, as far as the first fault."""
-        rows: list[list[str]] = []
-        with suppress(csv.Error):
-            rows.extend(filter(any, self.reader(lines)))
-        return rows
-
-
-def _regularity(rows: list[list[str]]) -> float:
-    """The share of rows with the usual number of fields, if that is more than one."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(widths.values(), default=0) / max(len(rows), 1)
-
-
-def is_tab_separated(lines: list[str]) -> bool:
-    lines = [line.strip(" \n\t") + "\n" for line in lines]  # an indented line is not a row
-    quoted, plain = (Dialect("\t", quote).rows(lines) for quote in ('"', NONE))
-    return _regularity(plain) > _REGULAR or (len(quoted) > 1 and _regularity(quoted) > _REGULAR)
-
-
-def _is_title(lines: list[str], number: int, names: set[str]) -> bool:
-    """Whether this line, which is one name, stands above a wider table or is part of one."""
-    for dialect in map(Dialect, SEPARATORS):
-        below = dialect.rows(lines[number + 1 :])
-        if number and _regularity(dialect.rows(lines)) == 1:
-            return True
-        if _regularity(below) > _REGULAR and len(below[0]) > 1:
-            has_names = names & set(map(name_key, below[0]))
-            if has_names or evidence(below[0], below[1:]) == Evidence.HEADER:
-                return True
-    return False
-
-
-def delimiter_of_header(lines: list[str], options: ReadOptions) -> str | None:
-    """The one that brings out a known column name, if a line at the top has such a name."""
-    names = USUAL_NAMES | options.columns.names
-    for number, line in enumerate(lines[:_TITLE_LINES]):
-        if name_key(line.strip().strip('"')) in names and not _is_title(lines, number, names):
-            return NONE
-        for delimiter in SEPARATORS:
-            cells = [cell.strip().strip("\"'") for cell in line.split(delimiter)]
-            if len(cells) > 1 and names & set(map(name_key, cells)):
-                rows = Dialect(delimiter).rows(lines[number:])
-                as_wide = [row for row in rows if 1 < len(row) <= len(rows[0])]
-                if 2 * len(as_wide) >= len(rows) > 0:
-                    return delimiter
-    return None
-
-
-def _sniffed(lines: list[str], delimiters: str) -> Dialect | None:
-    import clevercsv
-
-    sample = "".join(lines)[:_SNIFFED_CHARACTERS]
-    sample = sample[: sample.rfind("\n") + 1 or None] if len(sample) == _SNIFFED_CHARACTERS else sample
-    found = clevercsv.Detector().detect(sample, list(delimiters))
-    if found is None or not found.delimiter or found.delimiter not in delimiters:
-        return None
-    quote = found.quotechar if found.quotechar == "'" else '"'
-    return Dialect(found.delimiter, quote, "\\" if found.escapechar == "\\" else None)
-
-
-def _is_one_column(rows: list[list[str]], name: str, options: ReadOptions) -> bool:
-    """A lone cell at the top is a title if a header follows it, and otherwise the only column's name."""
-    if _regularity(rows) <= 0.3:
-        return True
-    first_wide = next(i for i, row in enumerate(rows) if len(row) > 1)
-    if first_wide == 0 or evidence(rows[first_wide], rows[first_wide + 1 :]) >= Evidence.LIKELY_HEADER:
-        if n_lone := sum(len(row) == 1 for row in rows[first_wide:]):
-            logger.warning(
-                f"{name} is read as several columns, but {n_lone:,} of its first rows have only one. "
-                f"If each row is one text, set {options.prefix}delimiter=none."
-            )
-        return False
-    if _regularity(rows[first_wide:]) == 1:
-        logger.warning(
-            f"{name} is read as one column, under {rows[0][0]!r:.50}. If that is a title above a wider "
-            f"table, set {options.prefix}delimiter."
-        )
-    return True
-
-
-def _find_delimiter(lines: list[str], name: str, options: ReadOptions, tabs_expected: bool) -> str:
-    if lines[0].strip('"').lower().startswith("sep=") and len(lines[0].strip('"\n')) == len("sep=,"):
-        return lines[0].strip('"\n')[-1]  # Excel's hint
-    if tabs_expected and any("\t" in line for line in lines[:_TITLE_LINES]):
-        return "\t"
-    if delimiter := delimiter_of_header(lines, options):
-        return delimiter
-    present = "".join(each for each in SEPARATORS if _regularity(Dialect(each).rows(lines)) > 0.3)
-    found = _sniffed(lines, present) if len(present) > 1 else None
-    delimiter = found.delimiter if found else present[:1]
-    if not delimiter or _is_one_column(Dialect(delimiter).rows(lines), name, options):
-        return NONE
-    rivals = [each for each in present if each != delimiter and _regularity(Dialect(each).rows(lines)) == 1]
-    if delimiter != "\t" and rivals:
-        logger.warning(
-            f"{name} is split at {delimiter!r}, but {rivals[0]!r} gives a table too. "
-            f"Set {options.prefix}delimiter to settle it."
-        )
-    return delimiter
-
-
-def _is_well_formed(dialect: Dialect, lines: Iterable[str], is_cut: bool = False) -> bool:
-    try:
-        for _ in dialect.reader(lines):
-            pass
-    except csv.Error as error:
-        return is_cut and "unexpected end" in str(error)
-    return True
-
-
-def _find_quoting(text: Text, lines: list[str], delimiter: str) -> Dialect:
-    """The standard's, unless the file breaks it and keeps to another."""
-    standard, is_cut = Dialect(delimiter), len(lines) >= _SAMPLE_LINES
-    if delimiter == "\t":  # many programs write tabs with no quoting at all, which any row may show
-        has_quotes = any(line.lstrip(" ").startswith('"') or '\t"' in line or '\t "' in line for line in text)
-        return standard if has_quotes and _is_well_formed(standard, text) else Dialect(delimiter, NONE)
-    regularity = _regularity(standard.rows(lines)) if _is_well_formed(standard, lines, is_cut) else 0
-    has_other_marks = any(f"{delimiter}'" in line or line.startswith("'") or "\\" in line for line in lines)
-    if delimiter == NONE or regularity == 1 or not has_other_marks:
-        return standard
-    other = _sniffed(lines, delimiter)
-    if other and _is_well_formed(other, lines, is_cut) and _regularity(other.rows(lines)) > regularity:
-        return other
-    return standard
 
 
 def _holds_rows(row: list[str], delimiter: str) -> bool:
@@ -177,64 +40,178 @@ def _holds_rows(row: list[str], delimiter: str) -> bool:
     return False
 
 
-def read_delimited(text: Text, options: ReadOptions, tabs_expected: bool = False) -> Iterator[list[str]]:
-    """Rows of cells, as typed."""
-    csv.field_size_limit(min(host_memory() // _BYTES_A_CHARACTER, 2**31 - 1))
-    first_row = options.header or 1
-    lines = list(islice((line for line in islice(text, first_row - 1, None) if line.strip()), _SAMPLE_LINES))
-    if not lines:
-        raise InputError(f"{text.name} is empty{f' from row {first_row}' if first_row > 1 else ''}.")
-    delimiter = options.delimiter or _find_delimiter(lines, text.name, options, tabs_expected)
-    dialect = Dialect(delimiter, options.quote) if options.quote else _find_quoting(text, lines, delimiter)
-    yield from _Reader(text, dialect, options)
-
-
-class _Reader:
+class _Rows:
     """Rows by the strict rules, but for a line whose only fault is its undoubled inner quotation marks."""
 
-    def __init__(self, text: Text, dialect: Dialect, options: ReadOptions) -> None:
-        self._text, self._dialect, self._prefix = text, dialect, options.prefix
-        self._last_line, self._watching = "", options.quote is None
+    def __init__(self, name: str, dialect: Dialect, options: ReadOptions) -> None:
+        self._name, self._dialect, self._prefix = name, dialect, options.prefix
+        self._last_line, self._width, self._mended = "", 0, list[int]()
+        self._is_watching = options.quote is None
+        self.n_lines, self.is_paused = 0, False
 
-    def _lines(self) -> Iterator[str]:
-        for line in self._text:
-            self._last_line = line
-            yield line
+    def _counted(self, lines: Iterable[str]) -> Iterator[str]:
+        for self._last_line in lines:
+            self.n_lines += 1
+            yield self._last_line
 
-    def _mended(self, width: int) -> list[str] | None:
-        """The last line's cells, if it plainly has so many."""
+    def _mend(self) -> list[str] | None:
+        """The last line's cells, if it plainly has as many as the others."""
         line, (delimiter, quote, _) = self._last_line.strip(), self._dialect
         cells = line[1:-1].split(f"{quote}{delimiter}{quote}") if line[:1] == line[-1:] == quote else []
-        if len(cells) != width and line.count(quote) % 2 == 0:
+        if len(cells) != self._width and line.count(quote) % 2 == 0:
             cells = next(self._dialect.reader([line], strict=False))
-        return cells if len(cells) == width else None
+        return cells if len(cells) == self._width else None
 
-    def __iter__(self) -> Iterator[list[str]]:
-        reader, name, width, mended = self._dialect.reader(self._lines()), self._text.name, 0, []
-        while True:
-            line = reader.line_num + 1
+    def _watch(self, row: list[str], first_line: int, last_line: int) -> None:
+        if self._is_watching and _holds_rows(row, self._dialect.delimiter):
+            self._is_watching = False
+            logger.warning(
+                f"Lines {first_line} to {last_line} of {self._name} are read as one row, because of "
+                f"quotation marks. If each line is a row, set {self._prefix}quote=none."
+            )
+
+    def read(self, lines: Iterable[str]) -> Iterator[Row]:
+        """Until they end, or the reader is paused."""
+        reader, (delimiter, quote, _) = self._dialect.reader(self._counted(lines)), self._dialect
+        while not self.is_paused:
+            first = self.n_lines + 1
             try:
-                if (row := next(reader, None)) is None:
-                    break
+                if (cells := next(reader, None)) is None:
+                    return
             except csv.Error as error:
                 if "field limit" in str(error):
-                    raise InputError(f"A cell at line {line} of {name} would not fit in memory.") from error
-                if reader.line_num > line or (row := self._mended(width)) is None:
                     raise InputError(
-                        f"The row at line {line} of {name} has a quotation mark that is not closed or not "
-                        f"doubled ({error}). Mend it or, if no cell is in quotes, "
+                        f"A cell at line {first} of {self._name} would not fit in memory."
+                    ) from error
+                if self.n_lines > first or (cells := self._mend()) is None:
+                    raise InputError(
+                        f"The row at line {first} of {self._name} has a quotation mark that is not closed or "
+                        f"not doubled ({error}). Mend it or, if no cell is in quotes, "
                         f"set {self._prefix}quote=none."
                     ) from error
-                mended.append(line)
-            if self._watching and reader.line_num > line and _holds_rows(row, self._dialect.delimiter):
-                self._watching = False
-                logger.warning(
-                    f"Lines {line} to {reader.line_num} of {name} are read as one row, because of "
-                    f"quotation marks. If each line is a row, set {self._prefix}quote=none."
-                )
-            width = max(width, len(row))
+                self._mended.append(first)
+            row, line, self._width = Line(cells), self._last_line, max(self._width, len(cells))
+            row.ends_in_quote = line.rstrip().endswith(quote)
+            if self.n_lines > first:
+                self._watch(cells, first, self.n_lines)
+            elif len(row) > 1 and line.startswith(f"{row[0]}{delimiter} "):
+                row.is_spaced = line.count(f"{delimiter} ") == len(row) - 1
             yield row
-        if mended:
+
+    def finish(self) -> None:
+        if self._mended:
             logger.info(
-                f"{len(mended):,} line(s) of {name} have single inner quotes; the first is {mended[0]}."
+                f"{len(self._mended):,} line(s) of {self._name} have single inner quotes; the first is "
+                f"{self._mended[0]}."
             )
+
+
+def read_rows(text: Text, options: ReadOptions) -> Iterator[Row]:
+    """Rows of cells, as typed."""
+    return _Rows(text.name, find_dialect(text, options), options).read(text)
+
+
+class _Parsed(NamedTuple):
+    stretch: Stretch
+    is_well_quoted: bool  # and so ends where a row does
+    part: Part | None = None  # unless it needs a closer look
+    n_lines: int = 0
+    spaced: Sequence[str] = ()  # the distinct first cells of the rows whose second begins with a space
+
+
+def _trimmed(column: pa.Array, dialect: Dialect) -> pa.Array:
+    """The csv module drops the spaces before a cell without quotes, which is one that needs none."""
+    if (is_spaced := pc.starts_with(column, " ")).true_count:
+        needs_quotes = pc.match_substring_regex(column, f"[{re.escape(dialect.delimiter + dialect.quote)}\n]")
+        is_bare = is_spaced if dialect.quote == NONE else pc.and_not(is_spaced, needs_quotes)
+        return pc.if_else(is_bare, pc.ascii_ltrim(column, " "), column)
+    return column
+
+
+def _parse(stretch: Stretch, dialect: Dialect, body: Body) -> _Parsed:
+    data = np.frombuffer(stretch, np.uint8)
+    has_quotes = dialect.quote != NONE and bool((data == ord(dialect.quote)).any())
+    if has_quotes and not dialect.is_well_quoted(stretch):
+        return _Parsed(stretch, False)
+    whole = one_string(stretch)
+    if (data == ord("\r")).any():
+        whole = pc.replace_substring_regex(whole, "\r\n?", "\n")
+        data = np.frombuffer(whole[0].as_buffer(), np.uint8)
+    names = list(map(str, range(len(body.columns))))
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            arrow_csv.ParseOptions(
+                delimiter=dialect.separator, quote_char=has_quotes and dialect.quote, newlines_in_values=True
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, STRING)),
+        )
+    except (pa.ArrowException, OverflowError):  # rows of other widths, or no rows
+        return _Parsed(stretch, True)
+    part = [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+    ]
+    n_lines = int(np.count_nonzero(data == ord("\n")))
+    if body.may_drop(part) or (
+        has_quotes and n_lines > len(table) and _may_hold_rows(part, dialect.separator)
+    ):
+        return _Parsed(stretch, True)
+    spaced = part[0].filter(pc.starts_with(part[1], " ")).unique().to_pylist() if len(part) > 1 else []
+    is_spaced = any(pc.starts_with(column, " ").true_count for column in part)
+    if is_spaced and not (has_quotes and dialect.is_well_quoted(stretch, allows_spaces=False)):
+        part = [_trimmed(column, dialect) for column in part]
+    return _Parsed(stretch, True, part, n_lines, spaced)
+
+
+def _may_hold_rows(part: Part, delimiter: str) -> bool:
+    """Whether ``_holds_rows`` is true of any."""
+    if len(part) == 1 or not (
+        delimiter == "\t" or pc.match_substring_regex(part[0][:1], "^.{0,60}[0-9]").true_count
+    ):
+        return False
+    for column in part:
+        n_breaks = np.asarray(pc.count_substring(column, "\n"))
+        is_even = np.asarray(pc.count_substring(column, delimiter)) == n_breaks * (len(part) - 1)
+        rows = zip(*(each.filter(is_even & (n_breaks > 0)).to_pylist() for each in part), strict=True)
+        if any(_holds_rows(list(row), delimiter) for row in rows):
+            return True
+    return False
+
+
+def read_delimited(text: Text, options: ReadOptions, tabs_expected: bool = False) -> Table:
+    name, dialect = text.name, find_dialect(text, options, tabs_expected)
+    reader = _Rows(name, dialect, options)
+    body, rows = find_header(reader.read(text), options, name)
+    sample, width = list(islice(rows, SAMPLE_ROWS)), len(body.columns)
+
+    def read(text_at: list[int]) -> Iterator[Part]:
+        breaks, n_rows = Breaks(table, text_at, options.prefix), 0
+
+        def checked(rows: Iterable[Row]) -> Iterator[Part]:
+            rows = no_wider(rows, width, name, options, n_rows + 1)
+            return parts_of(rows if options.as_before_7 else breaks.checked(rows, n_rows + 1), width)
+
+        def parts() -> Iterator[Part]:
+            reader.is_paused = dialect.suits_arrow and len(sample) == SAMPLE_ROWS
+            yield from checked(chain(sample, rows))
+            if not reader.is_paused:
+                return
+            reader.is_paused, stretches = False, text.stretches(reader.n_lines, dialect.quote)
+            for each in (parsed := ordered_map(lambda each: _parse(each, dialect, body), stretches)):
+                if each.part and not breaks.may_be_among(each.spaced):
+                    reader.n_lines += each.n_lines
+                    yield each.part
+                    continue
+                # After a doubtful quotation mark, no later stretch is sure to begin with a row.
+                doubtful = chain([each], () if each.is_well_quoted else parsed)
+                yield from checked(body.rows(reader.read(lines_of(one.stretch for one in doubtful))))
+
+        for part in parts():
+            n_rows += len(part[0])
+            yield part
+        for each in reader, body, breaks:
+            each.finish()
+
+    table = Table(name, body.columns, sample, read)
+    return table

@@ -1,45 +1,46 @@
 """From a table of any format to its documents or queries."""
 
 import logging
-import math
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from functools import partial
+from typing import NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from torchtopics.core.threads import chained
+from torchtopics.corpus.metadata.arrow import cell_texts, is_blank
 from torchtopics.corpus.metadata.columns import (
     SAMPLE_ROWS,
     Columns,
     Roles,
-    Row,
     Sample,
     choose_roles,
-    joined,
+    joined_columns,
+    name_key,
+    other_columns,
     warn_of_ids,
 )
 from torchtopics.errors import InputError
 from torchtopics.io.files import require_room
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.records import Record
-from torchtopics.io.tables.headers import Table, n_filled
+from torchtopics.io.records import Block
+from torchtopics.io.tables.breaks import TOTALS
+from torchtopics.io.tables.table import Empty, Part, Table, is_numbered, n_filled
 
 logger = logging.getLogger(__name__)
 
 _QUERY_ID_NAMES = ("id", "qid", "queryid", "topicid", "num", "number", "no", "topic")
 _WOS_TAGS, _WOS_TEXTS = {"PT", "TI", "AB", "UT"}, ("TI", "AB")  # columns of Web of Science's tables
-_CHECK_EVERY = 2**20  # characters
-_TOTALS = ("total", "totals", "grand total", "sum")
-
-
-def _is_numbered(columns: list[str]) -> bool:
-    return columns == [str(i + 1) for i in range(len(columns))]
+_MOST_IDS = 2**22  # that are compared with each other
 
 
 def _query_roles(sample: Sample, wanted: Columns) -> Roles:
     """Queries are matched with judgments by id, so none is made up while a column might hold it."""
     if wanted.id is None and len(sample.columns) > 1:
-        id_at = 0 if _is_numbered(sample.columns) else sample.named(_QUERY_ID_NAMES)
+        id_at = 0 if is_numbered(sample.columns) else sample.named(_QUERY_ID_NAMES)
         if id_at is not None and all(len(cell.split()) <= 1 for cell in sample.cells(id_at)):
             wanted = replace(wanted, id=sample.columns[id_at])
     roles = choose_roles(sample, wanted)
@@ -76,88 +77,131 @@ def _check_uneven_rows(sample: Sample, is_text_known: bool) -> None:
     logger.warning(problem)
 
 
-def _within_memory(rows: Iterable[Row], name: str) -> Iterator[Row]:
-    """A workbook or a Parquet file stores a repeated text once, so its own size says too little."""
-    size, checked = 0, 0
-    for row in rows:
-        size += sum(map(len, row))
-        if size > checked + _CHECK_EVERY:
-            require_room(checked := size, name)
-        yield row
+def _wanted(table: Table, options: ReadOptions) -> Columns:
+    usual = table.texts or (_WOS_TEXTS if set(table.columns) >= _WOS_TAGS else None)
+    return replace(options.columns, text=options.columns.text or usual)
 
 
-def _without_total(rows: Iterator[Row], text_at: Sequence[int], name: str) -> Iterator[Row]:
-    """A last row that is called a total, and has no text, is not a document."""
-    last = next(rows)
-    for row in rows:
-        yield last
-        last = row
-    has_text = any(last[i].strip() for i in text_at if i < len(last))
-    if last and last[0].strip().lower() in _TOTALS and not has_text:
-        logger.info(f"The last row of {name} is a total, and is left out.")
-    else:
-        yield last
-
-
-def _checked_for_breaks(
-    rows: Iterable[Row], sample: Sample, text_at: Sequence[int], is_text_known: bool
-) -> Iterator[Row]:
-    """A line break in a text without quotation marks leaves rows with too few fields."""
-    name, prefix, width = sample.name, sample.prefix, n_filled(sample.columns)
-    first_cells = (row[0] for row in sample.rows if len(row) >= width)
-    most_words = max((len(cell.split()) for cell in first_cells), default=math.inf)
-    may_refuse = not is_text_known and 0 not in text_at
-    short = []
-    for number, row in enumerate(rows, 1):
-        if len(row) < width:
-            if may_refuse and len(row[0].split()) > max(most_words, 1):
-                raise InputError(
-                    f"Row {number} of {name} has too few fields, and seems to continue the text above it: "
-                    f"{row[0]!r:.60}. Put quotes round a text that holds a line break. If the row is a note, "
-                    f"delete it. If the rows are right as they are, set {prefix}text_column."
-                )
-            if len(row) <= max(text_at) + 1:
-                short.append(number)
-        yield row
-    if short:
-        logger.warning(
-            f"{len(short):,} row(s) of {name} have too few fields; the first is row {short[0]}. A text that "
-            f"holds a line break needs quotes round it. Otherwise, check {prefix}delimiter and {prefix}quote."
-        )
-
-
-def read_records(table: Table, options: ReadOptions, name: str) -> Iterator[Record]:
-    columns, prefix = table.columns, options.prefix
-    rows = iter(table.rows) if options.stream else _within_memory(table.rows, name)
-    wanted = options.columns
-    if usual := table.texts or (_WOS_TEXTS if set(columns) >= _WOS_TAGS else None):
-        wanted = replace(wanted, text=wanted.text or usual)
-    sample = Sample(columns, list(islice(rows, SAMPLE_ROWS)), name, prefix)
+def _roles(table: Table, options: ReadOptions) -> Roles:
+    sample, wanted = Sample(table.columns, table.sample, table.name, options.prefix), _wanted(table, options)
     if not sample.rows:
-        raise InputError(f"{name} has a header, but no rows.")
-    if _is_numbered(columns):
+        raise Empty(f"{table.name} has a header, but no rows.")
+    if is_numbered(table.columns):
         _check_uneven_rows(sample, bool(wanted.text))
-    text_at, id_at, label_at, others = (_query_roles if options.for_queries else choose_roles)(sample, wanted)
-    rows = _without_total(chain(sample.rows, rows), text_at, name)
-    if table.is_delimited:
-        rows = _checked_for_breaks(rows, sample, text_at, bool(wanted.text))
-    width, id_hashes = len(columns), array("q")
-    for number, row in enumerate(rows):
-        if len(row) > width and n_filled(row[width:]):
-            raise InputError(
-                f"Row {number + 1} of {name} has {len(row)} fields, but the table has {width}: "
-                f"{' | '.join(row)!r:.100}. Put quotes round a text that holds the separator, "
-                f"or set {prefix}delimiter, {prefix}quote or {prefix}header."
-            )
-        if len(row) < width:
-            row = [*row, *[""] * width]
-        own_id = str(number) if id_at is None else row[id_at].strip()
-        id_hashes.append(hash(own_id))
-        yield Record(
-            own_id,
-            row[text_at[0]] if len(text_at) == 1 else joined([row[i] for i in text_at]),
-            None if label_at is None else row[label_at].strip(),
-            {column: row[i] for column, i in others.items()} if others else None,
+    return (
+        _query_roles(sample, wanted)
+        if options.for_queries
+        else choose_roles(sample, wanted, options.as_before_7)
+    )
+
+
+def _without_total(parts: Iterable[Part], text_at: Sequence[int], name: str) -> Iterator[Part]:
+    """A last row that is called a total, and has no text, is not a document."""
+    rest = (part for part in parts if len(part[0]))
+    if (last := next(rest, None)) is None:
+        return
+    for part in rest:
+        yield last
+        last = part
+    first_cell = cell_texts(last[0][-1:])[0].as_py()
+    if first_cell.strip().lower() in TOTALS and all(is_blank(last[i][-1:])[0] for i in text_at):
+        logger.info(f"The last row of {name} is a total, and is left out.")
+        last = [column[:-1] for column in last]
+    yield last
+
+
+def _blocks(table: Table, roles: Roles) -> Iterator[Block]:
+    def block(part: Part) -> Block:
+        texts = [cell_texts(part[place]) for place in roles.text]
+        ids, labels = (
+            None if at is None else pc.utf8_trim_whitespace(cell_texts(part[at])) for at in roles[1:3]
         )
-    if id_at is not None and not options.for_queries:
-        warn_of_ids(id_hashes, columns[id_at], name)
+        return Block(
+            joined_columns(texts), ids, labels, {name: part[at] for name, at in roles.others.items()}
+        )
+
+    return map(block, _without_total(table.read(roles.text), roles.text, table.name))
+
+
+def _reviewed(
+    blocks: Iterable[Block], id_column: str | None, name: str, options: ReadOptions
+) -> Iterator[Block]:
+    """A workbook or a Parquet file stores a repeated text once, so its own size says too little."""
+    size, ids = 0, list[pa.Array]()
+    for block in blocks:
+        if not options.stream:
+            require_room(
+                size := size + sum(each.nbytes for each in (block.texts, *block.cells.values())), name
+            )
+        if block.ids is not None and not options.for_queries and sum(map(len, ids)) < _MOST_IDS:
+            ids.append(block.ids)
+        yield block
+    if ids:
+        warn_of_ids(pa.chunked_array(ids), str(id_column), name)
+
+
+def _names(table: Table, roles: Roles) -> Columns:
+    id_column, label_column = (None if at is None else table.columns[at] for at in roles[1:3])
+    return Columns([table.columns[at] for at in roles.text], id_column, label_column)
+
+
+def read_table(table: Table, options: ReadOptions) -> Iterator[Block]:
+    roles = _roles(table, options)
+    yield from _reviewed(_blocks(table, roles), str(_names(table, roles).id), table.name, options)
+
+
+class Shard(NamedTuple):
+    """A file or a sheet that holds some of a table's rows."""
+
+    tables: Callable[[ReadOptions], list[Table]]
+    is_small: bool = False  # so that a thread may read it whole
+
+    def filled(self, options: ReadOptions) -> list[Table]:
+        try:
+            return [table for table in self.tables(options) if table.sample]
+        except Empty:
+            return []
+
+
+def _as_first(table: Table, first: Table, names: Columns, must_agree: bool) -> Roles:
+    """The roles of the columns with these names. A shard may lack the ids or the labels."""
+    own, usual = ({name_key(name) for name in each.columns} for each in (table, first))
+    if must_agree and own != usual:
+        raise InputError(
+            f"{first.name} and {table.name} have different columns, such as {min(own ^ usual)!r}. "
+            "Name one of them, or a pattern, or set format to read them all."
+        )
+    sample = Sample(table.columns, table.sample, table.name)
+    text_at = [sample.find(name, "text_column") for name in names.texts]
+    id_at, label_at = (sample.named([str(name)]) if name else None for name in (names.id, names.label))
+    return Roles(text_at, id_at, label_at, other_columns(table.columns, {*text_at, id_at, label_at}))
+
+
+def read_shards(shards: list[Shard], options: ReadOptions, must_agree: bool = False) -> Iterator[Block]:
+    """The columns' roles are chosen once, from rows of the first shard, the middle one and the last."""
+    opened = {}
+    for number, shard in enumerate(shards):
+        opened[number] = shard.filled(options)
+        if opened[number]:
+            break
+    else:
+        raise Empty(f"None of the {len(shards):,} files has any rows.")
+    first = opened[number][0]
+    if options.header is None and is_numbered(first.columns):
+        options = replace(options, header=False)
+    opened |= {at: shards[at].filled(options) for at in {len(shards) // 2, len(shards) - 1} - set(opened)}
+    alike = [table for at in sorted(opened) for table in opened[at] if table.columns == first.columns]
+    pooled = first._replace(
+        sample=[row for table in alike for row in table.sample[: SAMPLE_ROWS // len(alike)]]
+    )
+    names = _names(first, _roles(pooled, options))
+    if not is_numbered(first.columns):  # by which a short shard's header is recognised
+        options = replace(options, columns=Columns(names.text))
+
+    def read(number: int) -> Iterator[Block]:
+        for table in opened.pop(number) if number in opened else shards[number].filled(options):
+            own = replace(names, id=names.id or "id") if table.texts else names
+            yield from _blocks(table, _as_first(table, first, own, must_agree))
+
+    blocks = chained((partial(read, number), shard.is_small) for number, shard in enumerate(shards))
+    yield from _reviewed(blocks, str(names.id), f"{first.name} and the others", options)

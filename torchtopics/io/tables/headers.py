@@ -7,24 +7,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import chain, islice
 from statistics import median
-from typing import NamedTuple
 
+import numpy as np
+import pyarrow.compute as pc
+
+from torchtopics.corpus.metadata.arrow import is_blank
 from torchtopics.corpus.metadata.columns import SAMPLE_ROWS, TEXT_NAMES, USUAL_NAMES, Row, name_key
 from torchtopics.errors import InputError
 from torchtopics.io.options import ReadOptions
+from torchtopics.io.tables.table import Empty, Part, n_filled
 
 logger = logging.getLogger(__name__)
 
 _TITLE_ROWS, _COMPARED_ROWS = 30, 50
 _LONGEST_NAME = 4  # words, unless it is a question
 _QUALTRICS_ROW = '{"ImportId"'  # its exports have the names, the questions, and then a row of these
-
-
-class Table(NamedTuple):
-    columns: list[str]
-    rows: Iterable[Row]
-    texts: tuple[str, ...] = ()  # the columns that hold them, if the format says
-    is_delimited: bool = False  # so a line break outside quotation marks splits a row
 
 
 class Evidence(IntEnum):
@@ -80,10 +77,6 @@ def evidence(row: Row, body: Sequence[Row]) -> Evidence:
     return next((each for each in order if each in votes), Evidence.NONE)
 
 
-def n_filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
 def _top_of_table(rows: list[Row], options: ReadOptions) -> tuple[int, bool]:
     """The first of these filled rows that is no title, and whether it holds a known name."""
     widths = [n_filled(row) for row in rows]
@@ -119,10 +112,6 @@ def _is_header(row: Row, body: Sequence[Row], name: str, options: ReadOptions) -
     return is_header or options.header is True
 
 
-def _numbered(rows: list[Row], rest: Iterable[Row]) -> Table:
-    return Table([str(i + 1) for i in range(max(map(len, rows)))], chain(rows, rest))
-
-
 def _n_further_header_rows(body: list[Row], name: str, options: ReadOptions) -> int:
     for i, row in enumerate(body[:2]):
         if row[0].startswith(_QUALTRICS_ROW):
@@ -136,40 +125,59 @@ def _n_further_header_rows(body: list[Row], name: str, options: ReadOptions) -> 
     return 0
 
 
-def _without_repeats(header: Row, rows: Iterable[Row], name: str) -> Iterator[Row]:
-    """Files that were joined end to end keep their headers."""
-    n_repeats = 0
-    for row in rows:
-        if len(header) > 1 and row == header:
-            n_repeats += 1
-        else:
-            yield row
-    if n_repeats:
-        logger.warning(f"{name} repeats its header {n_repeats:,} time(s); those rows are left out.")
-
-
-def _body(rows: Iterable[Row], width: int) -> Iterator[Row]:
+def _not_blank(rows: Iterable[Row], width: int) -> Iterator[Row]:
     """In a table of one column an empty cell is an empty document, and otherwise a blank row."""
     return (row for row in rows if any(map(str.strip, row)) or len(row) == width == 1)
 
 
-def _under_named_row(rows: Iterator[Row], number: int, name: str) -> Table:
-    header = next(islice(rows, number - 1, None), [])
-    if not n_filled(header):
-        raise InputError(f"Row {number} of {name} is empty or past its end, so it cannot be the header.")
-    return Table([cell.strip() for cell in header], _body(rows, len(header)))
+class Body:
+    """What stands under a header, without blank rows. Files that were joined end to end repeat the header."""
+
+    def __init__(self, name: str, header: Row, may_repeat: bool = False) -> None:
+        self.columns, self._name, self._n_repeats = [cell.strip() for cell in header], name, 0
+        self._repeated = header if may_repeat and len(header) > 1 else None
+
+    def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in _not_blank(rows, len(self.columns)):
+            if row == self._repeated:
+                self._n_repeats += 1
+            else:
+                yield row
+
+    def may_drop(self, part: Part) -> bool:
+        """Whether ``rows`` might leave one of these out."""
+        rest = np.flatnonzero(is_blank(part[0]))
+        for column in part[1:]:
+            rest = rest[is_blank(column.take(rest))]
+        is_repeated = self._repeated and pc.equal(part[-1], self._repeated[-1]).true_count
+        return bool(len(part) > 1 and (len(rest) or is_repeated))
+
+    def finishing(self, rows: Iterable[Row]) -> Iterator[Row]:
+        yield from rows
+        self.finish()
+
+    def finish(self) -> None:
+        if self._n_repeats:
+            logger.warning(
+                f"{self._name} repeats its header {self._n_repeats:,} time(s); those rows are left out."
+            )
 
 
-def find_header(all_rows: Iterable[Row], options: ReadOptions, name: str) -> Table:
+def find_header(all_rows: Iterable[Row], options: ReadOptions, name: str) -> tuple[Body, Iterator[Row]]:
     """Skip titles and blank rows. A table with no header has the columns 1, 2, ..."""
     if not isinstance(options.header, bool | None):
-        return _under_named_row(iter(all_rows), options.header, name)
-    rest = _body(all_rows, 1)
+        rest = iter(all_rows)
+        if not n_filled(header := next(islice(rest, options.header - 1, None), [])):
+            raise InputError(
+                f"Row {options.header} of {name} is empty or past its end, so it cannot be the header."
+            )
+        return (body := Body(name, header)), body.rows(rest)
+    rest = _not_blank(all_rows, 1)
     sample = list(islice(rest, SAMPLE_ROWS))
     places = [i for i, row in enumerate(sample) if n_filled(row)]
     filled = [sample[i] for i in places]
     if not filled:
-        raise InputError(f"{name} is empty.")
+        raise Empty(f"{name} is empty.")
     top, is_named = (0, False) if options.header is False else _top_of_table(filled, options)
     has_header = options.header is not False and (
         is_named or _is_header(filled[top], filled[top + 1 :], name, options)
@@ -181,10 +189,9 @@ def find_header(all_rows: Iterable[Row], options: ReadOptions, name: str) -> Tab
             f"Skipped {top} row(s) above the table in {name}, starting {filled[0][0]!r:.50}. "
             f"To keep them, set {options.prefix}header.",
         )
-    if not has_header:
-        width = max(map(len, filled))
-        return _numbered(list(_body(sample[places[top] :], width)), _body(rest, width))
-    header = filled[top]
-    last = top + _n_further_header_rows(filled[top + 1 :], name, options)
-    body = _body(chain(sample[places[last] + 1 :], rest), len(header))
-    return Table([cell.strip() for cell in header], _without_repeats(header, body, name))
+    if has_header:
+        last = top + _n_further_header_rows(filled[top + 1 :], name, options)
+        body, first = Body(name, filled[top], may_repeat=True), places[last] + 1
+    else:
+        body, first = Body(name, [str(i + 1) for i in range(max(map(len, filled[top:])))]), places[top]
+    return body, body.rows(chain(sample[first:], rest))

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from torchtopics.errors import InputError
 from torchtopics.io.files import import_extra
-from torchtopics.io.tables.headers import Table
+from torchtopics.io.options import ReadOptions
+from torchtopics.io.tables.table import Table
+from torchtopics.io.text import Text
 
 FORMATS = ("ris", "wos", "pubmed")
 # For each column, its tags in those formats. A record's first of them counts.
@@ -23,6 +26,7 @@ _TAGS = {
 }
 _LISTS = ("authors", "keywords", "type")
 _END = "ER  - "
+_FIRST_OR_LAST = re.compile(r"TY  -|PT [A-Z]$|ER(?:  -.*|\s*)$")
 
 
 def _parser(kind: str) -> Any:
@@ -57,8 +61,19 @@ def _cell(record: dict[str, Any], column: str, tags: list[str], separator: str) 
     return "".join(re.findall(r"\d{4}", text)[:1]) if column == "year" else text
 
 
-def read_references(lines: Iterable[str], kind: str) -> Table:
+def _require_end(text: Text) -> None:
+    """Where records end with ER, a last one without it was cut short."""
+    marks = [line[:2] for line in text if _FIRST_OR_LAST.match(line)]
+    if "ER" in marks and marks[-1] != "ER":
+        raise InputError(
+            f"{text.name} is cut short: its last record has no ER line. Export it again, or delete that one."
+        )
+
+
+def read_references(lines: Text, kind: str, options: ReadOptions) -> Table:
     """A document is a record's title and abstract."""
+    if not options.as_before_7:
+        _require_end(lines)
     tags = {column: own for column, each in _TAGS.items() if (own := each[FORMATS.index(kind)].split())}
     wanted, parser = list(chain.from_iterable(tags.values())), _parser(kind)
     records = parser(
@@ -71,4 +86,4 @@ def read_references(lines: Iterable[str], kind: str) -> Table:
         [_cell(record, name, own, "; " if name in _LISTS else " ") for name, own in tags.items()]
         for record in records
     )
-    return Table(list(tags), rows, ("title", "abstract"))
+    return Table.of_rows(lines.name, list(tags), rows, options)._replace(texts=("title", "abstract"))

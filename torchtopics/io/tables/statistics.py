@@ -1,44 +1,66 @@
 """The files of Stata, SPSS and R, as tables of texts. A labelled value is read as its label."""
 
+import codecs
 import io
 import re
 import warnings
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
-from torchtopics.corpus.metadata.cells import Labelled, as_cell
+from torchtopics.corpus.metadata.arrow import LABELLED
+from torchtopics.corpus.metadata.cells import as_cell
+from torchtopics.corpus.strings import string_array
 from torchtopics.errors import InputError
 from torchtopics.io.files import File, import_extra, parsing, require_room
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.tables.headers import Table
+from torchtopics.io.tables.table import Table
 from torchtopics.io.tables.workbooks import chosen_sheet
+from torchtopics.io.text import ENCODING_ADVICE
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 _STATA_PERIODS_A_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2}
+_ICONV_NAMES = {"mac-roman": "macintosh", "utf-8-sig": "utf-8"}
 _R_COMPRESSIONS = {b"\x1f\x8b": ".gz", b"BZ": ".bz2", b"\xfd7": ".xz"}
 
 
-def _cells(column: "Series", labels: dict[Any, str] | None) -> list[str]:
+def _labelled(places: Any, labels: Iterable[str], numbers: Iterable[str]) -> pa.Array:
+    """The place -1 is that of a missing value."""
+    levels = pa.array(
+        [(label, rank, number) for rank, (label, number) in enumerate(zip(labels, numbers, strict=True))],
+        LABELLED,
+    )
+    return levels.take(pa.array(np.asarray(places), mask=np.asarray(places) < 0))
+
+
+def _cells(column: "Series", labels: dict[Any, str] | None) -> pa.Array:
     """A single-precision number has only its own digits, so that Stata's 0.1 is 0.1."""
     if column.dtype == "category":  # R's factor
-        levels = [Labelled.of(str(each), rank, str(each)) for rank, each in enumerate(column.cat.categories)]
-        return [levels[code] if code >= 0 else "" for code in column.cat.codes]
+        levels = list(map(str, column.cat.categories))
+        return _labelled(column.cat.codes, levels, levels)
     column = column.astype(str).astype(float) if column.dtype == "f4" else column
     if not labels or labels.keys().isdisjoint(column):
-        return list(map(as_cell, column))
-    cells = {
-        value: Labelled.of(labels.get(value, as_cell(value)), rank, as_cell(value))
-        for rank, value in enumerate(sorted(set(column.dropna())))
-    }
-    return [cells.get(value, "") for value in column]
+        return string_array(list(map(as_cell, column)))
+    places, values = column.factorize(sort=True)
+    return _labelled(places, (labels.get(value, as_cell(value)) for value in values), map(as_cell, values))
 
 
-def _table(frame: "DataFrame", labels: dict[str, dict[Any, str]] | None = None) -> Table:
-    columns = (_cells(column, (labels or {}).get(name)) for name, column in frame.items())
-    return Table(list(map(str, frame.columns)), zip(*columns, strict=True))
+def _table(name: str, frame: "DataFrame", labels: dict[str, dict[Any, str]] | None = None) -> Table:
+    part = [_cells(column, (labels or {}).get(key)) for key, column in frame.items()]
+    return Table.of_parts(name, list(map(str, frame.columns)), [part])
+
+
+def _for_iconv(encoding: str | None) -> str | None:
+    """Python's names, such as latin-1, as the library that reads these files knows them."""
+    try:
+        name = encoding and codecs.lookup(encoding).name
+    except LookupError:
+        raise InputError(f"encoding={encoding} is not known. {ENCODING_ADVICE}") from None
+    return name and _ICONV_NAMES.get(name, name.replace("iso8859", "iso-8859").replace("euc_", "euc-"))
 
 
 def _stata_dates(counts: "Series", form: str) -> "Series":
@@ -63,22 +85,22 @@ def read_stata(file: File, options: ReadOptions) -> Table:
     with parsing(file.name, "a Stata file"):
         content = io.BytesIO(file.read())
         frame, about = pyreadstat.read_dta(
-            content, disable_datetime_conversion=True, encoding=options.encoding
+            content, disable_datetime_conversion=True, encoding=_for_iconv(options.encoding)
         )
         for name, form in about.original_variable_types.items():
             frame[name] = _stata_dates(frame[name], form or "")
-        return _table(frame, about.variable_value_labels)
+        return _table(file.name, frame, about.variable_value_labels)
 
 
 def read_spss(file: File, options: ReadOptions) -> Table:
     pyreadstat = import_extra("pyreadstat", "statistics")
     with parsing(file.name, "an SPSS file"):
         content = io.BytesIO(file.read())
-        about = pyreadstat.read_sav(content, metadataonly=True)[1]
+        about = pyreadstat.read_sav(content, metadataonly=True, encoding=_for_iconv(options.encoding))[1]
         require_room(8 * (about.number_rows or 0) * about.number_columns, file.name)
         content.seek(0)
-        frame, about = pyreadstat.read_sav(content, encoding=options.encoding)
-        return _table(frame, about.variable_value_labels)
+        frame, about = pyreadstat.read_sav(content, encoding=_for_iconv(options.encoding))
+        return _table(file.name, frame, about.variable_value_labels)
 
 
 def _r_dates(days: Any, attributes: Any) -> Any:
@@ -121,5 +143,10 @@ def read_r(file: File, options: ReadOptions) -> Table:
             f"{file.name} holds several tables. Set {options.prefix}sheet to one of: {', '.join(tables)}."
         )
     return _table(
-        tables[chosen_sheet(list(tables), options, file.name) if options.sheet else next(iter(tables))]
+        file.name,
+        tables[
+            chosen_sheet(list(tables), options.sheet, file.name, options.prefix)
+            if options.sheet
+            else next(iter(tables))
+        ],
     )

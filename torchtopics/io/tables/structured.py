@@ -1,23 +1,31 @@
-"""JSON, JSON Lines and Parquet, as tables of strings."""
+"""JSON and JSON Lines, as tables."""
 
 import json
 import logging
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from torchtopics.corpus.metadata.cells import as_cell, as_text, plain_decimal
+import numpy as np
+import pyarrow as pa
+from pyarrow import json as arrow_json
+
+from torchtopics.core.threads import ordered_map
+from torchtopics.corpus.metadata.cells import as_text, plain_decimal
 from torchtopics.corpus.metadata.columns import SAMPLE_ROWS, TEXT_NAMES, Columns
+from torchtopics.corpus.strings import STRING, string_array
 from torchtopics.errors import InputError
-from torchtopics.io.files import File, Text, import_extra
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.tables.headers import Table
+from torchtopics.io.tables.columnar import flat
+from torchtopics.io.tables.table import Empty, Part, Table
+from torchtopics.io.text import Stretch, Text, lines_of
 
 logger = logging.getLogger(__name__)
 
 _DEEPEST, _MOST_PATHS = 6, 50  # of the nested values that become columns without being asked for
+_TOGETHER = 2**12  # objects
 _decode = json.JSONDecoder(
     parse_int=str, parse_float=plain_decimal, strict=False
 ).decode  # numbers stay texts
@@ -60,30 +68,94 @@ def _nested_columns(items: Iterable[Any], sample: list[dict[str, Any]], wanted: 
     return [*asked, *(path for path, _ in met.most_common(_MOST_PATHS))]
 
 
-def _objects(items: Iterable[Any], options: ReadOptions) -> Table:
-    """Every key of any object is a column, however late it comes. ``items`` is gone through several times."""
-    sample = list(map(_fields, islice(items, SAMPLE_ROWS)))
-    known = dict.fromkeys(chain.from_iterable(sample))
-    nested = _nested_columns(items, sample, options.columns)
-    paths = {path: path.split(".") for path in nested if path not in known}
-    parents = {steps[0] for steps in paths.values()}
-    keys = [key for key in known if key not in parents or any(as_text(row.get(key)) for row in sample)]
-    late_keys: list[str] = []
+class _Objects:
+    """Objects as columns. The first say which nested values are columns, and any later key is one too."""
 
-    def cells(item: Any) -> tuple[str, ...]:
-        row = _fields(item)
-        if not row.keys() <= known.keys():
-            late_keys.extend(key for key in row if key not in known)
-            known.update(dict.fromkeys(row))
-        values = list(map(row.get, keys))
-        if paths or late_keys:
-            values += [*(_at(row, steps) for steps in paths.values()), *map(row.get, late_keys)]
-        return tuple(map(as_text, values))
+    def __init__(self, items: Iterable[Any], options: ReadOptions) -> None:
+        sample = list(map(_fields, islice(items, SAMPLE_ROWS)))
+        self._known = dict.fromkeys(chain.from_iterable(sample))
+        nested = _nested_columns(items, sample, options.columns)
+        self._paths = {path: path.split(".") for path in nested if path not in self._known}
+        parents = {steps[0] for steps in self._paths.values()}
+        self._keys = [
+            key for key in self._known if key not in parents or any(as_text(row.get(key)) for row in sample)
+        ]
+        self.columns = [*self._keys, *self._paths]
 
-    if options.stream:
-        deque(map(cells, items), maxlen=0)  # only to learn the keys
-    rows = map(cells, items) if options.stream else list(map(cells, items))
-    return Table(list(map(as_text, [*keys, *paths, *late_keys])), rows)
+    def by_name(self, items: Iterable[Any]) -> Iterator[dict[str, pa.Array]]:
+        rows = map(_fields, items)
+        while run := list(islice(rows, _TOGETHER)):
+            late = (key for key in dict.fromkeys(chain.from_iterable(run)) if key not in self._known)
+            values = {key: [row.get(key) for row in run] for key in self._keys}
+            values |= {path: [_at(row, steps) for row in run] for path, steps in self._paths.items()}
+            values |= {key: [row.get(key) for row in run] for key in late}
+            yield {as_text(name): string_array(list(map(as_text, own))) for name, own in values.items()}
+
+
+def _as_written(number: str) -> float:
+    if repr(float(number)) != number:  # such as the version 2.10
+        raise ValueError(number)
+    return float(number)
+
+
+def _schema(text: Text, columns: list[str]) -> pa.Schema | None:
+    """That of the first lines, if Arrow would give all these columns."""
+    try:
+        first = [
+            json.loads(line, parse_float=_as_written) for line in islice(filter(str.strip, text), SAMPLE_ROWS)
+        ]
+        schema = pa.schema(
+            field.with_type(STRING) if field.type in (pa.null(), pa.string()) else field
+            for field in pa.array(first).type
+        )
+    except (ValueError, TypeError, OverflowError):
+        return None
+    names = [name.lower() for name in flat(schema.empty_table()).column_names]
+    return schema if all(names.count(column) == 1 for column in columns) else None
+
+
+def _lines_by_name(text: Text, objects: _Objects) -> Iterator[dict[str, pa.Array]]:
+    """Arrow reads a stretch on each thread. One that holds anything unforeseen is read here."""
+    schema, n_lines = _schema(text, objects.columns), 0
+
+    def parse(stretch: Stretch) -> tuple[Stretch, int, dict[str, pa.Array] | None]:
+        n_ends = int(np.count_nonzero(np.frombuffer(stretch, np.uint8) == ord("\n")))
+        if schema is None:
+            return stretch, n_ends, None
+        reading = arrow_json.ReadOptions(use_threads=False, block_size=len(stretch) + 1)
+        strictly = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+        try:
+            table = flat(arrow_json.read_json(pa.BufferReader(stretch), reading, strictly))
+            table.validate(full=True)
+        except (pa.ArrowException, OverflowError):
+            return stretch, n_ends, None
+        table = table.rename_columns([name.lower() for name in table.column_names])
+        return stretch, n_ends, {name: table[name].combine_chunks() for name in objects.columns}
+
+    for stretch, n_ends, columns in ordered_map(parse, text.stretches()):
+        yield from (
+            [columns]
+            if columns
+            else objects.by_name(_parsed_lines(lines_of([stretch]), text.name, n_lines + 1))
+        )
+        n_lines += n_ends
+
+
+def _table(items: Iterable[Any], text: Text, options: ReadOptions) -> Table:
+    """Every key of any object is a column, however late it comes. A stream is read twice for that."""
+    objects = _Objects(items, options)
+
+    def read() -> Iterator[dict[str, pa.Array]]:
+        return _lines_by_name(text, objects) if isinstance(items, _JsonLines) else objects.by_name(items)
+
+    held = None if options.stream else list(read())
+    columns = list(dict.fromkeys(chain.from_iterable(read() if held is None else held)))
+
+    def part(found: dict[str, pa.Array]) -> Part:
+        absent = pa.nulls(len(next(iter(found.values()))))
+        return [found.get(name, absent) for name in columns]
+
+    return Table.of_parts(text.name, columns, map(part, filter(None, read() if held is None else held)))
 
 
 def _parse(text: str, name: str, first_line: int = 1) -> Any:
@@ -95,15 +167,16 @@ def _parse(text: str, name: str, first_line: int = 1) -> Any:
         ) from error
 
 
+def _parsed_lines(lines: Iterable[str], name: str, first: int) -> Iterator[Any]:
+    return (_parse(line.rstrip(), name, number) for number, line in enumerate(lines, first) if line.strip())
+
+
 @dataclass(frozen=True)
 class _JsonLines:
     text: Text
 
     def __iter__(self) -> Iterator[Any]:
-        name = self.text.name
-        return (
-            _parse(line.rstrip(), name, number) for number, line in enumerate(self.text, 1) if line.strip()
-        )
+        return _parsed_lines(self.text, self.text.name, 1)
 
 
 def _lists_of_objects(value: dict[str, Any], depth: int = 1) -> dict[str, list[Any]]:
@@ -209,7 +282,7 @@ def _values(text: Text, options: ReadOptions) -> Iterable[Any]:
     """One value a line, or one in all."""
     head = list(islice(filter(str.strip, text), 2))
     if not head:
-        raise InputError(f"{text.name} is empty.")
+        raise Empty(f"{text.name} is empty.")
     try:
         _decode(head[0])
     except ValueError:
@@ -227,30 +300,6 @@ def _values(text: Text, options: ReadOptions) -> Iterable[Any]:
 
 def read_json(text: Text, options: ReadOptions) -> Table:
     try:
-        return _objects(_values(text, options), options)
+        return _table(_values(text, options), text, options)
     except RecursionError:
         raise InputError(f"{text.name} is nested too deeply.") from None
-
-
-def read_parquet(file: File) -> Table:
-    """The fields of a struct are columns such as "user.name"."""
-    arrow, parquet = (import_extra(module, "parquet") for module in ("pyarrow", "pyarrow.parquet"))
-
-    def flat(table: Any) -> Any:
-        return flat(table.flatten()) if any(map(arrow.types.is_struct, table.schema.types)) else table
-
-    def rows() -> Iterator[list[str]]:
-        with file.open() as stream:
-            try:
-                source = parquet.ParquetFile(stream)
-                yield flat(source.schema_arrow.empty_table()).column_names
-                for batch in source.iter_batches(4096):
-                    columns = flat(arrow.Table.from_batches([batch])).columns
-                    yield from map(
-                        list, zip(*(map(as_cell, each.to_pylist()) for each in columns), strict=True)
-                    )
-            except ValueError as error:
-                raise InputError(f"{file.name} is not a Parquet file: {error}") from error
-
-    table = rows()
-    return Table(next(table), table)

@@ -1,29 +1,33 @@
 """Excel's workbooks, as rows of texts."""
 
 import io
-import logging
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 from torchtopics.corpus.metadata.cells import as_cell
 from torchtopics.errors import InputError
 from torchtopics.io.files import File, import_extra, parsing
-from torchtopics.io.options import ReadOptions
-
-logger = logging.getLogger(__name__)
 
 Rows = Iterator[list[str]]
-Sheets = dict[str, Callable[[], Rows]]  # by title
+
+
+class Sheet(NamedTuple):
+    read: Callable[[], Rows]
+    is_hidden: bool
+
+    def rows(self) -> Rows:
+        return (row if any(row) else [] for row in self.read())
+
+
+Sheets = dict[str, Sheet]  # by title
 
 OLD_MARK = b"\xd0\xcf\x11\xe0"  # starts an .xls file
 _MOST_COLUMNS = 2000
-_MOST_BLANKS, _BLANKS_A_ROW = (
-    2**24,
-    8,
-)  # cells beyond the rows' ends, which take time though they hold nothing
+_MOST_BLANKS = 2**24  # cells beyond the rows' ends, which take time though they hold nothing
+_BLANKS_A_ROW = 8  # that an empty row counts as
 _ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # a control character, such as a line break's _x000D_
 
 
@@ -82,7 +86,7 @@ def _xlsx_sheets(file: File) -> Sheets:
     def rows_of(sheet: Any) -> Callable[[], Rows]:
         return lambda: _rows(sheet, written and written[sheet.title], file.name)
 
-    return {sheet.title: rows_of(sheet) for sheet in values.worksheets}
+    return {sheet.title: Sheet(rows_of(sheet), sheet.sheet_state != "visible") for sheet in values.worksheets}
 
 
 def _xls_sheets(file: File) -> Sheets:
@@ -103,32 +107,21 @@ def _xls_sheets(file: File) -> Sheets:
     def rows_of(sheet: Any) -> Callable[[], Rows]:
         return lambda: (list(map(shown, row)) for row in sheet.get_rows())
 
-    return {sheet.name: rows_of(sheet) for sheet in book.sheets()}
+    return {sheet.name: Sheet(rows_of(sheet), bool(sheet.visibility)) for sheet in book.sheets()}
 
 
-def chosen_sheet(titles: list[str], options: ReadOptions, name: str) -> str:
-    wanted = str(options.sheet)
+def chosen_sheet(titles: list[str], given: object, name: str, prefix: str) -> str:
+    wanted = str(given)
     for title in titles:
         if title.strip().casefold() == wanted.strip().casefold():
             return title
     if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
         return titles[int(wanted) - 1]
     raise InputError(
-        f"{options.prefix}sheet: {name} has no sheet {wanted!r}. "
+        f"{prefix}sheet: {name} has no sheet {wanted!r}. "
         f"Give a number from 1, or one of: {', '.join(titles)}."
     )
 
 
-def read_excel(file: File, options: ReadOptions) -> Rows:
-    """The rows of the sheet that is named, or of the first that has any."""
-    sheets = _xls_sheets(file) if file.start(len(OLD_MARK)) == OLD_MARK else _xlsx_sheets(file)
-    titles = list(sheets) if options.sheet is None else [chosen_sheet(list(sheets), options, file.name)]
-    for title in titles:
-        if any(map(any, sheets[title]())):
-            if len(titles) > 1:
-                logger.warning(
-                    f"{file.name} has the sheets {', '.join(titles)}; only {title!r} is read. "
-                    f"Set {options.prefix}sheet to choose."
-                )
-            yield from (row if any(row) else [] for row in sheets[title]())
-            return
+def sheets_of(file: File) -> Sheets:
+    return _xls_sheets(file) if file.start(len(OLD_MARK)) == OLD_MARK else _xlsx_sheets(file)

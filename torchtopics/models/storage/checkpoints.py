@@ -57,6 +57,14 @@ def _as_then(corpus: Corpus, fit: Fit) -> Iterator[Corpus]:
         yield over_words(recounted(corpus, replace(then, tokenizer=now.tokenizer), each), fit.vocabulary)
 
 
+def _as_before(corpus: Corpus, fit: Fit) -> Iterator[Corpus]:
+    """Files were read otherwise too: of several shards or sheets, for one, only the first."""
+    yield from _as_then(corpus, fit)
+    if corpus.origin.read_as_before_7:
+        yield (then := corpus.origin.read_as_before_7())
+        yield from _as_then(then, fit)
+
+
 def read_checkpoint(path: PathLike, model: FittedModel, corpus: Corpus) -> tuple[Stored, Corpus]:
     """Refused unless it is of this model, with these settings, on this corpus.
 
@@ -88,7 +96,7 @@ def read_checkpoint(path: PathLike, model: FittedModel, corpus: Corpus) -> tuple
     if stored.unfinished.examples != examples_digest(model):
         raise InputError(f"{path} was trained with other seed_texts, or with its seeds in another order.")
 
-    readings = chain([corpus], _as_then(corpus, stored.fit) if began_in < FORMAT_VERSION else ())
+    readings = chain([corpus], _as_before(corpus, stored.fit) if began_in < FORMAT_VERSION else ())
     found = next((each for each in readings if each.fingerprint == stored.fit.trained.fingerprint), None)
     if found is None:
         raise InputError(f"{path} was trained on another corpus, or with other text settings.")

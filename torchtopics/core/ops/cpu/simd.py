@@ -23,7 +23,7 @@ _I32 = ir.IntType(32)
 inline: Callable[..., Any] = njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 
 
-def kernel(function: Callable[..., None]) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     """Compile for threads, with the machine code cached on disk if any folder for that can be written.
 
     Numba notices a change only in the kernel's own file. So the name that it caches by has our stamp.

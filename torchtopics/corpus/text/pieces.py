@@ -1,0 +1,117 @@
+"""Tokenising many texts by their distinct pieces.
+
+A piece lies between ASCII characters that the tokenizer would drop, wherever they stood. Arrow numbers
+the pieces, and only the distinct ones reach Python. The first of those are remembered, since they are the
+commonest, so the tokenizer sees few of a later batch's.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from torchtopics.corpus.runs import Run, expanded
+from torchtopics.corpus.strings import STRING
+from torchtopics.corpus.text import scanning
+from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.settings import ASCII_MARKS, TextSettings
+from torchtopics.corpus.text.tokenizer import ATTACHED
+
+_REMEMBERED = 2**17  # pieces. Each batch looks its own up among them, which takes time in proportion
+_BLANK_LINE = r"\n[\t\v\f\r\x1c-\x1f\x85\p{Z}]*\n"  # with Python's white space
+
+
+class _Known(NamedTuple):
+    pieces: pa.Array
+    words: Run  # a document for each piece
+
+
+class Cut(NamedTuple):
+    """A batch of texts as pieces, which are numbered from the known ones on into the others."""
+
+    pieces: Run
+    known: _Known
+    others: pa.Array
+
+
+def _role(settings: TextSettings, character: str) -> int:
+    if not settings.splits_words:
+        return scanning.GAP if character.isspace() else scanning.INSIDE
+    if settings.marks_clauses and character in ASCII_MARKS:
+        return scanning.ALONE
+    has_patterns = settings.language in ATTACHED or settings.tokenizer == "ascii"  # which look at these two
+    return scanning.INSIDE if character.isalnum() or (has_patterns and character in "'_") else scanning.GAP
+
+
+def _written(settings: TextSettings, character: str) -> int:
+    """Lower case makes fewer pieces. What becomes of I depends on the language, and on a dot after it."""
+    return ord(character.lower() if settings.splits_words and character != "I" else character)
+
+
+def _joined(first: Run, second: Run) -> Run:
+    return Run(
+        np.append(first.numbers, second.numbers), np.append(first.ends, second.ends[1:] + first.ends[-1])
+    )
+
+
+class PieceReader:
+    """It gives what ``Lexicon.read`` gives for the whole texts."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon, settings = lexicon, lexicon.settings
+        self._roles = scanning.byte_table(partial(_role, settings), scanning.INSIDE)
+        self._written = scanning.byte_table(partial(_written, settings))
+        self._known = _Known(pa.array([], STRING), lexicon.read([]))
+
+    def cut(self, texts: pa.Array) -> Cut:
+        """Any thread may call this."""
+        settings, known = self._lexicon.settings, self._known
+        if settings.marks_clauses and settings.text_rules > 2:
+            texts = pc.replace_substring_regex(texts, _BLANK_LINE, ".")
+        pieces, ends = scanning.cut(texts, self._roles, self._written)
+        numbered = pc.dictionary_encode(pieces)
+        places = pc.index_in(numbered.dictionary, known.pieces).fill_null(-1).to_numpy().copy()
+        is_other = places < 0
+        places[is_other] = len(known.pieces) + np.arange(is_other.sum())
+        return Cut(
+            Run(places.take(numbered.indices.to_numpy()), ends), known, numbered.dictionary.filter(is_other)
+        )
+
+    def _tokenised(self, pieces: pa.Array) -> Run:
+        """A piece of ASCII letters and digits is one token, so a stretch of those can be split at once."""
+        is_plain = np.asarray(pc.ascii_is_alnum(pieces)) & (self._lexicon.settings.tokenizer == "words")
+        firsts = np.flatnonzero(~(is_plain & np.append(False, is_plain[:-1])))
+        stretches = pa.LargeListArray.from_arrays(np.append(firsts, len(pieces)), pieces)
+        words = self._lexicon.read(pc.binary_join(stretches, pa.scalar(" ", STRING)).to_pylist())
+        sizes = np.ones(len(pieces), np.int64)
+        sizes[~is_plain] = np.diff(words.ends)[~is_plain[firsts]]
+        return Run(words.numbers, np.append(0, sizes.cumsum()))
+
+    def words(self, cut: Cut) -> Callable[[], Run]:
+        """Call this in the order of the batches. Any thread may then call its result."""
+        others, known, numbers = cut.others, self._known, None
+        if known is not cut.known and len(others):  # more were learned while this batch was cut
+            numbers = (
+                pc.index_in(others, known.pieces[len(cut.known.pieces) :]).fill_null(-1).to_numpy().copy()
+            )
+            is_new = numbers < 0
+            numbers[is_new] = len(known.pieces) - len(cut.known.pieces) + np.arange(is_new.sum())
+            others = others.filter(is_new)
+        words = self._tokenised(others)
+        if n_kept := min(_REMEMBERED - len(known.pieces), len(others)):
+            kept = Run(words.numbers[: words.ends[n_kept]], words.ends[: n_kept + 1])
+            self._known = _Known(
+                pa.concat_arrays([known.pieces, others[:n_kept]]), _joined(known.words, kept)
+            )
+
+        def expand() -> Run:
+            pieces, n_known = cut.pieces, len(cut.known.pieces)
+            if numbers is not None:
+                places = np.append(np.arange(n_known), numbers + n_known).astype(np.int32)
+                pieces = Run(places.take(pieces.numbers), pieces.ends)
+            return expanded(pieces, _joined(known.words, words))
+
+        return expand
