@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.corpora import named, spelled, write_texts
+from bench.corpora import spelled, write_texts
 from bench.jobs import ROOT, WORK, fresh_folder, matrix
 
 
@@ -20,24 +20,6 @@ def text_file(n_docs, n_words, length):
         write_texts(path.with_suffix(".part"), n_docs, n_words, length)
         path.with_suffix(".part").rename(path)
     return {"path": str(path)}
-
-
-def vectorising():
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    from torchtopics import Corpus
-
-    texts, seconds = named("20newsgroups").origin.texts, {"ours": [], "phrases": [], "sklearn": []}
-    for _ in range(3):
-        for name, count in (
-            ("ours", lambda: Corpus.from_texts(texts, stop_words="english", min_df=5)),
-            ("phrases", lambda: Corpus.from_texts(texts, stop_words="english", min_df=5, phrases=True)),
-            ("sklearn", lambda: CountVectorizer(stop_words="english", min_df=5).fit_transform(texts)),
-        ):
-            began = time.perf_counter()
-            count()
-            seconds[name].append(time.perf_counter() - began)
-    return {name: np.median(each) for name, each in seconds.items()}
 
 
 def _iteration_seconds(folder):

@@ -69,8 +69,8 @@ def topic_rows(
         columns = top_columns(_scores(model, rank_by), checks.whole("n_words", n_words, 1), runtime.device)
         coherence, n_absent = np.full((2, len(topics)), np.nan)
         if summary:
-            top, counts = top_columns(topics, _COHERENCE_WORDS, runtime.device), summary.applied.corpus.counts
-            coherence, n_absent = npmi(top, counts, runtime.device), absent(top, counts).sum(axis=1)
+            top, corpus = top_columns(topics, _COHERENCE_WORDS, runtime.device), summary.applied.corpus
+            coherence, n_absent = npmi(top, corpus.counts), absent(top, corpus).sum(axis=1)
     own, marks = model.fit_.own_columns(columns), np.array(model.topic_marks_, object)
     words, shares = model.fit_.words_at(own), summary.shares if summary else model.fit_.shares()
     table: dict[str, Any] = {"topic": range(len(topics)), "name": model.topic_names_, "share": shares}

@@ -541,7 +541,11 @@ def review_texts(corpus: Corpus) -> None:
     settings, texts = corpus.origin.settings, corpus.origin.texts
     if not settings or texts is None:
         return
-    spread = [text for text in texts[:: max(len(texts) // _REVIEWED_TEXTS, 1)] if isinstance(text, str)]
+    spread = [
+        text
+        for row in range(0, len(texts), max(len(texts) // _REVIEWED_TEXTS, 1))
+        if isinstance(text := texts[row], str)
+    ]
     note_cleaning(settings, (text[-_REVIEWED_LENGTH:] for text in spread))
     if settings.language and settings.splits_words:
         sample = [settings.cleaned(text[:_REVIEWED_LENGTH]) for text in spread]

@@ -1,12 +1,15 @@
 """A user's matrix, array or tensor as checked, canonical CSR."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
-from sklearn.utils import check_array
+from sklearn.utils import assert_all_finite, check_array
 
+from torchtopics.core.matrices import map_blocks
+from torchtopics.corpus.runs import stacked
 from torchtopics.errors import InputError
 
 
@@ -24,23 +27,52 @@ def _from_tensor(tensor: torch.Tensor) -> Any:
     return sp.coo_matrix((tensor.values().numpy(), tensor.indices().numpy()), shape=tuple(tensor.shape))
 
 
-def to_csr(data: Any) -> sp.csr_matrix:
-    """A copy with sorted, distinct, finite and non-zero entries; integers if all are whole."""
+def _canonical(block: sp.csr_matrix) -> sp.csr_matrix:
+    """The block itself, if it is so already."""
+    if block.nnz and not 0 <= block.indices.min() <= block.indices.max() < block.shape[1]:
+        raise ValueError(
+            f"The matrix's column indices must be from 0 and < {block.shape[1]}."
+        )  # for the kernels
+    if block.dtype.itemsize < 4:
+        block = block.astype(np.float32 if block.dtype.kind == "f" else np.int32)
+    if not (block.has_canonical_format and block.data.all()):
+        block = block.copy()
+        block.sum_duplicates()
+        block.eliminate_zeros()
+    if (values := block.data).dtype == np.int32:
+        return block
+    assert_all_finite(values, input_name="X")
+    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    if largest > 1e18:
+        raise ValueError(f"The matrix holds a value of size {largest:.3g}; the limit is 1e18.")
+    if largest < 2**31 and (values.dtype.kind != "f" or (values == np.rint(values)).all()):
+        block = copy(block)
+        block.data = values.astype(np.int32)
+    return block
+
+
+def to_csr(data: Any, may_share: bool = False) -> sp.csr_matrix:
+    """With sorted, distinct, finite and non-zero entries; integers if all are whole.
+
+    It is a copy, unless it ``may_share`` the memory of a matrix that is so already.
+    """
     try:
         data = _from_tensor(data) if isinstance(data, torch.Tensor) else data
-        matrix = sp.csr_matrix(check_array(data, accept_sparse="csr", input_name="X"), copy=True)
-        matrix.check_format(full_check=True)  # the kernels do not check bounds
+        is_sparse = sp.issparse(data)
+        given = sp.csr_matrix(
+            check_array(data, accept_sparse="csr", input_name="X", ensure_all_finite=not is_sparse)
+        )
+        if (np.diff(given.indptr) < 0).any():
+            raise ValueError("The matrix's index pointer values must form a non-decreasing sequence.")
+        blocks = list(map_blocks(_canonical, given))
     except ValueError as error:
         first, *more = str(error).splitlines()  # the others may print the whole array
         raise InputError(" ".join([first, *(line for line in more if line.startswith("Reshape"))])) from error
-    if matrix.dtype.itemsize < 4:
-        matrix = matrix.astype(np.float32 if matrix.dtype.kind == "f" else np.int32)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    values = matrix.data
-    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
-    if largest > 1e18:
-        raise InputError(f"The matrix holds a value of size {largest:.3g}; the limit is 1e18.")
-    if largest < 2**31 and (values.dtype.kind != "f" or (values == np.rint(values)).all()):
-        matrix.data = values.astype(np.int32, copy=False)
-    return matrix
+    if (
+        may_share
+        and given.indices.dtype == np.int32
+        and all(np.may_share_memory(each.data, given.data) for each in blocks)
+    ):
+        return given
+    kinds = {block.dtype for block in blocks} - {np.dtype(np.int32)}
+    return stacked(blocks, kinds.pop() if kinds else np.int32) if len(blocks) > 1 else blocks[0].copy()

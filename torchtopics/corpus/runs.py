@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import DTypeLike
 
 from torchtopics.core.ops.cpu.simd import kernel
 from torchtopics.core.threads import ordered_map
@@ -130,13 +131,13 @@ def counts_of(run: Run, places: np.ndarray, n_columns: int) -> sp.csr_matrix:
     return _matrix(counts[: indptr[-1]], columns[: indptr[-1]], indptr, n_columns)
 
 
-def stacked(blocks: Iterable[sp.csr_matrix]) -> sp.csr_matrix:
-    """``scipy.sparse.vstack`` of counts, on threads."""
+def stacked(blocks: Iterable[sp.csr_matrix], dtype: DTypeLike = np.int32) -> sp.csr_matrix:
+    """``scipy.sparse.vstack``, on threads."""
     parts = list(blocks)
     if len(parts) == 1:
         return parts[0]
     firsts = np.cumsum([0, *(part.nnz for part in parts)])
-    counts, columns = (np.empty(firsts[-1], np.int32) for _ in range(2))
+    counts, columns = np.empty(firsts[-1], dtype), np.empty(firsts[-1], np.int32)
 
     def put(number: int) -> np.ndarray:
         entries, part = slice(*firsts[number : number + 2]), parts[number]

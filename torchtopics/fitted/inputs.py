@@ -13,7 +13,7 @@ import torch
 
 from torchtopics.core.matrices import has_negatives
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import encode, over_words, recounted, with_columns
+from torchtopics.corpus.corpus import Origin, encode, over_words, recounted, unchecked, with_columns
 from torchtopics.corpus.documents import (
     first_field,
     in_usual_form,
@@ -87,6 +87,8 @@ def _as_documents(data: Any) -> tuple[Any, str]:
 
 def _from_matrix(data: Any) -> Corpus:
     """A data frame's column names are its words, but for a first column that numbers the rows."""
+    if sp.issparse(data):  # which lasts only as long as the call
+        return unchecked(to_csr(data, may_share=True), None, Origin())
     columns, ids = list(getattr(data, "columns", ())), None
     if (
         len(columns) > 1

@@ -5,12 +5,12 @@ import torch
 from torch import Tensor
 
 _RELEVANCE = 0.6  # the λ that Sievert and Shirley found best
-_SHORTLIST = 16  # is worth making for a row this many times as long as its top
+_RUN = 32  # columns
 
 
 def block_rows(row_length: int, device: torch.device) -> int:
     """How many rows to rank together: on a CPU, so few that they stay in the cache."""
-    return max((2**18 if device.type == "cpu" else 2**25) // row_length, 1)
+    return max((2**20 if device.type == "cpu" else 2**25) // row_length, 1)
 
 
 def _in_order(values: Tensor, columns: Tensor, n: int) -> Tensor:
@@ -23,11 +23,14 @@ def _in_order(values: Tensor, columns: Tensor, n: int) -> Tensor:
 
 def largest(values: Tensor, n: int) -> Tensor:
     """The columns of each row's ``n`` largest values, largest first, ties by column."""
-    if values.shape[-1] > _SHORTLIST * n:  # a plain top-k is quicker, but may cut through a tie
-        best, columns = values.topk(2 * n)
-        if (best[..., n - 1] > best[..., -1]).all():
-            return columns.gather(-1, _in_order(best, columns, n))
-    return _in_order(values, torch.arange(values.shape[-1], device=values.device), n)
+    columns = torch.arange(values.shape[-1], device=values.device)
+    if (n_runs := len(columns) // _RUN) < 2 * n:
+        return _in_order(values, columns, n)
+    # They lie in the n runs with the largest maxima, which are far quicker to find than a top-k.
+    whole = values[..., : n_runs * _RUN].unflatten(-1, (n_runs, _RUN))
+    runs = largest(whole.amax(-1), n)[..., None] * _RUN + columns[:_RUN]
+    columns = torch.cat([runs.flatten(-2), columns[n_runs * _RUN :].expand(*values.shape[:-1], -1)], -1)
+    return columns.gather(-1, _in_order(values.gather(-1, columns), columns, n))
 
 
 def top_columns(topics: np.ndarray, n: int, device: torch.device | None = None) -> np.ndarray:

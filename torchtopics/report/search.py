@@ -1,7 +1,7 @@
 """What the page's search needs: each word's topics, and the forms that the texts have for each term."""
 
 from collections import Counter, defaultdict
-from itertools import permutations
+from itertools import pairwise, permutations
 from typing import Any
 
 import numpy as np
@@ -57,10 +57,13 @@ def _index(parts: np.ndarray, is_top: np.ndarray, shown: list[str]) -> list[list
         [word, float(f"{total:.2g}")] for word, total in zip(shown, totals[:, 0], strict=True)
     ]
     places, topics = np.nonzero(is_listed)
-    for place, topic, share in zip(
-        places.tolist(), topics.tolist(), shares[places, topics].tolist(), strict=True
-    ):
-        index[place].append([topic, round(100 * share, 1)])
+    percentages = (100 * shares[places, topics].astype(float)).round(1).tolist()
+    pairs, ends = (
+        list(zip(topics.tolist(), percentages, strict=True)),
+        is_listed.sum(axis=1).cumsum().tolist(),
+    )
+    for entry, (start, stop) in zip(index, pairwise([0, *ends]), strict=True):
+        entry += pairs[start:stop]
     return index
 
 

@@ -175,8 +175,8 @@ class TopicQuality(Task):
                 metrics |= {"perplexity_from_quick_fit": 1.0} if self._is_large else {}
         with (runtime := model.runtime()).computing():
             top = top_columns(model.components_, self.n_top, runtime.device)
-            metrics["npmi"] = float(npmi(top, corpus.counts, runtime.device).mean())
-        metrics["npmi_absent_words"] = float(absent(top, corpus.counts).sum())
+        metrics["npmi"] = float(npmi(top, corpus.counts).mean())
+        metrics["npmi_absent_words"] = float(absent(top, corpus).sum())
         metrics["diversity"] = len(np.unique(top)) / top.size
         return metrics
 

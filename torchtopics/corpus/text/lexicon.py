@@ -66,7 +66,9 @@ class Lexicon(dict[str, int]):
         is_term = (codes == NO_WORD) & np.fromiter(map(is_word if self._folds else bool, words), bool)
         terms = list(compress(words, is_term.tolist()))
         terms = list(map(self._stem, terms)) if self._stem else terms
-        codes[is_term] = list(map(self.term_number, terms))
+        new_terms = list(filterfalse(self.terms.__contains__, dict.fromkeys(terms) if self._stem else terms))
+        self.terms.update(zip(new_terms, count(len(self.terms)), strict=False))
+        codes[is_term] = np.fromiter(map(self.terms.__getitem__, terms), np.int32, len(terms))
         word_terms = np.full(len(words), None, object)
         word_terms[is_term] = terms
         self.update(zip(words, count(len(self.words)), strict=False))
@@ -75,7 +77,9 @@ class Lexicon(dict[str, int]):
         self.codes = np.append(self.codes, codes)
 
     def _numbers(self, tokens: list[Any]) -> np.ndarray:
-        if new := list(dict.fromkeys(filterfalse(self.__contains__, tokens))):
+        numbers = np.fromiter(map(self.get, tokens, repeat(-1)), np.int32, len(tokens))
+        unknown = list(map(tokens.__getitem__, np.flatnonzero(numbers < 0).tolist()))
+        if new := list(dict.fromkeys(unknown)):
             if odd := [token for token in new if not isinstance(token, str)]:
                 raise InputError(f"Tokens must be strings, but one is {odd[0]!r}.")
             folded = self._folded(new)
@@ -85,7 +89,8 @@ class Lexicon(dict[str, int]):
                 words = list(dict.fromkeys(filterfalse(self.__contains__, folded)))
                 self._add_words(words, words)
                 self.update(zip(new, map(self.__getitem__, folded), strict=True))
-        return np.fromiter(map(self.__getitem__, tokens), np.int32, len(tokens))
+            numbers[numbers < 0] = np.fromiter(map(self.__getitem__, unknown), np.int32, len(unknown))
+        return numbers
 
     def term_number(self, term: str) -> int:
         return self.terms.setdefault(term, len(self.terms))

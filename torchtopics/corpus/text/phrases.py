@@ -51,7 +51,7 @@ class _Pairs(NamedTuple):
     counts: np.ndarray
 
 
-def _merged(tallies: list[_Pairs]) -> _Pairs:
+def _merged(tallies: list[_Pairs], least: int = 1) -> _Pairs:
     """Each thread takes a range of the keys. Beyond ``_MOST_PAIRS``, the rarest are forgotten."""
     largest = max((each.keys for each in tallies), key=len)
     bounds = [0, *largest[:: len(largest) // _N_RANGES + 1][1:], 2**63 - 1]
@@ -62,12 +62,13 @@ def _merged(tallies: list[_Pairs]) -> _Pairs:
         counts = np.concatenate([each.counts[own] for each, own in parts])
         order = keys.argsort(kind="stable")
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        return _Pairs(keys[order[firsts]], np.add.reduceat(counts[order], firsts))
+        sums = np.add.reduceat(counts[order], firsts)
+        return _Pairs(keys[order[firsts[sums >= least]]], sums[sums >= least])
 
     keys, counts = map(np.concatenate, zip(*ordered_map(within, pairwise(bounds)), strict=True))
     if len(keys) <= _MOST_PAIRS:
         return _Pairs(keys, counts)
-    kept = counts > np.partition(counts, -_MOST_PAIRS)[-_MOST_PAIRS]
+    kept = counts > np.bincount(counts).cumsum().searchsorted(len(keys) - _MOST_PAIRS, side="right")
     return _Pairs(keys[kept], counts[kept])
 
 
@@ -79,10 +80,10 @@ def _counted_pairs(lexicon: Lexicon, runs: Iterable[Run]) -> _Pairs:
 
     tallies = [_Pairs(*np.zeros((2, 0), np.int64))]
     for pairs in ordered_map(tally, runs):
-        tallies.append(pairs)
-        if sum(len(each.keys) for each in tallies[1:]) > _MOST_PAIRS:
+        if sum(len(each.keys) for each in tallies[1:]) > 2 * _MOST_PAIRS:
             tallies = [_merged(tallies)]
-    return _merged(tallies)
+        tallies.append(pairs)
+    return _merged(tallies, _LEAST_COUNT_IF_SMALL)
 
 
 def learn_phrases(lexicon: Lexicon, runs: Iterable[Run]) -> tuple[str, ...]:

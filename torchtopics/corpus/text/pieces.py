@@ -5,6 +5,7 @@ the pieces, and only the distinct ones reach Python. The first of those are reme
 commonest, so the tokenizer sees few of a later batch's.
 """
 
+import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -21,6 +22,8 @@ from torchtopics.corpus.text.settings import ASCII_MARKS, TextSettings
 from torchtopics.corpus.text.tokenizer import ATTACHED
 
 _REMEMBERED = 2**17  # pieces. Each batch looks its own up among them, which takes time in proportion
+_SPLIT_TOGETHER = 256  # pieces. One of an unusual script sends them all the slow way
+_BETWEEN = f" {secrets.randbits(64)} "
 _BLANK_LINE = r"\n[\t\v\f\r\x1c-\x1f\x85\p{Z}]*\n"  # with Python's white space
 
 
@@ -81,14 +84,14 @@ class PieceReader:
         )
 
     def _tokenised(self, pieces: pa.Array) -> Run:
-        """A piece of ASCII letters and digits is one token, so a stretch of those can be split at once."""
-        is_plain = np.asarray(pc.ascii_is_alnum(pieces)) & (self._lexicon.settings.tokenizer == "words")
-        firsts = np.flatnonzero(~(is_plain & np.append(False, is_plain[:-1])))
-        stretches = pa.LargeListArray.from_arrays(np.append(firsts, len(pieces)), pieces)
-        words = self._lexicon.read(pc.binary_join(stretches, pa.scalar(" ", STRING)).to_pylist())
-        sizes = np.ones(len(pieces), np.int64)
-        sizes[~is_plain] = np.diff(words.ends)[~is_plain[firsts]]
-        return Run(words.numbers, np.append(0, sizes.cumsum()))
+        """Many are split at once, with a number between them that no text has."""
+        if self._lexicon.settings.tokenizer != "words":
+            return self._lexicon.read(pieces.to_pylist())
+        bounds = np.append(np.arange(0, len(pieces), _SPLIT_TOGETHER), len(pieces))
+        joined = pc.binary_join(pa.LargeListArray.from_arrays(bounds, pieces), pa.scalar(_BETWEEN, STRING))
+        numbers = self._lexicon.read([text + _BETWEEN for text in joined.to_pylist()]).numbers
+        is_end = numbers == numbers[-1:]
+        return Run(numbers[~is_end], np.append(0, np.flatnonzero(is_end) - np.arange(len(pieces))))
 
     def words(self, cut: Cut) -> Callable[[], Run]:
         """Call this in the order of the batches. Any thread may then call its result."""

@@ -65,6 +65,8 @@ def beyond_ascii(data: bytes) -> str:
 
 def _split_simply(text: str) -> list[str] | None:
     """Several times as fast as a pattern, for a text whose characters can each be folded on its own."""
+    if _SINGLE.search(text):
+        return None
     data = text.encode(errors="replace")
     others = {each: _on_its_own(each) for each in set(beyond_ascii(data))}
     if None in others.values():
@@ -93,13 +95,12 @@ def split_by_pattern(text: str, language: str | None = None) -> list[str]:
     text = fold(text, language)
     if not unspaced.search(text):
         return list(word.findall(text))
-    for run in word.findall(text):
-        for index, piece in enumerate(unspaced.split(run)):
-            if index % 2:
-                characters = piece if _SINGLE.fullmatch(piece) else character.findall(piece)
-                tokens += map(add, characters, characters[1:]) if len(characters) > 1 else [piece]
-            elif piece:
-                tokens.append(piece)
+    for index, piece in enumerate(unspaced.split(" ".join(word.findall(text)))):
+        if index % 2:
+            characters = piece if _SINGLE.fullmatch(piece) else character.findall(piece)
+            tokens += map(add, characters, characters[1:]) if len(characters) > 1 else [piece]
+        else:
+            tokens += piece.split()
     return tokens
 
 

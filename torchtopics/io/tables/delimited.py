@@ -8,7 +8,7 @@ import csv
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +17,14 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from torchtopics.core.threads import ordered_map
-from torchtopics.corpus.metadata.columns import SAMPLE_ROWS, Row
+from torchtopics.corpus.metadata.columns import Row
 from torchtopics.corpus.strings import STRING, one_string
 from torchtopics.errors import InputError
 from torchtopics.io.options import NONE, ReadOptions
 from torchtopics.io.tables.breaks import Breaks, Line
 from torchtopics.io.tables.dialects import Dialect, find_dialect
 from torchtopics.io.tables.headers import Body, find_header, shape
-from torchtopics.io.tables.table import Part, Table, no_wider, parts_of
+from torchtopics.io.tables.table import Part, Table, first_of, no_wider, parts_of
 from torchtopics.io.text import Stretch, Text, lines_of
 
 logger = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ class _Rows:
         self._name, self._dialect, self._prefix = name, dialect, options.prefix
         self._last_line, self._width, self._mended = "", 0, list[int]()
         self._is_watching = options.quote is None
-        self.n_lines, self.is_paused = 0, False
+        self.n_lines, self.is_paused, self.has_ended = 0, False, False
 
     def _counted(self, lines: Iterable[str]) -> Iterator[str]:
         for self._last_line in lines:
@@ -77,6 +77,7 @@ class _Rows:
             first = self.n_lines + 1
             try:
                 if (cells := next(reader, None)) is None:
+                    self.has_ended = True
                     return
             except csv.Error as error:
                 if "field limit" in str(error):
@@ -183,7 +184,7 @@ def read_delimited(text: Text, options: ReadOptions, tabs_expected: bool = False
     name, dialect = text.name, find_dialect(text, options, tabs_expected)
     reader = _Rows(name, dialect, options)
     body, rows = find_header(reader.read(text), options, name)
-    sample, width = list(islice(rows, SAMPLE_ROWS)), len(body.columns)
+    sample, width = first_of(rows), len(body.columns)
 
     def read(text_at: list[int]) -> Iterator[Part]:
         breaks, n_rows = Breaks(table, text_at, options.prefix), 0
@@ -193,7 +194,7 @@ def read_delimited(text: Text, options: ReadOptions, tabs_expected: bool = False
             return parts_of(rows if options.as_before_7 else breaks.checked(rows, n_rows + 1), width)
 
         def parts() -> Iterator[Part]:
-            reader.is_paused = dialect.suits_arrow and len(sample) == SAMPLE_ROWS
+            reader.is_paused = dialect.suits_arrow and not reader.has_ended
             yield from checked(chain(sample, rows))
             if not reader.is_paused:
                 return

@@ -16,7 +16,7 @@ from torchtopics.corpus.metadata.columns import USUAL_NAMES, name_key
 from torchtopics.corpus.strings import one_string
 from torchtopics.io.options import NONE, ReadOptions
 from torchtopics.io.tables.headers import Evidence, evidence, shape
-from torchtopics.io.tables.table import Empty
+from torchtopics.io.tables.table import SAMPLED_CHARACTERS, Empty, first_of
 from torchtopics.io.text import Stretch, Text
 
 logger = logging.getLogger(__name__)
@@ -185,7 +185,10 @@ def _is_well_formed(dialect: Dialect, lines: Iterable[str], is_cut: bool = False
 
 def _find_quoting(text: Text, lines: list[str], delimiter: str) -> Dialect:
     """The standard's, unless the file breaks it and keeps to another."""
-    standard, is_cut = Dialect(delimiter), len(lines) >= _SAMPLE_LINES
+    standard, is_cut = (
+        Dialect(delimiter),
+        len(lines) >= _SAMPLE_LINES or sum(map(len, lines)) > SAMPLED_CHARACTERS,
+    )
     if delimiter == "\t":  # many programs write tabs with no quoting at all, which any row may show
         is_plain = all(ordered_map(standard.is_well_quoted, text.stretches(0, standard.quote)))
         return standard if is_plain or _is_well_formed(standard, text) else Dialect(delimiter, NONE)
@@ -202,7 +205,7 @@ def _find_quoting(text: Text, lines: list[str], delimiter: str) -> Dialect:
 def find_dialect(text: Text, options: ReadOptions, tabs_expected: bool = False) -> Dialect:
     csv.field_size_limit(min(host_memory() // _BYTES_A_CHARACTER, 2**31 - 1))
     first_row = options.header or 1
-    lines = list(islice((line for line in islice(text, first_row - 1, None) if line.strip()), _SAMPLE_LINES))
+    lines = first_of((line for line in islice(text, first_row - 1, None) if line.strip()), _SAMPLE_LINES)
     if not lines:
         raise Empty(f"{text.name} is empty{f' from row {first_row}' if first_row > 1 else ''}.")
     delimiter = options.delimiter or _find_delimiter(lines, text.name, options, tabs_expected)

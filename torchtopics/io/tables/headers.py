@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from torchtopics.corpus.metadata.arrow import is_blank
-from torchtopics.corpus.metadata.columns import SAMPLE_ROWS, TEXT_NAMES, USUAL_NAMES, Row, name_key
+from torchtopics.corpus.metadata.columns import TEXT_NAMES, USUAL_NAMES, Row, name_key
 from torchtopics.errors import InputError
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.tables.table import Empty, Part, n_filled
+from torchtopics.io.tables.table import Empty, Part, first_of, n_filled
 
 logger = logging.getLogger(__name__)
 
@@ -173,7 +173,7 @@ def find_header(all_rows: Iterable[Row], options: ReadOptions, name: str) -> tup
             )
         return (body := Body(name, header)), body.rows(rest)
     rest = _not_blank(all_rows, 1)
-    sample = list(islice(rest, SAMPLE_ROWS))
+    sample = first_of(rest)
     places = [i for i, row in enumerate(sample) if n_filled(row)]
     filled = [sample[i] for i in places]
     if not filled:

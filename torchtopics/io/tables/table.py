@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import pyarrow as pa
 
@@ -14,6 +14,9 @@ from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import in_runs
 
 Part = list[pa.Array]  # some rows of each column
+Sampled = TypeVar("Sampled", bound=Row)
+
+SAMPLED_CHARACTERS, _FEWEST_SAMPLED = 2**22, 10
 
 
 class Empty(InputError):
@@ -27,6 +30,17 @@ def n_filled(row: Row) -> int:
 def is_numbered(columns: list[str]) -> bool:
     """As those of a table without a header are."""
     return columns == [str(i + 1) for i in range(len(columns))]
+
+
+def first_of(rows: Iterator[Sampled], n: int = SAMPLE_ROWS) -> list[Sampled]:
+    """So many rows or lines, or fewer if they are very long."""
+    first, size = list[Sampled](), 0
+    for row in islice(rows, n):
+        first.append(row)
+        size += len(row) if isinstance(row, str) else sum(map(len, row))
+        if size > SAMPLED_CHARACTERS and len(first) >= _FEWEST_SAMPLED:
+            break
+    return first
 
 
 def parts_of(rows: Iterable[Row], width: int) -> Iterator[Part]:
@@ -60,7 +74,7 @@ class Table(NamedTuple):
     @classmethod
     def of_rows(cls, name: str, columns: list[str], rows: Iterable[Row], options: ReadOptions) -> Self:
         rest = iter(rows)
-        sample, width = list(islice(rest, SAMPLE_ROWS)), len(columns)
+        sample, width = first_of(rest), len(columns)
         parts = parts_of(no_wider(chain(sample, rest), width, name, options), width)
         return cls(name, columns, sample, lambda text_at: parts)
 
