@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from torchtopics import LDA, PLSA, Corpus, InputError, analysis, load, read_corpus
 from torchtopics.corpus.text import junk
+from torchtopics.corpus.text.collocations import collocations
 
 WORDS = ["owls", "hunt", "mice", "rockets", "orbit", "mars", "bread", "needs", "yeast", "rivers", "carry"]
 RNG = np.random.default_rng(0)
@@ -187,3 +188,9 @@ def test_a_later_batch_does_not_change_a_models_cleaning():
 @given(st.text("ab <>&@.:\n-", max_size=60))
 def test_cleaning_makes_up_no_letters(text):
     assert set(junk.without(junk.KINDS, text)) <= set(text) | {" "}
+
+
+def test_the_phrases_for_names_come_from_the_cleaned_texts():
+    texts = [f"owl{n} hunts at night http://a.org/barn-mice" for n in range(9)]
+    settings = Corpus.from_texts(texts).origin.settings
+    assert collocations(texts, settings, {"barn", "mice"}) == []

@@ -559,7 +559,7 @@ def count(origin: Origin, kind: type[Corpus] = Corpus) -> Corpus:
     counted = Counted(origin.settings, batches, origin.pruning)
     vocabulary = counted.vocabulary()
     origin = replace(origin, settings=counted.settings(vocabulary), whole_lengths=counted.lengths)
-    return unchecked(stacked(counted.blocks(vocabulary)), vocabulary, origin, kind)
+    return unchecked(stacked(counted.blocks(vocabulary), counted.lengths.sum()), vocabulary, origin, kind)
 
 
 def encode(documents: Iterable[Any], vocabulary: list[str], settings: TextSettings | None) -> Corpus:
@@ -572,7 +572,7 @@ def encode(documents: Iterable[Any], vocabulary: list[str], settings: TextSettin
     reading = settings or TextSettings(tokenizer="words" if is_raw else "whitespace")
     counted = Counted(reading, batches_of(texts))
     origin = Origin(settings, texts=texts, whole_lengths=counted.lengths)
-    corpus = unchecked(stacked(counted.blocks(vocabulary)), vocabulary, origin)
+    corpus = unchecked(stacked(counted.blocks(vocabulary), counted.lengths.sum()), vocabulary, origin)
     return _described(corpus, given, Hints(language=reading.language))
 
 

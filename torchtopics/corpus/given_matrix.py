@@ -75,4 +75,4 @@ def to_csr(data: Any, may_share: bool = False) -> sp.csr_matrix:
     ):
         return given
     kinds = {block.dtype for block in blocks} - {np.dtype(np.int32)}
-    return stacked(blocks, kinds.pop() if kinds else np.int32) if len(blocks) > 1 else blocks[0].copy()
+    return stacked(blocks, sum(block.nnz for block in blocks), kinds.pop() if kinds else np.int32)

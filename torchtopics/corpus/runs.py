@@ -1,6 +1,6 @@
 """Documents as runs of numbers, which is how every source of tokens reaches the one builder of counts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -131,18 +131,21 @@ def counts_of(run: Run, places: np.ndarray, n_columns: int) -> sp.csr_matrix:
     return _matrix(counts[: indptr[-1]], columns[: indptr[-1]], indptr, n_columns)
 
 
-def stacked(blocks: Iterable[sp.csr_matrix], dtype: DTypeLike = np.int32) -> sp.csr_matrix:
-    """``scipy.sparse.vstack``, on threads."""
-    parts = list(blocks)
-    if len(parts) == 1:
-        return parts[0]
-    firsts = np.cumsum([0, *(part.nnz for part in parts)])
-    counts, columns = np.empty(firsts[-1], dtype), np.empty(firsts[-1], np.int32)
+def stacked(blocks: Iterable[sp.csr_matrix], most_entries: int, dtype: DTypeLike = np.int32) -> sp.csr_matrix:
+    """``scipy.sparse.vstack``, on threads. No block is kept, since fresh pages are slow."""
+    counts, columns, n_columns = np.empty(most_entries, dtype), np.empty(most_entries, np.int32), 0
 
-    def put(number: int) -> np.ndarray:
-        entries, part = slice(*firsts[number : number + 2]), parts[number]
-        counts[entries], columns[entries] = part.data, part.indices
-        return np.asarray(part.indptr[1:] + firsts[number])
+    def placed() -> Iterator[tuple[int, sp.csr_matrix]]:
+        nonlocal n_columns
+        first = 0
+        for block in blocks:
+            yield first, block
+            first, n_columns = first + block.nnz, block.shape[1]
 
-    indptr = np.concatenate([[0], *ordered_map(put, range(len(parts)))])
-    return _matrix(counts, columns, indptr, parts[0].shape[1])
+    def put(place: tuple[int, sp.csr_matrix]) -> np.ndarray:
+        first, block = place
+        counts[first : first + block.nnz], columns[first : first + block.nnz] = block.data, block.indices
+        return np.asarray(block.indptr[1:].astype(np.int64) + first)
+
+    indptr = np.concatenate([[0], *ordered_map(put, placed())])
+    return _matrix(counts[: indptr[-1]], columns[: indptr[-1]], indptr, n_columns)

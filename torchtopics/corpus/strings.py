@@ -118,7 +118,9 @@ class Strings(Sequence[str]):
         order = np.argsort(wanted, kind="stable")
         groups = np.split(wanted[order], wanted[order].searchsorted(self._firsts[1:-1]))
         parts = [
-            chunk.take(own - first)
+            chunk[own[0] - first : own[-1] + 1 - first]
+            if (np.diff(own) == 1).all()
+            else chunk.take(own - first)
             for chunk, first, own in zip(self._chunks, self._firsts, groups, strict=False)
             if len(own)
         ]

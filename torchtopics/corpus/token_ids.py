@@ -95,7 +95,7 @@ def count_ids(ids: Any, offsets: Any, attention_mask: Any, n_ids: int | None) ->
         own = ends[rows[0] : rows[1] + 1]
         return counts_of(Run(flat[own[0] : own[-1]].astype(np.int32), own - own[0]), places, len(places))
 
-    return stacked(ordered_map(block, row_ranges(ends, max(_COUNTED_TOGETHER, len(places)))))
+    return stacked(ordered_map(block, row_ranges(ends, max(_COUNTED_TOGETHER, len(places)))), len(flat))
 
 
 def pieces_by_id(vocabulary: Any) -> list[str] | None:

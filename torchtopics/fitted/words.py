@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 _RELEVANCE = 0.6  # the λ that Sievert and Shirley found best
-_RUN = 32  # columns
+_RUN = 64  # columns
 
 
 def block_rows(row_length: int, device: torch.device) -> int:

@@ -139,6 +139,7 @@ class TopicQuality(Task):
         n_tokens = np.clip(_TOKENS_A_TOPIC * model.n_topics_, _MOST_TOKENS_IN_FULL, _MOST_SAMPLED_TOKENS)
         n_sampled = corpus.lengths[rows].cumsum().searchsorted(n_tokens) + 1
         others = corpus[np.sort(rows[:n_sampled])]
+        others.origin = replace(others.origin, texts=None)  # its topics need no names
         with warnings.catch_warnings(action="ignore"):  # the model's own fit gave those that matter
             return _Trial(model.stand_in(quick=self._is_large).fit(others), held_out, others.word_totals)
 

@@ -159,6 +159,8 @@ def _common_lines(texts: Iterable[str]) -> dict[str, set[str]]:
 
 def learn_boilerplate(texts: Mapping[str, int], n_cells: int) -> tuple[int, ...]:
     """From different texts, with their numbers of copies. Each was joined from so many cells of a table."""
+    if not any("\n" in text for text in texts):  # a text's only line accompanies nothing
+        return ()
     common = _common_lines(texts)
     frequency = Counter(chain.from_iterable(common.values()))
     shared = {line for line, n in frequency.items() if n >= _FEWEST_TEXTS and not _is_figure(line)}

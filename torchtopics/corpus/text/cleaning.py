@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -36,26 +37,36 @@ def _ends(texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(texts, is_long, pc.binary_join_element_wise(*ends, space))
 
 
+class _Hashed(NamedTuple):
+    keys: np.ndarray  # distinct and sorted
+    texts: pa.Array
+    n_copies: np.ndarray
+
+
+def _smallest(found: list[_Hashed]) -> _Hashed:
+    keys, texts, n_copies = zip(*found, strict=True)
+    distinct, firsts, places = np.unique(np.concatenate(keys), return_index=True, return_inverse=True)
+    totals = np.bincount(places, np.concatenate(n_copies)).astype(np.int64)
+    return _Hashed(distinct[:_SAMPLE], pa.concat_arrays(texts).take(firsts[:_SAMPLE]), totals[:_SAMPLE])
+
+
 class _Sample:
     """The texts with the smallest hashes, which are the same in any order of the documents."""
 
     def __init__(self, batches: Iterable[Batch], cleans: bool) -> None:
         self._cleans = cleans
         self.has_attachment = False  # one is evidence enough, and is enough to make a topic
-        self._found: dict[int, tuple[str, int]] = {}
         self._highest = 2**32
-        for keys, texts, n_copies in ordered_map(self._candidates, batches):
-            kept = keys <= self._highest
-            for key, text, n in zip(
-                keys[kept].tolist(), texts.filter(kept).to_pylist(), n_copies[kept].tolist(), strict=True
-            ):
-                self._found[key] = text, self._found.get(key, ("", 0))[1] + n
-            if len(self._found) > 2 * _SAMPLE:
-                self._highest = self._trim()
-        self._trim()
+        found = [self._candidates([])]
+        for candidates in ordered_map(self._candidates, batches):
+            found.append(candidates)
+            if sum(len(each.keys) for each in found) > 2 * _SAMPLE:
+                found = [_smallest(found)]
+                self._highest = found[0].keys[-1] if len(found[0].keys) == _SAMPLE else self._highest
+        _, texts, n_copies = _smallest(found)
+        self.copies: dict[str, int] = dict(zip(texts.to_pylist(), n_copies.tolist(), strict=True))  # by text
 
-    def _candidates(self, batch: Batch) -> tuple[np.ndarray, pa.Array, np.ndarray]:
-        """The smallest hashes of a batch, with a text for each, and its number of copies."""
+    def _candidates(self, batch: Batch) -> _Hashed:
         whole = (
             batch
             if isinstance(batch, pa.Array)
@@ -67,16 +78,7 @@ class _Sample:
         hashes = checksums(texts := _ends(texts)).astype(np.int64)
         rows = np.flatnonzero((np.diff(Bytes.of(whole).ends) > 0) & (hashes <= self._highest))
         keys, firsts, n_copies = np.unique(hashes[rows], return_index=True, return_counts=True)
-        return keys[:_SAMPLE], texts.take(rows[firsts[:_SAMPLE]]), n_copies[:_SAMPLE]
-
-    def _trim(self) -> int:
-        self._found = dict(sorted(self._found.items())[:_SAMPLE])
-        return max(self._found, default=0)
-
-    @property
-    def copies(self) -> dict[str, int]:
-        """By text."""
-        return dict(self._found.values())
+        return _Hashed(keys[:_SAMPLE], texts.take(rows[firsts[:_SAMPLE]]), n_copies[:_SAMPLE])
 
 
 def _evident_kinds(sample: _Sample) -> list[str]:

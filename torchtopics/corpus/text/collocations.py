@@ -26,7 +26,7 @@ def collocations(texts: Sequence[Any], settings: TextSettings, terms: Collection
     if settings.tokenizer != "words":
         return []
     lexicon = Lexicon(replace(settings, phrases=True))  # which marks the ends of clauses
-    run = lexicon.read(_sample(texts))
+    run = lexicon.read(map(settings.cleaned, _sample(texts)))
     is_wanted = np.array([term in terms for term in lexicon.word_terms], bool)
     is_particle = np.isin(lexicon.words, _PARTICLES) & (settings.language == "english") & ~is_wanted
     first, second = run.numbers[:-1].astype(np.int64), run.numbers[1:]

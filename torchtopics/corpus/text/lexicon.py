@@ -57,7 +57,9 @@ class Lexicon(dict[str, int]):
 
     def _folded(self, tokens: list[str]) -> list[str]:
         language = self.settings.language
-        is_simple = language != "turkish"
+        is_simple, whole = language != "turkish", "".join(tokens)
+        if whole.isascii() and whole == whole.lower():
+            return tokens
         return [each.lower() if is_simple and each.isascii() else fold(each, language) for each in tokens]
 
     def _add_words(self, words: list[str], folded: list[str]) -> None:
@@ -128,5 +130,5 @@ class Lexicon(dict[str, int]):
         """For each term."""
         rarest_first = np.argsort(-self.occurrences, kind="stable")[::-1].tolist()
         pairs = [(self.word_terms[number], self.words[number]) for number in rarest_first]
-        pairs += [pair for pair, _ in reversed(self.phrase_spellings.most_common())]
+        pairs += sorted(sorted(self.phrase_spellings, reverse=True), key=self.phrase_spellings.__getitem__)
         return {term: word for term, word in pairs if term is not None}

@@ -1,7 +1,6 @@
 """A run's settings as a structured config, validated once. Whatever would do nothing is refused."""
 
 from dataclasses import asdict, dataclass
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -241,8 +240,6 @@ def _check_doc_topics(form: DocTopics) -> None:
         checks.number("doc_topics.reject, if not true or false,", form.reject, 0, 0.5)
     if form.top is not None:
         checks.whole("doc_topics.top", form.top, 1)
-    if form.format == "parquet" and not find_spec("pyarrow"):
-        raise InputError("doc_topics.format=parquet needs pyarrow: pip install 'torchtopics[parquet]'.")
 
 
 def _check_analysis(settings: Settings) -> None:

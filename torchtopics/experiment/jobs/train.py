@@ -24,7 +24,7 @@ from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.jobs.searching import Searching, write_choice
 from torchtopics.experiment.output.board import Board
 from torchtopics.experiment.output.folder import CHECKPOINT, SEARCHED, own_folder, wanted_folder
-from torchtopics.experiment.output.results import write_metrics, write_results, write_tree
+from torchtopics.experiment.output.results import write_metrics, write_results
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.inputs import extend_vocabulary
 from torchtopics.models import LDA, TopicModel
@@ -265,6 +265,7 @@ class TrainingRun:
         settings = self.settings
         applied = Applied(parts.at_level(settings, self.model), self.dataset.corpus)
         findings = self.survey.answer(applied)
-        if isinstance(self.task, TopicQuality):
-            write_tree(folder, self.model)
-        write_results(folder, applied, self.dataset.name, settings, findings, metrics, cautions, choice)
+        with_tree = self.model if isinstance(self.task, TopicQuality) else None
+        write_results(
+            folder, applied, self.dataset.name, settings, findings, metrics, cautions, choice, with_tree
+        )

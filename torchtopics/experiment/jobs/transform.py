@@ -14,7 +14,7 @@ from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import write_run
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.output.folder import own_folder
-from torchtopics.experiment.output.results import write_metrics, write_results, write_tree
+from torchtopics.experiment.output.results import write_metrics, write_results
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.suitability import rejected_share
 from torchtopics.models import TopicModel
@@ -70,7 +70,15 @@ def transform(settings: Settings, overrides: list[str], device: str, cautions: l
         write_metrics(folder, metrics)
         if settings.changes_model:
             model.save(folder / MODEL)
-            write_tree(folder, model)
         findings = survey.answer(applied)
-        write_results(folder, applied, dataset.name, settings, findings, {}, cautions)
+        write_results(
+            folder,
+            applied,
+            dataset.name,
+            settings,
+            findings,
+            {},
+            cautions,
+            with_tree=model if settings.changes_model else None,
+        )
     return metrics

@@ -2,6 +2,7 @@
 
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pandas import DataFrame
@@ -35,11 +36,6 @@ def write_metrics(folder: Path, metrics: dict[str, float]) -> None:
         temporary.write_text(json.dumps(metrics, indent=2) + "\n")
 
 
-def write_tree(folder: Path, model: FittedModel) -> None:
-    if taxonomy_of(model).has_tree and model.n_topics_ > 2:
-        plot_tree(model).savefig(folder / "tree.png", dpi=_DOTS_AN_INCH)
-
-
 def _write_topics(folder: Path, topics: DataFrame) -> None:
     """By number, with the marked ones last."""
     joined = {
@@ -66,6 +62,7 @@ def write_results(
     metrics: dict[str, float],
     cautions: list[str],
     choice: Choice | None = None,
+    with_tree: FittedModel | None = None,
 ) -> None:
     form = settings.doc_topics
     write_findings(folder, findings)
@@ -73,10 +70,16 @@ def write_results(
     (folder / METHODS).write_text(methods + "\n", "utf-8")
     summary = DocumentSummary(applied)
     write = doc_topics.write_csv if form.format == "csv" else doc_topics.write_parquet
-    write(
-        folder / f"doc_topics.{form.format}",
-        document_rows(applied, form.top, summary, form.text, form.reject),
-    )
+    has_tree = with_tree and taxonomy_of(with_tree).has_tree and with_tree.n_topics_ > 2
+    tree = plot_tree(with_tree) if with_tree and has_tree else None
+    with ThreadPoolExecutor(1) as beside:  # drawing holds the GIL, which writing the table seldom needs
+        drawn = tree and beside.submit(tree.savefig, folder / "tree.png", dpi=_DOTS_AN_INCH)
+        write(
+            folder / f"doc_topics.{form.format}",
+            document_rows(applied, form.top, summary, form.text, form.reject),
+        )
+    if drawn:
+        drawn.result()
 
     topics = topic_rows(applied.model, summary, _N_WORDS)
     _write_topics(folder, topics)
