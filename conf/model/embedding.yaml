@@ -12,7 +12,7 @@ n_jobs: ${n_jobs}
 batch_size: ${batch_size}
 random_state: ${seed}
 keep_documents: null
-encoder: null # sentence-transformers/all-MiniLM-L6-v2, unless dataset.embeddings is set
+encoder: null # chosen by the texts' language, unless dataset.embeddings is set
 prompt: null # put before each text for the encoder, such as "query: " for e5
 kappa: null
 word_weight: null

@@ -28,7 +28,7 @@ DRESSED = {
     "urls": "{} https://shop.example.org/cart?item=7 www.example.com/help",
     "addresses": "{} (ann.lee@mail.example.com) ftp.cs.example.edu, vax.example.co.uk.",
     "headers": "From: Ann Lee\nX-Mailer: Pine\nReceived: by relay\n\twith smtp\nLines: 2\n\n{}",
-    "windows": "From: Ann Lee\r\nTo: Bob\r\nDate: Monday\r\n\r\n{}\r\n",
+    "windows": "From: Ann Lee <ann@example.com>\r\nTo: Bob\r\nDate: Monday\r\n\r\n{}\r\n",
     "reply": "On Mon, 3 May 2021, Ann Lee wrote:\n> {}",
     "forwarded": "{}\n-----Original Message-----\nFrom: Ann Lee\nSent: Monday\nTo: Bob\n",
     "uuencoded": "{}\n" + UUENCODED.replace("{", "{{").replace("}", "}}"),
@@ -77,7 +77,7 @@ def test_texts_in_junk_are_counted_as_the_plain_ones_and_so_are_new_ones(kind, t
 def test_content_stays_even_among_every_kind_of_junk(content, clean):
     others = [form.format(f"{text} {kind}") for kind, form in DRESSED.items() for text in PLAIN[:6]]
     corpus = Corpus.from_texts([content, *others], clean=clean)
-    assert set(corpus.origin.settings.junk) >= {"attachments", "markup", "headers", "urls", "addresses"}
+    assert set(corpus.origin.settings.junk) >= {"attachments", "markup", "mail", "urls", "addresses"}
     kept = [corpus.vocabulary[column] for column in corpus.counts[0].indices]
     assert kept == Corpus.from_texts([content], clean=False).vocabulary
 
@@ -86,10 +86,10 @@ def test_content_stays_even_among_every_kind_of_junk(content, clean):
     ("text", "content"),
     [
         (
-            "From: Ann\nDate: Monday\nMessage: owls hunt\nAgent: mice hide",
+            "From: ann@example.com\nDate: Monday\nMessage: owls hunt\nAgent: mice hide",
             "message owls hunt agent mice hide",
         ),
-        ("From: Ann\nSubject: owls\n hunt\nTo: Bob\n    mice hide", "owls hunt mice hide"),
+        ("From: ann@example.com\nSubject: owls\n hunt\nTo: Bob\n    mice hide", "owls hunt mice hide"),
         ("<p>The &lt;script&gt; tag ends with &lt;/script&gt;</p>", "script tag ends script"),
         ("if owl<b and fox>hare then <b>bold</b>", "owl fox hare bold"),
         (

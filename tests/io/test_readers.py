@@ -126,12 +126,7 @@ def test_texts_are_found(name, content, options, texts, tmp_path):
         ("a.csv", b'id,text\n1,one\n2,"open\n3,lost\n', {}, "line 3 .* quotation mark"),
         ("a.csv", b"id,text\n", {}, "no rows"),
         ("a.csv", b"", {}, "empty"),
-        (
-            "a.csv",
-            "text\nОчень хороший товар, всем рекомендую\n".encode("cp1251"),
-            {},
-            "encoding=cp1252, cp1250, cp1251",
-        ),
+        ("a.csv", bytes(range(256)) * 9, {}, "binary data"),
         ("a.csv", b"text\ncaf\xe9\n", {"encoding": "utf-8"}, "not text in utf-8"),
         ("a.csv", b"text\nword\n", {"encoding": "nope"}, "not known"),
         ("a.jsonl", b'{"text": "one"}\n{"text": \n', {}, "Line 2 .* not valid JSON"),

@@ -15,7 +15,7 @@ from torchtopics.models import lda, movmf, plsa, sam
     [
         ("हिन्दी भाषा और किताबें", {"language": "hi"}, ["किताबें", "भाषा", "हिन्दी"]),
         (f"Résumé {unicodedata.normalize('NFD', 'résumé')} ＲÉＳＵＭÉ", {}, ["résumé"]),
-        ("机器学习 GPU加速", {"language": None}, ["gpu", "加速", "器学", "学习", "机器"]),
+        ("机器学习 GPU加速", {"language": None}, ["gpu", "加速", "学习", "机器"]),
         ("Die Straße und die STRASSEN", {"language": "German", "stem": True}, ["strass"]),
         ("IŞIK ışık İzmir", {"language": "tr"}, ["izmir", "ışık"]),
         ("Don't take 42 p53 x-rays", {}, ["p53", "rays", "take"]),
@@ -29,7 +29,7 @@ from torchtopics.models import lda, movmf, plsa, sam
         ("Konya'daki şey nasıl, Van’ın gölü", {"language": "tr"}, ["gölü", "konya", "van"]),
         ("إلى الكتاب أو الكِتَابُ أن الكتـــاب", {"language": "ar"}, ["الكتاب"]),
         ("Jeśli każdy kot", {"language": "pl"}, ["kot"]),
-        ("Ők először macska", {"language": "hu"}, ["macska"]),
+        ("Ők előtt macska", {"language": "hu"}, ["macska"]),
         ("Și după pisică", {"language": "ro"}, ["pisică"]),
         ("Αυτή είναι γάτα της", {"language": "el"}, ["γάτα"]),
         ("אבל חתול", {"language": "he"}, ["חתול"]),

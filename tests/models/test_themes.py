@@ -187,7 +187,9 @@ def test_general_talk_in_any_language_has_common_words_and_leads_no_document():
     proportions = np.hstack([0.8 * own, np.full((700, 2), 0.1)])
     lifts = np.array([20] * 6 + [2, 20, 2])[:, None]
     moments = np.array([(proportions**power).sum(axis=0) for power in (1, 2, 4)])
-    marks = marks_of([["mot"] * 10] * 9, np.full((9, 10), 0.05), 0.05 / lifts, moments, 700)
+    marks = marks_of(
+        [["mot"] * 10] * 9, np.full((9, 10), 0.05), 0.05 / lifts, moments, 700, (), np.zeros((9, 10), bool)
+    )
     assert marks == [""] * 8 + ["general talk"]
 
 

@@ -71,10 +71,10 @@ def test_several_words_phrases_and_beginnings(visit):
     assert page.locator("#documents article").count() == 4
 
 
-def test_a_script_without_spaces_is_searched_by_pairs(visit):
+def test_a_script_without_spaces_is_searched_by_its_words(visit):
     texts = ["東京大学の研究", "京都の天気予報"] * 5
     page = visit(LDA(2, random_state=0).fit(texts).report(texts))
-    assert "“東京”, “京大”, “大学”" in searched(page, "東京大学")
+    assert "“東京”, “大学”." in searched(page, "東京大学")
 
 
 def test_negative_bars_have_the_positive_ones_scale(visit):

@@ -42,7 +42,7 @@ def test_the_verdict_is_against_the_strongest_baseline(metrics, outcome, figures
 def test_it_tells_a_finished_fit_from_one_that_was_cut_short():
     corpus = planted().corpus
     said = [
-        opening(model.fit(corpus), corpus, None, {}).training
+        opening(model.fit(corpus), corpus, None, {}, {}).training
         for model in (PLSA(4, max_iter=4, random_state=0), PLSA(4, random_state=0), LDA(4, max_iter=1))
     ]
     assert "had not levelled off" in said[0] and "had levelled off" in said[1] and "too few" in said[2]

@@ -9,6 +9,7 @@ from torchtopics.analysis.plots.maps import plot_document_map
 from torchtopics.analysis.plots.shares import plot_predictions, plot_prevalence
 from torchtopics.analysis.plots.themes import plot_tree
 from torchtopics.analysis.plots.words import plot_top_words, plot_wording
+from torchtopics.analysis.removed import removed_table
 from torchtopics.analysis.tables import document_table, theme_table, topic_table, typical_documents
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "plot_wording",
     "predictions",
     "prevalence",
+    "removed_table",
     "theme_table",
     "top_words",
     "topic_table",

@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from torchtopics import checks
 from torchtopics.analysis.coherence import absent, npmi
+from torchtopics.analysis.echoes import echoes
 from torchtopics.analysis.examples import example_of
 from torchtopics.analysis.groups import FEW_PERIODS, Groups, group_names
 from torchtopics.corpus import Corpus
@@ -88,6 +89,8 @@ def topic_rows(
         "words": words,
         "weights": [topic[row].tolist() for topic, row in zip(topics, own, strict=True)],
     }
+    if summary and any(reproduced := echoes(summary)):
+        table["reproduces"] = reproduced
     if topics.min() < 0:
         table["negative_words"] = model.readable_words(n_words, negative=True)
     if summary and (corpus := summary.applied.corpus).origin.texts is not None:
@@ -139,7 +142,8 @@ def topic_table(
         ``coherence`` (the NPMI of the ten most probable words, or NaN for a topic of a few documents);
         ``absent_words`` (those of the ten that the corpus lacks); the lists ``words`` and ``weights``, the
         words' values in ``components_``; and ``example``, a sentence from the corpus. Signed topics also
-        have ``negative_words``.
+        have ``negative_words``. If some topics merely reproduce a group of the corpus's metadata,
+        ``reproduces`` names it.
     """
     summary = None if corpus is None else DocumentSummary(Applied(model, corpus)).gather()
     return topic_rows(require_model(model), summary, n_words, rank_by)

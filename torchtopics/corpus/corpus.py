@@ -27,9 +27,10 @@ from torchtopics.corpus.runs import stacked
 from torchtopics.corpus.strings import Strings, batches_of, compact, row_numbers, taken
 from torchtopics.corpus.text.cleaning import learned_from, note_cleaning
 from torchtopics.corpus.text.counting import Counted
+from torchtopics.corpus.text.detection import warn_of_language
+from torchtopics.corpus.text.languages import Language
 from torchtopics.corpus.text.scanning import checksums
 from torchtopics.corpus.text.settings import TextSettings, Tokenizer
-from torchtopics.corpus.text.stop_lists import warn_of_language
 from torchtopics.corpus.vocabulary import Pruning, Source, move_columns, positions
 from torchtopics.errors import InputError
 from torchtopics.progress import tracked
@@ -152,7 +153,7 @@ class Corpus(CountMatrix):
         metadata: "GivenMetadata | None" = None,
         column_types: Mapping[str, str] | None = None,
         day_first: bool | None = None,
-        language: str | None = "auto",
+        language: Language = "auto",
         stop_words: bool | str | Iterable[str] | None = True,
         stem: bool = False,
         min_df: float | str = "auto",
@@ -171,12 +172,11 @@ class Corpus(CountMatrix):
         Parameters
         ----------
         column_types, day_first : as for ``read_corpus``
-        language : "auto", a name or ISO 639-1 code, or None
-            Chooses the stop list and the stemmer. "auto" is English, unless the texts' stop words plainly
-            show another language and ``stop_words`` is True.
+        language : "auto", a name or ISO 639-1 code, a list of those, or None
+            Chooses the stop lists; the first also chooses the stemmer. "auto" is English, unless the texts
+            plainly show other languages and ``stop_words`` is True.
         stop_words : bool or list of words
-            True is the language's list: for English, its function words.
-            "english" is scikit-learn's longer one.
+            True is the language's function words. A language's name gives its longer, published list.
         min_df, max_df : int or float
             Keep words in at least, and at most, this number (int) or share (float) of documents.
             "auto" is 1, then 2 from 500 documents, and 5 from 10,000.
@@ -189,7 +189,8 @@ class Corpus(CountMatrix):
             Count phrases such as ``health_care`` as words. True learns them from the texts.
         clean : "auto" or bool
             "auto" removes the kinds that these texts evidently have: markup, URLs, addresses, attachments,
-            mail headers and boilerplate. True also removes any markup, URL and @mention, however rare.
+            mail headers, handles, escapes and boilerplate.
+            True also removes any markup, URL and @mention, however rare.
         text_settings : a model's ``text_settings_``, optional
             Read the texts as that model does. It replaces all the settings above but the three that prune.
         """
@@ -226,7 +227,7 @@ class Corpus(CountMatrix):
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
         metadata: "GivenMetadata | None" = None,
-        language: str | None = "english",
+        language: Language = "english",
         stop_words: bool | str | Iterable[str] | None = False,
         stem: bool = False,
         min_df: float | str = 1,
@@ -549,7 +550,7 @@ def review_texts(corpus: Corpus) -> None:
     note_cleaning(settings, (text[-_REVIEWED_LENGTH:] for text in spread))
     if settings.language and settings.splits_words:
         sample = [settings.cleaned(text[:_REVIEWED_LENGTH]) for text in spread]
-        warn_of_language(sample, settings.language, settings.stop_words)
+        warn_of_language(sample, settings.languages, settings.stop_words)
 
 
 def count(origin: Origin, kind: type[Corpus] = Corpus) -> Corpus:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -100,13 +101,14 @@ def load_dataset(name: str, data_dir: str | os.PathLike[str] | None = None, **op
         if options and not fixed:
             raise InputError(f"{name} holds counts, so {', '.join(options)} would do nothing.")
         return Dataset(name, content)
-    # Published results on these collections use every word, and the longer stop list.
+    # Published results on these collections use every word, the longer stop list, and no short names.
     published = {"min_df": 1} | ({} if "language" in options else {"stop_words": "english"})
     options = published | content.settings | options
     pruning = Pruning(
         **{key: options.pop(key) for key in ("min_df", "max_df", "max_features") if key in options}
     )
-    corpus = corpus_from_blocks(blocks_of(content.records), fixed or TextSettings.create(**options), pruning)
+    settings = fixed or replace(TextSettings.create(**options), text_rules=3, short_names=())
+    corpus = corpus_from_blocks(blocks_of(content.records), settings, pruning)
     if content.drop_empty:
         corpus = corpus[np.diff(corpus.counts.indptr) > 0]
     name = f"{name} ({content.version})" if content.version else name

@@ -57,6 +57,7 @@ Meanings = Mapping[str, Meaning]  # by a topic's number and name, so that naming
 class Annotations:
     names: Sequence[str] = ()  # the user's, with "" for a topic that has none; or empty
     phrases: Sequence[Sequence[str]] = ()  # the collocations of the topics' top words
+    repeated: Sequence[str] = ()  # those of the top words that come mostly from repeated sentences
     tree: Tree | None = None  # from a file, or with the user's themes
     seeding: Sequence[Seeding] = ()  # for each seeded topic, by its number before any merge
     reference: Reference | None = None  # for `reject` and `extend`

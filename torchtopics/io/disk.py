@@ -38,7 +38,17 @@ from torchtopics.progress import tracked
 logger = logging.getLogger(__name__)
 
 _LAYOUT = 9  # part of a folder's name, so that a change of layout builds anew
-_LEARNED_LISTS = "phrases", "too_common", "junk", "boilerplate"
+_LEARNED_LISTS = (
+    "phrases",
+    "too_common",
+    "junk",
+    "boilerplate",
+    "stop_words",
+    "stop_phrases",
+    "other_languages",
+    "short_names",
+)
+_LEARNED = "language", "clean", "spellings", "is_separated"
 _EXCERPT = 600  # characters of each text that are kept, for the report
 _BLOCKS = "blocks.arrows"  # an Arrow stream for each block, since their columns may differ
 
@@ -101,10 +111,7 @@ def _build(blocks: Iterable[Block], settings: TextSettings, pruning: Pruning, fo
                 out.write(np.ascontiguousarray(values, np.int32).data)
     learned = counted.settings(vocabulary)
     facts = {
-        **{name: getattr(learned, name) for name in _LEARNED_LISTS},
-        "language": learned.language,
-        "clean": learned.clean,
-        "spellings": learned.spellings,
+        **{name: getattr(learned, name) for name in (*_LEARNED, *_LEARNED_LISTS)},
         "n_docs": len(counted.lengths),
         "size_of_blocks": (folder / _BLOCKS).stat().st_size,
         "vocabulary": vocabulary,
@@ -128,9 +135,8 @@ def _open(folder: Path, settings: TextSettings, pruning: Pruning, hints: Hints) 
     counts.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
     blocks = list(_stored_blocks(folder / _BLOCKS, facts["size_of_blocks"]))
     lists: dict[str, Any] = {name: tuple(facts[name]) for name in _LEARNED_LISTS}
-    settings = settings.in_language(facts["language"])
     origin = Origin(
-        replace(settings, clean=facts["clean"], spellings=facts["spellings"], **lists),
+        replace(settings, **lists, **{name: facts[name] for name in _LEARNED}),
         pruning,
         texts=Strings(block.texts for block in blocks),
         whole_lengths=_mapped(folder / "whole_lengths", np.int32, n_docs),

@@ -1,13 +1,14 @@
 """One file: its compression, its size and its encoding."""
 
 import bz2
+import codecs
 import gzip
 import importlib
 import io
 import logging
 import lzma
-import math
 import mmap
+import re
 import tarfile
 import zipfile
 import zlib
@@ -15,6 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -22,7 +24,7 @@ import pyarrow as pa
 
 from torchtopics.core.memory import host_memory
 from torchtopics.errors import InputError
-from torchtopics.io.text import ENCODING_ADVICE, Content, Text, is_utf8
+from torchtopics.io.text import Content, Text, is_utf8
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +32,24 @@ _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open
 _OPENERS |= dict.fromkeys(
     [".zst", ".zstd"], lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))
 )
-# Told to consider every encoding, the detector reads short Western texts as Central European.
-_DETECTED = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+# Told to consider every encoding, a detector takes short Western texts for rarer ones.
+_DETECTED = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-32",
+    "cp932",
+    "gb18030",
+    "big5hkscs",
+    "cp949",
+    "cp874",
+    *(f"cp125{n}" for n in range(8)),
+]
+_BEYOND_ASCII, _MOST_LINES = (
+    re.compile(rb"(?m)^.*?[\x80-\xff].*\n?"),
+    2000,
+)  # the lines that show the encoding
 _WORTH_MAPPING = 2**22  # bytes
-_MOST_CHAOS = 0.2  # the detector's usual limit for what passes as text
 _MOST_EXPANSION, _SMALL_CONTENT = 100, 2**25  # of a zipped document, unless it stays under so many bytes
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _FOREIGN = {
@@ -114,6 +130,23 @@ def _read_whole(stream: IO[bytes], name: object) -> bytes:
     return b"".join(parts)
 
 
+def _detected(data: bytes) -> str | None:
+    """The detector reads only a beginning, which in a long file may be all ASCII."""
+    import chardet
+
+    lines = b"".join(found[0] for found in islice(_BEYOND_ASCII.finditer(data), _MOST_LINES))
+    return chardet.detect(lines, include_encodings=_DETECTED)["encoding"]
+
+
+def _mended(data: bytes, encoding: str) -> bytes:
+    """As UTF-8. A stray byte makes UTF-8 look like a code page, and ftfy undoes that line by line."""
+    import ftfy.bad_codecs
+
+    name = codecs.lookup(encoding).name
+    lines = data.decode(f"sloppy-{name}" if name.startswith("cp125") else name, "replace").split("\n")
+    return "\n".join(line if line.isascii() else ftfy.fix_encoding(line) for line in lines).encode()
+
+
 @dataclass(frozen=True)
 class File:
     """A file on disk or in an archive."""
@@ -180,7 +213,7 @@ class File:
             if start.startswith(mark):
                 raise NotText(self.name, kind)
 
-    def text(self, encoding: str | None = None, stream: bool = False) -> Text:
+    def text(self, encoding: str | None = None, stream: bool = False, as_before_7: bool = False) -> Text:
         """A ``stream`` is never held whole, so it is UTF-8 unless told otherwise."""
         if stream:
             self._require_text(self.start(16))
@@ -191,30 +224,28 @@ class File:
         if (encoding or "utf-8").lower() in ("utf-8", "utf8") and is_utf8(content):
             opener = partial(io.BytesIO, content) if isinstance(content, bytes) else self.open
             return Text(self.name, opener, "utf-8", utf8=content)
-        import charset_normalizer
-
         data = content[:]
         if encoding:
             return Text(self.name, partial(io.BytesIO, data), encoding)
-        # Its own ranking would take a few signs in valid UTF-8 for Windows-1252.
-        matches = charset_normalizer.from_bytes(
-            data, cp_isolation=_DETECTED, threshold=math.inf, preemptive_behaviour=False
-        )
-        match = min(matches, key=lambda each: _DETECTED.index(each.encoding), default=None)
-        if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_CHAOS):
-            raise InputError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. {ENCODING_ADVICE}")
-        return Text(self.name, partial(io.BytesIO, data), match.encoding, match.encoding == "cp1252")
+        found = _detected(data)
+        if found is None:
+            raise NotText(self.name, "binary data")
+        is_unicode = found.lower().startswith(("utf-16", "utf-32"))
+        if is_unicode or as_before_7:
+            return Text(self.name, partial(io.BytesIO, data), found if is_unicode else "cp1252")
+        utf8 = _mended(data, found)
+        return Text(self.name, partial(io.BytesIO, utf8), "utf-8", found, utf8)
 
     def lines(self, encoding: str | None = None) -> Iterator[str]:
         text = self.text(encoding)
-        warn_of_encoding([self.name] * text.is_assumed)
+        warn_of_encoding([text])
         return iter(text)
 
 
-def warn_of_encoding(names: list[str], prefix: str = "") -> None:
-    if names:
-        others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+def warn_of_encoding(texts: list[Text], prefix: str = "") -> None:
+    if guessed := [text for text in texts if text.guess]:
+        others = f" and {len(guessed) - 1:,} more" if len(guessed) > 1 else ""
         logger.warning(
-            f"{names[0]}{others}: not Unicode, so read as Windows-1252 (cp1252). If the language is not "
-            f"Western European, name the encoding, such as {prefix}encoding=cp1250, cp1251 or cp1254."
+            f"{guessed[0].name}{others}: not all Unicode, so read as {guessed[0].guess}. If letters come out "
+            f"wrong, name the encoding, such as {prefix}encoding=cp1252, cp1250 or mac_roman."
         )

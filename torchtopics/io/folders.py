@@ -43,9 +43,9 @@ def read_folder(files: list[File], options: ReadOptions) -> Iterator[Record]:
                 whole = office.office_text(file, options.as_before_7)
                 scans += [file.name] * (not whole.strip())
             else:
-                text = file.text(options.encoding)
+                text = file.text(options.encoding, as_before_7=options.as_before_7)
                 whole = "".join(text)
-                assumed += [file.name] * text.is_assumed
+                assumed += [text] * bool(text.guess)
         except NotText as error:
             skipped.append(f"{file.name} is {error.kind}")
             continue

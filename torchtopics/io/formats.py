@@ -165,8 +165,8 @@ def _opened(file: File, options: ReadOptions) -> tuple[str, Text | None]:
         by_suffix = None  # many programs save text under this suffix
     if (kind := options.format or by_suffix or _binary_format(file)) in _BINARY:
         return str(kind), None
-    text = file.text(options.encoding, options.stream)
-    warn_of_encoding([file.name] * text.is_assumed, options.prefix)
+    text = file.text(options.encoding, options.stream, options.as_before_7)
+    warn_of_encoding([text], options.prefix)
     return options.format or _format_of(text, by_suffix, options), text
 
 

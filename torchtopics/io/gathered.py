@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.metadata.arrow import as_vectors, of_one_type
+from torchtopics.corpus.metadata.cells import composed
 from torchtopics.corpus.metadata.frames import Metadata
 from torchtopics.corpus.metadata.kinds import Hints
 from torchtopics.corpus.strings import Strings, row_numbers
@@ -23,7 +24,9 @@ def _labels(blocks: Sequence[Block]) -> np.ndarray | None:
     labels = of_one_type(parts).fill_null("")
     names = labels.unique()
     return (
-        np.array(names.to_pylist())[pc.index_in(labels, names).to_numpy()] if any(names.to_pylist()) else None
+        np.array(list(map(composed, names.to_pylist())))[pc.index_in(labels, names).to_numpy()]
+        if any(names.to_pylist())
+        else None
     )
 
 

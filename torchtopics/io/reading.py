@@ -18,6 +18,7 @@ from torchtopics.corpus.metadata.frames import NO_HINTS, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
 from torchtopics.corpus.strings import Strings
 from torchtopics.corpus.text.cleaning import learned_from
+from torchtopics.corpus.text.languages import Language
 from torchtopics.corpus.text.settings import AUTO, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import EVERY_WORD, Pruning
 from torchtopics.errors import InputError
@@ -182,7 +183,7 @@ def read_corpus(
     day_first: bool | None = None,
     vocabulary: PathLike | None = None,
     cache: PathLike | None = None,
-    language: str | None = "auto",
+    language: Language = "auto",
     stop_words: bool | str | Iterable[str] | None = True,
     stem: bool = False,
     min_df: float | str = "auto",
@@ -221,7 +222,7 @@ def read_corpus(
     day_first : bool, optional
         Whether 01/02/2024 is in February, for the metadata.
     encoding : str, optional
-        UTF-8, UTF-16 and Windows-1252 are recognised; name any other.
+        Unicode and the usual code pages are recognised; name any other.
     vocabulary : path, optional
         For a file of counts, its words, one a line.
     cache : folder, optional

@@ -18,7 +18,7 @@ from torchtopics.corpus import strings
 from torchtopics.errors import InputError
 
 ENCODING_ADVICE = (
-    "Name its encoding, such as encoding=cp1252, cp1250, cp1251, mac_roman, shift_jis or gb18030."
+    "Name its encoding, such as encoding=cp1252, cp1250, cp1251, mac_roman, cp932, cp949 or gb18030."
 )
 _LINE_END = re.compile(rb"\r\n?|\n")
 _MOST_LINES_IN_QUOTES = 2**14  # by which a stretch grows, so as not to end inside a cell
@@ -69,7 +69,7 @@ class Text:
     name: str
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
     encoding: str
-    is_assumed: bool = False  # the encoding, which is then Windows-1252
+    guess: str | None = None  # the code page that it was decoded from, if that was detected
     utf8: Content | None = None  # all of it, if it is held whole and needs no decoding
 
     @contextmanager

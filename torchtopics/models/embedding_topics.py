@@ -15,7 +15,7 @@ from torchtopics.methods.embedded import EmbeddedEM
 from torchtopics.models.base import estimator
 from torchtopics.models.shared.codebook import SeedTexts, SeedWords
 from torchtopics.models.shared.embedded import EmbeddingModel, require_dimensions
-from torchtopics.models.shared.encoders import USUAL_ENCODER, Encoder, encode_texts
+from torchtopics.models.shared.encoders import Encoder, encode_texts
 from torchtopics.models.shared.steering import Examples, Steering
 
 
@@ -30,8 +30,9 @@ class EmbeddingTopics(EmbeddingModel):
     Parameters
     ----------
     encoder : str, folder or function, optional
-        A sentence-transformers model, or a function from a list of texts to their vectors. The default is
-        "sentence-transformers/all-MiniLM-L6-v2", unless ``fit`` gets ``embeddings``.
+        A sentence-transformers model, or a function from a list of texts to their vectors. Unless ``fit``
+        gets ``embeddings``, the default is all-MiniLM-L6-v2 for English, and else
+        paraphrase-multilingual-MiniLM-L12-v2.
     prompt : str
         Put before each text for the encoder. The e5 models need "query: ".
     kappa : float
@@ -79,7 +80,7 @@ class EmbeddingTopics(EmbeddingModel):
     max_iter: int = 40
     tol: float = 5e-5
 
-    usual_encoder = USUAL_ENCODER
+    needs_embeddings = True
     has_one_topic_a_text = True
     weights_ = Array("K", merge=add, gives_sizes=True)
     prior_weights_ = Array("K", merge=add, optional=True)

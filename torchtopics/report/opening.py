@@ -1,12 +1,17 @@
 """The opening of a report: what was run, whether it helped, and whether training was done."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.model import FittedModel
-from torchtopics.taxonomy.marks import FEW, GENERAL
+from torchtopics.models.shared.encoders import USUAL_ENCODERS, usual_encoder
+from torchtopics.taxonomy.marks import BOILERPLATE, FEW, GENERAL
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Metrics = dict[str, float]
 _SIGNIFICANT = 0.05
@@ -139,16 +144,27 @@ def _training(model: FittedModel, metrics: Metrics) -> str:
     )
 
 
-def _taxonomy(model: FittedModel) -> str:
+def _echoes(reproduced: Sequence[str]) -> list[str]:
+    pairs = [f"{topic} ({group})" for topic, group in enumerate(reproduced) if group]
+    listed = ", ".join(pairs[:_MOST_LISTED]) + " and others" * (len(pairs) > _MOST_LISTED)
+    subject = f"Topic {listed} merely reproduces" if len(pairs) == 1 else f"Topics {listed} merely reproduce"
+    return [f"{subject} a column, and so cannot show how its groups differ."] * bool(pairs)
+
+
+def _taxonomy(model: FittedModel, reproduced: Sequence[str]) -> str:
     sentences = [str(model.census_)] if model.census_ and not model.fit_.merge else []
     sentences += [str(each) for each in model.seeding_ if not each.found]
     sentences += map(str, filter(None, [model.extension_, *model.moved_]))
-    for mark, meaning in (GENERAL, "general talk"), (FEW, "only a few documents"):
+    for mark, meaning in (
+        (GENERAL, "general talk"),
+        (FEW, "only a few documents"),
+        (BOILERPLATE, "boilerplate"),
+    ):
         if topics := [str(k) for k, own in enumerate(model.topic_marks_) if own == mark]:
             listed = ", ".join(topics[:_MOST_LISTED]) + " and others" * (len(topics) > _MOST_LISTED)
             subject = f"Topic {listed} holds" if len(topics) == 1 else f"Topics {listed} hold"
             sentences.append(f"{subject} {meaning}.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *_echoes(reproduced)])
 
 
 def _advice(model: FittedModel, corpus: Corpus) -> str:
@@ -159,12 +175,14 @@ def _advice(model: FittedModel, corpus: Corpus) -> str:
     return (
         f"These texts are short, with about {length:.0f} words each besides stop words. "
         "model=embedding usually finds better topics in such texts. It needs the embeddings extra, and "
-        "downloads a model of 90 MB."
+        f"downloads a model of {USUAL_ENCODERS[usual_encoder(corpus)]} MB."
     )
 
 
-def opening(model: FittedModel, corpus: Corpus, name: str | None, metrics: Metrics) -> Opening:
-    """A run that trained has ``train_seconds`` among its metrics."""
+def opening(
+    model: FittedModel, corpus: Corpus, name: str | None, metrics: Metrics, topics: "DataFrame"
+) -> Opening:
+    """A run that trained has ``train_seconds`` among its metrics. ``topics`` is their table."""
     kind, n_topics, seconds = type(model).__name__, model.n_topics_, metrics.get("train_seconds")
     documents = f"{len(corpus):,} document{'s' * (len(corpus) != 1)}{f' of {name}' if name else ''}"
     if metrics.get("n_trained", len(corpus)) < len(corpus):
@@ -174,4 +192,10 @@ def opening(model: FittedModel, corpus: Corpus, name: str | None, metrics: Metri
     else:
         run = f"{kind} found {n_topics:,} topics in {documents}, in {seconds:,.1f} s."
     run += f" The vocabulary has {model.components_.shape[1]:,} words."
-    return Opening(run, _taxonomy(model), verdict(metrics), _training(model, metrics), _advice(model, corpus))
+    return Opening(
+        run,
+        _taxonomy(model, topics.get("reproduces", ())),
+        verdict(metrics),
+        _training(model, metrics),
+        _advice(model, corpus),
+    )

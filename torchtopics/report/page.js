@@ -6,6 +6,7 @@ const firstTopic = listed().find(({ mark }) => !mark) ?? bySize[0];
 const MARKS = {
   "general talk": " It is general talk rather than a subject.",
   "few documents": " It rests on a handful of documents.",
+  boilerplate: " It is made of sentences that many documents repeat word for word.",
 };
 
 function searchButton(word) {

@@ -81,7 +81,7 @@ def make_report(
     model, corpus = summary.applied.model, summary.applied.corpus
     with model.runtime().computing():
         data = topics_data(summary, table, findings.columns) | findings_data(findings, len(table))
-    data |= opening(model, corpus, name, metrics)._asdict() | {
+    data |= opening(model, corpus, name, metrics, table)._asdict() | {
         "metrics": [row._asdict() for row in metric_rows(metrics)],
         "objective": model.inference().objective_label,
         "curves": [

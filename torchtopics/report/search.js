@@ -21,10 +21,24 @@ const entries = new Map([
 const familyOf = new Map(data.families.flatMap((places) => places.map((place) => [data.index[place], places.map((each) => data.index[each])])));
 const stopWords = new Set(data.stopWords.map(fold));
 
+// A run without spaces, divided into the longest words that the model knows. The rest stays in one piece each.
+function longestKnown(run) {
+  const words = [""];
+  for (let start = 0; start < run.length;) {
+    let end = run.length;
+    while (end > start && !entries.has(run.slice(start, end)) && !stopWords.has(run.slice(start, end))) end--;
+    if (end > start) words.push(run.slice(start, end), "");
+    else words[words.length - 1] += run[end++];
+    start = end;
+  }
+  return words.filter(Boolean);
+}
+
 function wordsOf(piece) {
   if (entries.has(piece) || stopWords.has(piece)) return [piece];
   return piece.replace(POSSESSIVE, "").split(WORD).filter((_, place) => place % 2).flatMap((word) => {
     if (entries.has(word) || !UNSPACED.test(word)) return [word];
+    if (!data.hasPairs) return longestKnown(word);
     const letters = [...new Intl.Segmenter().segment(word)].map(({ segment }) => segment);
     return letters.length < 2 ? [word] : letters.slice(1).map((letter, place) => letters[place] + letter);
   });
@@ -46,7 +60,7 @@ function readQuery(text) {
     const entry = () => entries.get(words.slice(first, first + size).join("_"));
     while (size > 1 && !entry()) size--;
     const known = entry() ?? relativeOf(words[first]);
-    if (size === 1 && stopWords.has(words[first])) stopped.push(words[first]);
+    if (size === 1 && stopWords.has(words[first]) && !entry()) stopped.push(words[first]);
     else if (known) found.set(familyOf.get(known)?.[0] ?? known, familyOf.get(known) ?? [known]);
     else unknown.push(words[first]);
     first += size;

@@ -100,5 +100,6 @@ def search_data(
         "endings": _endings(words, families, settings.language) if settings else [],
         "stopWords": list(settings.stop_words) if settings else [],
         "language": settings.language if settings else None,
+        "hasPairs": bool(settings and settings.text_rules <= 3),
         "allSearchable": len(columns) == len(shown),
     }

@@ -16,5 +16,9 @@ def annotated(model: FittedModel, corpus: Corpus, steering: Steering | None) -> 
     if steering and steering.codes:
         model.adopt(Review(steering).reviewed(model))
     with model.runtime().computing():
-        phrases = taxonomy_of(model).phrases_in(corpus.origin.texts)
-        return model.fit_.annotated(phrases=phrases, reference=reference_of(model, corpus))
+        taxonomy, texts = taxonomy_of(model), corpus.origin.texts
+        return model.fit_.annotated(
+            phrases=taxonomy.phrases_in(texts),
+            repeated=taxonomy.repeated_in(texts),
+            reference=reference_of(model, corpus),
+        )

@@ -1,10 +1,10 @@
-"""Topics that are no subject: general talk, and those that rest on a handful of documents."""
+"""Topics that are no subject: general talk, boilerplate, and those that rest on a handful of documents."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-GENERAL, FEW = "general talk", "few documents"
+GENERAL, FEW, BOILERPLATE = "general talk", "few documents", "boilerplate"
 N_WORDS = 10
 
 _HANDFUL = 20  # a topic with more documents never rests on few
@@ -13,21 +13,13 @@ _COMMON_WORDS = 0.65  # the top words of general talk have less than this share 
 _THINLY_SPREAD = 0.7  # and the topic less than this share of the median concentration
 _FEWEST_TO_COMPARE = 5  # topics
 _MOSTLY = 0.6  # of the weight of a topic's top words
-# English words that any subject is talked about in. Function words are left to the stop list.
-SMALL_TALK = frozenset(
-    """actually again also always anyone anything back believe better came can cant come could day days
-    didn didnt does doesn doesnt doing don dont even ever every everyone fact feel find first get gets
-    getting give go goes going good got great guess help im ive just kind knew know last let like little
-    look looking lot made make makes many maybe mean much must need never new now old one people person
-    please point pretty probably put quite rather real really right said say saying says see seem seems
-    someone something still sure take talk tell thanks thing things think thought time times told try two
-    use used want wanted way well went will would yeah year years yes""".split()  # noqa: SIM905
-)
 
 
-def _is_small_talk(words: Sequence[str], weights: np.ndarray) -> bool:
+def _is_small_talk(words: Sequence[str], weights: np.ndarray, talk: Collection[str]) -> bool:
     """Its first two words are, and so are most of the others."""
-    is_small = np.array([word in SMALL_TALK or len(word) == 1 for word in words])
+    is_small = np.array(
+        [word in talk or (len(word) == 1 and word.isascii() and word not in "rc") for word in words]
+    )
     return bool(is_small[:2].all() and weights[is_small].sum() >= _MOSTLY * weights.sum())
 
 
@@ -51,15 +43,27 @@ def marks_of(
     overall: np.ndarray | None,
     moments: np.ndarray,
     n_docs: int,
+    talk: Collection[str],
+    is_repeated: np.ndarray,
 ) -> list[str]:
     """Each topic's mark, or "".
 
-    The first three are of its top words. ``overall`` has their shares of the corpus, if topics are word
-    probabilities. ``moments`` (3, K) are ``Fit.moments`` of so many training documents, perhaps none.
+    The first three are of its top words, as is ``is_repeated``, which says that one is mostly in repeated
+    sentences. ``overall`` has their shares of the corpus, if topics are word probabilities.
+    ``moments`` (3, K) are ``Fit.moments`` of so many training documents, perhaps none.
     """
-    is_general = np.array([_is_small_talk(*each) for each in zip(words, weights, strict=True)])
-    if not n_docs:
-        return [GENERAL if each else "" for each in is_general]
-    if overall is not None and len(words) >= _FEWEST_TO_COMPARE:
+    is_general = np.array([_is_small_talk(*each, talk) for each in zip(words, weights, strict=True)])
+    is_boilerplate = (weights * is_repeated).sum(axis=1) > _MOSTLY * weights.sum(axis=1)
+    is_few = _rests_on_few(moments, n_docs) if n_docs else np.zeros(len(words), bool)
+    if n_docs and overall is not None and len(words) >= _FEWEST_TO_COMPARE:
         is_general |= _is_background(weights, overall, moments)
-    return list(map(str, np.select([_rests_on_few(moments, n_docs), is_general], [FEW, GENERAL], "")))
+    return list(
+        map(
+            str,
+            np.select(
+                [is_boilerplate & is_repeated.any(axis=1), is_few, is_general],
+                [BOILERPLATE, FEW, GENERAL],
+                "",
+            ),
+        )
+    )

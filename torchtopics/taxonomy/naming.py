@@ -6,8 +6,8 @@ from itertools import islice
 
 from torchtopics.corpus.text.languages import stemmer
 from torchtopics.corpus.text.settings import TextSettings, spelled
+from torchtopics.corpus.text.stop_lists import general_talk
 from torchtopics.errors import InputError
-from torchtopics.taxonomy.marks import SMALL_TALK
 
 N_CANDIDATES, _LONG_STEM = 10, 5
 _N_PARTS, _LONG, _WORDLESS = 3, 4, "(no words)"  # a name of two parts is enough if it has four words
@@ -32,6 +32,7 @@ class Namer:
 
     def __init__(self, settings: TextSettings | None, phrases: Sequence[Sequence[str]]) -> None:
         self._settings, self._stem = settings, _stemmer(settings)
+        self._talk = general_talk(settings.languages if settings else ())
         self._phrases: dict[str, list[Sequence[str]]] = defaultdict(list)  # by term
         for phrase in phrases:
             for term in phrase[1:]:
@@ -42,9 +43,9 @@ class Namer:
         used, known = set[str](), {*terms, *partners}
         for term, word in zip(terms, spelled(terms, self._settings), strict=True):
             word = word.replace("_", " ") if self._settings and self._settings.known_phrases else word
-            phrases = (written for written, *own in self._phrases.get(term, ()) if known.issuperset(own))
-            for part in *phrases, word:
-                stems = set(map(self._stem, part.split()))
+            phrases = (each for each in self._phrases.get(term, ()) if known.issuperset(each[1:]))
+            for part, *own in *phrases, [word]:
+                stems = set(map(self._stem, own if own and " " not in part else part.split()))
                 if not any(_are_one_word(stem, other) for stem in stems for other in used):
                     used |= stems
                     yield part
@@ -52,7 +53,7 @@ class Namer:
 
     def _name(self, terms: Sequence[str], partners: Sequence[str], extra: int = 0) -> str:
         parts = list(islice(self._parts(terms, partners), _N_PARTS + extra))
-        subjects = [part for part in parts if part not in SMALL_TALK]
+        subjects = [part for part in parts if part not in self._talk]
         if len(subjects) >= _N_PARTS - 1 and not extra:  # "mastercard, visa" needs no "get"
             parts = subjects
         is_long = len(" ".join(parts[: _N_PARTS - 1]).split()) >= _LONG

@@ -10,6 +10,8 @@ import numpy as np
 
 from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus.text.collocations import collocations
+from torchtopics.corpus.text.repeats import repeated_terms
+from torchtopics.corpus.text.stop_lists import general_talk
 from torchtopics.errors import InputError
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.model import FittedModel
@@ -47,6 +49,13 @@ class Taxonomy:
             for term in row
         }
         return collocations(texts, self._fit.text, terms)
+
+    def repeated_in(self, texts: Sequence[Any] | None) -> list[str]:
+        """Of the topics' top words, for ``Annotations.repeated``."""
+        if texts is None or self._fit.text is None:
+            return []
+        top = self._fit.terms_at(self._top(self._fit.topics, marks.N_WORDS))
+        return repeated_terms(texts, self._fit.text, {term for row in top for term in row})
 
     def _names_of(self, topics: np.ndarray, sizes: np.ndarray) -> list[str]:
         return naming.Namer(self._fit.text, self._fit.notes.phrases).names(*self._name_terms(topics, sizes))
@@ -86,7 +95,14 @@ class Taxonomy:
             else None
         )
         weights = np.take_along_axis(self._fit.topics, columns, axis=1)
-        return marks.marks_of(self._fit.words_at(columns), weights, overall, self._moments, self._n_known)
+        talk, repeated = (
+            general_talk(self._fit.text.languages if self._fit.text else ()),
+            set(self._fit.notes.repeated),
+        )
+        is_repeated = np.array([[term in repeated for term in row] for row in self._fit.terms_at(columns)])
+        return marks.marks_of(
+            self._fit.words_at(columns), weights, overall, self._moments, self._n_known, talk, is_repeated
+        )
 
     @property
     def has_tree(self) -> bool:

@@ -76,6 +76,7 @@ class DocumentSummary:
         self._weights = typicality(corpus, applied.model.reads_embeddings) * self._counted
         self._totals, self._n_typical = np.zeros(n_topics), n_typical
         self.counts = np.zeros(n_topics, np.int64)  # the documents whose largest topic each one is
+        self.leading = np.zeros(len(corpus), np.int16)  # each document's largest topic
         self._typical: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._merit, self._shares = np.zeros((2, 0, n_topics))
         self._docs = np.zeros((0, n_topics), np.int64)
@@ -89,9 +90,8 @@ class DocumentSummary:
 
     def add(self, block: slice, proportions: np.ndarray, fits: np.ndarray) -> None:
         self._totals += proportions.sum(axis=0, dtype=np.float64, where=self._counted[block, None])
-        self.counts += np.bincount(
-            proportions.argmax(axis=1)[self._counted[block]], minlength=len(self.counts)
-        )
+        self.leading[block] = proportions.argmax(axis=1)
+        self.counts += np.bincount(self.leading[block][self._counted[block]], minlength=len(self.counts))
         self._typical.clear()
         weights = self._weights[block] * (1 + fits if self.applied.model.reads_embeddings else 1)
         n_kept = self._n_typical + _SPARE

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -69,6 +70,11 @@ def as_text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def composed(text: str) -> str:
+    """An accent may be stored with its letter or after it, which would make two groups that look the same."""
+    return unicodedata.normalize("NFC", text)
 
 
 def plain_decimal(number: str) -> str:

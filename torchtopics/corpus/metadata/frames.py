@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from torchtopics.corpus.metadata.arrow import as_series, is_blank
-from torchtopics.corpus.metadata.cells import missing_groups
+from torchtopics.corpus.metadata.cells import composed, missing_groups
 from torchtopics.corpus.metadata.columns import name_key
 from torchtopics.corpus.metadata.kinds import LABEL, TEXT, Hints, typed
 from torchtopics.corpus.text.settings import is_missing
@@ -153,7 +153,9 @@ class Metadata:
 def as_labels(values: Sequence[Any]) -> np.ndarray:
     """Among texts, a missing label is empty."""
     if any(isinstance(each, str) for each in values):
-        values = ["" if is_missing(each) else each for each in values]
+        values = [
+            "" if is_missing(each) else composed(each) if isinstance(each, str) else each for each in values
+        ]
     return np.asarray(values)
 
 

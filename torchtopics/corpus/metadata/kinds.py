@@ -15,6 +15,7 @@ from torchtopics.corpus.metadata.cells import (
     Labelled,
     as_cell,
     as_text,
+    composed,
     missing_groups,
     sample_of,
 )
@@ -113,7 +114,7 @@ def _from_texts(name: str, values: "Series", hints: Hints, may_count: bool) -> "
     places, distinct = pd.Series([as_cell(each) for each in values], dtype=object).factorize()
     texts = pd.Series(distinct, dtype=object).str.strip()
     if stated == TEXT:
-        return pd.Series([as_text(each) for each in values]).where((texts != "").to_numpy()[places])
+        return pd.Series([composed(as_text(each)) for each in values]).where((texts != "").to_numpy()[places])
     cells, found = texts[~texts.str.lower().isin(NO_VALUE)].str.normalize("NFKC"), None
     if len(cells):
         found = (
@@ -124,7 +125,7 @@ def _from_texts(name: str, values: "Series", hints: Hints, may_count: bool) -> "
         if isinstance(values.dtype, pd.CategoricalDtype):
             return values.mask(is_missing)
         return pd.Series(
-            [each.strip() if isinstance(each, str) else each for each in values.mask(is_missing)]
+            [composed(each).strip() if isinstance(each, str) else each for each in values.mask(is_missing)]
         )
     if found.dtype.kind != "M" and not stated:
         found = _dated_by_name(name, found)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import numpy as np
 
 from torchtopics.corpus.corpus import Corpus
-from torchtopics.corpus.metadata.cells import as_text
+from torchtopics.corpus.metadata.cells import as_text, composed
 from torchtopics.corpus.metadata.kinds import LABEL, typed
 from torchtopics.errors import InputError
 
@@ -67,7 +67,7 @@ def as_groups(values: "Series") -> "Series":
     if values.dtype == object:  # lists cannot be categories; a group is then a combination
         values = values.map(as_text)
     groups = values.astype("category").cat.remove_unused_categories()
-    names = [as_text(each).strip() for each in groups.cat.categories]
+    names = [composed(as_text(each)).strip() for each in groups.cat.categories]
     ordered = names if isinstance(values.dtype, pd.CategoricalDtype) else sorted(names)
     texts = np.array([*names, ""], object)[groups.cat.codes]
     levels = list(dict.fromkeys(filter(None, ordered)))

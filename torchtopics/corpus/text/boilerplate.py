@@ -24,14 +24,15 @@ _FEWEST_TEXTS = 5  # different ones, that share a line
 _FEWEST_OWN_WORDS = 4  # in a text that has something to say besides
 _CLOSING_WORDS = 8  # of its own that may follow a closing line, such as a name
 _MOSTLY = 0.8
-_NEARLY_ALL = 0.5  # a share of the texts
-_NOTICE_WORDS = 12  # the fewest words of a notice
-_WRAPPED_WORDS = 6  # and of a line that was wrapped
+_NEARLY_ALL = 0.8  # a share of the texts
+_SIGNED_WORDS = 12  # a longer line may be a canned answer, though a signature stands beside it
 # What a signature has, and a common remark such as "The battery drains too fast" has not.
 _SIGN = re.compile(
     r"^(?:thank|regards|best\b|kind regards|sincerely|cheers|yours|sent (?:from|via)|get outlook)"
-    r"|@|https?:|www\.|©|copyright|unsubscribe|confidential|disclaimer|\d{3}[ -]\d{4}"
+    r"|@|https?:|www\.|\d{3}[ -]\d{4}"
 )
+_LEGAL = re.compile(r"©|copyright|unsubscribe|confidential|disclaimer|all rights reserved|intended recipient")
+_FIELD = re.compile(r"(\w[\w ]{0,24}): \S")  # the name before a form's answer
 _SPACES, _IGNORED, _CHECK_BITS = re.compile(r"[^\S\n]+"), b" \t\r\v\f\x1c\x1d\x1e\x1f>|", 16
 _LOWER_CASE = scanning.byte_table(lambda each: ord(each.lower()))
 _LINE_ROLES = scanning.byte_table(
@@ -116,9 +117,10 @@ def _places(
         if not is_shared:
             n_after -= n_words
             continue
-        is_notice = n_words >= max(_NOTICE_WORDS, _WRAPPED_WORDS * len(run))
-        is_set_piece = is_notice or any(line.is_ruled_off or _SIGN.search(line.text) for line in run.values())
+        is_notice = any(line.is_ruled_off or _LEGAL.search(line.text) for line in run.values())
+        is_signed = any(_SIGN.search(line.text) for line in run.values())
         for number, line in run.items():
+            is_set_piece = is_notice or (is_signed and sizes[number] < _SIGNED_WORDS)
             is_cell = len(lines) <= n_cells or number < n_cells - 1
             is_own = is_cell or (line.continues is not None and line.continues not in shared)
             yield line.text, _Place(n_copies, 0 if is_own else n_own, n_shared, n_after, is_set_piece)
@@ -145,6 +147,13 @@ def _is_boilerplate(line: str, places: list[_Place], n_texts: int) -> bool:
     return len(closing) > len(places) / 2
 
 
+def answers_to_a_field(lines: Collection[str]) -> set[str]:
+    """Those such as "Resolution: we sent a new one", if the same field has other answers too."""
+    fields = {line: found[1] for line in lines if (found := _FIELD.match(line)) and not _SIGN.search(line)}
+    n_answers = Counter(fields.values())
+    return {line for line, name in fields.items() if n_answers[name] > 1}
+
+
 def _common_lines(texts: Iterable[str]) -> dict[str, set[str]]:
     """Of each text, those of its ``_lines`` that may be shared. A quick count rules most of them out."""
     plain = {text: _plain_lines(text) for text in texts}
@@ -164,6 +173,7 @@ def learn_boilerplate(texts: Mapping[str, int], n_cells: int) -> tuple[int, ...]
     common = _common_lines(texts)
     frequency = Counter(chain.from_iterable(common.values()))
     shared = {line for line, n in frequency.items() if n >= _FEWEST_TEXTS and not _is_figure(line)}
+    shared -= answers_to_a_field(shared)
     places: dict[str, dict[str, _Place]] = defaultdict(dict)
     for text in (text for text, lines in common.items() if not shared.isdisjoint(lines)):
         for line, place in _places(_lines(text), shared, texts[text], n_cells):

@@ -14,17 +14,19 @@ from torchtopics.core.threads import ordered_map
 from torchtopics.corpus.strings import STRING, Batch, Bytes, string_array
 from torchtopics.corpus.text import junk
 from torchtopics.corpus.text.boilerplate import commonest_of, learn_boilerplate
+from torchtopics.corpus.text.detection import subjects_among_stop_words, words_by_language
 from torchtopics.corpus.text.scanning import checksums
 from torchtopics.corpus.text.settings import AUTO, TextSettings
-from torchtopics.corpus.text.stop_lists import other_language
+from torchtopics.corpus.text.short_names import evident_names
+from torchtopics.corpus.text.tokenizer import are_separated
 
 logger = logging.getLogger(__name__)
 
-_SAMPLE, _FOR_KINDS, _FOR_LANGUAGE = 4000, 1000, 100  # different texts
-_BEGINNING = 1000  # the characters of each that show the language
+_SAMPLE, _FOR_KINDS, _FOR_LANGUAGE = 4000, 1000, 300  # different texts
+_BEGINNING = 400  # the characters of each that show the language
 _ENDS = 4000  # the characters that are looked at, of a long text's beginning and of its end
-_EVIDENT, _FEWEST_TEXTS = 0.02, 2  # the share of the texts that has a kind
-_BY_SHARE = ("markup", "headers", "urls", "addresses")
+_FEWEST_TEXTS = 2  # that have a kind; and their share, for each kind. Programs have an @ too
+_EVIDENT = {"escapes": 0.02, "markup": 0.02, "mail": 0.02, "urls": 0.02, "addresses": 0.02, "handles": 0.1}
 
 
 def _ends(texts: pa.Array) -> pa.Array:
@@ -83,42 +85,54 @@ class _Sample:
 
 def _evident_kinds(sample: _Sample) -> list[str]:
     texts = string_array(list(sample.copies)[:_FOR_KINDS])
-    needed = max(_EVIDENT * len(texts), min(_FEWEST_TEXTS, len(texts)), 1)
     kinds: list[str] = []
-    for kind in _BY_SHARE:
+    for kind, share in _EVIDENT.items():
         cleaned = junk.KINDS[kind].removed_from(texts)
-        if pc.not_equal(texts, cleaned).true_count >= needed:
+        if pc.not_equal(texts, cleaned).true_count >= max(
+            share * len(texts), min(_FEWEST_TEXTS, len(texts)), 1
+        ):
             texts, kinds = cleaned, [*kinds, kind]
     return kinds + ["attachments"] * sample.has_attachment
 
 
 def _with_cleaning(settings: TextSettings, sample: _Sample, n_cells: int) -> TextSettings:
     kinds = junk.in_order([*_evident_kinds(sample), *(junk.ON_REQUEST if settings.clean is True else ())])
-    copies, first = Counter[str](), [kind for kind in kinds if kind == "markup"]
+    kinds = tuple(kind for kind in kinds if kind != "handles" or "mentions" not in kinds)
+    copies, first = Counter[str](), [kind for kind in kinds if kind in ("escapes", "markup")]
     for text, n in sample.copies.items():
         copies[junk.without(first, text)] += n
     lines = learn_boilerplate(copies, n_cells)
     return replace(settings, clean=bool(kinds or lines), junk=kinds, boilerplate=lines)
 
 
-def _with_language(settings: TextSettings, sample: _Sample) -> TextSettings:
-    english = settings.in_language("english")
-    texts = [settings.cleaned(text[:_BEGINNING]) for text in list(sample.copies)[:_FOR_LANGUAGE]]
-    if not (other := other_language(texts, "english", english.stop_words)):
-        return english
-    logger.info(f"The texts are in {other.name.title()}, by their stop words. If not, set language.")
-    return settings.in_language(other.name)
+def _with_language(settings: TextSettings, texts: list[str]) -> TextSettings:
+    found = words_by_language([text[:_BEGINNING] for text in texts[:_FOR_LANGUAGE]])
+    if list(found) != ["english"]:
+        logger.info(f"The texts are in {' and '.join(map(str.title, found))}. If not, set language.")
+    return settings.in_languages(list(found), subjects_among_stop_words(found))
+
+
+def _with_words(settings: TextSettings, texts: list[str]) -> TextSettings:
+    names = evident_names(texts, set(settings.stop_words))
+    is_separated = are_separated(text[:_BEGINNING] for text in texts[:_FOR_LANGUAGE])
+    if names:
+        logger.info(f"These count as words, in capitals: {', '.join(names)}.")
+    if is_separated:
+        logger.info("The texts have spaces between their words already, so those are kept whole.")
+    return replace(settings, short_names=names, is_separated=is_separated)
 
 
 def learned_from(settings: TextSettings, batches: Iterable[Batch], n_cells: int = 1) -> TextSettings:
-    """Settings that know the junk and the language. Each document was joined from so many cells."""
-    learns_junk, learns_language = settings.junk is None, settings.language == AUTO
-    if not learns_junk and not learns_language:
+    """Settings that know the junk, the language and the names. Each text was joined from so many cells."""
+    if settings.junk is not None and settings.language != AUTO and settings.short_names is not None:
         return settings
-    sample = _Sample(batches, learns_junk)
-    if learns_junk:
+    sample = _Sample(batches, settings.junk is None)
+    if settings.junk is None:
         settings = _with_cleaning(settings, sample, n_cells)
-    return _with_language(settings, sample) if learns_language else settings
+    texts = settings.all_cleaned(string_array(list(sample.copies)[:_FOR_KINDS])).to_pylist()
+    if settings.language == AUTO:
+        settings = _with_language(settings, texts)
+    return _with_words(settings, texts) if settings.short_names is None else settings
 
 
 def note_cleaning(settings: TextSettings, some_texts: Iterable[str]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import TextSettings
+from torchtopics.corpus.text.tokenizer import has_no_spaces
 
 _CHARACTERS, _OF_A_TEXT, _MOST_TEXTS = 600_000, 2000, 20_000  # that are read
 _FEWEST_TEXTS = 5  # different ones that have the pair
@@ -15,10 +16,16 @@ _TOGETHER, _WITH_PARTICLE = 0.3, 0.6  # shares of the occurrences of the rarer w
 _PARTICLES = ("up", "out", "off", "down")  # as in "top up"
 
 
-def _sample(texts: Sequence[Any]) -> list[str]:
+def sample_of(texts: Sequence[Any], length: int = _OF_A_TEXT) -> list[str]:
+    """Different texts from all over the corpus, each cut to this length."""
     spread = (text for text in texts[:: len(texts) // _MOST_TEXTS + 1] if isinstance(text, str))
-    distinct = list(dict.fromkeys(text[:_OF_A_TEXT] for text in spread))
+    distinct = list(dict.fromkeys(text[:length] for text in spread))
     return distinct[:: sum(map(len, distinct)) // _CHARACTERS + 1]
+
+
+def _written(first: str, second: str, settings: TextSettings) -> str:
+    is_one_word = settings.text_rules > 3 and has_no_spaces(first + second)
+    return f"{first}{'' if is_one_word else ' '}{second}"
 
 
 def collocations(texts: Sequence[Any], settings: TextSettings, terms: Collection[str]) -> list[list[str]]:
@@ -26,7 +33,7 @@ def collocations(texts: Sequence[Any], settings: TextSettings, terms: Collection
     if settings.tokenizer != "words":
         return []
     lexicon = Lexicon(replace(settings, phrases=True))  # which marks the ends of clauses
-    run = lexicon.read(map(settings.cleaned, _sample(texts)))
+    run = lexicon.read(map(settings.cleaned, sample_of(texts)))
     is_wanted = np.array([term in terms for term in lexicon.word_terms], bool)
     is_particle = np.isin(lexicon.words, _PARTICLES) & (settings.language == "english") & ~is_wanted
     first, second = run.numbers[:-1].astype(np.int64), run.numbers[1:]
@@ -49,7 +56,7 @@ def collocations(texts: Sequence[Any], settings: TextSettings, terms: Collection
     kept = np.flatnonzero((n_texts >= _FEWEST_TEXTS) & (counts >= needed))
     return [
         [
-            f"{lexicon.words[left[i]]} {lexicon.words[right[i]]}",
+            _written(lexicon.words[left[i]], lexicon.words[right[i]], settings),
             *(term for word in (left[i], right[i]) if (term := lexicon.word_terms[word])),
         ]
         for i in kept[np.argsort(-counts[kept], kind="stable")]

@@ -6,7 +6,7 @@ Every pattern takes time in proportion to the text's length.
 import html
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,10 @@ _CLOSING = re.compile(r"</([A-Za-z][\w:-]*)\s*>")
 _OFTEN_UNCLOSED = frozenset(("p", "br", "hr", "li", "td", "tr", "dd", "dt", "div", "html", "body"))
 _LINE_BREAKING = _OFTEN_UNCLOSED | {"footer", "h1", "h2", "h3", "table"}
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#x[0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+
+_AS_BYTES = re.compile(r"""\s*b(['"])(.*)\1\s*""", re.S)
+_TWO_BYTES = re.compile(r"\\x[c-f][0-9a-f]\\x[89ab][0-9a-f]")  # as UTF-8 has them
+_ESCAPE = re.compile(rb"""\\(?:x[0-9a-f]{2}|[\\'"nrt])""")
 
 # It ends where a script without spaces goes on.
 _URL = re.compile(r"(?:https?://|ftp://|(?<![a-z])www\.(?=\w))[^\s<>\"\u0e00-\u0eff\u2e80-\uffef]+", re.I)
@@ -67,6 +71,8 @@ HEADER_LINE = re.compile(rf"^[> ]{{0,4}}(?:{_HEADER_NAMES}):(?!\S)", re.I | re.M
 _FIELDS = re.compile(r"(?:\n[> ]{0,4}[A-Za-z][\w.-]{0,40}+:(?!\S).*+(?:\n[ \t]++\S.*+)*+)++")
 _TITLE = re.compile(rf"[> ]*(?:{_TITLES}):(?:[ \t]*(?:re|fwd?|aw):)*(.*)", re.I)
 _OF_MAIL = re.compile(r"\n[> ]*(?:from|sender|message-id|content-type):", re.I)
+# A form may have From, To, Date and Subject too. A mail also has an address, or a field that only mail has.
+_NO_FORM = re.compile(rf"@|\n[> ]*(?!(?:from|to|date|{_TITLES}):)(?:{_HEADER_NAMES}):", re.I)
 _TECHNICAL = re.compile("[@=;<]")
 _OF_ATTRIBUTION = "In article <", "writes:", "wrote:", "essage"  # each line below has one
 _ATTRIBUTION = re.compile(
@@ -75,6 +81,16 @@ _ATTRIBUTION = re.compile(
     r"|^-{2,20} ?(?:Original|Forwarded) [Mm]essage ?-{2,20}",
     re.M,
 )
+
+
+def _unescaped_bytes(text: str) -> str:
+    """A text that was saved as ``b'caf\\xc3\\xa9'``, with or without its quotation marks."""
+    if not (whole := _AS_BYTES.fullmatch(text)) and not _TWO_BYTES.search(text):
+        return text
+    escaped = (whole[2] if whole else text).encode(errors="replace")
+    return _ESCAPE.sub(lambda found: found[0].decode("unicode_escape").encode("latin-1"), escaped).decode(
+        errors="replace"
+    )
 
 
 def _without_tags(text: str) -> str:
@@ -153,12 +169,12 @@ def _kind_of_field(beginning: str) -> tuple[bool, bool]:
     return bool(HEADER_LINE.match(beginning)), bool(_TITLE.match(beginning))
 
 
-def _without_known_fields(fields: re.Match[str]) -> str:
+def _without_known_fields(sign: re.Pattern[str] | None, fields: re.Match[str]) -> str:
     """Fields of other names, such as "Message:", stay. So does an indented body after the last header."""
     lines = fields[0].split("\n")[1:]
     kinds = [_kind_of_field(line[: line.find(":") + 2]) for line in lines]
     headers = [number for number, (is_header, _) in enumerate(kinds) if is_header]
-    if len(headers) < 2 or not _OF_MAIL.search(fields[0]):
+    if len(headers) < 2 or not _OF_MAIL.search(fields[0]) or (sign and not sign.search(fields[0])):
         return fields[0]
     kept, is_dropping = [""], False
     for number, (line, (is_header, is_title)) in enumerate(zip(lines, kinds, strict=True)):
@@ -189,11 +205,11 @@ def _without_attributions(text: str) -> str:
     return "".join([*kept, text[done:]])
 
 
-def _without_headers(text: str) -> str:
-    """The subject stays. The line that introduces a quotation goes too."""
+def _without_headers(text: str, sign: re.Pattern[str] | None = _NO_FORM) -> str:
+    """Those that have the ``sign``. The subject stays. The line that introduces a quotation goes too."""
     if "\n" not in text:
         return text
-    return _without_attributions(_FIELDS.sub(_without_known_fields, f"\n{text}")[1:])
+    return _without_attributions(_FIELDS.sub(partial(_without_known_fields, sign), f"\n{text}")[1:])
 
 
 class Kind(NamedTuple):
@@ -205,21 +221,24 @@ class Kind(NamedTuple):
         return edited(texts, *self.suspects(texts), self.remove)
 
 
+_MAY_BE_MAIL = _matching("(?i)(?:from|sender|-id|-type|writes|wrote):|In article <|essage ?--")
 # In the order in which they are removed. Models store these keys.
+# Only those from before format 7 have "as_before" or "headers".
 KINDS = {
+    "escapes": Kind("Python's escapes", _unescaped_bytes, _matching(r"""^\s*b['"]|\\x[89a-f]""")),
     "attachments": Kind("encoded attachments", _without_attachments, _may_have_attachments),
     "markup": Kind("markup", _without_markup, _matching("<[/!?A-Za-z]|&[#A-Za-z]")),
     "as_before": Kind("markup and URLs", _as_before_format_6, _matching("(?i)[<&]|://|www[.]")),
-    "headers": Kind(
-        "mail headers",
-        _without_headers,
-        _matching("(?i)(?:from|sender|-id|-type|writes|wrote):|In article <|essage ?--"),
-    ),
+    "headers": Kind("mail headers", partial(_without_headers, sign=None), _MAY_BE_MAIL),
+    "mail": Kind("mail headers", _without_headers, _MAY_BE_MAIL),
     "urls": Kind("URLs", lambda text: _URL.sub(" ", text), _with_signs),
     "addresses": Kind("mail and host addresses", lambda text: _ADDRESS.sub(" ", text), _with_signs),
     "mentions": Kind("@mentions", lambda text: _MENTION.sub(" ", text), _with_signs),
+    "handles": Kind(
+        "@handles", lambda text: _MENTION.sub(" ", text), _with_signs
+    ),  # found, and not asked for
 }
-BEFORE_LINES = ("attachments", "markup")  # boilerplate is looked for once these are gone
+BEFORE_LINES = ("escapes", "attachments", "markup")  # boilerplate is looked for once these are gone
 ON_REQUEST = ("markup", "urls", "mentions")  # what clean=True removes, however few texts have it
 
 

@@ -1,6 +1,6 @@
 """The names of languages, and their stemmers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from torchtopics.errors import InputError
 
@@ -13,11 +13,13 @@ _CODES = {
     "nl": "dutch", "no": "norwegian", "pl": "polish", "pt": "portuguese", "ro": "romanian",
     "ru": "russian", "sk": "slovak", "sr": "serbian", "sv": "swedish", "ta": "tamil", "th": "thai",
     "tr": "turkish", "uk": "ukrainian", "vi": "vietnamese", "zh": "chinese",
+    "km": "khmer", "lo": "lao", "my": "burmese",
 }  # fmt: skip
 LANGUAGES = sorted(set(_CODES.values()))
+Language = str | Sequence[str] | None
 
 
-def language_name(language: str | None) -> str | None:
+def language_name(language: Language) -> str | None:
     """The English name for a name or an ISO 639-1 code, in any letter case."""
     name = str(language).strip().lower()
     if name == "none":
@@ -45,3 +47,9 @@ def stemmer(language: str | None) -> Callable[[str], str]:
         raise InputError(f"There is no stemmer for language={language}. Use stem=false.")
     stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
     return stem
+
+
+def language_names(given: Language) -> list[str]:
+    """Of one language or a list, without repeats."""
+    listed = given if isinstance(given, list | tuple) else [given]
+    return list(dict.fromkeys(filter(None, map(language_name, listed))))

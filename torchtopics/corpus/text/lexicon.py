@@ -6,7 +6,7 @@ A token is what the tokenizer gives. Folded, it is a word. A word is a stop word
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import compress, count, filterfalse, repeat
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from torchtopics.corpus.runs import Run
 from torchtopics.corpus.text.languages import stemmer
 from torchtopics.corpus.text.settings import TextSettings, is_missing
-from torchtopics.corpus.text.tokenizer import fold, is_word
+from torchtopics.corpus.text.tokenizer import fold, is_more_than_punctuation, is_word
 from torchtopics.errors import InputError
 
 # A word's code is its term's number, or one of these. Further stop words count down.
@@ -54,6 +54,11 @@ class Lexicon(dict[str, int]):
         self.codes = np.zeros(0, np.int32)  # of each word. It is replaced as it grows, so threads may read it
         self._stop_codes = {word: FIRST_STOP_WORD - i for i, word in enumerate(settings.stop_words)}
         self._stem = stemmer(settings.language) if settings.stem else None
+        self._is_word: Callable[[str], bool] = is_word if self._folds else bool
+        if callable(settings.tokenizer) and settings.text_rules > 3:
+            self._is_word = is_more_than_punctuation
+        names = list(settings.kept_names)  # which come first, so that they are never folded
+        self._add_words(names, names, is_counted=bool)
 
     def _folded(self, tokens: list[str]) -> list[str]:
         language = self.settings.language
@@ -62,10 +67,10 @@ class Lexicon(dict[str, int]):
             return tokens
         return [each.lower() if is_simple and each.isascii() else fold(each, language) for each in tokens]
 
-    def _add_words(self, words: list[str], folded: list[str]) -> None:
+    def _add_words(self, words: list[str], folded: list[str], is_counted: Callable[[str], bool]) -> None:
         """New and distinct ones. A whole list at a time is several times as fast as a word at a time."""
         codes = np.fromiter(map(self._stop_codes.get, folded, repeat(NO_WORD)), np.int32, len(words))
-        is_term = (codes == NO_WORD) & np.fromiter(map(is_word if self._folds else bool, words), bool)
+        is_term = (codes == NO_WORD) & np.fromiter(map(is_counted, words), bool)
         terms = list(compress(words, is_term.tolist()))
         terms = list(map(self._stem, terms)) if self._stem else terms
         new_terms = list(filterfalse(self.terms.__contains__, dict.fromkeys(terms) if self._stem else terms))
@@ -86,10 +91,10 @@ class Lexicon(dict[str, int]):
                 raise InputError(f"Tokens must be strings, but one is {odd[0]!r}.")
             folded = self._folded(new)
             if not self._folds or folded == new:
-                self._add_words(list(map(str, new)), folded)
+                self._add_words(list(map(str, new)), folded, self._is_word)
             else:
                 words = list(dict.fromkeys(filterfalse(self.__contains__, folded)))
-                self._add_words(words, words)
+                self._add_words(words, words, self._is_word)
                 self.update(zip(new, map(self.__getitem__, folded), strict=True))
             numbers[numbers < 0] = np.fromiter(map(self.__getitem__, unknown), np.int32, len(unknown))
         return numbers

@@ -45,13 +45,16 @@ def _role(settings: TextSettings, character: str) -> int:
         return scanning.GAP if character.isspace() else scanning.INSIDE
     if settings.marks_clauses and character in ASCII_MARKS:
         return scanning.ALONE
+    if settings.kept_names and character in "+#":
+        return scanning.INSIDE
     has_patterns = settings.language in ATTACHED or settings.tokenizer == "ascii"  # which look at these two
     return scanning.INSIDE if character.isalnum() or (has_patterns and character in "'_") else scanning.GAP
 
 
 def _written(settings: TextSettings, character: str) -> int:
     """Lower case makes fewer pieces. What becomes of I depends on the language, and on a dot after it."""
-    return ord(character.lower() if settings.splits_words and character != "I" else character)
+    has_case = character == "I" or any(character in name for name in settings.short_names or ())
+    return ord(character.lower() if settings.splits_words and not has_case else character)
 
 
 def _joined(first: Run, second: Run) -> Run:

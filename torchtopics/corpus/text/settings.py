@@ -1,7 +1,7 @@
 """The settings that turn a text into terms."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,11 +9,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from torchtopics.corpus.text import short_names
 from torchtopics.corpus.text.boilerplate import Boilerplate
 from torchtopics.corpus.text.junk import BEFORE_LINES, KINDS, ON_REQUEST, Kind, in_order
-from torchtopics.corpus.text.languages import language_name, stemmer
+from torchtopics.corpus.text.languages import Language, language_name, language_names, stemmer
 from torchtopics.corpus.text.stop_lists import function_words, published_list
-from torchtopics.corpus.text.tokenizer import fold, is_word, split_ascii, split_in_language, split_words
+from torchtopics.corpus.text.tokenizer import (
+    LONGEST_SEPARATED,
+    fold,
+    has_no_spaces,
+    in_pairs,
+    in_words,
+    is_word,
+    split_ascii,
+    split_in_language,
+    split_words,
+)
 from torchtopics.errors import InputError
 
 Tokenizer = Callable[[str], Iterable[str]]
@@ -53,9 +64,12 @@ class TextSettings:
     stop_phrases: tuple[str, ...] = ()
     junk: tuple[str, ...] | None = ()  # the kinds that are removed; None until they are learned
     boilerplate: tuple[int, ...] = ()  # the hashes of the lines that are
-    text_rules: int = (
-        3  # a stored model keeps its own: 1 has no rules by language, and 2 fewer ends of clauses
-    )
+    # A stored model keeps its own rules. 1 has none by language, 2 has fewer ends of clauses, and up to 3 a
+    # script without spaces gives pairs of characters, and no name has signs.
+    text_rules: int = 4
+    other_languages: tuple[str, ...] = ()  # which only add their stop words
+    short_names: tuple[str, ...] | None = ()  # such as IT, which are kept; None until they are learned
+    is_separated: bool = False  # the words of a script without spaces are set apart already
     # The terms that max_df dropped, which further training must not bring back.
     too_common: tuple[str, ...] = field(default=(), compare=False, repr=False)
     # The commonest word behind each stem that differs from it. It is only for showing.
@@ -64,7 +78,7 @@ class TextSettings:
     @classmethod
     def create(
         cls,
-        language: str | None = "english",
+        language: Language = "english",
         stop_words: bool | str | Iterable[str] | None = True,
         stem: bool = False,
         tokenizer: str | Tokenizer | None = None,
@@ -73,7 +87,8 @@ class TextSettings:
         phrases: bool | Iterable[str] | None = False,
     ) -> "TextSettings":
         is_open = str(language).strip().lower() == AUTO
-        language, tokenizer = "english" if is_open else language_name(language), tokenizer or "words"
+        languages, tokenizer = ["english"] if is_open else language_names(language), tokenizer or "words"
+        language, *others = languages or [""]
         if not callable(tokenizer) and tokenizer not in TOKENIZERS:
             raise InputError(
                 f"tokenizer={tokenizer} is not known. Use a function or one of: {', '.join(TOKENIZERS)}."
@@ -85,14 +100,17 @@ class TextSettings:
         if clean == AUTO and tokenizer == "whitespace":  # these texts are tokens already
             clean = False
         if stem:
-            stemmer(language)
+            stemmer(language or None)
         own_phrases = phrases is True or tuple(dict.fromkeys(_entries("phrases", phrases)))
-        settings = cls(language, (), stem, tokenizer, clean, own_phrases, junk=None if clean else ())
+        settings = cls(language or None, (), stem, tokenizer, clean, own_phrases, junk=None if clean else ())
+        settings = replace(
+            settings, other_languages=tuple(others), short_names=None if tokenizer == "words" else ()
+        )
         is_named = stop_words is True or isinstance(stop_words, str)
         own = _entries("extra_stop_words", extra_stop_words) + _entries(
             "stop_words", not is_named and stop_words
         )
-        if is_open and settings.splits_words and stop_words is True:
+        if is_open and tokenizer != "whitespace" and stop_words is True:
             return replace(settings, language=AUTO, stop_words=tuple(own))
         stop_phrases = {entry for entry in own if settings._is_phrase(entry)}
         # A token of the user's own may hold spaces.
@@ -101,12 +119,31 @@ class TextSettings:
         words = {word for entry in entries for word in settings._stop_words_in(entry)}
         return replace(settings, stop_words=tuple(sorted(words)), stop_phrases=tuple(sorted(stop_phrases)))
 
-    def in_language(self, language: str | None) -> "TextSettings":
-        """With this language, if it was left open."""
+    def in_languages(self, languages: Sequence[str], subjects: Collection[str] = ()) -> "TextSettings":
+        """If the language was left open. ``subjects`` are not stopped, unless the user said so."""
         if self.language != AUTO:
             return self
-        known = self.create(language, True, self.stem, self.tokenizer, extra_stop_words=self.stop_words)
-        return replace(self, language=language, stop_words=known.stop_words, stop_phrases=known.stop_phrases)
+        known = self.create(languages, True, self.stem, self.tokenizer, extra_stop_words=self.stop_words)
+        stopped = tuple(word for word in known.stop_words if word not in subjects or word in self.stop_words)
+        return replace(
+            self,
+            language=known.language,
+            other_languages=known.other_languages,
+            stop_words=stopped,
+            stop_phrases=known.stop_phrases,
+        )
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return (self.language, *self.other_languages) if self.language else ()
+
+    @property
+    def kept_names(self) -> tuple[str, ...]:
+        """The words that only ``short_names.pattern`` finds."""
+        has_any = self.tokenizer == "words" and self.text_rules > 3
+        return (
+            (*short_names.WITH_SIGNS, *map(short_names.spelling, self.short_names or ())) if has_any else ()
+        )
 
     @property
     def splits_words(self) -> bool:
@@ -115,7 +152,7 @@ class TextSettings:
 
     def _named_list(self, choice: Any) -> list[str]:
         if choice is True:
-            return function_words(self.language)
+            return [word for language in self.languages for word in function_words(language)]
         return published_list(language_name(choice))
 
     def _is_phrase(self, entry: str) -> bool:
@@ -130,13 +167,13 @@ class TextSettings:
     def _stop_words_in(self, entry: str) -> list[str]:
         if not self.splits_words:
             return [fold(entry, self.language)]
-        return list(self.word_splitter()(entry))
+        return [fold(entry)] if has_no_spaces(entry) else list(self.word_splitter()(entry))
 
     def after(self, earlier: "TextSettings") -> "TextSettings":
         """For a model that is trained further: its own settings, with what these add to the defaults."""
         added = set(self.stop_words) - set(earlier.stop_words)
         if added:
-            added -= set(TextSettings.create(self.language, tokenizer=self.tokenizer).stop_words)
+            added -= set(TextSettings.create(self.languages, tokenizer=self.tokenizer).stop_words)
         keeps_tokenizer = self.tokenizer == "words" and earlier.tokenizer != NOT_STORED
         adds_cleaning = self.cleans_on_request and not earlier.cleans_on_request
         return replace(
@@ -168,7 +205,7 @@ class TextSettings:
         return [KINDS[kind].title for kind in self.junk or ()] + [lines] * bool(n_lines)
 
     @cached_property
-    def _cleaners(self) -> list[Kind]:
+    def cleaners(self) -> list[Kind]:
         """In the order in which they run."""
         kinds = (self.junk or ()) if self.clean else ()
         first, lines = [kind for kind in kinds if kind in BEFORE_LINES], Boilerplate(self.boilerplate)
@@ -178,18 +215,18 @@ class TextSettings:
         return [*map(KINDS.__getitem__, first), *middle, *map(KINDS.__getitem__, kinds[len(first) :])]
 
     def cleaned(self, text: str) -> str:
-        for kind in self._cleaners:
+        for kind in self.cleaners:
             text = kind.remove(text)
         return text
 
     def all_cleaned(self, texts: pa.Array) -> pa.Array:
         """``cleaned`` for each of them."""
-        for kind in self._cleaners:
+        for kind in self.cleaners:
             texts = kind.removed_from(texts)
         return texts
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_cleaners"}
+        return {name: value for name, value in vars(self).items() if name != "cleaners"}
 
     def word_splitter(self) -> Tokenizer:
         if callable(self.tokenizer):
@@ -199,9 +236,20 @@ class TextSettings:
                 "This model was trained with your own tokenizer, which a model file cannot hold. "
                 "Pass it again, as in load(path, tokenizer=...), or give lists of tokens."
             )
-        if self.tokenizer == "words":
-            return partial(split_words if self.text_rules == 1 else split_in_language, language=self.language)
-        return split_ascii if self.tokenizer == "ascii" else str.split
+        if self.tokenizer != "words":
+            return split_ascii if self.tokenizer == "ascii" else str.split
+        if self.text_rules <= 3:
+            return partial(
+                split_words if self.text_rules == 1 else split_in_language,
+                language=self.language,
+                divide=in_pairs,
+            )
+        divide = partial(in_words, longest_kept=LONGEST_SEPARATED) if self.is_separated else in_words
+        return partial(
+            short_names.split,
+            self.short_names or (),
+            partial(split_in_language, language=self.language, divide=divide),
+        )
 
     @property
     def marks_clauses(self) -> bool:

@@ -79,6 +79,12 @@ def _upgrade(config: dict[str, Any]) -> None:
 def _upgrade_to_7(config: dict[str, Any]) -> None:
     if config["dataset"]["stop_words"] == "function_words":
         config["dataset"]["stop_words"] = True
+    if config["dataset"]["stop_words"] is True and config["dataset"]["language"] not in (
+        None,
+        "auto",
+        "english",
+    ):
+        config["dataset"]["stop_words"] = config["dataset"]["language"]  # its published list
     if config["model"]["_target_"] in _FOLDING_IN:
         config["model"]["fold_in_steps"] = FOLD_IN_STEPS_BEFORE_7
     if config["task"]["name"] == "topics":

@@ -89,7 +89,9 @@ def _read_vectors(path: str) -> np.ndarray:
         ) from None
 
 
-def with_embeddings(settings: Settings, corpus: Corpus, model: TopicModel) -> Corpus:
+def with_embeddings(
+    settings: Settings, corpus: Corpus, model: TopicModel, stopped: TopicModel | None = None
+) -> Corpus:
     """The corpus, or a copy with the embeddings of the user's file or, for training, of the encoder."""
     path = settings.dataset["embeddings"]
     if not isinstance(model, EmbeddingModel) or (settings.transforming and not model.reads_embeddings):
@@ -99,7 +101,7 @@ def with_embeddings(settings: Settings, corpus: Corpus, model: TopicModel) -> Co
             )
         return corpus
     corpus = corpus.with_embeddings(_read_vectors(path) if path else None)
-    return corpus if settings.transforming else model.embedded(corpus)
+    return corpus if settings.transforming else model.embedded(corpus, stopped.fit_ if stopped else None)
 
 
 def build_task(settings: Settings, dataset: Dataset) -> Task:
@@ -150,7 +152,7 @@ def _stop_list(text: TextSettings, extra: Any) -> Any:
     """By its name, if it has one."""
     for name in True, text.language:
         with suppress(InputError):  # the language has no such list
-            named = TextSettings.create(text.language, name, False, text.tokenizer, extra)
+            named = TextSettings.create(text.languages, name, False, text.tokenizer, extra)
             if (named.stop_words, named.stop_phrases) == (text.stop_words, text.stop_phrases):
                 return name
     return [*text.stop_words, *text.stop_phrases] or False
@@ -159,7 +161,7 @@ def _stop_list(text: TextSettings, extra: Any) -> Any:
 def _text_in_force(given: dict[str, Any], text: TextSettings) -> dict[str, Any]:
     """For the keys that were left to the data set."""
     values = {
-        "language": text.language,
+        "language": list(text.languages) if text.other_languages else text.language,
         "stem": text.stem,
         "clean": text.cleans_on_request or ("auto" if text.clean else False),
         "phrases": list(text.known_phrases) or False,

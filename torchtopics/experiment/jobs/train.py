@@ -91,7 +91,7 @@ class TrainingRun:
         apply_codebook(settings, self.dataset.corpus, self.model)
         parts.use_short_chains(settings, self.model, len(self.dataset.corpus))
         self.ranks = self._place(device)
-        embedded = parts.with_embeddings(settings, self.dataset.corpus, self.model)
+        embedded = parts.with_embeddings(settings, self.dataset.corpus, self.model, self.stopped)
         if embedded is not self.dataset.corpus:
             self.dataset = replace(self.dataset, corpus=embedded)
             self.task = parts.build_task(settings, self.dataset)

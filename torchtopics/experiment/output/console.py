@@ -45,7 +45,7 @@ def _show_topics(topics: DataFrame) -> None:
     largest = (plain if len(plain) else topics).nlargest(_N_TOPICS_SHOWN, "share")
     title = "Topics" if len(largest) == len(topics) else f"The {len(largest)} largest of {len(topics)} topics"
     if 0 < len(plain) < len(topics):
-        title += ", apart from those with general talk or few documents"
+        title += ", apart from those that are marked as no subject"
     print_table(
         title,
         ["topic", "name", size, "top words"],

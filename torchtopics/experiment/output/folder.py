@@ -25,6 +25,7 @@ _RESULTS = (
     "metrics.json",
     "topics.csv",
     "themes.csv",
+    "removed.csv",
     "tree.png",
     "documents.png",
     "doc_topics.csv",

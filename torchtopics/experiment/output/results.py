@@ -12,6 +12,7 @@ from torchtopics.analysis.paragraph import paragraph
 from torchtopics.analysis.plots.maps import plot_document_map
 from torchtopics.analysis.plots.themes import plot_tree
 from torchtopics.analysis.questions.survey import Findings
+from torchtopics.analysis.removed import removed_table
 from torchtopics.analysis.tables import document_rows, theme_rows, topic_rows
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.output import doc_topics
@@ -68,6 +69,8 @@ def write_results(
     write_findings(folder, findings)
     methods = paragraph(applied, findings.tables)
     (folder / METHODS).write_text(methods + "\n", "utf-8")
+    if applied.corpus.origin.settings and applied.corpus.origin.texts is not None:
+        write_frame(folder / "removed.csv", removed_table(applied.corpus))
     summary = DocumentSummary(applied)
     write = doc_topics.write_csv if form.format == "csv" else doc_topics.write_parquet
     has_tree = with_tree and taxonomy_of(with_tree).has_tree and with_tree.n_topics_ > 2
@@ -103,4 +106,4 @@ def write_results(
         search_svg=drawing.getvalue() or None,
     )
     report.save(folder / REPORT)
-    show_results(topics, metrics, opening(applied.model, applied.corpus, name, metrics), folder)
+    show_results(topics, metrics, opening(applied.model, applied.corpus, name, metrics, topics), folder)

@@ -14,7 +14,8 @@ from torchtopics.fitted.inputs import like
 from torchtopics.fitted.suitability import predicted
 from torchtopics.io.model_file import PathLike
 from torchtopics.models.base import TopicModel
-from torchtopics.models.shared.encoders import Encoder, check_encoder, encode_texts
+from torchtopics.models.shared.encoders import Encoder, check_encoder, encode_texts, usual_encoder
+from torchtopics.models.storage import file
 
 
 def require_dimensions(embeddings: np.ndarray, n_trained: int) -> None:
@@ -30,7 +31,7 @@ class EmbeddingModel(TopicModel):
 
     encoder: Encoder | None = None
     prompt: str = ""
-    usual_encoder: ClassVar[str | None] = None  # for training without an encoder or embeddings
+    needs_embeddings: ClassVar[bool] = False  # so that without any, or an encoder, it takes the usual one
     directions_ = Array("KF", merge=mean_direction, optional=True)
     embedding_mean_ = Array("F", optional=True)
     doc_fit_ = Array("D", optional=True)
@@ -47,10 +48,13 @@ class EmbeddingModel(TopicModel):
     def encoder_(self) -> Encoder | None:
         return self.encoder or self.fit_.encoder
 
-    def embedded(self, corpus: Corpus) -> Corpus:
+    def embedded(self, corpus: Corpus, stopped: Fit | None = None) -> Corpus:
         """For training: the corpus, or a copy with the encoder's embeddings if it has none."""
-        usual = self.fit_.encoder if self._is_warm() else self.usual_encoder
-        if corpus.embeddings is not None or (encoder := self.encoder or usual) is None:
+        if corpus.embeddings is not None:
+            return corpus
+        earlier = self.fit_ if self._is_warm() else stopped
+        usual = earlier.encoder if earlier else usual_encoder(corpus) if self.needs_embeddings else None
+        if (encoder := self.encoder or usual) is None:
             return corpus
         return corpus.with_embeddings(
             encode_texts(encoder, self.prompt, corpus, self.runtime(), remember=True),
@@ -76,9 +80,10 @@ class EmbeddingModel(TopicModel):
             Training starts from these. With embeddings they are directions, (K, F), from their mean.
         """
         self._check_settings()
-        return self._train(
-            self.embedded(self._training_corpus(X).with_embeddings(embeddings)), resume, initial_topics
-        )
+        corpus = self._training_corpus(X).with_embeddings(embeddings)
+        if corpus.embeddings is None and (self.encoder or self.needs_embeddings or self._is_warm()):
+            corpus = self.embedded(corpus, None if resume is None else file.read(resume).fit)
+        return self._train(corpus, resume, initial_topics)
 
     def transform(self, X: Any, *, embeddings: Any = None) -> Any:
         """Topic proportions, (D, K), each row summing to 1. A tensor in gives a tensor out."""

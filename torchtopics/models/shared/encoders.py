@@ -18,6 +18,7 @@ from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.metadata.cells import as_text
+from torchtopics.corpus.text.detection import words_by_language
 from torchtopics.errors import InputError
 from torchtopics.io.embedding_cache import EmbeddingCache, cache_folder
 from torchtopics.io.model_file import replacing
@@ -28,12 +29,26 @@ logger = logging.getLogger(__name__)
 Encoder = str | os.PathLike[str] | Callable[[list[str]], Any]
 
 USUAL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+USUAL_ENCODERS = {USUAL_ENCODER: 90, MULTILINGUAL_ENCODER: 470}  # with their megabytes
+_LOOKED_AT, _BEGINNING = 300, 400  # texts, and the characters of each, that show the language
+_OTHER_LETTERS = 0.03  # the share of letters beyond ASCII from which texts are not English
 _BATCH = 64  # texts
 _FILLED = 0.95  # a piece's share of the encoder's window
 _LONGEST_WORD = 20  # characters that a cut may move, so that it falls between words
 _RUN = 1024  # texts between writes to the cache, and between steps of the progress bar
 # Threads take turns with the named encoders: one loads each, and a tokenizer cannot be shared.
 _IN_USE = threading.Lock()
+
+
+def usual_encoder(corpus: Corpus) -> str:
+    """The English one, unless the corpus was read as another language, or its texts show one."""
+    settings, texts = corpus.origin.settings, corpus.origin.texts or ()
+    sample = [as_text(text)[:_BEGINNING] for text in texts[:: len(texts) // _LOOKED_AT + 1]]
+    letters = [each for text in sample for each in text if each.isalpha()]
+    is_english = {*(settings.languages if settings else ()), *words_by_language(sample)} == {"english"}
+    has_other_letters = sum(not each.isascii() for each in letters) > _OTHER_LETTERS * len(letters)
+    return USUAL_ENCODER if is_english and not has_other_letters else MULTILINGUAL_ENCODER
 
 
 def check_encoder(encoder: Any, prompt: Any) -> None:

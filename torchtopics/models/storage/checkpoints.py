@@ -40,9 +40,9 @@ def examples_digest(model: FittedModel) -> str | None:
 
 
 def _user_changed(then: TextSettings, now: TextSettings) -> bool:
-    """Whether they differ in a way that no new default explains. English was once the default language."""
+    """Whether they differ in a way that no new default explains. The detected language may be another."""
     chosen = [(each.stem, each.cleans_on_request, bool(each.stop_words)) for each in (then, now)]
-    return chosen[0] != chosen[1] or then.language not in (now.language, "english")
+    return chosen[0] != chosen[1]
 
 
 def _as_then(corpus: Corpus, fit: Fit) -> Iterator[Corpus]:

@@ -69,6 +69,7 @@ def write(stored: Stored, path: PathLike) -> None:
         "backend": result.backend,
         "names": notes.names,
         "phrases": notes.phrases,
+        "repeated": notes.repeated,
         "tree": notes.tree and notes.tree._asdict(),
         "source": fit.source and {"width": fit.source.width},
         "design": fit.design and asdict(fit.design),
@@ -123,6 +124,7 @@ def _parse(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
     notes = Annotations(
         names=header["names"],
         phrases=header.get("phrases", ()),
+        repeated=header.get("repeated", ()),
         tree=Tree(**header["tree"]) if header.get("tree") else None,
         seeding=[Seeding(**each) for each in header.get("seeding", ())],
         reference=Reference.of(**group("reference/")) if "reference/scores" in arrays else None,
