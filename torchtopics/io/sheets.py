@@ -50,7 +50,7 @@ def cells_of(column: "Series") -> list[Any]:
 def arrow_column(column: "Series") -> pa.Array:
     """Whatever is no number, truth value or time becomes a text."""
     if column.dtype.kind in "biufM":
-        return pa.array(column)
+        return pa.table([column], [""])[0].combine_chunks()
     if getattr(column.dtype, "storage", None) == "pyarrow" and column.dtype == "string":
         return pa.chunked_array(column).combine_chunks().cast(STRING)
     return string_array([None if cell is None else str(cell) for cell in cells_of(column)])
@@ -58,7 +58,7 @@ def arrow_column(column: "Series") -> pa.Array:
 
 def _sheet_column(column: "Series") -> pa.Array:
     if column.dtype.kind in "iuf":
-        return pa.array(column)
+        return arrow_column(column)
     cells = arrow_column(column.astype(str).where(column.notna()) if column.dtype.kind in "bM" else column)
     cells = pc.if_else(pc.equal(cells, ""), None, cells)  # which Arrow would put in quotes
     if column.dtype != object:
@@ -86,16 +86,21 @@ def open_sheet(path: Path, header: Sequence[Any]) -> Iterator[IO[bytes]]:
         yield out
 
 
-def write_frame(path: Path, frame: "DataFrame") -> None:
-    rounded = frame.round({name: 6 for name, column in frame.items() if column.dtype.kind == "f"})
+def _write(path: Path, frame: "DataFrame") -> None:
     with open_sheet(path, list(frame.columns)) as out:
-        out.write(csv_lines(sheet_columns(rounded)))
+        out.write(csv_lines(sheet_columns(frame)))
+
+
+def write_frame(path: Path, frame: "DataFrame") -> None:
+    """With six decimals, for people to read."""
+    _write(path, frame.round({name: 6 for name, column in frame.items() if column.dtype.kind == "f"}))
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """With every digit."""
     import pandas as pd
 
-    write_frame(path, pd.DataFrame(list(rows), columns=list(header), dtype=object).infer_objects())
+    _write(path, pd.DataFrame(list(rows), columns=list(header), dtype=object).infer_objects())
 
 
 def read_sheet(file: File, columns: Sequence[str]) -> list[dict[str, str]]:
