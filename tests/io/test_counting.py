@@ -16,6 +16,7 @@ from torchtopics.corpus.strings import Strings, string_array
 from torchtopics.corpus.text import junk, pieces, scanning
 from torchtopics.corpus.text.boilerplate import Boilerplate, learn_boilerplate
 from torchtopics.corpus.text.lexicon import Lexicon
+from torchtopics.corpus.text.piece_table import PieceTable
 from torchtopics.corpus.text.settings import TextSettings
 
 RNG = np.random.default_rng(0)
@@ -136,3 +137,11 @@ def test_a_users_tokenizer_gets_each_text_in_order_on_the_callers_thread(small_b
         TEXTS, tokenizer=lambda text: seen.append((text, threading.get_ident())) or text.split()
     )
     assert seen == [(text, threading.get_ident()) for text in TEXTS]
+
+
+@settings(deadline=None, derandomize=True, max_examples=100)
+@given(st.lists(st.text("ab\0é", max_size=20), unique=True), st.lists(st.text("ab\0é", max_size=20)))
+def test_the_table_of_pieces_finds_what_a_list_does(known, others):
+    wanted = [*others, *known[::-1], *(each[:-1] for each in known), *(each + "\0" for each in known)]
+    places = PieceTable(string_array(known)).places(string_array(wanted))
+    assert places.tolist() == [known.index(each) if each in known else -1 for each in wanted]

@@ -8,6 +8,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count, islice, repeat
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -17,8 +18,8 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from torchtopics.core.threads import ordered_map
-from torchtopics.corpus.runs import Run, counts_of, terms_of
-from torchtopics.corpus.strings import LITTLE, Batch
+from torchtopics.corpus.runs import Run, counts_of, stacked, terms_of
+from torchtopics.corpus.strings import LITTLE, Batch, batches_of
 from torchtopics.corpus.text.lexicon import Lexicon, added
 from torchtopics.corpus.text.phrases import PhraseJoiner, Spellings, learn_phrases
 from torchtopics.corpus.text.pieces import Cut, PieceReader
@@ -28,9 +29,12 @@ from torchtopics.corpus.vocabulary import EVERY_WORD, Pruning, positions
 logger = logging.getLogger(__name__)
 
 
-def _words(lexicon: Lexicon, batches: Iterable[Batch]) -> Iterator[Callable[[], Run]]:
-    """For each batch, a function that gives its word numbers."""
-    settings, reader = lexicon.settings, PieceReader(lexicon)
+Words = Iterable[Callable[[], Run]]  # for each batch, a function that gives its word numbers
+_MOST_REMEMBERED = 2**19  # spellings, after which a stream forgets them
+
+
+def words_of(reader: PieceReader, batches: Iterable[Batch]) -> Words:
+    lexicon, settings = reader.lexicon, reader.lexicon.settings
 
     def prepared(batch: Batch) -> Cut | list[Any]:
         if isinstance(batch, pa.Array) and batch.nbytes >= LITTLE:
@@ -71,19 +75,20 @@ class Counted:
     """Documents as terms, before a vocabulary is chosen. ``folder`` is for temporary files."""
 
     def __init__(
-        self,
-        settings: TextSettings,
-        batches: Iterable[Batch],
-        pruning: Pruning = EVERY_WORD,
-        folder: Path | None = None,
+        self, lexicon: Lexicon, batches: Words, pruning: Pruning = EVERY_WORD, folder: Path | None = None
     ) -> None:
-        self.lexicon, self._pruning = Lexicon(settings), pruning
-        words: Iterable[Run] = self._tallied(_words(self.lexicon, batches))
-        if settings.phrases is True:
+        self.lexicon, self._pruning = lexicon, pruning
+        words: Iterable[Run] = self._tallied(batches)
+        if lexicon.settings.phrases is True:
             words = self._after_learning_phrases(words, folder)
         self._terms = _Runs(self._as_terms(words, self.lexicon.settings.known_phrases), folder)
 
-    def _tallied(self, batches: Iterable[Callable[[], Run]]) -> Iterator[Run]:
+    @classmethod
+    def of(cls, settings: TextSettings, batches: Iterable[Batch], pruning: Pruning = EVERY_WORD) -> "Counted":
+        lexicon = Lexicon(settings)
+        return cls(lexicon, words_of(PieceReader(lexicon), batches), pruning)
+
+    def _tallied(self, batches: Words) -> Iterator[Run]:
         """Without the phrases that are stop words."""
         stopped = PhraseJoiner(self.lexicon, self.lexicon.settings.stop_phrases)
 
@@ -102,11 +107,11 @@ class Counted:
         self.frequency = np.zeros(0, np.int64)
         lexicon.phrase_spellings.clear()
 
-        def count(words: Run) -> tuple[Run, np.ndarray, Spellings]:
+        def as_terms(words: Run) -> tuple[Run, np.ndarray, Spellings]:
             codes, spellings = self._joiner.join(words)
             return *terms_of(codes, len(lexicon.terms)), spellings
 
-        for terms, frequency, spellings in ordered_map(count, runs):
+        for terms, frequency, spellings in ordered_map(as_terms, runs):
             self.frequency = added(self.frequency, frequency)
             lexicon.phrase_spellings.update(spellings)
             lengths.append(np.diff(terms.ends))
@@ -147,3 +152,39 @@ class Counted:
         words = self.lexicon.commonest_words()
         spellings = {term: words[term] for term in vocabulary if words.get(term, term) != term}
         return replace(settings, spellings=spellings)
+
+
+class FixedWords:
+    """Counts any number of calls' documents over one vocabulary, and tokenises each spelling once."""
+
+    def __init__(self, settings: TextSettings, vocabulary: Sequence[str]) -> None:
+        self._settings, self._columns = settings, dict(zip(vocabulary, count(), strict=False))
+        self._forget()
+
+    def _forget(self) -> None:
+        lexicon, settings = Lexicon(self._settings), self._settings
+        self._reader, self._places = PieceReader(lexicon), np.zeros(0, np.int32)  # each term's column, or -1
+        self._stopped = PhraseJoiner(lexicon, settings.stop_phrases)
+        self._joiner = PhraseJoiner(lexicon, settings.known_phrases)
+
+    def __call__(self, documents: Sequence[Any]) -> tuple[sp.csr_matrix, np.ndarray]:
+        """Also each document's tokens, with those that the vocabulary lacks."""
+        if len(self._reader.lexicon) > _MOST_REMEMBERED:
+            self._forget()
+        lexicon = self._reader.lexicon
+
+        def placed() -> Iterator[tuple[Callable[[], Run], np.ndarray]]:
+            for words in words_of(self._reader, batches_of(documents)):
+                new_terms = islice(reversed(lexicon.terms), len(lexicon.terms) - len(self._places))
+                new_places = np.fromiter(map(self._columns.get, new_terms, repeat(-1)), np.int32)
+                self._places = np.append(self._places, new_places[::-1])
+                yield words, self._places
+
+        def count_batch(batch: tuple[Callable[[], Run], np.ndarray]) -> tuple[sp.csr_matrix, np.ndarray]:
+            words, places = batch
+            terms, _ = terms_of(self._joiner.join(self._stopped.remove(words()))[0], len(places))
+            return counts_of(terms, places, len(self._columns)), np.diff(terms.ends)
+
+        blocks, lengths = zip(*ordered_map(count_batch, placed()), strict=True)
+        counts = blocks[0] if len(blocks) == 1 else stacked(blocks, sum(block.nnz for block in blocks))
+        return counts, np.concatenate(lengths)

@@ -99,6 +99,12 @@ class Lexicon(dict[str, int]):
             numbers[numbers < 0] = np.fromiter(map(self.__getitem__, unknown), np.int32, len(unknown))
         return numbers
 
+    def numbers_of(self, words: list[str]) -> np.ndarray:
+        """Of the words of another lexicon with these settings, which are not folded again."""
+        new = list(filterfalse(self.__contains__, words))
+        self._add_words(new, new if self._folds else self._folded(new), self._is_word)
+        return np.fromiter(map(self.__getitem__, words), np.int32, len(words))
+
     def term_number(self, term: str) -> int:
         return self.terms.setdefault(term, len(self.terms))
 
