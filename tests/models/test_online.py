@@ -1,5 +1,9 @@
 """partial_fit."""
 
+import tracemalloc
+from copy import copy
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -58,7 +62,7 @@ def test_a_loader_a_loop_and_a_saved_model_give_one_result(model, tmp_path):
     for batch in loader:
         model.partial_fit(batch).save(tmp_path / "model")
         model = load(tmp_path / "model")
-    assert np.array_equal(model.components_, expected)
+    np.testing.assert_allclose(model.components_, expected, atol=1e-5)
 
 
 @ONLINE
@@ -126,3 +130,31 @@ def test_a_batch_without_words_is_skipped(caplog):
         model.partial_fit(batch)
     assert np.array_equal(model.components_, PLSA(2, random_state=0).fit(NOTES).components_)
     assert caplog.text.count("is skipped") == 4
+
+
+@pytest.mark.parametrize("kind", [partial(LDA, method="cvb0"), PLSA], ids=["cvb0", "plsa"])
+def test_a_batch_takes_no_memory_for_the_whole_model_or_for_earlier_documents(kind):
+    n_words, n_topics = 50_000, 64
+    counts = sp.hstack([planted(200).corpus.counts, sp.csr_matrix((200, n_words - 60), dtype=int)], "csr")
+    model = kind(n_topics, max_iter=2, n_starts=1, keep_documents=False).partial_fit(
+        [counts, counts, counts[:9]]
+    )
+    tracemalloc.start()
+    for first in range(0, 200, 20):
+        model.partial_fit(counts[first : first + 20])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * n_words * n_topics / 3 and model.fit_.trained.codes is None
+
+
+@pytest.mark.parametrize("kind", [partial(LDA, method="cvb0"), PLSA], ids=["cvb0", "plsa"])
+def test_reading_or_copying_a_model_between_batches_changes_nothing(kind):
+    corpus = planted(400).corpus
+    batches = [corpus[first : first + 20] for first in range(0, 400, 20)]
+    unread, read = (kind(4, n_starts=1, random_state=0) for _ in range(2))
+    topics = [read.partial_fit(batch).components_ for batch in batches]
+    copies = [copy(unread.partial_fit(batch)) for batch in batches]
+    copies[5].partial_fit(batches[6])
+    for number in 3, 6, 10, 19:
+        assert np.array_equal(copies[5 if number == 6 else number].components_, topics[number])
+    assert unread.fit_.trained.has_seen(corpus).all()

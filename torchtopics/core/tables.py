@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from torchtopics.core.ops.transfers import HOST, new_table, on_host
+from torchtopics.core.word_counts import Deferred, WordCounts
 
 _BLOCK = 2**20  # elements that are made dense at a time on the host
 POWERS = 1, 2, 4
@@ -90,12 +91,25 @@ def _dense(table: SparseTable) -> Tensor:
 class Tables(Mapping[str, np.ndarray]):
     """By attribute, each with a leading axis of chains. One that is read becomes a NumPy array for good."""
 
-    def __init__(self, tables: Mapping[str, Table]) -> None:
-        self.stored: dict[str, Table] = dict(tables.stored if isinstance(tables, Tables) else tables)
+    def __init__(self, tables: Mapping[str, Table | Deferred]) -> None:
+        self.stored: dict[str, Table | Deferred] = dict(
+            tables.stored if isinstance(tables, Tables) else tables
+        )
+        self._derived: dict[str, np.ndarray] = {}  # kept apart, so that reading one changes no later batch
         self._power_sums: dict[str, np.ndarray] = {}
 
+    def _made(self, name: str) -> Table:
+        if isinstance(table := self.stored[name], Deferred):
+            if name not in self._derived:
+                self._derived[name] = table.make(table.counts.of_words())
+            return self._derived[name]
+        return table
+
+    def counts_behind(self, name: str) -> WordCounts | None:
+        return table.counts if isinstance(table := self.stored[name], Deferred) else None
+
     def __getitem__(self, name: str) -> np.ndarray:
-        table = self.stored[name]
+        table = self._made(name)
         if not isinstance(table, np.ndarray):
             table = self.stored[name] = on_host(
                 _dense(table.to(HOST)) if isinstance(table, SparseTable) else table
@@ -111,7 +125,7 @@ class Tables(Mapping[str, np.ndarray]):
     def __len__(self) -> int:
         return len(self.stored)
 
-    def __or__(self, other: Mapping[str, Table]) -> "Tables":
+    def __or__(self, other: Mapping[str, Table | Deferred]) -> "Tables":
         return Tables(self.stored | Tables(other).stored)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -129,12 +143,12 @@ class Tables(Mapping[str, np.ndarray]):
 
     def tensor(self, name: str) -> Tensor:
         """Dense, wherever it is now."""
-        table = self.stored[name]
+        table = self._made(name)
         return _dense(table) if isinstance(table, SparseTable) else _as_tensor(table)
 
     def rows(self, name: str, docs: np.ndarray) -> np.ndarray:
         """Some documents' rows of a table (C, D, K)."""
-        table = self.stored[name]
+        table = self._made(name)
         if isinstance(table, np.ndarray):
             return table[:, docs]
         places = torch.from_numpy(docs)
@@ -147,7 +161,7 @@ class Tables(Mapping[str, np.ndarray]):
         if name not in self._power_sums:
             n_chains, _, n_topics = self.shape(name)
             sums = np.zeros((len(POWERS), n_chains, n_topics))
-            for _, block in _blocks(self.stored[name]):
+            for _, block in _blocks(self._made(name)):
                 squares = block.square()
                 sums += on_host(torch.stack([each.sum(1) for each in (block, squares, squares.square())]))
             self._power_sums[name] = sums

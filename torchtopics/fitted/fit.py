@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -87,6 +88,7 @@ class Fit:
     census: Census | None = None  # if the number of topics was found
     source: Source | None = None  # of its columns, if they are token ids or those of a pruned matrix
     notes: Annotations = field(default_factory=Annotations)
+    drift: float = 0.0  # the most of a topic's weight that batches have replaced since its name was checked
     # These two come from the model's class, when it adopts the fit.
     declared: Mapping[str, Array] = field(default_factory=dict)
     has_probabilities: bool = True
@@ -209,6 +211,19 @@ class Fit:
     def terms(self) -> list[str]:
         """The vocabulary, or else the columns' numbers before any pruning."""
         return self.vocabulary or list(map(str, self.source.columns if self.source else range(self.n_words)))
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """Each word's column."""
+        return dict(zip(self.vocabulary or (), count(), strict=False))
+
+    def take_index(self, earlier: "Fit") -> None:
+        """For a fit whose words begin with the earlier one's. Copying is many times as fast as indexing."""
+        if known := vars(earlier).get("index"):
+            new_words = (self.vocabulary or [])[len(known) :]
+            vars(self)["index"] = (
+                known | dict(zip(new_words, count(len(known)), strict=False)) if new_words else known
+            )
 
     @cached_property
     def has_pieces(self) -> bool:

@@ -45,6 +45,7 @@ class Trained:
     codes: np.ndarray | None = None  # short hashes of each document that the topics learned from, if known
     n_bits: int = _CODE_BITS
     continued: bool = False  # they learned from other corpora before that one
+    earlier_codes: tuple[np.ndarray, ...] = ()  # of those, in runs that at least halve in size
 
     @classmethod
     def on(cls, corpus: Corpus, features: np.ndarray | None) -> Self:
@@ -57,18 +58,31 @@ class Trained:
         """For topics that had learned from other documents before."""
         if self.codes is None or earlier.codes is None:
             return replace(self, codes=None, continued=True)
-        codes = np.concatenate([earlier.codes, _codes(self.codes, earlier.n_bits)])
-        return replace(self, codes=codes, n_bits=earlier.n_bits, continued=True)
+        runs = [*earlier.earlier_codes, earlier.codes]
+        while len(runs) > 1 and len(runs[-2]) < 2 * len(runs[-1]):  # so that a batch seldom copies them all
+            runs[-2:] = [np.concatenate(runs[-2:])]
+        codes = _codes(self.codes, earlier.n_bits)
+        return replace(self, codes=codes, n_bits=earlier.n_bits, continued=True, earlier_codes=tuple(runs))
+
+    def _all_codes(self) -> np.ndarray:
+        assert self.codes is not None
+        return np.concatenate([*self.earlier_codes, self.codes])
 
     def shortened(self, keep_documents: bool) -> Self:
         """For a file. With longer codes, trying every few words in turn would recover a short text."""
         if self.codes is None or not keep_documents:
-            return replace(self, codes=None, empty_rows=self.empty_rows[: None if keep_documents else 0])
-        n_bits = min(len(self.codes).bit_length() + _SPARE_BITS, self.n_bits)
-        return replace(self, codes=np.unique(_codes(self.codes, n_bits)), n_bits=n_bits)
+            return replace(
+                self,
+                codes=None,
+                earlier_codes=(),
+                empty_rows=self.empty_rows[: None if keep_documents else 0],
+            )
+        codes = self._all_codes()
+        n_bits = min(len(codes).bit_length() + _SPARE_BITS, self.n_bits)
+        return replace(self, codes=np.unique(_codes(codes, n_bits)), earlier_codes=(), n_bits=n_bits)
 
     def has_seen(self, corpus: Corpus) -> np.ndarray | None:
         """For each document, over the model's words, whether the topics learned from it; if that is known."""
         if self.codes is None:
             return None
-        return np.asarray(np.isin(_codes(_hashes(corpus), self.n_bits), self.codes).any(axis=0))
+        return np.asarray(np.isin(_codes(_hashes(corpus), self.n_bits), self._all_codes()).any(axis=0))

@@ -14,7 +14,8 @@ from torchtopics.core.inference.consensus.census import Descending
 from torchtopics.core.inference.folding import BlockFunction
 from torchtopics.core.inference.start import Start
 from torchtopics.core.ops.backends import Ops
-from torchtopics.core.tables import Chain
+from torchtopics.core.tables import Chain, Tables
+from torchtopics.core.word_counts import WordCounts
 from torchtopics.errors import InputError
 
 Fitted = Mapping[str, np.ndarray]  # attributes by name
@@ -107,13 +108,13 @@ class OwnWords(NamedTuple):
 class Online(Protocol):
     """A method that learns batch by batch. ``fitted`` has all chains, and ``chain`` the reported one."""
 
-    def remembered(self, fitted: Fitted, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
-        """A new array of the topics' expected word counts, (C, K, V), and each count's prior, (C,)."""
+    def remembered(self, fitted: Tables, chain: Chain) -> tuple[WordCounts, np.ndarray]:
+        """The topics' expected word counts, and each count's prior, (C,)."""
 
     def batch_recipe(self, batch: OwnWords, fitted: Fitted, chain: Chain) -> Recipe: ...
 
     def counts_of_batch(self, learned: Fitted, earlier_sizes: np.ndarray) -> np.ndarray:
         """The earlier counts plus the batch's, over the batch's columns."""
 
-    def from_counts(self, counts: np.ndarray, batch: OwnWords, chain: Chain) -> Fitted:
+    def from_counts(self, counts: WordCounts, batch: OwnWords, chain: Chain) -> Tables:
         """The attributes that follow from the new counts."""

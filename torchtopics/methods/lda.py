@@ -25,7 +25,8 @@ from torchtopics.core.inference.prior import DocumentPrior
 from torchtopics.core.inference.start import Start
 from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.resample import SPARSE_FROM
-from torchtopics.core.tables import Chain
+from torchtopics.core.tables import Chain, Tables
+from torchtopics.core.word_counts import Deferred, WordCounts
 from torchtopics.functional.modules import FoldIn
 from torchtopics.methods.base import AsLDA, Fitted, Method, OwnWords, Plan
 
@@ -170,8 +171,9 @@ class CVB0(_LDA):
     def _algorithm(self, plan: Plan) -> Callable[[Settings], Recipe]:
         return partial(cvb0.recipe, plan.corpus, n_passes=self.max_iter)
 
-    def remembered(self, fitted: Fitted, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
-        return fitted["topic_word_counts_"].astype(np.float32), np.full_like(fitted["beta_"], chain["beta_"])
+    def remembered(self, fitted: Tables, chain: Chain) -> tuple[WordCounts, np.ndarray]:
+        counts = fitted.counts_behind("topic_word_counts_") or WordCounts.of(fitted["topic_word_counts_"])
+        return counts, np.full_like(fitted["beta_"], chain["beta_"])
 
     def batch_recipe(self, batch: OwnWords, fitted: Fitted, chain: Chain) -> Recipe:
         prior = DocumentPrior.shared(fitted["alpha_"], len(batch.corpus))
@@ -180,7 +182,11 @@ class CVB0(_LDA):
     def counts_of_batch(self, learned: Fitted, earlier_sizes: np.ndarray) -> np.ndarray:
         return learned["topic_word_counts_"]
 
-    def from_counts(self, counts: np.ndarray, batch: OwnWords, chain: Chain) -> Fitted:
-        topics = counts + np.float32(chain["beta_"])
-        topics /= topics.sum(axis=2, keepdims=True)
-        return {"components_": topics, "topic_word_counts_": counts}
+    def from_counts(self, counts: WordCounts, batch: OwnWords, chain: Chain) -> Tables:
+        beta = np.float32(chain["beta_"])
+
+        def topics(whole: np.ndarray) -> np.ndarray:
+            whole += beta
+            return np.asarray(np.divide(whole, whole.sum(axis=2, keepdims=True), out=whole))
+
+        return Tables({"components_": Deferred(counts, topics), "topic_word_counts_": Deferred(counts)})

@@ -24,7 +24,8 @@ from torchtopics.core.inference.plsa import em
 from torchtopics.core.inference.start import Start
 from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.em import FLOOR
-from torchtopics.core.tables import Chain
+from torchtopics.core.tables import Chain, Tables
+from torchtopics.core.word_counts import Deferred, WordCounts
 from torchtopics.functional.modules import FoldIn
 from torchtopics.methods.base import AsLDA, Fitted, Method, OwnWords, Plan
 
@@ -84,9 +85,12 @@ class EM(Method):
     def of_new_topics(self, chain: Chain, counts: np.ndarray) -> dict[str, np.ndarray]:
         return {"topic_sizes_": counts.sum(axis=1) * (1 - self.background)}
 
-    def remembered(self, fitted: Fitted, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
+    def remembered(self, fitted: Tables, chain: Chain) -> tuple[WordCounts, np.ndarray]:
         sizes = fitted["topic_sizes_"]
-        return fitted["components_"] * sizes[..., None], np.zeros(len(sizes), np.float32)
+        counts = fitted.counts_behind("components_") or WordCounts.of(
+            fitted["components_"] * sizes[..., None]
+        )
+        return counts, np.zeros(len(sizes), np.float32)
 
     def _word_shares_with(self, batch: OwnWords, chain: Chain) -> np.ndarray:
         totals, shares = batch.whole.word_totals.copy(), chain["background_"]
@@ -101,8 +105,8 @@ class EM(Method):
     def counts_of_batch(self, learned: Fitted, earlier_sizes: np.ndarray) -> np.ndarray:
         return np.asarray(learned["components_"] * (earlier_sizes + learned["topic_sizes_"])[..., None])
 
-    def from_counts(self, counts: np.ndarray, batch: OwnWords, chain: Chain) -> Fitted:
-        sizes = counts.sum(axis=2) + FLOOR
-        topics = np.maximum(counts / sizes[..., None], FLOOR, out=counts)
+    def from_counts(self, counts: WordCounts, batch: OwnWords, chain: Chain) -> Tables:
+        sizes = counts.sizes.astype(np.float32) + FLOOR
+        topics = Deferred(counts, lambda whole: np.maximum(whole / sizes[..., None], FLOOR, out=whole))
         shares = np.tile(self._word_shares_with(batch, chain), (len(sizes), 1))
-        return {"components_": topics, "topic_sizes_": sizes, "background_": shares}
+        return Tables({"components_": topics, "topic_sizes_": sizes, "background_": shares})

@@ -2,6 +2,7 @@
 
 The model remembers each topic's expected word counts. A batch is fitted for a few iterations with
 those counts added to its own, over its own words only, so the work hardly grows with the vocabulary.
+The fitted tables are made from the counts when they are next read.
 """
 
 import logging
@@ -38,6 +39,7 @@ _WORTH_THREADS = 2**20  # entries times topics; a smaller batch takes longer to 
 # Early batches were assigned by poor topics. So a topic's size grows by only this share of the tokens
 # that it gets, and its counts are scaled to that. A topic that a batch does not use forgets nothing.
 _GROWTH = 0.25
+_NOTABLE_DRIFT = 0.02
 
 
 def _is_matrix(data: Any) -> bool:
@@ -62,6 +64,11 @@ def _over_own_words(corpus: Corpus) -> OwnWords:
     words, places = used_columns(corpus.counts.indices, corpus.shape[1])
     narrow = sp.csr_matrix((corpus.counts.data, places, corpus.counts.indptr), (len(corpus), len(words) + 1))
     return OwnWords(CountMatrix(narrow), words, corpus)
+
+
+def _with_names_checked(fit: Fit, drift: float) -> Fit:
+    """That takes the whole table of topics, so it waits until one of them may have moved."""
+    return replace(fit, drift=drift) if drift < _NOTABLE_DRIFT else without_stale_names(fit)
 
 
 def _is_online(model: "OnlineModel") -> bool:
@@ -127,10 +134,8 @@ class OnlineModel(TopicModel):
         require_same_number(self.fit_, self.n_topics)
         fit, result, batch = self.fit_, self.fit_.result, _over_own_words(whole)
         counts, prior = method.remembered(result.fitted, fit.chain)
-        n_chains, n_topics, n_known = counts.shape
-        if n_known < batch.whole.shape[1]:
-            counts = np.pad(counts, [(0, 0), (0, 0), (0, batch.whole.shape[1] - n_known)])
-        sizes, own = counts.sum(axis=2), counts.take(batch.words, axis=2)
+        counts, (n_chains, n_topics, _) = counts.widened(whole.shape[1]), counts.shape
+        sizes, own = counts.sizes.astype(np.float32), counts.of_words(batch.words)
         # The last column also takes the other words' priors, less the one that it gets anyway.
         others_priors = prior[:, None] * (counts.shape[2] - len(batch.words) - 1)
         others = np.maximum(sizes - own.sum(axis=2), 0) + others_priors
@@ -148,9 +153,10 @@ class OnlineModel(TopicModel):
         learned = Training(recipe, batch.corpus, start, runtime).run(_ITERATIONS, 0, lambda step: False)
 
         grown = method.counts_of_batch(learned.fitted, sizes)[..., :-1]
-        gained = np.maximum(grown.sum(axis=2) - own.sum(axis=2), 0)
-        counts[..., batch.words] = grown
-        counts *= ((sizes + _GROWTH * gained + 1e-30) / (sizes + gained + 1e-30))[..., None]
+        gains = grown.sum(axis=2, dtype=np.float64) - own.sum(axis=2, dtype=np.float64)
+        gained = np.maximum(gains, 0)
+        factors = (sizes + _GROWTH * gained + 1e-30) / (sizes + gained + 1e-30)
+        counts = counts.changed(batch.words, grown, gains, factors)
         history = result.fitted["history_"]
         totals = self._totals_with(learned.fitted, batch, sizes, gained)
         history = np.hstack([history, history[:, -1:] + learned.fitted["history_"][:, -1:]])
@@ -161,19 +167,11 @@ class OnlineModel(TopicModel):
         )
         steps = np.append(result.history_iter, result.n_iter + 1)
         result = replace(learned, fitted=fitted, history_iter=steps, n_iter=result.n_iter + 1)
-        trained = Trained.on(whole, None).after(fit.trained)
+        trained = Trained.on(whole, None).after(fit.trained if self.keep_documents else Trained())
         notes = replace(
             carried_over(fit), phrases=fit.notes.phrases, moved=fit.notes.moved, seeding=self.seeding_
         )
-        self.adopt(
-            without_stale_names(
-                Fit(
-                    result,
-                    whole.vocabulary,
-                    whole.origin.settings or fit.text,
-                    trained,
-                    source=whole.origin.source,
-                    notes=notes,
-                )
-            )
-        )
+        text, source = whole.origin.settings or fit.text, whole.origin.source
+        new = Fit(result, whole.vocabulary, text, trained, source=source, notes=notes)
+        self.adopt(_with_names_checked(new, float((gained / (sizes + gained + 1e-30)).max()) + fit.drift))
+        self.fit_.take_index(fit)

@@ -79,7 +79,9 @@ def write(stored: Stored, path: PathLike) -> None:
         "extension": notes.extension and notes.extension._asdict(),
         "meanings": notes.meanings,
         "moved": [each._asdict() for each in notes.moved],
-        "trained": {name: each for name, each in vars(trained).items() if name not in by_document},
+        "trained": {
+            name: each for name, each in vars(trained).items() if name not in (*by_document, "earlier_codes")
+        },
         "merge": fit.merge and {"groups": fit.merge.groups, "settings": fit.merge.settings},
         "checkpoint": stored.unfinished and asdict(stored.unfinished) | {"converged": result.converged},
     }
