@@ -10,7 +10,7 @@ TRITON ?= triton==3.6.*
 # The GPU targets use .venv if it is there, else the Python that has torch. Only pytest may be installed.
 GPU_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 
-.PHONY: run reference test test-slow test-lowest test-triton lint study bench bench-quick bench-kernels bench-targets bench-defaults bench-stability bench-codebook bench-pipeline bench-scale bench-covariates bench-embeddings bench-retrieval test-gpu bench-gpu
+.PHONY: run reference test test-slow test-lowest test-triton test-anndata lint study bench bench-quick bench-kernels bench-targets bench-defaults bench-stability bench-codebook bench-pipeline bench-scale bench-covariates bench-embeddings bench-retrieval test-gpu bench-gpu
 
 run: $(VENV)/.installed
 	$(BIN)/python -m torchtopics.run $(ARGS)
@@ -34,6 +34,12 @@ test-triton: $(VENV)/.dev
 	rm -rf $(VENV)/triton
 	$(BIN)/pip install -q --no-deps --target $(VENV)/triton "$(TRITON)"
 	PYTHONPATH=$(abspath $(VENV)/triton) $(BIN)/pytest -q -n 2 -k "triton or launch" tests/kernels
+
+# AnnData holds pandas back, so it is installed beside the environment.
+test-anndata: $(VENV)/.dev
+	rm -rf $(VENV)/anndata
+	$(BIN)/pip install -q --target $(VENV)/anndata anndata $$($(BIN)/pip freeze | grep -iE '^(numpy|scipy)==')
+	PYTHONPATH=$(abspath $(VENV)/anndata) $(BIN)/pytest -q -n 2 tests/io/test_single_cells.py tests/io/test_selection.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ from torchtopics.version import __version__ as __version__
 if TYPE_CHECKING:
     from torchtopics import analysis, functional
     from torchtopics.corpus import Corpus
+    from torchtopics.corpus.joining import join_corpora
     from torchtopics.io.reading import read_corpus
     from torchtopics.models import LDA, PLSA, SAM, EmbeddingTopics, MovMF, load
     from torchtopics.models.callbacks import Checkpoint
@@ -30,6 +31,7 @@ __all__ = [
     "Ranker",
     "analysis",
     "functional",
+    "join_corpora",
     "load",
     "read_corpus",
 ]
@@ -38,6 +40,7 @@ _MODULES = {
     **dict.fromkeys(("LDA", "PLSA", "SAM", "EmbeddingTopics", "MovMF", "load"), "models"),
     "Checkpoint": "models.callbacks",
     "Corpus": "corpus",
+    "join_corpora": "corpus.joining",
     "Ranker": "tasks.ranker.ranker",
     "read_corpus": "io.reading",
 }

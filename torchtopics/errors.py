@@ -19,3 +19,7 @@ class Interrupted(BaseException):
 
 class MachineWarning(UserWarning):
     """About where or how fast the work is done. It has no bearing on the findings."""
+
+
+class Incomplete(RuntimeError):
+    """The command has written its results, but they lack a part of its input."""

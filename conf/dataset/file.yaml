@@ -11,6 +11,8 @@ header: null
 sheet: null
 column_types: null # such as {session: text, date: "%d.%m.%y"}
 day_first: null
+where: null # keep the rows with these values, such as {lang: [en, de]}
+sample: null # keep a uniform sample of so many rows
 vocabulary: null
 query_format: null
 query_text_column: null

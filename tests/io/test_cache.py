@@ -4,11 +4,18 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+import scipy.sparse as sp
+from filelock import FileLock
 
-from tests.support import TEXTS
-from torchtopics import read_corpus
+from tests.support import TEXTS, planted
+from torchtopics import LDA, PLSA, SAM, Corpus, read_corpus
+from torchtopics.corpus.given_matrix import is_on_disk
+from torchtopics.io.tables.documents import Sharded
 
 
 def contents(corpus):
@@ -59,3 +66,91 @@ t.read_corpus(sys.argv[1], cache=sys.argv[2], stem=True)
     assert (
         done.stdout.strip() == "(30, 2)" and "has not been built, and that disk is read-only" in done.stderr
     )
+
+
+@pytest.fixture
+def shards(tmp_path):
+    (tmp_path / "shards").mkdir()
+    for number in range(4):
+        rows = (f"{text} Straße{'s' * number} WORDS,{1990 + number}\n" for text in TEXTS[number::4])
+        (tmp_path / f"shards/{number}.csv").write_text("text,year\n" + "".join(rows), "utf-8")
+    return tmp_path / "shards"
+
+
+@pytest.fixture
+def shards_read(monkeypatch):
+    numbers, read = [], Sharded.read
+    monkeypatch.setattr(Sharded, "read", lambda self, number: numbers.append(number) or read(self, number))
+    return numbers
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"stem": True, "phrases": True}, {"tokenizer": "whitespace"}], ids=str
+)
+def test_only_a_changed_shard_is_read_again(shards, tmp_path, shards_read, options):
+    read_corpus(shards, cache=tmp_path / "cache", **options)
+    with (shards / "1.csv").open("a") as file:
+        file.write("a wholly novel remark,2000\n")
+    shards_read.clear()
+    cached = read_corpus(shards, cache=tmp_path / "cache", **options)
+    assert set(shards_read) == {1} and "novel" in cached.vocabulary
+    fresh = read_corpus(shards, **options)
+    assert cached.fingerprint == fresh.fingerprint and cached.origin.settings == fresh.origin.settings
+    assert list(cached.ids) == fresh.ids and cached.metadata.equals(fresh.metadata)
+
+
+def test_a_new_shard_with_new_junk_is_cleaned_as_without_a_cache(shards, tmp_path):
+    read_corpus(shards, cache=tmp_path / "cache")
+    (shards / "4.csv").write_text("text,year\n" + "".join(f"<div>remark {i}</div>,2000\n" for i in range(9)))
+    cached = read_corpus(shards, cache=tmp_path / "cache")
+    assert cached.fingerprint == read_corpus(shards).fingerprint and "div" not in cached.vocabulary
+
+
+def test_a_shard_that_another_process_is_at_is_left_to_it(shards, tmp_path, shards_read):
+    options = {"cache": tmp_path / "cache", "language": "en", "clean": False}
+    folder = read_corpus(shards, **options).folder
+    entries = sorted(each for each in (tmp_path / "cache/shards").iterdir() if each.is_dir())
+    for each in folder, *entries[1:]:
+        shutil.rmtree(each)
+    entries[0].rename(tmp_path / "aside")
+    shards_read.clear()
+    with ThreadPoolExecutor(1) as beside, FileLock(f"{entries[0]}.lock"):
+        corpus = beside.submit(read_corpus, shards, **options)
+        while not entries[-1].exists() and not corpus.done():
+            time.sleep(0.01)
+        (tmp_path / "aside").rename(entries[0])
+    assert shards_read == [1, 2, 3] and len(corpus.result()) == len(TEXTS)
+
+
+@pytest.mark.parametrize("scale", [1, 0.5], ids=["whole", "fractions"])
+def test_counts_on_disk_stay_there(tmp_path, monkeypatch, scale):
+    monkeypatch.setattr("torchtopics.corpus.given_matrix._CELLS_TOGETHER", 500)
+    monkeypatch.setattr("torchtopics.io.files._SMALL_FILE", 0)
+    counts = planted(100).corpus.counts.astype(np.float32)
+    counts.data[-1] *= scale * 3
+    np.save(tmp_path / "a.npy", counts.toarray())
+    np.save(tmp_path / "values.npy", counts.data)
+    sp.save_npz(tmp_path / "a.npz", counts)
+    mapped = sp.csr_matrix((np.load(tmp_path / "values.npy", "r"), counts.indices, counts.indptr))
+    corpora = [Corpus(mapped), Corpus(np.load(tmp_path / "a.npy", "r")), read_corpus(tmp_path / "a.npy")]
+    corpora += [
+        read_corpus(tmp_path / name, cache=tmp_path / "cache") for name in ("a.npy", "a.npz", "a.npz")
+    ]
+    for corpus in *corpora, Corpus(mapped, max_features=60):
+        assert is_on_disk(corpus.counts) and (corpus.counts != counts).nnz == 0
+        assert (
+            corpus.counts.dtype == Corpus(counts).counts.dtype and (corpus.lengths == counts.sum(1).A1).all()
+        )
+
+
+@pytest.mark.parametrize("kind", [LDA, PLSA, SAM])
+def test_indices_past_32_bits_have_one_type_and_give_the_same_fit(source, tmp_path, monkeypatch, kind):
+    def fitted(corpus):
+        return kind(2, max_iter=5, n_starts=3, random_state=0).fit(corpus).transform(corpus)
+
+    expected = fitted(read_corpus(source)[1:])
+    monkeypatch.setattr("torchtopics.core.matrices._MOST_INT32", 50)
+    whole = read_corpus(source, cache=tmp_path / "cache")
+    for counts in whole.counts, whole[1:].counts:
+        assert counts.indices.dtype == counts.indptr.dtype == np.int64 and is_on_disk(counts)
+    np.testing.assert_allclose(fitted(whole[1:]), expected, atol=1e-6)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.support import TEXTS
 from torchtopics import LDA, Corpus, InputError, analysis, read_corpus
-from torchtopics.experiment.config.arguments import column_types, parse, read_overrides
+from torchtopics.experiment.config.arguments import as_dictionary, parse, read_overrides
 
 NAN = float("nan")
 
@@ -275,4 +275,4 @@ def test_a_common_number_is_a_group_of_its_own(model, offset):
 )  # fmt: skip
 def test_types_on_the_command_line(typed_values):
     (override,) = parse(read_overrides([f"dataset.column_types={each}" for each in typed_values]))
-    assert column_types(override.value()) == {"Größe cm": "number", "day": "%d.%m.%y %H:%M"}
+    assert as_dictionary("column_types", override.value()) == {"Größe cm": "number", "day": "%d.%m.%y %H:%M"}

@@ -199,8 +199,6 @@ def test_every_count_format_gives_the_same_matrix(tmp_path):
 
 
 def test_a_corpus_on_disk_equals_one_in_memory_and_is_reused(tmp_path, monkeypatch):
-    from torchtopics.io import disk
-
     monkeypatch.setattr("torchtopics.corpus.strings.BATCH", 500)
     path, options = tmp_path / "a.csv", {"stem": True, "min_df": 11}
     path.write_text(
@@ -220,5 +218,5 @@ def test_a_corpus_on_disk_equals_one_in_memory_and_is_reused(tmp_path, monkeypat
         assert (first.doc_topic_ == second.doc_topic_).all()
     path.write_text("text\n" + "fresh words\n" * 11)
     assert read_corpus(path, cache=tmp_path / "cache", **options).vocabulary == ["fresh", "word"]
-    monkeypatch.setattr(disk, "_build", None)
+    monkeypatch.setattr("torchtopics.io.reading.tokenised", None)
     assert len(read_corpus(path, cache=tmp_path / "cache", **options)) == 11

@@ -190,3 +190,11 @@ def test_lines_of_ids_dates_and_texts_are_a_table(delimiter):
     lines = (delimiter.join([f"7001{n}", f"Mon Mar {n + 10} 2021", text]) for n, text in enumerate(TEXTS))
     Path("a.txt").write_text("\n".join(lines))
     assert read_corpus("a.txt").origin.texts == TEXTS
+
+
+def test_shards_that_are_begun_on_one_thread_are_finished_on_others(tmp_path):
+    """Each has many groups of rows, whose reading the look at its first rows has started."""
+    frame = pd.DataFrame({"text": [f"some words {number}" for number in range(5000)]})
+    for number in range(3):
+        frame.to_parquet(tmp_path / f"{number}.parquet", row_group_size=500)
+    assert list(read_corpus(tmp_path, n_jobs=2).origin.texts) == list(frame["text"]) * 3

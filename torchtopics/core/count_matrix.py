@@ -18,6 +18,13 @@ def _as_hashed(block: sp.csr_matrix) -> list[np.ndarray]:
     return [np.ascontiguousarray(values, dtype) for values, dtype in parts]
 
 
+def _listed(words: list[str] | None) -> str:
+    """``repr``, which takes five times as long."""
+    letters = "".join(words or ())
+    is_plain = letters.isprintable() and "'" not in letters and "\\" not in letters
+    return "['" + "', '".join(words) + "']" if words and is_plain else repr(words)
+
+
 class CountMatrix:
     """``counts`` is (D, V), with sorted, distinct and non-zero entries. Each total is made once."""
 
@@ -58,7 +65,7 @@ class CountMatrix:
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 of the counts and the vocabulary."""
-        digest = hashlib.sha256(repr((self.counts.shape, self.vocabulary)).encode())
+        digest = hashlib.sha256(f"({self.counts.shape}, {_listed(self.vocabulary)})".encode())
         for parts in ordered_map(_as_hashed, row_blocks(self.counts)):
             for part in parts:
                 digest.update(part.data)

@@ -13,6 +13,26 @@ from torchtopics.core.memory import allocate
 from torchtopics.core.threads import ordered_map
 
 _SPARE_AXES = 10  # with which a randomised SVD finds the wanted ones more exactly
+_MOST_INT32 = 2**31 - 1
+
+
+def index_type(n_entries: int) -> type[np.integer]:
+    return np.int32 if n_entries <= _MOST_INT32 else np.int64
+
+
+def csr_around(values: np.ndarray, columns: np.ndarray, indptr: np.ndarray, n_columns: int) -> sp.csr_matrix:
+    """Without the copies and checks of SciPy's constructor.
+
+    Both arrays of indices get one type, or else SciPy would copy all the columns to read any row.
+    """
+    index = np.promote_types(columns.dtype, index_type(indptr[-1]))
+    matrix = sp.csr_matrix((len(indptr) - 1, n_columns), dtype=values.dtype)
+    matrix.data, matrix.indices, matrix.indptr = (
+        values,
+        columns.astype(index, copy=False),
+        indptr.astype(index),
+    )
+    return matrix
 
 
 def row_ranges(ends: np.ndarray, size: int, max_rows: int = 2**62) -> Iterator[tuple[int, int]]:
@@ -29,13 +49,8 @@ def rows(matrix: sp.csr_matrix, start: int, stop: int) -> sp.csr_matrix:
     """A run of rows that shares the matrix's memory."""
     if stop - start == matrix.shape[0]:  # SciPy's constructor takes as long as a small batch's work
         return copy(matrix)
-    part = sp.csr_matrix((stop - start, matrix.shape[1]), dtype=matrix.dtype)
-    entries = slice(matrix.indptr[start], matrix.indptr[stop])
-    # Assigned, because SciPy's constructor copies a small view of a large array.
-    part.data, part.indices = matrix.data[entries], matrix.indices[entries]
-    indptr = matrix.indptr[start : stop + 1] - matrix.indptr[start]
-    part.indptr = indptr.astype(part.indices.dtype) if indptr[-1] < 2**31 else indptr
-    return part
+    entries, indptr = slice(matrix.indptr[start], matrix.indptr[stop]), matrix.indptr[start : stop + 1]
+    return csr_around(matrix.data[entries], matrix.indices[entries], indptr - indptr[0], matrix.shape[1])
 
 
 def row_blocks(matrix: sp.csr_matrix, size: int = 2**22, max_rows: int = 2**62) -> Iterator[sp.csr_matrix]:
@@ -73,11 +88,10 @@ def take_rows(matrix: sp.csr_matrix, chosen: np.ndarray, folder: Path | None) ->
     if folder is None:
         return matrix[chosen]
     indptr = np.concatenate([[0], np.cumsum(np.diff(matrix.indptr)[chosen], dtype=np.int64)])
-    out = sp.csr_matrix((len(chosen), matrix.shape[1]), dtype=matrix.dtype)
-    out.indptr = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
-    out.data, out.indices = (
-        allocate((indptr[-1],), each.dtype, folder) for each in (matrix.data, matrix.indices)
+    values, columns = (
+        allocate((indptr[-1],), each, folder) for each in (matrix.dtype, index_type(indptr[-1]))
     )
+    out = csr_around(values, columns, indptr, matrix.shape[1])
     for start, stop in row_ranges(indptr, 2**22):
         wanted, entries = chosen[start:stop], slice(indptr[start], indptr[stop])
         shifts = np.repeat(matrix.indptr[wanted] - indptr[start:stop], np.diff(indptr[start : stop + 1]))

@@ -1,6 +1,7 @@
 """The container that every model and task takes."""
 
 import logging
+import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
@@ -13,20 +14,21 @@ import numpy as np
 import scipy.sparse as sp
 
 from torchtopics.core.count_matrix import CountMatrix
-from torchtopics.core.matrices import first_equal, take_rows
+from torchtopics.core.matrices import first_equal, map_blocks, take_rows
 from torchtopics.core.threads import ordered_map
 from torchtopics.corpus import copies, token_ids
-from torchtopics.corpus.documents import Documents, as_documents, from_frame
+from torchtopics.corpus.documents import Documents, as_documents, from_frame, is_anndata
 from torchtopics.corpus.embeddings import to_embeddings
-from torchtopics.corpus.given_matrix import to_csr
+from torchtopics.corpus.given_matrix import is_on_disk, mapped_csr, to_csr
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.metadata.columns import Column, Columns
 from torchtopics.corpus.metadata.frames import GivenMetadata, Metadata, as_labels, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
 from torchtopics.corpus.runs import stacked
+from torchtopics.corpus.single_cells import cells_of
 from torchtopics.corpus.strings import Strings, batches_of, compact, row_numbers, taken
 from torchtopics.corpus.text.cleaning import learned_from, note_cleaning
-from torchtopics.corpus.text.counting import Counted
+from torchtopics.corpus.text.counting import Counted, FixedWords
 from torchtopics.corpus.text.detection import warn_of_language
 from torchtopics.corpus.text.languages import Language
 from torchtopics.corpus.text.scanning import checksums
@@ -50,6 +52,14 @@ def _one_each(name: str, values: Iterable[Any], n: int, unit: str) -> list[Any]:
     if len(values) != n:
         raise InputError(f"There are {n:,} {unit}, but {name} has {len(values):,} entries.")
     return values
+
+
+def note_empty(n_empty: int, n_docs: int) -> None:
+    if n_empty:
+        logger.warning(
+            f"{n_empty:,} of {n_docs:,} documents have no known words; "
+            "they keep their rows and get the prior."
+        )
 
 
 @dataclass(frozen=True)
@@ -76,8 +86,9 @@ class Corpus(CountMatrix):
 
     Parameters
     ----------
-    counts : (D, V) SciPy or NumPy matrix, or dense or sparse tensor
-        Word counts. The spherical models also take real and signed features.
+    counts : (D, V) SciPy or NumPy matrix, dense or sparse tensor, or AnnData
+        Word counts. The spherical models also take real and signed features. Counts that are on disk, as a
+        ``numpy.memmap`` or a backed AnnData is, are kept in temporary files.
     vocabulary : V distinct strings, optional
     ids, labels : D values each, optional
         Ids become strings, and default to the row numbers.
@@ -115,7 +126,16 @@ class Corpus(CountMatrix):
         max_df: float = 1.0,
         max_features: int | None = None,
     ) -> None:
-        super().__init__(to_csr(counts))
+        if is_anndata(counts):
+            counts, genes, annotations = cells_of(counts)
+            vocabulary, ids = (
+                genes if vocabulary is None else vocabulary,
+                annotations.index if ids is None else ids,
+            )
+            metadata = annotations if metadata is None else metadata
+        if is_on_disk(counts):
+            self.origin = Origin(folder=(folder := Path(tempfile.gettempdir())))
+        super().__init__(mapped_csr(counts, folder) if self.folder else to_csr(counts))
         if vocabulary is not None:
             if isinstance(vocabulary, Mapping):  # scikit-learn's `vocabulary_`
                 vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
@@ -139,8 +159,10 @@ class Corpus(CountMatrix):
             whole_lengths=CountMatrix(self.counts).lengths,
             source=source,
             unpruned=(self.counts, words),
+            folder=self.folder,
         )
-        self.counts = source.select(self.counts, len(source.columns))
+        blocks = map_blocks(lambda block: source.select(block, len(source.columns)), self.counts)
+        self.counts = stacked(blocks, self.counts.nnz, self.counts.dtype, self.folder)
         self.vocabulary = words and [words[column] for column in source.columns.tolist()]
 
     @classmethod
@@ -407,11 +429,7 @@ class Corpus(CountMatrix):
         return filled
 
     def note_empty(self) -> None:
-        if n_empty := int((~self.has_words).sum()):
-            logger.warning(
-                f"{n_empty:,} of {len(self):,} documents have no known words; "
-                "they keep their rows and get the prior."
-            )
+        note_empty(int((~self.has_words).sum()), len(self))
 
     @cached_property
     def text_hashes(self) -> np.ndarray:
@@ -451,7 +469,9 @@ class Corpus(CountMatrix):
                 "A corpus is indexed by documents only. To keep some words, make "
                 "Corpus(corpus.counts[:, mask], words), or prune with min_df, max_df or extra_stop_words."
             )
-        rows = np.atleast_1d(np.arange(len(self))[rows[0] if isinstance(rows, tuple) else rows])
+        rows = rows[0] if isinstance(rows, tuple) else rows
+        is_run = isinstance(rows, slice)  # which costs only its own size
+        rows = np.arange(*rows.indices(len(self))) if is_run else np.atleast_1d(np.arange(len(self))[rows])
         if not len(rows):
             raise InputError("The selection holds no documents.")
         origin = self.origin
@@ -514,7 +534,7 @@ def _count_given(
     """What the caller says ``about`` the documents overrules what came with them."""
     given = {name: value for name, value in about.items() if value is not None}
     texts = compact(documents.texts)
-    learned = learned_from(settings, batches_of(texts), documents.n_cells)
+    learned = learned_from(settings, batches_of(texts), len(documents.text_columns) or 1)
     corpus = count(Origin(learned, pruning, texts), kind)
     review_texts(corpus)
     hints = replace(hints, language=learned.language)
@@ -557,24 +577,37 @@ def count(origin: Origin, kind: type[Corpus] = Corpus) -> Corpus:
     """Count ``origin.texts`` by its settings, and keep the words that its pruning allows."""
     assert origin.settings and origin.pruning and origin.texts is not None
     batches = tracked(batches_of(origin.texts), "Counting words", len, len(origin.texts))
-    counted = Counted(origin.settings, batches, origin.pruning)
+    counted = Counted.of(origin.settings, batches, origin.pruning)
     vocabulary = counted.vocabulary()
     origin = replace(origin, settings=counted.settings(vocabulary), whole_lengths=counted.lengths)
     return unchecked(stacked(counted.blocks(vocabulary), counted.lengths.sum()), vocabulary, origin, kind)
 
 
+class Encoder:
+    """Counts texts or token lists over a given vocabulary; other words are ignored."""
+
+    def __init__(self, vocabulary: list[str], settings: TextSettings | None) -> None:
+        self._vocabulary, self._settings = vocabulary, settings
+        self._counter: FixedWords | None = None
+
+    def __call__(self, documents: Iterable[Any]) -> Corpus:
+        given = as_documents(documents)
+        if not len(given.texts):
+            raise InputError("There are no documents.")
+        texts = compact(given.texts)
+        # Without settings the vocabulary came with a matrix, so tokens are taken as they are.
+        is_raw = isinstance(texts, Strings) or any(isinstance(document, str) for document in texts)
+        reading = self._settings or TextSettings(tokenizer="words" if is_raw else "whitespace")
+        self._counter = self._counter or FixedWords(reading, self._vocabulary)
+        counts, lengths = self._counter(texts)
+        origin = Origin(self._settings, texts=texts, whole_lengths=lengths)
+        return _described(
+            unchecked(counts, self._vocabulary, origin), given, Hints(language=reading.language)
+        )
+
+
 def encode(documents: Iterable[Any], vocabulary: list[str], settings: TextSettings | None) -> Corpus:
-    """Count texts or token lists over a given vocabulary; other words are ignored."""
-    given = as_documents(documents)
-    if not len(given.texts):
-        raise InputError("There are no documents.")
-    # Without settings the vocabulary came with a matrix, so tokens are taken as they are.
-    texts, is_raw = compact(given.texts), any(isinstance(document, str) for document in given.texts)
-    reading = settings or TextSettings(tokenizer="words" if is_raw else "whitespace")
-    counted = Counted(reading, batches_of(texts))
-    origin = Origin(settings, texts=texts, whole_lengths=counted.lengths)
-    corpus = unchecked(stacked(counted.blocks(vocabulary), counted.lengths.sum()), vocabulary, origin)
-    return _described(corpus, given, Hints(language=reading.language))
+    return Encoder(vocabulary, settings)(documents)
 
 
 def recounted(corpus: Corpus, settings: TextSettings, pruning: Pruning) -> Corpus:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class Documents(NamedTuple):
     texts: Sequence[Any]
     about: dict[str, Any]  # ids, labels, metadata and columns of vectors, where they came with the texts
-    n_cells: int = 1  # of a table, that each text was joined from
+    text_columns: Sequence[str] = ()  # of a table, that each text was joined from
 
 
 def _is_instance(data: Any, module: str, name: str) -> bool:
@@ -38,6 +38,15 @@ def _is_instance(data: Any, module: str, name: str) -> bool:
 
 def is_loader(data: Any) -> bool:
     return _is_instance(data, "torch.utils.data", "DataLoader")
+
+
+def is_dataset(data: Any) -> bool:
+    """One of Hugging Face's."""
+    return _is_instance(data, "datasets", "Dataset") or _is_instance(data, "datasets", "IterableDataset")
+
+
+def is_anndata(data: Any) -> bool:
+    return _is_instance(data, "anndata", "AnnData")
 
 
 def _from_arrow(table: pa.Table) -> "DataFrame":
@@ -54,7 +63,9 @@ def in_usual_form(data: Any) -> Any:
     """Any table as a pandas DataFrame, and an Arrow or Polars column as its values. All else stays."""
     if _is_instance(data, "pandas", "DataFrame") or _is_instance(data, "pandas", "Series"):
         return data
-    if _is_instance(data, "datasets", "DatasetDict"):
+    if is_anndata(data):
+        raise InputError("An AnnData object holds counts, and not texts. Pass it to Corpus, or to the model.")
+    if any(_is_instance(data, "datasets", name) for name in ("DatasetDict", "IterableDatasetDict")):
         raise InputError(f"Choose one of this data set's splits: {', '.join(data)}.")
     if _is_instance(data, "datasets", "Dataset"):
         frame = _from_arrow(data.with_format("arrow")[:])
@@ -148,9 +159,8 @@ def from_frame(frame: Any, wanted: Columns) -> Documents:
         about["ids"] = frame.index
     if roles.label is not None:
         about["labels"] = column(roles.label).tolist()
-    return Documents(
-        texts, about | {"vectors": {str(name): each for name, each in vectors.items()}}, len(roles.text)
-    )
+    about["vectors"] = {str(name): each for name, each in vectors.items()}
+    return Documents(texts, about, [columns[at] for at in roles.text])
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> Documents:

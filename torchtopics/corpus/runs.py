@@ -1,12 +1,15 @@
 """Documents as runs of numbers, which is how every source of tokens reaches the one builder of counts."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
+from torchtopics.core.matrices import csr_around, index_type
+from torchtopics.core.memory import allocate
 from torchtopics.core.ops.cpu.simd import kernel
 from torchtopics.core.threads import ordered_map
 
@@ -111,29 +114,26 @@ def _count(
         indptr[doc + 1] = size
 
 
-def _matrix(counts: np.ndarray, columns: np.ndarray, indptr: np.ndarray, n_columns: int) -> sp.csr_matrix:
-    """Without the copies and checks of SciPy's constructor."""
-    matrix = sp.csr_matrix((len(indptr) - 1, n_columns), dtype=np.int32)
-    index = np.int32 if indptr[-1] < 2**31 else np.int64
-    matrix.data, matrix.indices, matrix.indptr = (
-        counts,
-        columns.astype(index, copy=False),
-        indptr.astype(index),
-    )
-    return matrix
-
-
 def counts_of(run: Run, places: np.ndarray, n_columns: int) -> sp.csr_matrix:
     """Documents by columns, with sorted rows. Number j counts in column ``places[j]``, unless that is -1."""
     docs, columns, counts = (np.empty(len(run.numbers), np.int32) for _ in range(3))
     bounds, indptr = np.zeros(n_columns + 2, np.int64), np.zeros_like(run.ends)
     _count(*run, places, bounds, docs, indptr, columns, counts)
-    return _matrix(counts[: indptr[-1]], columns[: indptr[-1]], indptr, n_columns)
+    return csr_around(counts[: indptr[-1]], columns[: indptr[-1]], indptr, n_columns)
 
 
-def stacked(blocks: Iterable[sp.csr_matrix], most_entries: int, dtype: DTypeLike = np.int32) -> sp.csr_matrix:
-    """``scipy.sparse.vstack``, on threads. No block is kept, since fresh pages are slow."""
-    counts, columns, n_columns = np.empty(most_entries, dtype), np.empty(most_entries, np.int32), 0
+def stacked(
+    blocks: Iterable[sp.csr_matrix],
+    most_entries: int,
+    dtype: DTypeLike = np.int32,
+    folder: Path | None = None,
+) -> sp.csr_matrix:
+    """``scipy.sparse.vstack``, on threads. No block is kept, since fresh pages are slow.
+
+    With a folder, the result is mapped from temporary files there.
+    """
+    index, n_columns = index_type(most_entries) if folder else np.int32, 0
+    counts, columns = (allocate((most_entries,), each, folder) for each in (dtype, index))
 
     def placed() -> Iterator[tuple[int, sp.csr_matrix]]:
         nonlocal n_columns
@@ -148,4 +148,4 @@ def stacked(blocks: Iterable[sp.csr_matrix], most_entries: int, dtype: DTypeLike
         return np.asarray(block.indptr[1:].astype(np.int64) + first)
 
     indptr = np.concatenate([[0], *ordered_map(put, placed())])
-    return _matrix(counts[: indptr[-1]], columns[: indptr[-1]], indptr, n_columns)
+    return csr_around(counts[: indptr[-1]], columns[: indptr[-1]], indptr, n_columns)

@@ -10,7 +10,7 @@ from torchtopics.datasets.retrieval import members
 from torchtopics.errors import InputError
 from torchtopics.io.counts import read_ldac, read_matlab, read_numpy, read_uci
 from torchtopics.io.files import File
-from torchtopics.io.reading import corpus_from_counts
+from torchtopics.io.request import corpus_from_counts
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/bag-of-words"
 
@@ -18,7 +18,7 @@ _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/bag-of-words"
 def tdt2(folder: Path) -> Corpus:
     """The ten largest classes, over the terms that they use. The matrix has no words."""
     source = Source("tdt2/TDT2.mat", "http://www.cad.zju.edu.cn/home/dengcai/Data/TDT2/TDT2.mat")
-    counts, labels, _ = read_matlab(File.at(fetch(source, folder)))
+    counts, labels, *_ = read_matlab(File.at(fetch(source, folder)))
     assert labels is not None
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labels <= 10))  # the file is sorted by class
     counts = counts.tocsr()[rows]

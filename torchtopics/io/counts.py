@@ -6,15 +6,20 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
 from torchtopics.core.memory import require_memory
+from torchtopics.corpus.metadata.columns import Column, Sample
+from torchtopics.corpus.single_cells import cells_from, cells_of
 from torchtopics.errors import InputError
-from torchtopics.io.files import File
+from torchtopics.io.files import File, import_extra, parsing
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _MATRIX_NAMES = ("counts", "fea", "X", "x", "data")
 _LABEL_NAMES = ("labels", "gnd", "y", "Y")
@@ -25,6 +30,7 @@ class Counts(NamedTuple):
     matrix: Any
     labels: np.ndarray | None = None
     vocabulary: list[str] | None = None
+    annotations: "DataFrame | None" = None  # with the ids as its index
 
 
 def _check_size(name: str, n_docs: int, n_words: int, n_entries: int) -> None:
@@ -120,9 +126,10 @@ def read_matlab(file: File) -> Counts:
 
 def read_numpy(file: File) -> Counts:
     """An .npy matrix, an .npz of named arrays, or a sparse matrix from ``scipy.sparse.save_npz``."""
-    data = file.read()
+    is_mapped = file.path and file.name.lower().endswith(".npy") and not file.is_small
+    data = b"" if is_mapped else file.read()
     try:
-        loaded = np.load(io.BytesIO(data), allow_pickle=False)
+        loaded = np.load(str(file.path), "r") if is_mapped else np.load(io.BytesIO(data))
         if isinstance(loaded, np.ndarray):
             return Counts(loaded)
         if "format" not in loaded:
@@ -133,6 +140,32 @@ def read_numpy(file: File) -> Counts:
         raise
     except (ValueError, OSError, EOFError, KeyError, IndexError, MemoryError, zipfile.BadZipFile) as error:
         raise InputError(f"{file.name} is not a NumPy file of plain arrays: {error}") from error
+
+
+def read_h5ad(file: File, label_column: Column | None) -> Counts:
+    """The matrix stays in the file."""
+    elements, h5py = import_extra("anndata.io", "anndata"), import_extra("h5py", "anndata")
+    with parsing(file.name, "an AnnData file"):
+        root = h5py.File(
+            file.path if file.path and file.unpacked_name == file.name else io.BytesIO(file.read())
+        )
+
+        def element(path: str) -> Any:
+            if (found := root.get(path)) is None or found.attrs.get("encoding-type") == "null":
+                return None
+            if path.endswith(("obs", "var")):
+                return elements.read_elem(found)
+            return elements.sparse_dataset(found) if isinstance(found, h5py.Group) else found
+
+        is_early = isinstance(root.get("obs"), h5py.Dataset)  # as AnnData wrote before 0.7; it is read whole
+        counts, genes, annotations = (
+            cells_of(elements.read_h5ad(file.path)) if is_early else cells_from(element)
+        )
+    labels = None
+    if label_column is not None:
+        place = Sample(list(annotations.columns), [], file.name).find(label_column, "label_column")
+        labels = annotations.pop(annotations.columns[place]).to_numpy()
+    return Counts(counts, labels, genes, annotations)
 
 
 def read_words(lines: Iterable[str], name: str) -> list[str]:

@@ -13,9 +13,9 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -49,7 +49,8 @@ _BEYOND_ASCII, _MOST_LINES = (
     re.compile(rb"(?m)^.*?[\x80-\xff].*\n?"),
     2000,
 )  # the lines that show the encoding
-_WORTH_MAPPING = 2**22  # bytes
+_WORTH_MAPPING, _SMALL_FILE = 2**22, 2**26  # bytes
+_TRIAL_BYTES = 2**20  # are unpacked to see how far a file is compressed
 _MOST_EXPANSION, _SMALL_CONTENT = 100, 2**25  # of a zipped document, unless it stays under so many bytes
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _FOREIGN = {
@@ -57,6 +58,7 @@ _FOREIGN = {
     b"{\\rtf": "an RTF document",
     b"PK\x03\x04": "a Word, Excel or other zipped file",
     b"\xd0\xcf\x11\xe0": "a Word or Excel file of the old kind",
+    b"\x89HDF": "an HDF5 file",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
 }
@@ -112,9 +114,13 @@ def parsing(name: str, kind: str) -> Iterator[None]:
         raise Unreadable(f"{name} is not {kind}, or is damaged or locked ({error!s:.200}).") from error
 
 
+def _room() -> int:
+    """The most bytes that are read whole. Decoded and split, text takes several times its size."""
+    return host_memory() // 8
+
+
 def require_room(size: int, name: object) -> None:
-    limit = host_memory() // 8  # decoded and split, text takes several times its size
-    if size > limit:
+    if size > (limit := _room()):
         raise InputError(
             f"{name} holds over {limit / 1e9:.1f} GB, which would not fit in memory. "
             "Read it with cache=<folder>."
@@ -155,15 +161,31 @@ class File:
     opener: Callable[[], IO[bytes]]
     size: int = 0  # in bytes as it is stored, where that is known
     path: Path | None = None  # unless it is in an archive
+    modified: int = 0  # when it, or its archive, was last written, in nanoseconds
 
     @classmethod
     def at(cls, path: Path, name: str | None = None) -> "File":
-        return cls(name or path.name, lambda: path.open("rb"), path.stat().st_size, path)
+        status = path.stat()
+        return cls(name or path.name, lambda: path.open("rb"), status.st_size, path, status.st_mtime_ns)
+
+    @cached_property
+    def is_small(self) -> bool:
+        """So that even a stream may hold it whole. A compressed file is judged by its beginning."""
+        expansion = 1.0
+        if decompress := _OPENERS.get(PurePosixPath(self.name.lower()).suffix):
+            # Damage is reported when the file is read, so that it does not stop the other shards.
+            with suppress(InputError), reading(self.name), self.opener() as raw, decompress(raw) as unpacked:
+                expansion = len(unpacked.read(_TRIAL_BYTES)) / max(raw.tell(), 1)
+        return self.size * expansion < min(_SMALL_FILE, _room())
 
     @property
     def suffix(self) -> str:
         """In lower case, and without that of the compression."""
         return PurePosixPath(self.unpacked_name.lower()).suffix
+
+    @property
+    def stem(self) -> str:
+        return self.unpacked_name[: len(self.unpacked_name) - len(self.suffix)]
 
     @property
     def unpacked_name(self) -> str:

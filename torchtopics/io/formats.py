@@ -4,6 +4,7 @@ import codecs
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from torchtopics.errors import InputError
@@ -21,7 +22,7 @@ from torchtopics.io.tables.dialects import (
     has_column_of_numbers,
     is_tab_separated,
 )
-from torchtopics.io.tables.documents import Shard, read_shards, read_table
+from torchtopics.io.tables.documents import Shard, Sharded, read_table
 from torchtopics.io.tables.table import Table
 from torchtopics.io.text import Text
 
@@ -34,6 +35,7 @@ _BY_SUFFIX = {
     ".dta": "stata", ".sav": "spss", ".zsav": "spss", ".rds": "r", ".rda": "r", ".rdata": "r",
     ".ris": "ris", ".nbib": "pubmed", ".ciw": "wos",
     ".mat": "matlab", ".npy": "numpy", ".npz": "numpy", ".mtx": "matrix_market", ".mm": "matrix_market",
+    ".h5ad": "h5ad",
 }  # fmt: skip
 _HEAD_LINES, _LONGEST_LINE = 200, 2**20  # that a format is recognised from
 _PREAMBLE = r"(?:<[^<>]*>\s*|[^<\n]*\n){0,8}?"
@@ -69,9 +71,9 @@ _JSON = ("json", "jsonl", "beir")
 _STATISTICS = {"stata": statistics.read_stata, "spss": statistics.read_spss, "r": statistics.read_r}
 _COLUMNAR = {"parquet": columnar.read_parquet, "arrow": columnar.read_arrow}
 _BY_MARK = {columnar.PARQUET_MARK: "parquet", columnar.ARROW_MARK: "arrow", columnar.STREAM_MARK: "arrow"}
-_BINARY = (*_COLUMNAR, "excel", *_STATISTICS, "matlab", "numpy")
+_BINARY = (*_COLUMNAR, "excel", *_STATISTICS, "matlab", "numpy", "h5ad")
 TABLES = ("csv", "tsv", *_JSON, *_COLUMNAR, "excel", *_STATISTICS, *references.FORMATS)
-COUNTS = (*_COUNT_READERS, "matlab", "numpy")
+COUNTS = (*_COUNT_READERS, "matlab", "numpy", "h5ad")
 COLLECTIONS = ("trec", *references.FORMATS)  # which often come in many files
 FORMATS = (*TABLES, "lines", "folder", *_PLAIN_READERS, *_NAMED_READERS, *COUNTS)
 
@@ -140,9 +142,15 @@ def data_format(file: File, by_content: bool = False) -> str | None:
     return _binary_format(file) or ("jsonl" if found == "json" else "csv" if is_table else None)
 
 
+def keeps_types(file: File) -> bool:
+    """Whether its columns' types are stated once, for all its rows."""
+    return _BY_SUFFIX.get(file.suffix) in _COLUMNAR
+
+
 def _tables(file: File, text: Text | None, kind: str, options: ReadOptions) -> list[Table]:
     usable = {"excel": ("header", "sheet"), "csv": _DIALECT, "tsv": _DIALECT}.get(kind, ())
     options.allow((*_COLUMN_OPTIONS, *usable, *["sheet"] * (kind in ("r", *_JSON))), file.name, kind)
+    options = replace(options, stream=options.streams(file))
     if kind == "excel":
         return sheets.tables_of(file, options)
     if text is None:
@@ -165,9 +173,13 @@ def _opened(file: File, options: ReadOptions) -> tuple[str, Text | None]:
         by_suffix = None  # many programs save text under this suffix
     if (kind := options.format or by_suffix or _binary_format(file)) in _BINARY:
         return str(kind), None
-    text = file.text(options.encoding, options.stream, options.as_before_7)
+    text = file.text(options.encoding, options.streams(file), options.as_before_7)
     warn_of_encoding([text], options.prefix)
     return options.format or _format_of(text, by_suffix, options), text
+
+
+def format_of(file: File, options: ReadOptions) -> str:
+    return _opened(file, options)[0]
 
 
 def read_tables(file: File, options: ReadOptions) -> list[Table]:
@@ -183,8 +195,11 @@ def read_file(file: File, options: ReadOptions) -> Iterator[Block] | counts.Coun
         return (
             read_table(tables[0], options)
             if len(tables) == 1
-            else read_shards([Shard(lambda _: tables)], options)
+            else iter(Sharded([Shard(lambda _: tables)], options))
         )
+    if kind == "h5ad":
+        options.allow(("label_column",), name, kind)
+        return counts.read_h5ad(file, options.columns.label)
     options.allow((), name, kind)
     if text is None:
         return counts.read_matlab(file) if kind == "matlab" else counts.read_numpy(file)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from torchtopics.corpus.metadata.columns import Columns
 from torchtopics.errors import InputError
+from torchtopics.io.files import File
 
 NONE = "none"  # as a delimiter, a table of one column; as a quote, cells that are taken as they stand
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
@@ -25,7 +26,7 @@ class ReadOptions:
     quote: str | None = None
     header: int | None = None  # a row's number, from 1; or False
     sheet: str | int | Sequence[str | int] | None = None
-    stream: bool = False  # never hold the file whole
+    stream: bool = False  # never hold a large file whole
     for_queries: bool = False
     as_before_7: bool = field(default_factory=AS_BEFORE_7.get)
 
@@ -56,6 +57,9 @@ class ReadOptions:
                 f"{self.prefix}{name} must be one character, {', '.join(names)} or none; not {given!r}."
             )
         return character
+
+    def streams(self, file: File) -> bool:
+        return self.stream and (self.as_before_7 or not file.is_small)
 
     @property
     def prefix(self) -> str:

@@ -7,6 +7,7 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -55,6 +56,8 @@ def files_in(path: Path) -> list[File]:
         elif name.endswith(_ARCHIVES):
             content = io.BytesIO(File.at(path, name.replace(".tgz", ".gz")).read())
             files = _in_zip(content) if name.endswith(".zip") else _in_tar(content)
+            modified = path.stat().st_mtime_ns
+            files = [replace(file, modified=modified) for file in files]
         else:
             return [File.at(path)]
     files = sorted((file for file in files if not _is_hidden(file.name)), key=lambda file: file.name)
@@ -84,7 +87,7 @@ class Source:
             fixed = takewhile(lambda part: not _WILD.search(part), path.parts)
             roots.append(os.path.abspath(Path(*fixed) if is_pattern else path.parent))
         self.paths = [Path(os.path.abspath(path)) for path in paths]
-        self._root = Path(os.path.commonpath(roots))
+        self.root = Path(os.path.commonpath(roots))
         self._as_given = paths[0] if len(named) == 1 and not is_pattern else None
         self.name = (
             self.paths[0].name if len(paths) == 1 else f"{self.paths[0].name} and {len(paths) - 1:,} more"
@@ -96,8 +99,8 @@ class Source:
             return files_in(self.paths[0] if self.paths[0].exists() else self._as_given)
         found = {}
         for path in self.paths:
-            own = path.relative_to(self._root)
+            own = path.relative_to(self.root)
             for file in files_in(path):
                 name = (own if file.path == path else own / file.name).as_posix()
-                found[name] = File(name, file.opener, file.size, file.path)
+                found[name] = replace(file, name=name)
         return list(found.values())

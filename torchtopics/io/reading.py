@@ -1,19 +1,18 @@
 """From a user's files to a corpus, queries and judgments."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-
-import numpy as np
+from typing import Any, cast
 
 from torchtopics.core.ops.selection import select_threads
 from torchtopics.core.threads import threads
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import Origin, count, review_texts
-from torchtopics.corpus.metadata.columns import Column, Columns
+from torchtopics.corpus.metadata.columns import Column
 from torchtopics.corpus.metadata.frames import NO_HINTS, without_missing
 from torchtopics.corpus.metadata.kinds import Hints
 from torchtopics.corpus.strings import Strings
@@ -22,14 +21,18 @@ from torchtopics.corpus.text.languages import Language
 from torchtopics.corpus.text.settings import AUTO, TextSettings, Tokenizer
 from torchtopics.corpus.vocabulary import EVERY_WORD, Pruning
 from torchtopics.errors import InputError
-from torchtopics.io.counts import Counts, read_words
-from torchtopics.io.files import File
+from torchtopics.io.cache.counts import open_corpus, write_corpus
+from torchtopics.io.cache.entries import Entry, named
+from torchtopics.io.cache.shards import learned_once, tokenised
+from torchtopics.io.cache.texts import open_texts, write_texts
+from torchtopics.io.files import File, require_room
 from torchtopics.io.formats import read_texts
 from torchtopics.io.gathered import described
 from torchtopics.io.options import ReadOptions
-from torchtopics.io.paths import PathLike, Paths, Source, files_in
+from torchtopics.io.paths import PathLike, Paths, files_in
 from torchtopics.io.records import Block, records_of
-from torchtopics.io.shards import read_files
+from torchtopics.io.request import Request
+from torchtopics.io.shards import TextShard, stamp_of
 from torchtopics.progress import tracked
 
 logger = logging.getLogger(__name__)
@@ -48,67 +51,6 @@ def corpus_from_blocks(
     return described(count(Origin(learned, pruning, texts)), blocks, hints)
 
 
-def corpus_from_counts(
-    counts: Counts,
-    words: File | None = None,
-    encoding: str | None = None,
-    level: int = logging.INFO,
-    may_transpose: bool = False,
-) -> Corpus:
-    """``level`` is that of the notice that words are left over."""
-    matrix, vocabulary = counts.matrix, counts.vocabulary
-    if words is not None:
-        vocabulary = read_words(words.lines(encoding), words.name)
-        if (
-            np.ndim(matrix) == 2
-            and np.shape(matrix)[0] == len(vocabulary) != np.shape(matrix)[1]
-            and may_transpose
-        ):
-            logger.warning(f"The matrix has a row for each line of {words.name}, so it is read transposed.")
-            matrix = matrix.T
-        n_columns = np.shape(matrix)[-1]
-        if len(vocabulary) > n_columns:  # LDA-C does not record its width, and KOS has a stray line
-            logger.log(
-                level,
-                f"The last {len(vocabulary) - n_columns:,} line(s) of {words.name} have no column, and are "
-                "ignored. Its first line must be the first column's word, not a header.",
-            )
-            vocabulary = vocabulary[:n_columns]
-    return Corpus(matrix, vocabulary, labels=counts.labels)
-
-
-def _vocabulary_beside(path: Path) -> Path | None:
-    """Under the names that the UCI collection, LDA-C and gensim give it."""
-    stem = path.name.removesuffix(".gz")
-    names = stem.replace("docword.", "vocab.", 1), f"{stem}.vocab", f"{Path(stem).stem}.vocab", "vocab.txt"
-    return next(
-        (path.with_name(name) for name in names if name != stem and path.with_name(name).is_file()), None
-    )
-
-
-def _read_source(
-    source: Source, options: ReadOptions, vocabulary: PathLike | None
-) -> Iterator[Block] | Corpus:
-    """The texts of a file or folder or, if it holds counts, their corpus."""
-    path, content = source.paths[0], read_files(source.files(), options)
-    if not isinstance(content, Counts):
-        if vocabulary is not None:
-            raise InputError(f"vocabulary is for files of counts, and {path.name} holds texts.")
-        return content
-    words = Path(vocabulary).expanduser() if vocabulary else None
-    if not words and not content.vocabulary:
-        words = _vocabulary_beside(path)
-    if words:
-        logger.info(f"The words are from {words.name}.")
-    return corpus_from_counts(
-        content,
-        files_in(words)[0] if words else None,
-        options.encoding,
-        logging.WARNING,
-        not options.as_before_7,
-    )
-
-
 def _settings_that_do_nothing() -> Iterator[TextSettings]:
     """The defaults of this release and of earlier ones, which a stored run passes with a file of counts."""
     stop_lists: tuple[bool | str, ...] = True, "english"
@@ -117,54 +59,62 @@ def _settings_that_do_nothing() -> Iterator[TextSettings]:
         yield TextSettings.create(language, stop_words, clean=AUTO)
 
 
-def _on_disk(
-    source: Source,
-    options: ReadOptions,
-    words: PathLike | None,
-    cache: Path,
-    hints: Hints,
-    settings: TextSettings,
-    pruning: Pruning,
-) -> Corpus:
-    from torchtopics.io.disk import cached_corpus
+def _cached_counts(request: Request, cache: Path) -> Corpus:
+    files = [*request.source.files(), *(files_in(request.words) if request.words else ())]
+    identity = request.source.paths, stamp_of(files), request.options, request.selection
+    entry = Entry(cache, request.source.paths[0].name, identity)
+    return open_corpus(entry, entry.built(lambda folder: write_corpus(cast(Corpus, request.read()), folder)))
 
-    def texts() -> Iterator[Block]:
-        content = _read_source(source, options, words)
-        if isinstance(content, Corpus):
-            raise InputError(f"cache is for texts, and {source.name} holds counts.")
-        return content
 
-    corpus = cached_corpus(source, options, texts, settings, pruning, cache, hints)
-    corpus.origin = replace(
-        corpus.origin, read_again=partial(_on_disk, source, options, words, cache.absolute(), hints)
-    )
+def _cached_texts(request: Request, cache: Path, settings: TextSettings, pruning: Pruning) -> Corpus:
+    source, files = request.source, request.source.files()
+    reading = source.root.resolve(), request.options, request.selection, named(settings)
+    entry = Entry(cache, source.paths[0].name, (reading, stamp_of(files), pruning))
+    if facts := entry.facts():
+        logger.info(f"Using the tokenised corpus in {entry.folder}.")
+    else:
+        entry.require_writable()
+        # Which rows are selected, and the numbers that they keep, depend on the other shards.
+        whole = TextShard(source.name, files, cast(Callable[[], Iterator[Block]], request.read))
+        shards, n_cells = (
+            [whole] if request.selection else request.shards(),
+            len(request.options.columns.texts) or 1,
+        )
+        learned = learned_once(shards, settings, n_cells, Entry(cache, "learned", reading).folder)
+        entries = tokenised(shards, learned, cache / "shards", reading)
+        facts = entry.built(partial(write_texts, entries, learned, pruning))
+    corpus = open_texts(entry, facts, settings, pruning, request.hints)
+    corpus.origin = replace(corpus.origin, read_again=partial(_cached_texts, request, cache.absolute()))
     return corpus
 
 
 def _corpus_of(
-    source: Source,
-    vocabulary: PathLike | None,
-    cache: Path | None,
-    hints: Hints,
-    settings: TextSettings,
-    pruning: Pruning,
-    are_models_settings: bool,
-    options: ReadOptions,
+    cache: Path | None, settings: TextSettings, pruning: Pruning, are_models_settings: bool, request: Request
 ) -> Corpus:
-    if cache is not None:
-        corpus = _on_disk(source, options, vocabulary, cache, hints, settings, pruning)
-    elif isinstance(content := _read_source(source, options, vocabulary), Corpus):
+    if cache is not None and not request.holds_counts():
+        corpus = _cached_texts(request, cache, settings, pruning)
+    elif isinstance(content := request.read() if cache is None else _cached_counts(request, cache), Corpus):
         is_usual = are_models_settings or settings in _settings_that_do_nothing()
         if not is_usual or pruning not in (Pruning(), EVERY_WORD):
             raise InputError(
-                f"{source.name} holds counts, so text settings such as min_df or stem would do nothing."
+                f"{request.source.name} holds counts, so text settings such as min_df or stem "
+                "would do nothing."
             )
-        corpus = content
+        return content
     else:
-        corpus = corpus_from_blocks(content, settings, pruning, hints, len(options.columns.texts) or 1)
+        n_cells = len(request.options.columns.texts) or 1
+        corpus = corpus_from_blocks(_in_memory(content, request), settings, pruning, request.hints, n_cells)
     if corpus.labels is not None:
-        corpus.labels = without_missing(corpus.labels, hints)
+        corpus.labels = without_missing(corpus.labels, request.hints)
     return corpus
+
+
+def _in_memory(blocks: Iterable[Block], request: Request) -> Iterator[Block]:
+    """A workbook or a Parquet file stores a repeated text once, so its own size says too little."""
+    size = 0
+    for block in blocks:
+        require_room(size := size + block.size, request.source.name)
+        yield block
 
 
 def read_corpus(
@@ -182,6 +132,9 @@ def read_corpus(
     column_types: Mapping[str, str] | None = None,
     day_first: bool | None = None,
     vocabulary: PathLike | None = None,
+    where: Mapping[str, Any] | None = None,
+    sample: int | None = None,
+    random_state: int = 0,
     cache: PathLike | None = None,
     language: Language = "auto",
     stop_words: bool | str | Iterable[str] | None = True,
@@ -225,8 +178,13 @@ def read_corpus(
         Unicode and the usual code pages are recognised; name any other.
     vocabulary : path, optional
         For a file of counts, its words, one a line.
+    where : dict, optional
+        Keep only the rows with these values, such as ``{"language": ["en", "de"]}``, in any letter case.
+    sample : int, optional
+        Keep a uniform sample of so many of those rows, in their order, without holding the others.
+        ``random_state`` is its seed.
     cache : folder, optional
-        Stream the texts into a corpus there, and map it from disk. Later calls reuse it.
+        Stream the texts or counts into a corpus there, and map it from disk. Later calls reuse it.
     n_jobs : int, optional
         The number of threads, as for the models.
     """
@@ -234,20 +192,33 @@ def read_corpus(
         language, stop_words, stem, tokenizer, extra_stop_words, clean, phrases
     )
     pruning = Pruning(min_df, max_df, max_features)
-    source, columns = Source(path), Columns(text_column, id_column, label_column)
-    options = ReadOptions(
-        format, columns, encoding, delimiter, quote, header, sheet, stream=cache is not None
+    request = Request.of(
+        path,
+        format=format,
+        text_column=text_column,
+        label_column=label_column,
+        id_column=id_column,
+        encoding=encoding,
+        delimiter=delimiter,
+        quote=quote,
+        header=header,
+        sheet=sheet,
+        column_types=column_types,
+        day_first=day_first,
+        vocabulary=vocabulary,
+        where=where,
+        sample=sample,
+        random_state=random_state,
+        stream=cache is not None,
     )
-    hints = Hints(column_types or {}, day_first)
     folder = None if cache is None else Path(cache).expanduser()
-    read = partial(
-        _corpus_of, source, vocabulary, folder, hints, settings, pruning, text_settings is not None
-    )
+    read = partial(_corpus_of, folder, settings, pruning, text_settings is not None)
     with threads(select_threads(n_jobs)):
-        corpus = read(options)
-    corpus.origin = replace(corpus.origin, read_as_before_7=partial(read, replace(options, as_before_7=True)))
+        corpus = read(request)
+    as_before_7 = replace(request, options=replace(request.options, as_before_7=True))
+    corpus.origin = replace(corpus.origin, read_as_before_7=partial(read, as_before_7))
     review_texts(corpus)
-    logger.info(f"Read {len(corpus):,} documents from {source.name}.")
+    logger.info(f"Read {len(corpus):,} documents from {request.source.name}.")
     return corpus
 
 

@@ -1,13 +1,17 @@
 """What several files are: a document each, or the shards of one table."""
 
+import hashlib
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import PurePosixPath
+from typing import NamedTuple
 from urllib.parse import unquote
 
+from torchtopics.corpus.metadata.columns import Columns
 from torchtopics.errors import InputError
 from torchtopics.io import office
 from torchtopics.io.counts import Counts
@@ -18,6 +22,7 @@ from torchtopics.io.formats import (
     COUNTS,
     TABLES,
     data_format,
+    format_of,
     read_file,
     read_tables,
     read_texts,
@@ -25,7 +30,7 @@ from torchtopics.io.formats import (
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import Block, blocks_of
 from torchtopics.io.tables import references
-from torchtopics.io.tables.documents import Shard, read_shards
+from torchtopics.io.tables.documents import Shard, Sharded
 from torchtopics.io.tables.table import Table
 
 logger = logging.getLogger(__name__)
@@ -48,11 +53,19 @@ def _tables(file: File, options: ReadOptions) -> list[Table]:
     ]
 
 
+def _by_content(file: File) -> str | None:
+    """A damaged file fails when it is read, and need not keep the others from being read."""
+    try:
+        return data_format(file, by_content=True)
+    except InputError:
+        return data_format(file)
+
+
 def _format_of_folder(files: list[File]) -> tuple[str, list[File]]:
     """Also the files to read. A collection may come in many, as Web of Science's exports do."""
     own = [file for file in files if not is_extra(file)] or files
     middle = own[len(own) // 2]
-    if (kind := data_format(middle, by_content=True)) in COLLECTIONS:
+    if (kind := _by_content(middle)) in COLLECTIONS:
         return str(kind), own
     kinds = {file.name: data_format(file) for file in own}
     if kind:  # files without a suffix are taken to be alike
@@ -104,32 +117,94 @@ def _chosen(files: list[File], options: ReadOptions) -> tuple[str | None, list[F
     return options.format, _one_of_each([file for file in files if not is_extra(file)] or files)
 
 
+def _options_for(file: File, kind: str | None, options: ReadOptions) -> ReadOptions:
+    """One search may have been exported from several databases."""
+    own = _by_content(file) if kind in references.FORMATS else None
+    return replace(options, format=own if own in references.FORMATS else kind)
+
+
+def _one_table(files: list[File], kind: str | None, options: ReadOptions) -> Sharded:
+    def shard(file: File) -> Shard:
+        def tables(shared: ReadOptions) -> list[Table]:
+            return _tables(file, _options_for(file, kind, shared))
+
+        is_held = file.path is not None and (file.is_small if options.stream else file.size < _SMALL_SHARD)
+        return Shard(tables, is_held)
+
+    logger.info(f"Reading {len(files):,} file(s) as format={kind}: {_listed(files)}.")
+    return Sharded(list(map(shard, files)), options, not options.format and kind not in COLLECTIONS)
+
+
+def _is_alone(files: list[File]) -> bool:
+    """One file, outside any folder such as year=2020."""
+    return len(files) == 1 and "=" not in files[0].name.rpartition("/")[0]
+
+
+def _format_of_several(files: list[File], kind: str | None) -> str | None:
+    if (kind := kind or _by_content(files[0])) in COUNTS:
+        raise InputError(f"format={kind} takes one file, not a folder of {len(files)}.")
+    return kind
+
+
+def _documents(files: list[File], options: ReadOptions) -> Iterator[Block]:
+    options.allow((), "The folder", "folder")
+    return blocks_of(read_folder(files, options))
+
+
 def read_files(files: list[File], options: ReadOptions) -> Iterator[Block] | Counts:
     kind, files = _chosen(files, options)
     _require_room(files, options)
     if kind == "folder":
-        options.allow((), "The folder", kind)
-        return blocks_of(read_folder(files, options))
-    if len(files) == 1 and "=" not in files[0].name.rpartition("/")[0]:
+        return _documents(files, options)
+    if _is_alone(files):
         return read_file(files[0], options)
-    if (kind := kind or data_format(files[0], by_content=True)) in COUNTS:
-        raise InputError(f"format={kind} takes one file, not a folder of {len(files)}.")
+    if (kind := _format_of_several(files, kind)) in TABLES and not options.as_before_7:
+        return iter(_one_table(files, kind, options))
+    return chain.from_iterable(read_texts(file, _options_for(file, kind, options)) for file in files)
 
-    def options_for(file: File) -> ReadOptions:
-        """One search may have been exported from several databases."""
-        own = data_format(file, by_content=True) if kind in references.FORMATS else None
-        return replace(options, format=own if own in references.FORMATS else kind)
 
-    if kind not in TABLES or options.as_before_7:
-        return chain.from_iterable(read_texts(file, options_for(file)) for file in files)
+def stamp_of(files: list[File], *more: object) -> str:
+    """It changes when a file does."""
+    facts = [(file.name, file.size, file.modified) for file in files], more
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
-    def shard(file: File) -> Shard:
-        def tables(shared: ReadOptions) -> list[Table]:
-            return _tables(file, replace(shared, format=options_for(file).format))
 
-        return Shard(tables, is_small=file.path is not None and file.size < _SMALL_SHARD)
+class TextShard(NamedTuple):
+    """A file of texts that can be read without the others. A folder of documents is a single one."""
 
-    logger.info(f"Reading {len(files):,} file(s) as format={kind}: {_listed(files)}.")
-    return read_shards(
-        list(map(shard, files)), options, must_agree=not options.format and kind not in COLLECTIONS
-    )
+    name: str
+    files: list[File]
+    blocks: Callable[[], Iterator[Block]]
+    columns: Columns | None = None  # the roles that were chosen for all the shards
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    @property
+    def stamp(self) -> str:
+        return stamp_of(self.files, self.columns)
+
+
+def holds_counts(files: list[File], options: ReadOptions) -> bool:
+    kind, files = _chosen(files, options)
+    return _is_alone(files) and kind != "folder" and format_of(files[0], options) in COUNTS
+
+
+def text_shards(files: list[File], options: ReadOptions) -> list[TextShard]:
+    """What ``read_files`` gives, shard by shard."""
+    kind, files = _chosen(files, options)
+    if kind == "folder":
+        return [TextShard("documents", files, partial(_documents, files, options))]
+    if _is_alone(files):
+        return [TextShard(files[0].name, files, partial(read_texts, files[0], options))]
+    if (kind := _format_of_several(files, kind)) in TABLES and not options.as_before_7:
+        table = _one_table(files, kind, options)
+        return [
+            TextShard(file.name, [file], partial(table.read, number), table.names)
+            for number, file in enumerate(files)
+        ]
+    return [
+        TextShard(file.name, [file], partial(read_texts, file, _options_for(file, kind, options)))
+        for file in files
+    ]

@@ -4,6 +4,7 @@ import atexit
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache
 from typing import Any
 from weakref import ref
@@ -16,6 +17,7 @@ from torch import Tensor
 from torchtopics.errors import InputError, RankLost
 
 _MESSAGE_BYTES = 2**26
+_PATIENCE = timedelta(days=14)
 
 
 def launched_by_torchrun() -> bool:
@@ -29,14 +31,14 @@ def _destroy(group: ref[Any]) -> None:
 
 
 @cache
-def _host_group(world: ref[Any]) -> ref[Any]:
+def _host_group(world: ref[Any], timeout: timedelta | None = None) -> ref[Any]:
     """Our own Gloo group within ``world``, for host tensors.
 
     A Gloo thread that frees its last tensor while Python shuts down aborts the process, and the threads
     end only when nothing refers to their group. So the references here are weak, and the default group
     is not used: importing ``torch.distributed.nn`` keeps that one for good.
     """
-    group = ref(dist.new_group(backend="gloo"))
+    group = ref(dist.new_group(backend="gloo", timeout=timeout))
     atexit.register(_destroy, group)
     return group
 
@@ -58,10 +60,12 @@ class Ranks:
             atexit.register(_destroy, ref(dist.group.WORLD))
         return cls(dist.get_rank(), dist.get_world_size())
 
-    def _together(self, operation: Any, tensor: Tensor, **options: Any) -> None:
+    def _together(
+        self, operation: Any, tensor: Tensor, timeout: timedelta | None = None, **options: Any
+    ) -> None:
         assert tensor.is_contiguous()  # NCCL insists, and Gloo would hide the mistake
         try:
-            group = None if tensor.is_cuda else _host_group(ref(dist.group.WORLD))()
+            group = None if tensor.is_cuda else _host_group(ref(dist.group.WORLD), timeout)()
             operation(tensor, group=group, **options)
         except RuntimeError as error:
             raise RankLost(f"Rank {self.rank} lost contact with another rank: {error}") from error
@@ -74,6 +78,11 @@ class Ranks:
 
     def any(self, flag: bool) -> bool:
         return flag if self.size == 1 else bool(self.total(torch.tensor(int(flag), device="cpu")))
+
+    def wait(self) -> None:
+        """For all the ranks, however long they take. Call it once early too, which connects them."""
+        if self.size > 1:
+            self._together(dist.all_reduce, torch.zeros(1, device="cpu"), _PATIENCE)
 
     def gather(self, number: int) -> list[int]:
         """Every rank's 63-bit number."""

@@ -61,6 +61,16 @@ def as_series(column: pa.ChunkedArray) -> "Series":
     return pd.Series(pa.chunked_array(list(map(cell_texts, column.chunks)), STRING).to_numpy(), dtype=object)
 
 
+def as_written(column: pa.ChunkedArray, keeps_types: bool) -> "Series":
+    """Texts, except for numbers, truth values and times if it ``keeps_types``."""
+    import pandas as pd
+
+    kinds = types.is_integer, types.is_floating, types.is_boolean, types.is_timestamp, types.is_date
+    if keeps_types and any(is_kind(column.type) for is_kind in kinds):
+        return column.to_pandas(types_mapper=pd.ArrowDtype)
+    return pa.chunked_array(list(map(cell_texts, column.chunks)), STRING).to_pandas()
+
+
 def holds_vectors(kind: pa.DataType) -> bool:
     is_list = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
     return bool(is_list and types.is_floating(kind.value_type))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from torchtopics.corpus.metadata.arrow import as_series, is_blank
+from torchtopics.corpus.metadata.arrow import as_series, as_written, is_blank
 from torchtopics.corpus.metadata.cells import composed, missing_groups
 from torchtopics.corpus.metadata.columns import name_key
 from torchtopics.corpus.metadata.kinds import LABEL, TEXT, Hints, typed
@@ -122,6 +122,13 @@ class Metadata:
             columns = {name: column.values for name, column in self._columns.items()}
             self._frame = pd.DataFrame(columns, index=pd.RangeIndex(self._n_docs), copy=True)
         return self._frame
+
+    def as_in_file(self, keeps_types: bool) -> "DataFrame":
+        """A file's columns as texts, or with their own types. Unlike ``frame``, any rows give the same."""
+        import pandas as pd
+
+        columns = {name: as_written(each.source.cells, keeps_types) for name, each in self._columns.items()}
+        return pd.DataFrame(columns, index=pd.RangeIndex(self._n_docs))
 
     def __bool__(self) -> bool:
         return bool(self._columns if self._frame is None else len(self._frame.columns))

@@ -48,7 +48,7 @@ def read_parquet(file: File) -> Table:
 
 def read_arrow(file: File) -> Table:
     """Its form with an index, which is Feather, or its stream, in which Hugging Face saves a data set."""
-    kind, content = "an Arrow file", pa.py_buffer(file.read())
+    kind, content = "an Arrow file", pa.py_buffer(file.content())
     with parsing(file.name, kind):
         if file.start(len(ARROW_MARK)) == ARROW_MARK:
             reader = pa.ipc.open_file(content)

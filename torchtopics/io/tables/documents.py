@@ -24,7 +24,6 @@ from torchtopics.corpus.metadata.columns import (
     warn_of_ids,
 )
 from torchtopics.errors import InputError
-from torchtopics.io.files import require_room
 from torchtopics.io.options import ReadOptions
 from torchtopics.io.records import Block
 from torchtopics.io.tables.breaks import TOTALS
@@ -34,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 _QUERY_ID_NAMES = ("id", "qid", "queryid", "topicid", "num", "number", "no", "topic")
 _WOS_TAGS, _WOS_TEXTS = {"PT", "TI", "AB", "UT"}, ("TI", "AB")  # columns of Web of Science's tables
-_MOST_IDS = 2**22  # that are compared with each other
+_MOST_IDS, _MOST_STREAMED_IDS = 2**22, 2**17  # that are compared with each other
 
 
 def _query_roles(sample: Sample, wanted: Columns) -> Roles:
@@ -126,14 +125,9 @@ def _blocks(table: Table, roles: Roles) -> Iterator[Block]:
 def _reviewed(
     blocks: Iterable[Block], id_column: str | None, name: str, options: ReadOptions
 ) -> Iterator[Block]:
-    """A workbook or a Parquet file stores a repeated text once, so its own size says too little."""
-    size, ids = 0, list[pa.Array]()
+    ids, most_ids = list[pa.Array](), _MOST_STREAMED_IDS if options.stream else _MOST_IDS
     for block in blocks:
-        if not options.stream:
-            require_room(
-                size := size + sum(each.nbytes for each in (block.texts, *block.cells.values())), name
-            )
-        if block.ids is not None and not options.for_queries and sum(map(len, ids)) < _MOST_IDS:
+        if block.ids is not None and not options.for_queries and sum(map(len, ids)) < most_ids:
             ids.append(block.ids)
         yield block
     if ids:
@@ -177,31 +171,47 @@ def _as_first(table: Table, first: Table, names: Columns, must_agree: bool) -> R
     return Roles(text_at, id_at, label_at, other_columns(table.columns, {*text_at, id_at, label_at}))
 
 
-def read_shards(shards: list[Shard], options: ReadOptions, must_agree: bool = False) -> Iterator[Block]:
-    """The columns' roles are chosen once, from rows of the first shard, the middle one and the last."""
-    opened = {}
-    for number, shard in enumerate(shards):
-        opened[number] = shard.filled(options)
-        if opened[number]:
-            break
-    else:
-        raise Empty(f"None of the {len(shards):,} files has any rows.")
-    first = opened[number][0]
-    if options.header is None and is_numbered(first.columns):
+def _first_looks(shards: list[Shard], options: ReadOptions) -> tuple[dict[int, list[Table]], ReadOptions]:
+    """The tables of the first shard with rows, the middle one and the last. A damaged one fails when read."""
+    opened, errors = dict[int, list[Table]](), list[InputError]()
+
+    def look(number: int) -> bool:
+        try:
+            opened[number] = shards[number].filled(options)
+        except InputError as error:
+            errors.append(error)
+        return bool(opened.get(number))
+
+    if not any(map(look, range(len(shards)))):
+        raise errors[0] if errors else Empty(f"None of the {len(shards):,} files has any rows.")
+    if options.header is None and is_numbered(opened[max(opened)][0].columns):
         options = replace(options, header=False)
-    opened |= {at: shards[at].filled(options) for at in {len(shards) // 2, len(shards) - 1} - set(opened)}
-    alike = [table for at in sorted(opened) for table in opened[at] if table.columns == first.columns]
-    pooled = first._replace(
-        sample=[row for table in alike for row in table.sample[: SAMPLE_ROWS // len(alike)]]
-    )
-    names = _names(first, _roles(pooled, options))
-    if not is_numbered(first.columns):  # by which a short shard's header is recognised
-        options = replace(options, columns=Columns(names.text))
+    for number in {len(shards) // 2, len(shards) - 1} - set(opened):
+        look(number)
+    return opened, options
 
-    def read(number: int) -> Iterator[Block]:
-        for table in opened.pop(number) if number in opened else shards[number].filled(options):
+
+class Sharded:
+    """One table in several shards. Its columns' roles are chosen once, from rows of three of them."""
+
+    def __init__(self, shards: list[Shard], options: ReadOptions, must_agree: bool = False) -> None:
+        self._shards, self._must_agree = shards, must_agree
+        self._opened, options = _first_looks(shards, options)
+        tables = [table for number in sorted(self._opened) for table in self._opened[number]]
+        alike = [table for table in tables if table.columns == tables[0].columns]
+        rows = [row for table in alike for row in table.sample[: SAMPLE_ROWS // len(alike)]]
+        self._first = Table(tables[0].name, tables[0].columns, rows, lambda _: (), tables[0].texts)
+        self.names = _names(self._first, _roles(self._first, options))
+        # By the names of its texts, a short shard's header is recognised.
+        is_named = not is_numbered(self._first.columns)
+        self._options = replace(options, columns=Columns(self.names.text)) if is_named else options
+
+    def read(self, number: int) -> Iterator[Block]:
+        names = self.names
+        for table in self._opened.pop(number, None) or self._shards[number].filled(self._options):
             own = replace(names, id=names.id or "id") if table.texts else names
-            yield from _blocks(table, _as_first(table, first, own, must_agree))
+            yield from _blocks(table, _as_first(table, self._first, own, self._must_agree))
 
-    blocks = chained((partial(read, number), shard.is_small) for number, shard in enumerate(shards))
-    yield from _reviewed(blocks, str(names.id), f"{first.name} and the others", options)
+    def __iter__(self) -> Iterator[Block]:
+        blocks = chained((partial(self.read, at), shard.is_small) for at, shard in enumerate(self._shards))
+        return _reviewed(blocks, str(self.names.id), f"{self._first.name} and the others", self._options)

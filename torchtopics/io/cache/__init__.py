@@ -1,0 +1,1 @@
+"""Corpora that are read once, streaming, into files that later runs map into memory."""
