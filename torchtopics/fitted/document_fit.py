@@ -27,9 +27,11 @@ class DocumentFit:
 
     def __init__(self, applied: Applied) -> None:
         self._applied, self._model = applied, applied.model
-        if self._model.has_probabilities:
-            with (runtime := self._model.runtime()).computing():
-                self._topics = FixedTopics(runtime.ops(self._model.n_topics_), self._model.word_table())
+        if (model := self._model).has_probabilities:
+            with (runtime := model.runtime()).computing():
+                self._topics = model.kept(
+                    "fit", lambda: FixedTopics(runtime.ops(model.n_topics_), model.word_table())
+                )
 
     def __call__(self, docs: slice, proportions: np.ndarray) -> np.ndarray:
         """For a run of the corpus's documents. NaN for one of which the model knows nothing."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import repeat
 from typing import Any, cast
 
 import numpy as np
@@ -13,20 +14,22 @@ import torch
 
 from torchtopics.core.matrices import has_negatives
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.corpus import Origin, encode, over_words, recounted, unchecked, with_columns
+from torchtopics.corpus.corpus import Encoder, Origin, encode, over_words, recounted, unchecked, with_columns
 from torchtopics.corpus.documents import (
+    Documents,
     first_field,
     in_usual_form,
+    is_anndata,
     is_frame_of_texts,
     is_loader,
     texts_of_batches,
 )
-from torchtopics.corpus.given_matrix import to_csr
+from torchtopics.corpus.given_matrix import is_on_disk, to_csr
 from torchtopics.corpus.strings import Strings
 from torchtopics.corpus.text.settings import NOT_STORED, TextSettings, is_missing
 from torchtopics.corpus.text.tokenizer import split_words
 from torchtopics.corpus.token_ids import USE_IDS, has_pieces, look_like_ids
-from torchtopics.corpus.vocabulary import EVERY_WORD, NoWords
+from torchtopics.corpus.vocabulary import EVERY_WORD, NoWords, move_columns
 from torchtopics.errors import InputError
 from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.sources import by_source
@@ -54,6 +57,8 @@ def _are_wrapped_texts(documents: list[Any]) -> bool:
 
 def _as_documents(data: Any) -> tuple[Any, str]:
     """The data, safe to read again, and whether it is "texts", "tokens" or a "matrix"."""
+    if isinstance(data, Documents):
+        return data, "texts"
     if is_loader(data):
         data = _from_loader(data)
     data = in_usual_form(list(data) if isinstance(data, Iterator) else data)
@@ -131,6 +136,8 @@ def _is_dense(data: Any) -> bool:
 
 def _given(data: Any, model: FittedModel | None) -> tuple[Any, str]:
     """A corpus and "corpus"; or else documents that are still to be counted, and "texts" or "tokens"."""
+    if is_anndata(data) or is_on_disk(data):
+        data = Corpus(data)
     if isinstance(data, Mapping) and not sp.issparse(data) and "input_ids" in data:
         return Corpus.from_token_ids(data), "corpus"
     documents, kind = (data, "corpus") if isinstance(data, Corpus) else _as_documents(data)
@@ -165,19 +172,24 @@ def to_corpus(data: Any, earlier: FittedModel | None = None, min_df: int | str =
     return Corpus.from_texts(documents, text_settings=settings, min_df=min_df if kind == "texts" else 1)
 
 
-def aligned_corpus(data: Any, model: FittedModel) -> Corpus:
+def encoder_of(model: FittedModel) -> Encoder:
+    if model.vocabulary_ is None:
+        name = type(model).__name__
+        raise InputError(f"This {name} was fitted on a matrix without words, so it cannot read texts.")
+    return Encoder(model.vocabulary_, model.text_settings_)
+
+
+def aligned_corpus(data: Any, model: FittedModel, encoder: Encoder | None = None) -> Corpus:
     """Over the model's words, with whatever came with the documents: ids, labels, metadata and texts."""
     (documents, kind), vocabulary, name = _given(data, model), model.vocabulary_, type(model).__name__
     if kind != "corpus":
-        if vocabulary is None:
-            raise InputError(f"This {name} was fitted on a matrix without words, so it cannot read texts.")
-        return encode(documents, vocabulary, model.text_settings_)
+        return (encoder or encoder_of(model))(documents)
     corpus = by_source(documents, model.fit_)
     if vocabulary is None or corpus.vocabulary is None:
         _require_width(corpus, model)
         if vocabulary is not None:
             corpus = with_columns(corpus, corpus.counts, vocabulary, model.fit_.source)
-    elif corpus.vocabulary != vocabulary:
+    elif corpus.vocabulary is not vocabulary and corpus.vocabulary != vocabulary:
         corpus = _over_models_words(corpus, vocabulary, model.text_settings_)
     if model.has_probabilities:
         require_counts(corpus.counts, name)
@@ -244,8 +256,11 @@ def _with_models_words_first(corpus: Corpus, model: FittedModel) -> Corpus:
     if corpus.vocabulary == model.vocabulary_:
         return corpus
     cut = set(earlier.too_common if earlier else ())
-    new_words = (word for word in corpus.vocabulary if word not in cut)
-    return over_words(corpus, list(dict.fromkeys([*model.vocabulary_, *new_words])))
+    places = np.fromiter(map(model.fit_.index.get, corpus.vocabulary, repeat(-1)), np.int32)
+    new = [at for at in np.flatnonzero(places < 0).tolist() if corpus.vocabulary[at] not in cut]
+    places[new] = len(model.vocabulary_) + np.arange(len(new))
+    vocabulary = [*model.vocabulary_, *(corpus.vocabulary[at] for at in new)] if new else model.vocabulary_
+    return with_columns(corpus, move_columns(corpus.counts, places, len(vocabulary)), vocabulary)
 
 
 def with_new_words(data: Any, model: FittedModel) -> Corpus:

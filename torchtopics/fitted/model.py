@@ -1,11 +1,11 @@
 """What a model can say once it has a fit. ``TopicModel`` adds the settings and the training."""
 
-from collections.abc import Iterator, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from operator import attrgetter
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,6 +15,8 @@ from torch import Tensor
 
 from torchtopics import checks
 from torchtopics.core.inference.consensus.recurrence import Census
+from torchtopics.core.inference.folding import BlockFunction
+from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.transfers import on_host
 from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
@@ -27,12 +29,15 @@ from torchtopics.fitted.seeding import Seeding
 from torchtopics.fitted.words import top_columns
 from torchtopics.methods.base import Method, MixesWords
 
+Kept = TypeVar("Kept")
+
 
 def from_fit(path: str) -> Any:
     return property(attrgetter(f"fit_.{path}"))
 
 
 class FittedModel(BaseEstimator):
+    _kept: dict[object, Any]
     has_probabilities = True  # topics are word distributions, rather than directions
     has_one_topic_a_text: ClassVar[bool] = False  # so that a topic's documents can be counted
 
@@ -151,13 +156,30 @@ class FittedModel(BaseEstimator):
         columns = self._top_columns(n, negative)
         return self.fit_.words_at(columns if negative else self.fit_.own_columns(columns))
 
+    def for_a_stream(self) -> Self:
+        """A copy that lays its topics out for the kernels once, and keeps them on its device."""
+        other = copy(self)
+        other._kept = OrderedDict()  # which its own copies share, unlike a plain dict
+        return other
+
+    def kept(self, purpose: object, make: Callable[[], Kept]) -> Kept:
+        if (kept := vars(self).get("_kept")) is None:
+            return make()
+        key = purpose, id(self.fit_.arrays.stored["components_"])
+        return cast(Kept, kept[key] if key in kept else kept.setdefault(key, make()))
+
     def infer_blocks(
         self, counts: sp.csr_matrix, features: np.ndarray | None = None, *, prior: bool = True
     ) -> Iterator[np.ndarray]:
         """Proportions for counts over the model's own columns; by maximum likelihood on request."""
         if merge := self.fit_.merge:
             return map(merge.summed, self.unmerged().infer_blocks(counts, features, prior=prior))
-        prepare = partial(self.inference().fold_in, self.fit_.chain, prior=prior)
+
+        def prepare(ops: Ops) -> BlockFunction:
+            return self.kept(
+                ("fold_in", prior), lambda: self.inference().fold_in(self.fit_.chain, ops, prior)
+            )
+
         return blocks.apply_in_blocks(self.runtime(), self.n_topics_, prepare, counts, features)
 
     def infer(

@@ -29,6 +29,7 @@ from torchtopics.fitted.draws import Differences, UseDraw
 from torchtopics.fitted.fit import Fit
 from torchtopics.fitted.inputs import extend_vocabulary, like, require_counts, to_corpus
 from torchtopics.fitted.modules import is_on_own_gpu, module_of
+from torchtopics.fitted.streaming import transformed_batches
 from torchtopics.fitted.suitability import predicted
 from torchtopics.io.model_file import PathLike
 from torchtopics.methods.base import CountsTopics, Method, MixesWords, Plan
@@ -380,6 +381,26 @@ class TopicModel(TransformerMixin, Workbench):
         if is_on_own_gpu(X, self):
             return module_of(self, X.device)(X.detach())
         return like(X, Applied(self, X).transformed())
+
+    def transform_batches(
+        self, X: Any, top: int | None = None, *, batch_size: int | None = None, **reading: Any
+    ) -> Iterator[Any]:
+        """The proportions of one batch of documents after another, in their order and in bounded memory.
+
+        Parameters
+        ----------
+        X : what ``transform`` or ``read_corpus`` takes
+            An iterator need not end. One of batches, such as a DataLoader, gives a result for each. A list
+            of files must hold ``Path`` objects, since a list of strings is one of texts.
+        top : int, optional
+            Yield instead a pair of arrays: the ``topics`` that are largest in each document, and their
+            ``shares``. A document without known words has the topics -1.
+        batch_size : int, optional
+            The most documents in a batch.
+        **reading
+            For files, the options of ``read_corpus``, such as ``where``. A table takes ``text_column``.
+        """
+        return transformed_batches(self, X, top, batch_size, reading)
 
     def predict(self, X: Any, *, reject: bool | float = False) -> Any:
         """The number of each document's largest topic, or -1 if it has no known word or that was dropped.
