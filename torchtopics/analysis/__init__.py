@@ -1,5 +1,6 @@
 """From topics to findings: tables, shares by group and over time, effects, wording and correlations."""
 
+from torchtopics.analysis.balancing import balanced_sample
 from torchtopics.analysis.estimates import correlations, effects, predictions, prevalence, top_words, wording
 from torchtopics.analysis.maps import document_map
 from torchtopics.analysis.paragraph import methods
@@ -13,6 +14,7 @@ from torchtopics.analysis.removed import removed_table
 from torchtopics.analysis.tables import document_table, theme_table, topic_table, typical_documents
 
 __all__ = [
+    "balanced_sample",
     "correlations",
     "document_map",
     "document_table",

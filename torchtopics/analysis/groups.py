@@ -17,7 +17,7 @@ PERIODS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365, "decade
 _MOST_POINTS = 100  # of a trend, unless the user names the period
 FEW_PERIODS = 12  # where each needs many documents
 _FEWEST_DOCUMENTS = 10  # in an average period
-_N_RANGES, _MOST_GROUPS = 10, 2000
+_N_RANGES, MOST_GROUPS = 10, 2000
 _LARGEST_EXACT = 2**53  # integer, as a float
 # The tables' own columns. One of the metadata that has such a name gets an underscore.
 _TAKEN = {
@@ -31,7 +31,7 @@ def heading(column: str) -> str:
     return f"{column}_" if column in _TAKEN else column
 
 
-def _starts(dates: "Series", period: str) -> "Series":
+def period_starts(dates: "Series", period: str) -> "Series":
     """The first day of each date's period."""
     import pandas as pd
 
@@ -44,9 +44,11 @@ def _usual_period(dates: "Series", most_points: int) -> str:
     """The shortest that gives neither too many points nor too few documents for each."""
     most, days = min(most_points, max(len(dates) // _FEWEST_DOCUMENTS, 2)), (dates.max() - dates.min()).days
     short_enough = [period for period, length in PERIODS.items() if days / length <= _MOST_POINTS]
-    period = next((period for period in short_enough if _starts(dates, period).nunique() <= most), "decade")
-    starts = _starts(dates, period)  # dates that are all the first of January are years, and not months
-    return next(each for each in reversed(PERIODS) if (_starts(dates, each) == starts).all())
+    period = next(
+        (period for period in short_enough if period_starts(dates, period).nunique() <= most), "decade"
+    )
+    starts = period_starts(dates, period)  # dates that are all the first of January are years, and not months
+    return next(each for each in reversed(PERIODS) if (period_starts(dates, each) == starts).all())
 
 
 def _in_ranges(values: "Series") -> "Series":
@@ -110,9 +112,9 @@ class Groups:
         if period is not None and not any(kind_of(values) == "dates" for values in divided.values()):
             raise InputError(f"period={period} would do nothing, since {self.about} holds no dates.")
         groups = pd.DataFrame(divided).iloc[rows].groupby(list(divided), observed=True)
-        if groups.ngroups > _MOST_GROUPS:
+        if groups.ngroups > MOST_GROUPS:
             raise InputError(
-                f"{self.about} makes {groups.ngroups:,} groups, and the limit is {_MOST_GROUPS:,}."
+                f"{self.about} makes {groups.ngroups:,} groups, and the limit is {MOST_GROUPS:,}."
             )
         self.table = groups.size().rename("n_documents").reset_index()
         self.numbers: np.ndarray = groups.ngroup().to_numpy()
@@ -120,7 +122,7 @@ class Groups:
     def _divided(self, values: "Series", most_points: int) -> "Series":
         if kind_of(values) == "dates":
             self.period = self.period or _usual_period(values, most_points)
-            return _starts(values, self.period)
+            return period_starts(values, self.period)
         if kind_of(values) == "numbers" and values.nunique() > most_points:
             return _in_ranges(values)
         return values

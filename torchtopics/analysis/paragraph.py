@@ -143,10 +143,17 @@ def _intervals(applied: Applied) -> str:
     )
 
 
-def paragraph(applied: Applied, tables: "list[DataFrame]") -> str:
+def paragraph(applied: Applied, tables: "list[DataFrame]", sampled_from: int | None = None) -> str:
+    """The documents may be a sample, of so many."""
     corpus = applied.corpus
     tokens = f"{corpus.lengths.sum():,.0f} tokens of {corpus.shape[1]:,} terms"
     size = f"The corpus has {len(corpus):,} documents, with {tokens}."
+    if sampled_from:
+        size = (
+            f"We applied the model to {sampled_from:,} documents. Topics' shares, overall and in unweighted "
+            f"groups, use all of them. Intervals and all else rest on a uniform sample of {len(corpus):,}, "
+            f"with {tokens}."
+        )
     analyses = [*map(_analysis, tables), _intervals(applied)] if tables else []
     copies = copies_in_words(corpus.is_original)
     return " ".join(filter(None, [_preparation(applied), size, copies, *_training(applied), *analyses]))

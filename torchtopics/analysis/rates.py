@@ -5,13 +5,15 @@ vary. Counts of words are too bursty for any formula to give its tail. So the gr
 clusters at random, and all words' statistics under those deals are the null distribution.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import betaincinv, logit, ndtri, xlogy
 
 from torchtopics.analysis.regression import LEVEL
+from torchtopics.core.ops.cpu.simd import kernel
+from torchtopics.core.threads import ordered_map
 
 _N_DEALS, _DEALS_FOR_LEVEL = 200, 20
 _PRIOR_TOKENS = 2.0  # that vary as Poisson's do, so that a rare word has a dispersion
@@ -36,26 +38,35 @@ class _Sums(NamedTuple):
     dispersion: np.ndarray  # (M,)
 
 
+@kernel
+def _add_by_group(
+    indptr: Any, pairs: Any, counts: Any, sizes: Any, topics: Any, groups: Any, out: Any
+) -> None:
+    """For each group and pair: its tokens, and the sum over its clusters of those times the topic's."""
+    for cluster in range(len(groups)):
+        for entry in range(indptr[cluster], indptr[cluster + 1]):
+            pair = np.uint32(pairs[entry])
+            out[groups[cluster], pair, 0] += counts[entry]
+            out[groups[cluster], pair, 1] += counts[entry] * sizes[cluster, np.uint32(topics[pair])]
+
+
 class _Clustered:
     def __init__(self, counts: sp.csr_matrix, sizes: np.ndarray, topics: np.ndarray) -> None:
         self._counts, self._sizes, self._topics = counts, sizes, topics
-        self._squares, self._products = counts.power(2), counts.copy()
-        rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-        self._products.data *= sizes[rows, topics[counts.indices]]
-        self.totals, squares = (
-            np.asarray(each.sum(axis=0)).ravel() + _TINY for each in (counts, self._squares)
+        self.totals, self._squares = (
+            np.asarray(each.sum(axis=0)).ravel() + _TINY for each in (counts, counts.power(2))
         )
-        n_clusters_with_word = self.totals**2 / squares  # in effect, since their counts differ
+        n_clusters_with_word = self.totals**2 / self._squares  # in effect, since their counts differ
         self.freedom = n_clusters_with_word + _PRIOR_FREEDOM
 
     def sums(self, groups: np.ndarray) -> _Sums:
         members = sp.csr_matrix((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-        tokens, squares, products = (
-            (members @ each).toarray() for each in (self._counts, self._squares, self._products)
-        )
+        sums, counts = np.zeros((members.shape[0], len(self._topics), 2)), self._counts
+        _add_by_group(counts.indptr, counts.indices, counts.data, self._sizes, self._topics, groups, sums)
+        tokens, products = sums[..., 0], sums[..., 1]
         exposure = (members @ self._sizes)[:, self._topics] + _TINY
         size_squares, rates = (members @ self._sizes**2)[:, self._topics], tokens / exposure
-        residual = (squares - 2 * rates * products + rates**2 * size_squares).sum(axis=0)
+        residual = self._squares + (rates**2 * size_squares - 2 * rates * products).sum(axis=0)
         by_poisson = (tokens * (1 - size_squares / exposure**2)).sum(axis=0)
         return _Sums(
             tokens, exposure, np.maximum((residual + _PRIOR_TOKENS) / (by_poisson + _PRIOR_TOKENS), 1)
@@ -77,9 +88,13 @@ def _calibrated(
     """The p-values, and the statistic at which they pass the level."""
     generator, order = np.random.default_rng(seed), np.argsort(observed, axis=None)
     ascending, n_as_large, levels = observed.ravel()[order] * (1 - _TINY), np.zeros(observed.size), []
-    for deal in range(_N_DEALS):
-        null = np.sort(data.statistic(data.sums(generator.permutation(groups))), axis=None)
-        n_as_large[order] += len(null) - np.searchsorted(null, ascending)
+
+    def under(dealt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        null = np.sort(data.statistic(data.sums(dealt)), axis=None)
+        return null, len(null) - np.searchsorted(null, ascending)
+
+    for deal, (null, n) in enumerate(ordered_map(under, map(generator.permutation, [groups] * _N_DEALS))):
+        n_as_large[order] += n
         levels += [null] * (deal < _DEALS_FOR_LEVEL)
     p = (1 + n_as_large.reshape(observed.shape)) / (1 + _N_DEALS * observed.size)
     return p, float(np.quantile(levels, LEVEL))

@@ -26,7 +26,7 @@ Row = tuple[str, str, float]  # the reason, what went, and its tokens
 def _lexicon(texts: Sequence[str], settings: TextSettings) -> Lexicon:
     """Of the texts as they stand."""
     plain = replace(settings, clean=False, phrases=(), stop_phrases=())
-    return Counted(plain, batches_of(compact(texts))).lexicon
+    return Counted.of(plain, batches_of(compact(texts))).lexicon
 
 
 def _n_tokens(lexicon: Lexicon) -> int:

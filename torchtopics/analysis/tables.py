@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +23,6 @@ from torchtopics.fitted.fit import sums_by_group
 from torchtopics.fitted.model import FittedModel
 from torchtopics.fitted.suitability import are_suited
 from torchtopics.fitted.words import relevance, top_columns
-from torchtopics.progress import tracked
 from torchtopics.taxonomy.marks import FEW
 from torchtopics.taxonomy.topics import taxonomy_of
 from torchtopics.taxonomy.typical import DocumentSummary, text_of, typical_in_groups
@@ -176,9 +175,9 @@ def _column(texts: Sequence[Any], rows: "Index") -> "Series":
     return array.to_pandas().set_axis(rows)
 
 
-def _about(corpus: Corpus, rows: slice | np.ndarray) -> "DataFrame":
+def _about(corpus: Corpus, rows: slice | np.ndarray, metadata: "DataFrame | None" = None) -> "DataFrame":
     """Ids, labels and metadata, with an underscore after any name that the tables use themselves."""
-    frame = corpus.metadata.iloc[rows].rename(columns=str)
+    frame = (corpus.metadata if metadata is None else metadata).iloc[rows].rename(columns=str)
     for name in [each for each in frame.columns if re.fullmatch(_OUR_COLUMNS, each)]:
         free = f"{name}_"
         while free in frame.columns:
@@ -193,13 +192,15 @@ def _about(corpus: Corpus, rows: slice | np.ndarray) -> "DataFrame":
 def document_rows(
     applied: Applied,
     top: int | None = None,
-    summary: DocumentSummary | None = None,
+    note: Callable[[slice, np.ndarray, np.ndarray], None] | None = None,
     with_text: bool = True,
     reject: bool | float = False,
+    metadata: "DataFrame | None" = None,
 ) -> Iterator[tuple["DataFrame", "DataFrame"]]:
-    """``document_table`` a block at a time: its first columns, and its shares. Each is added to ``summary``.
+    """``document_table`` a block at a time: its first columns, and its shares.
 
-    With ``top``, each document has only so many of its largest topics, with their shares.
+    With ``top``, each document has only so many of its largest topics, with their shares. ``note`` gets each
+    block's rows, proportions and fits. ``metadata`` stands in for the corpus's own.
     """
     import pandas as pd
 
@@ -212,10 +213,10 @@ def document_rows(
             np.array([*model.theme_names_, None], object),
         )
         groups = taxonomy_of(model).tree.groups()
-    for docs, shares in tracked(applied.blocks(), "Placing", lambda block: len(block[1]), len(corpus)):
-        table, fit, whole = _about(corpus, docs), measure(docs, shares), corpus.whole_lengths[docs]
-        if summary:
-            summary.add(docs, shares, fit)
+    for docs, shares in applied.blocks():
+        table, fit, whole = _about(corpus, docs, metadata), measure(docs, shares), corpus.whole_lengths[docs]
+        if note:
+            note(docs, shares, fit)
         if with_text and corpus.origin.texts is not None:
             table["text"] = _column(corpus.origin.texts, table.index)
         best = shares.argmax(axis=1)[:, None] if top is None else top_columns(shares, top)
@@ -260,6 +261,14 @@ def document_table(model: FittedModel, corpus: Any, *, reject: bool | float = Fa
     )
 
 
+def topic_number(topic: int | str, names: list[str]) -> int:
+    if not isinstance(topic, str):
+        return checks.whole("topic", topic, 0, len(names) - 1)
+    if names.count(topic) != 1:
+        raise InputError(f"{names.count(topic)} topics have the name {topic!r}. Give a number.")
+    return names.index(topic)
+
+
 def typical_documents(
     model: FittedModel,
     corpus: Any,
@@ -276,11 +285,7 @@ def typical_documents(
     for each of its groups or periods, divided as by ``wording``, and the first column is their ``group``.
     """
     applied, names = Applied(model, corpus), model.topic_names_
-    if isinstance(topic, str):
-        if names.count(topic) != 1:
-            raise InputError(f"{names.count(topic)} topics have the name {topic!r}. Give a number.")
-        topic = names.index(topic)
-    topic, corpus = checks.whole("topic", topic, 0, len(names) - 1), applied.corpus
+    topic, corpus = topic_number(topic, names), applied.corpus
     checks.whole("n", n, 1)
     if by is None and period is None:
         rows, shares = DocumentSummary(applied, n).gather().typical(topic)

@@ -105,6 +105,10 @@ class DocumentSummary:
         self._merit, self._shares = (np.take_along_axis(each, order, 0) for each in (merit, shares))
         self._docs = np.take_along_axis(docs, order, 0)
 
+    def stand_for(self, totals: np.ndarray, counts: np.ndarray) -> None:
+        """These documents are a sample, of others that have these sums of proportions and these counts."""
+        self._totals, self.counts = totals, counts
+
     @property
     def shares(self) -> np.ndarray:
         """Each topic's mean proportion in the documents that have topics."""
