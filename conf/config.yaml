@@ -50,6 +50,7 @@ doc_topics:
   top: null # keep only this many topics of each document
   text: true
   reject: false # true gives the topic -1 to a text that no topic suits
+  by_shard: false # with task=transform, a file under doc_topics/ for each file of the source
 
 search:
   n_topics: null

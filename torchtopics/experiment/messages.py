@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from torchtopics.errors import InputError, Interrupted, RankLost
+from torchtopics.errors import Incomplete, InputError, Interrupted, RankLost
 
 
 class _Notices(logging.Handler):
@@ -27,7 +27,7 @@ def plain_messages(level: int = logging.INFO) -> Iterator[None]:
     warnings.showwarning = lambda message, *details, **more: logger.warning(f"Warning: {message}")
     try:
         yield
-    except (InputError, RankLost, OSError, MemoryError) as error:
+    except (InputError, Incomplete, RankLost, OSError, MemoryError) as error:
         print(f"Error: {str(error) or 'out of memory.'}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except Interrupted as stop:

@@ -184,13 +184,16 @@ def opening(
 ) -> Opening:
     """A run that trained has ``train_seconds`` among its metrics. ``topics`` is their table."""
     kind, n_topics, seconds = type(model).__name__, model.n_topics_, metrics.get("train_seconds")
-    documents = f"{len(corpus):,} document{'s' * (len(corpus) != 1)}{f' of {name}' if name else ''}"
+    n_docs = metrics["n_documents"] if "n_sampled" in metrics else len(corpus)
+    documents = f"{n_docs:,} document{'s' * (n_docs != 1)}{f' of {name}' if name else ''}"
     if metrics.get("n_trained", len(corpus)) < len(corpus):
         documents = f"{metrics['n_trained']:,} of the {documents}"
     if seconds is None:
         run = f"These are the {n_topics:,} topics of a trained {kind} model in {documents}."
     else:
         run = f"{kind} found {n_topics:,} topics in {documents}, in {seconds:,.1f} s."
+    if "n_sampled" in metrics:
+        run += f" Examples and intervals come from a sample of {len(corpus):,}."
     run += f" The vocabulary has {model.components_.shape[1]:,} words."
     return Opening(
         run,

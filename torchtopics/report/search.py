@@ -24,7 +24,7 @@ def _forms(corpus: Corpus, settings: TextSettings) -> dict[str, str]:
     forms = {word: term for term, word in settings.spellings.items()}
     texts = corpus.origin.texts
     if texts is not None and settings.tokenizer != NOT_STORED:
-        lexicon = Counted(settings, batches_of(compact(texts[:: -(-len(texts) // _MOST_TEXTS)]))).lexicon
+        lexicon = Counted.of(settings, batches_of(compact(texts[:: -(-len(texts) // _MOST_TEXTS)]))).lexicon
         forms |= {word: term for word, term in zip(lexicon.words, lexicon.word_terms, strict=True) if term}
         forms |= {spelling: term for term, spelling in lexicon.phrase_spellings}
     return forms

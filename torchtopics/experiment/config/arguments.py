@@ -50,8 +50,12 @@ _NAME_KEYS = (
     "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
 )  # fmt: skip
 _CHARACTER_KEYS = ("dataset.delimiter", "dataset.quote", "dataset.query_delimiter", "dataset.query_quote")
-_TYPES = "dataset.column_types"
-_PAIR = re.compile(r"""\s*(["']?)(.+?)\1\s*:\s*(?:"([^"]*)"|'([^']*)'|([^,]+))\s*(?:,|$)""")
+_DICTIONARIES = {
+    "dataset.column_types": "{session:text,price:number}",
+    "dataset.where": "{lang:[en,de],year:2020}",
+}
+_VALUE = r"""(?:"([^"]*)"|'([^']*)'|([^,]+))\s*(?:,|$)"""
+_PAIR = re.compile(rf"""\s*(["']?)(.+?)\1\s*[:=]\s*(?:(\[[^]]*\])\s*(?:,|$)|{_VALUE})""")
 _FORMULAS = ("covariates", "model.covariates")
 _WORD_LISTS = ("seed_words", "dataset.path", "dataset.sheet", "by", "task.runs", *_COLUMN_LISTS, *_TEXT_LISTS)
 
@@ -82,7 +86,7 @@ def as_typed(argument: str, sweeping: bool) -> str:
         return f"{key}={quoted(value)}"
     if not equals or value in ("null", "") or (value[0] in "'\"" and value[-1] == value[0]):
         return argument
-    if name == _TYPES:  # Hydra's own dictionaries cannot have every column's name as a key
+    if name in _DICTIONARIES:  # Hydra's own dictionaries cannot have every column's name as a key
         return f"{key}={quoted(value)}"
     if name in GROUPS:
         return f"{key}={value.lower()}"
@@ -112,20 +116,26 @@ def read_overrides(arguments: list[str], sweeping: bool = False) -> list[str]:
                 f"{argument!r} is not a setting such as model=lda. "
                 "Put quotes round a path with spaces; see --help."
             )
-    if len(types := [each for each in arguments if key_of(each) == _TYPES]) > 1:  # a shell splits {a,b}
-        merged = ",".join(each.partition("=")[2].strip("{}") for each in types)
-        arguments = [*(each for each in arguments if each not in types), f"{_TYPES}={merged}"]
+    for key in _DICTIONARIES:
+        if len(pairs := [each for each in arguments if key_of(each) == key]) > 1:  # a shell splits {a,b}
+            merged = ",".join(each.partition("=")[2].strip("{}") for each in pairs)
+            arguments = [*(each for each in arguments if each not in pairs), f"{key}={merged}"]
     return [as_typed(argument, sweeping) for argument in arguments]
 
 
-def column_types(given: Any) -> Any:
-    """A dictionary, from a text such as ``{session: text, date: %d.%m.%y}``."""
+def as_dictionary(key: str, given: Any) -> Any:
+    """From a text such as ``{session: text, date: %d.%m.%y}``. A value in square brackets is a list."""
     if not isinstance(given, str):
         return given
     pairs = given.strip().removeprefix("{").removesuffix("}")
     if _PAIR.sub("", pairs).strip():
-        raise InputError(f"{_TYPES}={given} is not of the form {{session:text,price:number}}.")
-    return {name: "".join(values).strip() for _, name, *values in _PAIR.findall(pairs)}
+        raise InputError(f"dataset.{key}={given} is not of the form {_DICTIONARIES[f'dataset.{key}']}.")
+
+    def value(listed: str, *forms: str) -> str | list[str]:
+        items = re.findall(rf"\s*{_VALUE}", listed[1:-1])
+        return ["".join(each).strip() for each in items] if listed else "".join(forms).strip()
+
+    return {name: value(*forms) for _, name, *forms in _PAIR.findall(pairs)}
 
 
 def parse(overrides: list[str]) -> list[Any]:

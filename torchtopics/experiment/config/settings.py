@@ -12,6 +12,7 @@ from torchtopics import checks
 from torchtopics.analysis.groups import PERIODS
 from torchtopics.analysis.questions.correlations import require_enough_topics
 from torchtopics.analysis.questions.survey import Asked
+from torchtopics.core.training.ranks import launched_by_torchrun
 from torchtopics.errors import InputError
 from torchtopics.experiment.config.arguments import MODEL_KEYS, RUNTIME_KEYS, TEXT_KEYS, options
 from torchtopics.experiment.config.composition import defaults
@@ -32,6 +33,7 @@ _KINDS = {
     "correlations": "true or false",
     "map": "true or false",
     "doc_topics.text": "true or false",
+    "doc_topics.by_shard": "true or false",
     "checkpoint_seconds": "a number",
     "seed": "a whole number",
     "eval_every": "a whole number",
@@ -63,6 +65,7 @@ class DocTopics:
     top: Any
     text: bool
     reject: Any
+    by_shard: bool
 
 
 @dataclass
@@ -123,6 +126,13 @@ class Settings:
         return self.task["name"] in ("transform", "extend", "rank")
 
     @property
+    def streams(self) -> bool:
+        """Whether a large source is labelled a part at a time."""
+        is_on_files = self.task["name"] == "transform" and bool(self.dataset.get("path"))
+        needs_all = any(self.dataset.get(key) for key in ("cache", "embeddings", "queries", "qrels"))
+        return is_on_files and not needs_all and self.task.get("sample") is not None
+
+    @property
     def changes_model(self) -> bool:
         """Whether a saved model is changed, and so saved anew."""
         return self.task["name"] == "extend" or any(map(self.is_set, ("names", "drop", "n_themes")))
@@ -174,7 +184,7 @@ def _check_transform(settings: Settings) -> None:
     own = defaults((("model", settings.model["name"]),)).model if is_ours else {}
     unused = [
         key
-        for key in (*MODEL_KEYS, "warm_start", "resume", "codebook", "codebook_column")
+        for key in (*MODEL_KEYS, "warm_start", "codebook", "codebook_column")
         if key not in (*RUNTIME_KEYS, "covariates") and settings.is_set(key)
     ]
     unused += [
@@ -190,6 +200,12 @@ def _check_transform(settings: Settings) -> None:
         of_tables = "covariates", "by", "correlations", "map", "names", "n_themes", "level", "drop"
         if analyses := list(filter(settings.is_set, of_tables)):
             raise InputError(f"With task=rank, {', '.join(analyses)} would do nothing. Use task=transform.")
+    if settings.resume and not settings.doc_topics.by_shard:
+        raise InputError(
+            f"task={settings.task['name']} resumes only with doc_topics.by_shard=true. Run it again."
+        )
+    if settings.task.get("sample") is not None:
+        checks.whole("task.sample", settings.task["sample"], 2)
     if unused:
         raise InputError(
             f"task={settings.task['name']} uses the saved model's own settings, "
@@ -242,6 +258,16 @@ def _check_doc_topics(form: DocTopics) -> None:
         checks.whole("doc_topics.top", form.top, 1)
 
 
+def _check_by_shard(settings: Settings) -> None:
+    if not settings.streams or settings.dataset["sample"]:
+        raise InputError(
+            "doc_topics.by_shard is for task=transform on files of texts. It does not go with dataset.cache, "
+            "dataset.embeddings, dataset.sample or task.sample=null."
+        )
+    if launched_by_torchrun() and not (settings.output_dir or settings.resume):
+        raise InputError("The ranks need an output_dir that they all can reach.")
+
+
 def _check_analysis(settings: Settings) -> None:
     checks.one_of("level", settings.level, ("topics", "themes"))
     if settings.n_themes is not None:
@@ -280,6 +306,8 @@ def validate(config: DictConfig) -> Settings:
     checks.number("checkpoint_seconds", settings.checkpoint_seconds, 0, 1e9)
     _check_doc_topics(settings.doc_topics)
     _check_analysis(settings)
+    if settings.doc_topics.by_shard:
+        _check_by_shard(settings)
     if settings.transforming:
         _check_transform(settings)
         return settings

@@ -127,7 +127,8 @@ def write_run(folder: Path, config: dict[str, Any], overrides: list[str]) -> Non
             kept.append(f"{key}={_absolute(value)}")
     if runs := config["task"].get("runs"):
         kept.append(f"task.runs={_absolute(runs if isinstance(runs, list) else [runs])}")
-    (folder / CONFIG).unlink(missing_ok=True)  # an earlier run's must never stand beside these overrides
+    if is_training_run(folder):
+        (folder / CONFIG).unlink(missing_ok=True)  # an earlier run's must never stand beside these overrides
     with replacing(folder / OVERRIDES) as temporary:
         temporary.write_text(json.dumps(kept))
     _write_yaml(folder, config | {"format_version": FORMAT_VERSION})

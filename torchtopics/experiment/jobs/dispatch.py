@@ -6,7 +6,7 @@ from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.devices import own_device
 from torchtopics.experiment.jobs.rank import rank
 from torchtopics.experiment.jobs.train import TrainingRun
-from torchtopics.experiment.jobs.transform import transform
+from torchtopics.experiment.jobs.transform import Transforming
 from torchtopics.experiment.output.folder import check_folder
 from torchtopics.report.cautions import gathering_cautions
 
@@ -22,5 +22,5 @@ def run(settings: Settings, overrides: list[str], board_name: str = "") -> dict[
         if settings.task["name"] == "rank":
             return rank(settings, overrides, device)
         if settings.transforming:
-            return transform(settings, overrides, device, cautions)
+            return Transforming(settings, overrides, device, cautions).run()
         return TrainingRun(settings, overrides, device, board_name).run(cautions)

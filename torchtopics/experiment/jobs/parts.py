@@ -15,12 +15,14 @@ from torchtopics.core.inference.consensus.census import FIRST_SIZES
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.text.settings import TOKENIZERS, TextSettings, Tokenizer
 from torchtopics.datasets import Dataset, load_dataset
+from torchtopics.datasets.catalog import QUERY_OPTIONS
 from torchtopics.errors import InputError
-from torchtopics.experiment.config.arguments import MODEL_KEYS, column_types
+from torchtopics.experiment.config.arguments import MODEL_KEYS, as_dictionary
 from torchtopics.experiment.config.inputs import model_file
 from torchtopics.experiment.config.settings import Settings, arguments
 from torchtopics.io.options import AS_BEFORE_7
 from torchtopics.io.paths import files_in
+from torchtopics.io.request import Request
 from torchtopics.models import TopicModel, load
 from torchtopics.models.shared.embedded import EmbeddingModel
 from torchtopics.tasks import Clustering, Retrieval, TopicQuality
@@ -61,15 +63,30 @@ def _with_word_lists(options: dict[str, Any]) -> dict[str, Any]:
     return options | lists
 
 
+def _dataset_options(settings: Settings) -> dict[str, Any]:
+    options = _with_word_lists(
+        arguments(settings.dataset | {"tokenizer": _tokenizer(settings), "embeddings": None})
+    )
+    options |= {key: as_dictionary(key, options[key]) for key in ("column_types", "where") if key in options}
+    return options | ({"random_state": settings.seed} if "sample" in options else {})
+
+
+def streamed_request(settings: Settings) -> Request | None:
+    """Unless the run must hold all its documents."""
+    if not settings.streams:
+        return None
+    options = _dataset_options(settings)
+    if unused := [name for name in QUERY_OPTIONS if name in options]:
+        raise InputError(f"Without queries, {', '.join(unused)} would do nothing.")
+    options.pop("tokenizer", None)  # the model has it
+    return Request.of(stream=True, **options)
+
+
 def build_dataset(
     settings: Settings, fixed: TextSettings | None = None, as_before_7: bool = False
 ) -> Dataset:
     """``fixed`` text settings, a saved model's or a checkpoint's, overrule the command's."""
-    options = _with_word_lists(
-        arguments(settings.dataset | {"tokenizer": _tokenizer(settings), "embeddings": None})
-    )
-    if "column_types" in options:
-        options["column_types"] = column_types(options["column_types"])
+    options = _dataset_options(settings)
     if fixed is not None:
         fixed.splitter()  # a missing tokenizer is reported before any reading
         options["text_settings"] = fixed

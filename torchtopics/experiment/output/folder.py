@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,12 +13,14 @@ from filelock import FileLock, Timeout
 from torchtopics.errors import InputError
 from torchtopics.experiment.config import stored_run
 from torchtopics.experiment.config.inputs import MODEL, input_paths, model_file, shard_paths
+from torchtopics.experiment.config.record import JOB, job_of
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.io.model_file import remove_unfinished
 from torchtopics.tasks.retrieval import BASELINES
 
 CHECKPOINT, REPORT = "checkpoint.safetensors", "report.html"
 EARLIER_MODEL, METHODS, SEARCHED = "warm_start.safetensors", "methods.txt", "search.json"
+SHARDS, RECEIPTS = "doc_topics", ".receipts"  # folders
 _RESULTS = (
     MODEL,
     CHECKPOINT,
@@ -30,6 +32,8 @@ _RESULTS = (
     "documents.png",
     "doc_topics.csv",
     "doc_topics.parquet",
+    SHARDS,
+    RECEIPTS,
     REPORT,
     "run.trec",
     *(f"run_{name}.trec" for name in BASELINES),
@@ -77,10 +81,17 @@ def protect_inputs(settings: Settings, replaced: Iterable[Path]) -> None:
         inputs["repeat"] = Path(settings.repeat).expanduser() / stored_run.CONFIG
     for path in filter(Path.exists, replaced):
         for key, source in *inputs.items(), *(("dataset.path", each) for each in shard_paths(settings)):
-            if path.resolve().is_relative_to(source.resolve()):
+            inner, outer = sorted([path.resolve(), source.resolve()], key=lambda each: -len(each.parts))
+            if inner.is_relative_to(outer):
                 raise InputError(
                     f"{key} reads {path}, which the results would replace. Choose another output_dir."
                 )
+
+
+def continues_shards(settings: Settings, folder: Path) -> bool:
+    """Whether this command has labelled shards there before, which it may skip."""
+    is_possible = settings.doc_topics.by_shard and not settings.overwrite
+    return is_possible and stored_run.read_record(folder).get(JOB) == job_of(settings)
 
 
 def check_folder(settings: Settings) -> None:
@@ -89,6 +100,12 @@ def check_folder(settings: Settings) -> None:
     existing = next(each for each in (folder.absolute(), *folder.absolute().parents) if each.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"output_dir={folder} cannot be written: {existing} is not a writable folder.")
+    if continues_shards(settings, folder):
+        return protect_inputs(settings, _present(folder, _RESULTS))
+    if settings.resume and settings.transforming:
+        raise InputError(
+            f"The run in {folder} had another model, source or table, so it cannot be continued."
+        )
     if settings.resume:
         if (folder / REPORT).exists():
             raise InputError(
@@ -115,11 +132,25 @@ def new_folder(name: str) -> Path:
     return folder
 
 
+def _clear_shards(folder: Path, keeps_finished: bool) -> None:
+    """Only the tables that a run wrote, which are those with a receipt. The receipts go after them."""
+    remove_unfinished(folder)
+    if not keeps_finished:
+        for receipt in (folder.parent / RECEIPTS).glob("*.npz"):
+            for suffix in ".csv", ".parquet", ".npz":
+                (folder / f"{receipt.stem}{suffix}").unlink(missing_ok=True)
+        with suppress(OSError):
+            folder.rmdir()
+
+
 def _clear(folder: Path, settings: Settings) -> None:
     """Remove an earlier run's files, but not the model that this one reads."""
     source = settings.model_path or settings.warm_start
+    keeps_shards = continues_shards(settings, folder)
     for path in _present(folder, (*_RESULTS, _EVENTS, f"*=*/{_EVENTS}")):
-        if not source or path.resolve() != model_file(source).resolve():
+        if path.name in (SHARDS, RECEIPTS):
+            _clear_shards(path, keeps_shards)
+        elif not source or path.resolve() != model_file(source).resolve():
             path.unlink()
         elif settings.warm_start:  # training will replace it
             shutil.copy(path, folder / EARLIER_MODEL)
@@ -139,6 +170,6 @@ def own_folder(settings: Settings, name: str) -> Iterator[Path]:
     with held:
         check_folder(settings)  # again: another run may have finished here since
         remove_unfinished(folder)
-        if not settings.resume:
+        if settings.transforming or not settings.resume:
             _clear(folder, settings)
         yield folder

@@ -14,6 +14,7 @@ from torchtopics.analysis.plots.themes import plot_tree
 from torchtopics.analysis.questions.survey import Findings
 from torchtopics.analysis.removed import removed_table
 from torchtopics.analysis.tables import document_rows, theme_rows, topic_rows
+from torchtopics.analysis.totals import Totals
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.output import doc_topics
 from torchtopics.experiment.output.console import show_results
@@ -64,23 +65,25 @@ def write_results(
     cautions: list[str],
     choice: Choice | None = None,
     with_tree: FittedModel | None = None,
+    totals: Totals | None = None,
 ) -> None:
+    """With ``totals``, the documents are a sample of those, whose table is written already."""
     form = settings.doc_topics
     write_findings(folder, findings)
-    methods = paragraph(applied, findings.tables)
+    methods = paragraph(applied, findings.tables, totals.n_documents if totals else None)
     (folder / METHODS).write_text(methods + "\n", "utf-8")
     if applied.corpus.origin.settings and applied.corpus.origin.texts is not None:
         write_frame(folder / "removed.csv", removed_table(applied.corpus))
     summary = DocumentSummary(applied)
-    write = doc_topics.write_csv if form.format == "csv" else doc_topics.write_parquet
     has_tree = with_tree and taxonomy_of(with_tree).has_tree and with_tree.n_topics_ > 2
     tree = plot_tree(with_tree) if with_tree and has_tree else None
     with ThreadPoolExecutor(1) as beside:  # drawing holds the GIL, which writing the table seldom needs
         drawn = tree and beside.submit(tree.savefig, folder / "tree.png", dpi=_DOTS_AN_INCH)
-        write(
-            folder / f"doc_topics.{form.format}",
-            document_rows(applied, form.top, summary, form.text, form.reject),
-        )
+        if totals:
+            summary.gather().stand_for(totals.shares, totals.counts)
+        else:
+            rows = document_rows(applied, form.top, summary.add, form.text, form.reject)
+            doc_topics.write(folder / f"doc_topics.{form.format}", rows, len(applied.corpus))
     if drawn:
         drawn.result()
 
