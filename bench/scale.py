@@ -41,7 +41,8 @@ def command(arguments, runs=1, source=ROOT):
             capture_output=True,
         )
     seconds = time.perf_counter() - began
-    return {"seconds": seconds, "other_seconds": seconds - _iteration_seconds(folder)}
+    trained = 0 if "task=transform" in arguments else _iteration_seconds(folder)
+    return {"seconds": seconds, "other_seconds": seconds - trained}
 
 
 def command_of_release(commit, arguments):

@@ -1,6 +1,7 @@
-"""``make bench-scale``: several ranks, a corpus on disk, and a large collection. It resumes."""
+"""``make bench-scale``: several ranks, a corpus on disk, a large collection and labelling. It resumes."""
 
-from bench.jobs import job, machine, write_page
+from bench.jobs import job, machine, table, write_page
+from bench.labelling import N_TOPICS, SHARD_TOKENS, SLIM
 
 
 def sections():
@@ -28,10 +29,50 @@ def sections():
     ).format(**job("scale.retrieval"))
 
 
+def labelling():
+    job("labelling.prepare")
+    baseline = job("labelling.baseline")
+    rate, by_shard = (
+        baseline["tokens"] / baseline["seconds"],
+        [*SLIM, "doc_topics.by_shard=true", "by=source"],
+    )
+    yield "## Labelling"
+    yield (
+        f"LDA with {N_TOPICS} topics labels shards of Parquet, each with {SHARD_TOKENS / 1e6:.0f} M "
+        "generated tokens. Twenty are distinct, and larger sources repeat them. A default `CountVectorizer` "
+        f"counts {rate / 1e6:.1f} M tokens a second, with the texts already in memory. The command's times "
+        "are whole, with the imports and the report. Its slim table is Parquet, with five topics a document "
+        "and no text."
+    )
+    runs = {
+        "`transform_batches(path, top=5)`": [job("labelling.in_python", n_shards=n) for n in (2, 20, 200)],
+        "`task=transform`, by shard and slim, with `by=`": [
+            job("labelling.by_command", n_shards=n, arguments=by_shard) for n in (2, 20, 200)
+        ],
+        "`task=transform`, into one CSV file with all shares and the texts": [
+            job("labelling.by_command", n_shards=n, arguments=[]) for n in (2, 20)
+        ],
+    }
+    rows = (
+        [
+            name,
+            f"{run['tokens'] / 1e6:,.0f}",
+            f"{run['seconds']:.1f}",
+            f"{run['tokens'] / run['seconds'] / rate:.1f}",
+            f"{run['peak_gb']:.2f}",
+        ]
+        for name, sizes in runs.items()
+        for run in sizes
+    )
+    yield table(["How", "M tokens", "Seconds", "Times the rate of counting", "Peak GB"], rows)
+
+
 if __name__ == "__main__":
     write_page(
         "scale.md",
         "# Large corpora",
-        f"Written by `make bench-scale`. {machine()}. The model is LDA with 100 topics.",
+        f"Written by `make bench-scale`. {machine()}.",
+        "## Training LDA with 100 topics",
         *sections(),
+        *labelling(),
     )
