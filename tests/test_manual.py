@@ -20,7 +20,7 @@ from torchtopics.models import TopicModel
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 WITH_PYTHON = (
-    "README analysis codebook data internals models "
+    "README analysis codebook data internals labelling models "
     "report scale search serving short-texts switching tasks taxonomy"
 )
 THEMES = ["health care doctors insurance", "taxes small businesses budget", "card new payment bank"]
@@ -40,6 +40,10 @@ def files(tmp_path, monkeypatch):
     table = pd.DataFrame({"text": texts, "label": themes, "party": ["Left", "Right"] * 60, "date": dates})
     for name in "speeches", "questions", "abstracts", "reviews", "new":
         table.assign(speech=np.arange(120) // 4, body=texts).to_csv(tmp_path / f"{name}.csv", index=False)
+    (tmp_path / "shards").mkdir()
+    for number in range(3):
+        shard = table.assign(lang=["en", "en", "en", "en", "de"] * 24, source=table["party"])
+        shard[number * 40 : number * 40 + 40].to_parquet(tmp_path / "shards" / f"{number}.parquet")
     (tmp_path / "codebook.csv").write_text("name,example\nHealth,doctors and insurance\n")
     (tmp_path / "queries.txt").write_text("taxes on businesses\nhealth insurance\n")
     for module in "shared.embedded", "embedding_topics":
@@ -65,13 +69,20 @@ def test_a_pages_first_example_runs(page, files):
     assert models or any(isinstance(each, Corpus) and each.lengths.all() for each in corpora)
 
 
+@pytest.mark.filterwarnings("ignore:.*too few documents")
+def test_every_example_of_labelling_runs(files):
+    names = {}
+    exec("".join(blocks("labelling", "python")), names)
+    assert len(names["both"]) == 96 + 50
+
+
 def test_every_example_with_tensors_runs():
     names = {}
     exec("".join(blocks("tensors", "python")), names)
     assert torch.equal(names["learned"].argmax(dim=0), names["topics"].argmax(dim=0))
 
 
-@pytest.mark.parametrize("page", ["README", "codebook", "command-line", "search"])
+@pytest.mark.parametrize("page", ["README", "codebook", "command-line", "labelling", "search"])
 def test_a_pages_commands_on_files_run(page, files, command):  # noqa: F811
     lines = [line for block in blocks(page, "") for line in block.splitlines() if "dataset.path=" in line]
     for line in lines:
