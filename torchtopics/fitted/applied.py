@@ -76,9 +76,17 @@ class Applied:
         return blocks.numbered(self._blocks_of(self.model))
 
     def proportions(self, *, prior: bool = True) -> np.ndarray:
-        if self.is_training_corpus:
-            return np.asarray(self.model.doc_topic_)
-        return self.model.infer(self.corpus.counts, self.features, prior=prior)
+        """Without the ``prior``, those of LDA are n_dk / |d|."""
+        model = self.model
+        if not self.is_training_corpus:
+            return model.infer(self.corpus.counts, self.features, prior=prior)
+        if prior:
+            return np.asarray(model.doc_topic_)
+        if model.fit_.arrays.get("covariate_weights_") is not None:  # each document has a prior of its own
+            return model.infer(self.corpus.counts, prior=False)
+        return model.inference().without_prior(
+            model.fit_.chain, np.asarray(model.doc_topic_), self.corpus.lengths
+        )
 
     def transformed(self) -> np.ndarray:
         """What ``transform`` gives."""

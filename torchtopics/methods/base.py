@@ -56,6 +56,10 @@ class Method:
         """From a block of documents to their proportions; without ``prior``, by maximum likelihood."""
         raise NotImplementedError
 
+    def without_prior(self, chain: Chain, proportions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The fit's own proportions, without any counts that a prior has added to them."""
+        return proportions
+
     def usual_starts(self, plan: Plan) -> int:
         """For ``n_starts="auto"``: on a CPU, as many as take about twice the time of a single start's fit."""
         return 1

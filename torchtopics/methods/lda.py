@@ -99,12 +99,18 @@ class _LDA(Method):
         def apply(block: sp.csr_matrix, covariates: np.ndarray | None = None) -> Tensor:
             own = (
                 alpha
-                if covariates is None
+                if covariates is None or not prior
                 else torch.from_numpy(priors_of(covariates, chain["covariate_weights_"]))
             )
             return topics.proportions(Counts.of(block), own, steps)
 
         return apply
+
+    def without_prior(self, chain: Chain, proportions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        alpha = np.asarray(chain["alpha_"], np.float32)
+        counts = (proportions * (lengths.astype(np.float32)[:, None] + alpha.sum()) - alpha).clip(0)
+        counts[lengths == 0] = alpha
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True).clip(1e-30))
 
     def module(self, chain: Chain, topics: Tensor) -> FoldIn:
         return FoldIn(topics, chain.tensor("alpha_"), topics.new_zeros(()), self.fold_in_steps)
