@@ -6,3 +6,5 @@ mu: null
 lam: null
 bm25: null
 feedback: null
+dense: null
+encoder: null

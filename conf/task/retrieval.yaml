@@ -1,9 +1,12 @@
 name: retrieval
 _target_: torchtopics.tasks.Retrieval
-mu: [50, 100, 200, 300, 500, 1000]
-lambdas: [0.1, 0.2, 0.3, 0.5, 0.7]
-bm25: null # [0, 0.3, 0.6]
-feedback: null # the same
+# The values to choose from, such as [0.3, 0.7]. bm25=0 with feedback=0 is the paper's formula.
+mu: null
+lambdas: null
+bm25: null
+feedback: null
+dense: null
+encoder: null # for embeddings, if the model has none
 runs: null # TREC run files of your own, such as [mine.trec]
 sample: null
 seed: ${seed}

@@ -84,6 +84,18 @@ def test_a_word_finds_the_texts_that_hold_it_within_a_phrase(stem):
     assert set(ranker.rank("health", 30)["id"]) == set(ranker.rank("health care", 30)["id"]) == with_phrase
 
 
+@pytest.mark.parametrize("min_df", [1, 3])
+@pytest.mark.parametrize("n_chains", [1, 8])
+def test_a_search_for_one_word_ranks_every_text_that_holds_it_first(min_df, n_chains):
+    with_phrase = [f"w{n}, solar panels, roof, installer, bill" for n in range(6)]
+    alike = [f"roof, installer, bill, w{n}" for n in range(20)]
+    alone = "a solar eclipse, " + ", ".join(TEXTS[:5])
+    corpus = Corpus.from_texts([*with_phrase, alone, *alike, *TEXTS], phrases=True, min_df=min_df)
+    assert "solar_panels" in corpus.vocabulary
+    model = LDA(4, n_chains=n_chains, max_iter=20, random_state=0).fit(corpus)
+    assert sorted(Ranker(model, corpus).rank("solar", 7)["id"]) == list("0123456")
+
+
 @pytest.mark.parametrize("option", ["stop_words", "extra_stop_words"])
 @pytest.mark.parametrize("phrases", [False, True])
 def test_a_stop_phrase_leaves_its_words_elsewhere(option, phrases, tmp_path):

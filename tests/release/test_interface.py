@@ -32,6 +32,8 @@ NEW_DEFAULTS = dict.fromkeys(
     [("LDA", "alpha"), ("LDA", "beta"), ("read_corpus", "min_df"), ("Corpus.from_texts", "min_df")], "auto"
 ) | {
     ("LDA", "max_iter"): None,
+    ("Retrieval", "mu"): None,
+    ("Retrieval", "lambdas"): None,
     ("TopicQuality", "cluster"): "auto",
     ("read_corpus", "language"): "auto",
     ("Corpus.from_texts", "language"): "auto",

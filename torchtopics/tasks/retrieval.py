@@ -1,8 +1,8 @@
 """Ad-hoc retrieval with topic-smoothed language models (Lu, Mei and Zhai, section 6)."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,23 +18,19 @@ from torchtopics.io.collections import runs as run_files
 from torchtopics.io.collections.qrels import match_judgments, unjudged_queries
 from torchtopics.io.collections.runs import Run
 from torchtopics.models import TopicModel
+from torchtopics.models.shared.encoders import Encoder, check_encoder
 from torchtopics.tasks.base import Metrics, Result, Task
 from torchtopics.tasks.foreign import Estimator, as_model
+from torchtopics.tasks.ranker.families import BM25, BM25_FEEDBACK, Choices
 from torchtopics.tasks.ranker.hits import DEPTH, Hits, as_run, measure, trec_eval
 from torchtopics.tasks.ranker.numbering import require_same_numbering
-from torchtopics.tasks.ranker.queries import Collection
-from torchtopics.tasks.ranker.scoring import Grid, Scorer, Setting
+from torchtopics.tasks.ranker.queries import Collection, Queries
+from torchtopics.tasks.ranker.scoring import Scorer
+from torchtopics.tasks.ranker.settings import DENSE, Grid, Setting, usual_setting
 from torchtopics.tasks.ranker.topic_view import TopicView
-from torchtopics.tasks.ranker.tuning import Relevant, Tuned
+from torchtopics.tasks.ranker.tuning import Relevant, Tried, Tuned
 
 BASELINES = ("baseline", "no_topics", "bm25", "bm25_feedback")
-_USUAL_WEIGHTS = (0.0, 0.3, 0.6)  # of BM25, and of feedback
-_BM25 = Grid.of(Setting(lam=0, bm25=1))
-_BM25_FEEDBACK = [
-    replace(_BM25, feedbacks=(0, 0.2, 0.4, 0.6, 0.8), feedback_docs=n_docs, feedback_words=n_words)
-    for n_docs in (3, 10)
-    for n_words in (10, 30)
-]
 
 Values = float | Sequence[float]
 
@@ -66,11 +62,11 @@ def paired_p_value(first: np.ndarray, second: np.ndarray) -> float:
     return float(wilcoxon(differences[differences != 0]).pvalue) if differences.any() else 1.0
 
 
-def _values(name: str, values: Values, least: float, most: float) -> list[float]:
-    return [
-        checks.number(name, value, least, most)
-        for value in (values if isinstance(values, list | tuple) and values else [values])
-    ]
+def _values(name: str, values: Values | None, least: float = 0, most: float = 1) -> list[float] | None:
+    if values is None:
+        return None
+    listed = values if isinstance(values, list | tuple) and values else [values]
+    return list(dict.fromkeys(checks.number(name, value, least, most) for value in listed))
 
 
 class Retrieval(Task):
@@ -80,10 +76,11 @@ class Retrieval(Task):
     ----------
     queries : dict from query id to text
     qrels : dict from query id to a dict from document id to grade
-    mu, lambdas : number or list of numbers
-        The values of μ and λ to choose from.
-    bm25, feedback : number or list of numbers
-        The same for those weights. With both 0, the score is the paper's formula.
+    mu, lambdas, bm25, feedback, dense : number or list of numbers, optional
+        The values to choose from, for the settings of ``Ranker``. If none is given, the baselines are among
+        the choices too. With ``bm25=0, feedback=0``, the score is the paper's formula.
+    encoder : as for ``Ranker``
+        The search without topics uses its embeddings too, so the topics must add to both.
     runs : list of paths, optional
         TREC run files of your own, to score beside ours.
     sample : float or int, optional
@@ -98,10 +95,12 @@ class Retrieval(Task):
         queries: Mapping[Any, str] | None,
         qrels: Mapping[Any, Mapping[Any, int]] | None,
         *,
-        mu: Values = (50, 100, 200, 300, 500, 1000),
-        lambdas: Values = (0.1, 0.2, 0.3, 0.5, 0.7),
+        mu: Values | None = None,
+        lambdas: Values | None = None,
         bm25: Values | None = None,
         feedback: Values | None = None,
+        dense: Values | None = None,
+        encoder: Encoder | None = None,
         runs: Sequence[str | os.PathLike[str]] | None = None,
         sample: float | None = None,
         seed: int = 0,
@@ -114,10 +113,18 @@ class Retrieval(Task):
             )
         trec_eval()  # before any training
         self._collection = collection = Collection(self.corpus)
-        self.mu, self.lambdas = _values("mu", mu, 1e-3, 1e7), _values("lambdas", lambdas, 0, 1)
-        self.bm25 = _values("bm25", _USUAL_WEIGHTS if bm25 is None else bm25, 0, 1)
-        self.feedback = _values("feedback", _USUAL_WEIGHTS if feedback is None else feedback, 0, 1)
-        self._grid = Grid(tuple(self.mu), tuple(self.lambdas), tuple(self.bm25), tuple(self.feedback))
+        check_encoder(encoder, "")
+        self._encoder, self._choices = (
+            encoder,
+            Choices(
+                mu=_values("mu", mu, 1e-3, 1e7),
+                lam=_values("lambdas", lambdas),
+                bm25=_values("bm25", bm25),
+                dense=_values("dense", dense),
+                feedback=_values("feedback", feedback),
+            ),
+        )
+        self.mu, self.lambdas = list(self._choices.mus), list(self._choices.lambdas)
         self.sample = sample
         if isinstance(sample, int):
             checks.whole("sample", sample, 1)
@@ -135,7 +142,7 @@ class Retrieval(Task):
             unjudged_queries(given, texts),
         )
         require_same_numbering(collection, self._unjudged | texts, self.qrels)
-        self._queries = collection.read(texts, lambda query: not self.qrels[query].get(query))
+        self._texts = texts
         self._users_runs = self._read_runs([runs] if isinstance(runs, str | os.PathLike) else runs or [])
         self._evaluated: dict[str, _System] = {}
 
@@ -178,33 +185,75 @@ class Retrieval(Task):
             shortened[query] = Hits(docs[:end], scores[:end])
         return self._measures(as_run(shortened, self._collection.ids))
 
-    def _system(self, scorer: Scorer, grids: Sequence[Grid], cautious: bool = True) -> _System:
-        places, relevant = self._collection.places, []
+    def _encoding(self, model: TopicModel) -> Hashable:
+        """What the embeddings depend on."""
+        return (
+            id(self._encoder)
+            if self._encoder
+            else (str(getattr(model, "encoder_", "")), getattr(model, "prompt", ""))
+        )
+
+    def _reading(self, model: TopicModel) -> tuple[Collection, Queries]:
+        """The documents and the scored queries, with their embeddings if any are used."""
+
+        def read() -> tuple[Collection, Queries]:
+            collection, dense = self._collection, self._choices.dense
+            if any(dense) if dense else not self._choices.is_papers:
+                collection = collection.with_encoder(self._encoder, model, required=bool(dense))
+            texts = {query: self._texts[query] for query in self._scored_names}
+            return collection, collection.read(texts, lambda query: not self.qrels[query].get(query))
+
+        return self._once(("reading", self._encoding(model)), read)
+
+    def _usual(self, model: TopicModel) -> Setting:
+        has_embeddings = self._reading(model)[0].embeddings is not None
+        return usual_setting(len(model.chains_))._replace(dense=DENSE * has_embeddings)
+
+    def _tried(self, model: TopicModel, grid: Grid, view: TopicView | None) -> Tried:
+        (collection, queries), relevant = self._reading(model), []
         for query in self._scored_names:
             wanted = [doc for doc, grade in self.qrels[query].items() if grade > 0]
-            relevant.append(Relevant([places[doc] for doc in wanted if doc in places], len(wanted)))
-        tuned = Tuned(scorer, self._queries.take(self.scored), relevant, grids, cautious)
+            relevant.append(
+                Relevant([collection.places[doc] for doc in wanted if doc in collection.places], len(wanted))
+            )
+        return Tried(Scorer(collection, view, model.runtime()), queries, relevant, grid)
+
+    def _system(self, family: Sequence[Tried], cautious: bool) -> _System:
+        tuned = Tuned(family, cautious)
         rankings = dict(zip(self._scored_names, tuned.rankings(), strict=True))
         return _System(tuned, rankings, self._measured(rankings))
 
+    def _beside(self, own: Tried, baselines: Sequence[str], model: TopicModel) -> _System:
+        """Unless the user lists its choices, they include these baselines, so it is never far behind one."""
+        others = () if any(self._choices) else baselines
+        family = [own, *(tried for name in others for tried in self._baseline(name, model).tuned.family)]
+        return self._system(family, cautious=not self._choices.is_papers)
+
     def _with_topics(self, model: TopicModel) -> _System:
-        view = TopicView.of(Applied(model, self.corpus), self._collection)
-        return self._system(Scorer(self._collection.corpus, view, model.runtime()), [self._grid])
+        view = TopicView.of(Applied(model, self.corpus), self._collection, self._choices.is_papers)
+        return self._beside(
+            self._tried(model, self._choices.with_topics(self._usual(model)), view), ["no_topics"], model
+        )
 
     def _baseline(self, name: str, model: TopicModel) -> _System:
-        no_topics = replace(self._grid, lambdas=(0,))
-        grids = {
-            "baseline": [replace(no_topics, bm25s=(0,), feedbacks=(0,))],
-            "no_topics": [no_topics],
-            "bm25": [_BM25],
-            "bm25_feedback": _BM25_FEEDBACK,
+        grid = {
+            "baseline": self._choices.query_likelihood,
+            "no_topics": self._choices.without_topics(self._usual(model)),
+            "bm25": BM25,
+            "bm25_feedback": BM25_FEEDBACK,
         }[name]
-        scorer = Scorer(self._collection.corpus, None, model.runtime())
-        return self._once(tuple(grids), lambda: self._system(scorer, grids, cautious=name == "no_topics"))
 
-    def _map_under(self, system: _System, setting: Setting) -> float:
-        rankings = dict(zip(self._scored_names, system.tuned.under(setting), strict=True))
-        return float(self._measured(rankings)["map"].mean())
+        def tune() -> _System:
+            own = self._tried(model, grid, None)
+            if name == "no_topics":
+                return self._beside(own, [other for other in BASELINES if other != name], model)
+            return self._system([own], cautious=False)
+
+        return self._once((name, self._encoding(model)), tune)
+
+    def _map_of_topics_alone(self, ours: Tried) -> float:
+        hits = ours.scorer.rank(ours.queries, Grid.of(Setting(lam=1, bm25=0, feedback=0)), DEPTH)
+        return float(self._measured(dict(zip(self._scored_names, hits, strict=True)))["map"].mean())
 
     def quick_metrics(self, model: TopicModel) -> Metrics:
         return self._with_topics(model).means()
@@ -213,13 +262,13 @@ class Retrieval(Task):
         return self._result(self._with_topics(model), model)
 
     def _result(self, ours: _System, model: TopicModel) -> Ranked:
-        best, precision = ours.tuned.oracle, ours.results["map"]
+        own, best, precision = ours.tuned.family[0], ours.tuned.oracle, ours.results["map"]
         baseline, no_topics = (
             self._baseline(name, model).results["map"] for name in ("baseline", "no_topics")
         )
         metrics = ours.means() | {
             "map_oracle": float(ours.tuned.precision.mean(axis=0).max()),
-            "topics_only_map": self._map_under(ours, Setting(lam=1, bm25=0)),
+            "topics_only_map": self._map_of_topics_alone(own),
             "p_value": paired_p_value(precision, baseline),
             "no_topics_p_value": paired_p_value(precision, no_topics),
             "best_mu": best.mu,
@@ -228,7 +277,9 @@ class Retrieval(Task):
             "best_feedback": best.feedback,
             "n_queries": len(self.scored),
         }
-        grid_map = ours.tuned.precision.mean(axis=0).reshape(len(self.mu), len(self.lambdas), -1)[..., 0]
+        if self._usual(model).dense:
+            metrics["best_dense"] = best.dense
+        grid_map = own.precision.mean(axis=0).reshape(len(self.mu), len(self.lambdas), -1)[..., 0]
         return Ranked(metrics, self._scored_names, precision, baseline, grid_map)
 
     def evaluate(self, model: Estimator) -> Metrics:
@@ -261,7 +312,6 @@ class Retrieval(Task):
         checks.one_of("system", system, self._evaluated)
         tuned, rankings, _ = self._evaluated[system]
         if self._unjudged:
-            queries = self._collection.read(self._unjudged, lambda query: True)
-            found = tuned.scorer.rank(queries, tuned.for_new_queries, DEPTH)
+            found = tuned.rank_new(tuned.family[0].scorer.collection.read(self._unjudged, lambda query: True))
             rankings = rankings | dict(zip(self._unjudged, found, strict=True))
-        run_files.write_run(path, as_run(rankings, self._collection.ids), system)
+        run_files.write_run(path, rankings, self._collection.ids, system)

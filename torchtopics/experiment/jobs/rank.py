@@ -12,7 +12,6 @@ from torchtopics.experiment.output.folder import own_folder
 from torchtopics.experiment.output.results import write_metrics
 from torchtopics.io.collections import runs
 from torchtopics.io.sheets import write_frame
-from torchtopics.tasks.ranker.hits import strictly_falling
 from torchtopics.tasks.ranker.ranker import Ranker
 from torchtopics.taxonomy.typical import excerpt, text_of
 
@@ -30,11 +29,12 @@ def rank(settings: Settings, overrides: list[str], device: str) -> dict[str, flo
         options.pop("shown"),
     )
     hits = Ranker(model, corpus, **options).rank(queries, depth)
+    places = {name: place for place, name in enumerate(corpus.ids)}
     run = {
-        query: dict(zip(own["id"], strictly_falling(own["score"].to_numpy()).tolist(), strict=True))
+        query: (own["id"].map(places).to_numpy(int), own["score"].to_numpy())
         for query, own in hits.groupby("query", sort=False)
     }
-    shown, places = hits[hits["rank"] <= n_shown], {name: place for place, name in enumerate(corpus.ids)}
+    shown = hits[hits["rank"] <= n_shown]
     texts = [excerpt(text_of(corpus, places[name]), _EXCERPT) for name in shown["id"]]
     shown = shown.assign(
         query_text=[excerpt(queries[query], _EXCERPT) for query in shown["query"]], text=texts
@@ -48,7 +48,7 @@ def rank(settings: Settings, overrides: list[str], device: str) -> dict[str, flo
         write_run(
             folder, {key: value for key, value in asdict(settings).items() if key != "model"}, overrides
         )
-        runs.write_run(folder / "run.trec", run)
+        runs.write_run(folder / "run.trec", run, corpus.ids)
         write_frame(folder / "ranking.csv", shown[["query", "query_text", "rank", "id", "score", "text"]])
         write_metrics(folder, metrics)
     if run:

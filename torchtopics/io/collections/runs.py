@@ -4,10 +4,16 @@ import logging
 import math
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from torchtopics.core.threads import ordered_map
+from torchtopics.corpus.strings import STRING, string_array
 from torchtopics.errors import InputError
 from torchtopics.io.collections.qrels import id_matcher
 from torchtopics.io.model_file import replacing
@@ -16,6 +22,8 @@ from torchtopics.io.paths import files_in
 logger = logging.getLogger(__name__)
 
 Run = dict[str, dict[str, float]]  # each query's documents and their scores
+Ranking = tuple[np.ndarray, np.ndarray]  # the documents' positions and their scores, best first
+_LINES = 2**15  # are formatted at a time
 
 
 def _one_word(name: str) -> str:
@@ -23,17 +31,42 @@ def _one_word(name: str) -> str:
     return re.sub(r"\s|%(?=[0-9A-Fa-f]{2})", lambda match: quote(match[0]), name)
 
 
-def write_run(path: str | os.PathLike[str], run: Run, name: str = "torchtopics") -> None:
-    """Each query's documents are in order. A space in an id becomes %20."""
-    words = {doc: _one_word(doc) for doc in set().union(*run.values())}
-    depth = max(map(len, run.values()), default=0)
-    forms = [f"%s {place} %.9g {name.replace('%', '%%')}\n" for place in range(1, depth + 1)]
-    with replacing(Path(path).expanduser()) as temporary, temporary.open("w", encoding="utf-8") as out:
-        for query, scores in run.items():  # one formatting for a query is quicker than one for each line
-            cells: list[str | float] = [0.0] * (2 * len(scores))
-            cells[::2], cells[1::2] = map(words.__getitem__, scores), scores.values()
-            start = f"{_one_word(query)} Q0 ".replace("%", "%%")
-            out.write(start.join(["", *forms[: len(scores)]]) % tuple(cells))
+def strictly_falling(scores: np.ndarray) -> np.ndarray:
+    """Each tied score one step of float32 below the last, so that any reader keeps our order."""
+    bits = (scores.astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)
+    ordered, places = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits), np.arange(len(scores))
+    ordered = np.minimum.accumulate(ordered + places) - places
+    return np.where(ordered < 0, -ordered | 0x80000000, ordered).astype(np.uint32).view(np.float32)
+
+
+def write_run(
+    path: str | os.PathLike[str],
+    rankings: Mapping[str, Ranking],
+    ids: Sequence[str],
+    name: str = "torchtopics",
+) -> None:
+    """A space in an id becomes %20."""
+    sizes = np.array([len(docs) for docs, _ in rankings.values()], np.int64)
+    docs = np.concatenate([np.zeros(0, np.int64), *(docs for docs, _ in rankings.values())])
+    scores = np.concatenate(
+        [np.zeros(0, np.float32), *(strictly_falling(own) for _, own in rankings.values())]
+    )
+    used = np.flatnonzero(np.bincount(docs, minlength=len(ids)))
+    starts = string_array([f"{_one_word(query)} Q0 " for query in rankings])
+    words = string_array([_one_word(ids[doc]) for doc in used.tolist()])
+    ranks = string_array([f" {rank} " for rank in range(1, sizes.max(initial=0) + 1)])
+    queries, places = np.repeat(np.arange(len(sizes)), sizes), np.zeros(len(ids), np.int64)
+    places[used] = np.arange(len(used))
+    depths = np.arange(len(docs)) - (sizes.cumsum() - sizes)[queries]
+
+    def lines(rows: slice) -> pa.Buffer:
+        cells = starts.take(queries[rows]), words.take(places[docs[rows]]), ranks.take(depths[rows])
+        end, between = string_array([f" {name}\n", ""])
+        joined = pc.binary_join_element_wise(*cells, pa.array(scores[rows]).cast(STRING), end, between)
+        return joined.buffers()[2][: pc.sum(pc.binary_length(joined)).as_py()]
+
+    with replacing(Path(path).expanduser()) as temporary, temporary.open("wb") as out:
+        out.writelines(ordered_map(lines, (slice(at, at + _LINES) for at in range(0, len(docs), _LINES))))
 
 
 def _score(cells: list[str]) -> float:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torchtopics.errors import InputError
 from torchtopics.fitted.words import largest
 from torchtopics.io.collections.qrels import Qrels
-from torchtopics.io.collections.runs import Run
+from torchtopics.io.collections.runs import Run, strictly_falling
 
 DEPTH = 1000
 _SHALLOW = 32  # a depth this many times below the number of documents needs no sorting
@@ -44,14 +44,6 @@ def rank(scores: Tensor, depth: int = DEPTH) -> np.ndarray:
 def best(scores: Tensor, depth: int) -> Hits:
     docs = rank(scores, depth)
     return Hits(docs, scores.gather(-1, torch.from_numpy(docs).to(scores.device)).cpu().numpy())
-
-
-def strictly_falling(scores: np.ndarray) -> np.ndarray:
-    """Each tied score one step of float32 below the last, so that any reader keeps our order."""
-    bits = (scores.astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)
-    ordered, places = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits), np.arange(len(scores))
-    ordered = np.minimum.accumulate(ordered + places) - places
-    return np.where(ordered < 0, -ordered | 0x80000000, ordered).astype(np.uint32).view(np.float32)
 
 
 def as_run(rankings: Mapping[str, Hits], ids: Sequence[str]) -> Run:

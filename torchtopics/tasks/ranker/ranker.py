@@ -12,9 +12,12 @@ from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied, require_model
 from torchtopics.fitted.inputs import to_corpus
 from torchtopics.models import TopicModel
+from torchtopics.models.shared.encoders import Encoder, check_encoder
 from torchtopics.tasks.ranker.hits import Hits
+from torchtopics.tasks.ranker.parts import saturated
 from torchtopics.tasks.ranker.queries import Collection
-from torchtopics.tasks.ranker.scoring import Grid, Scorer, Setting, saturated
+from torchtopics.tasks.ranker.scoring import Scorer
+from torchtopics.tasks.ranker.settings import DENSE, Grid, Setting, usual_setting
 from torchtopics.tasks.ranker.similarity import nearest
 from torchtopics.tasks.ranker.topic_view import TopicView, chain_proportions
 
@@ -41,7 +44,8 @@ class Ranker:
     """Search a corpus by words and topics, so that a query also finds documents that use other words.
 
     A document's score is the query's likelihood under its words and topics, blended with its BM25 score.
-    The model's chains are averaged, and several short ones rank better than one long one.
+    Its best documents then give a second query, which is scored in the same way. The model's chains are
+    averaged, and several short ones rank better than one long one.
 
     Parameters
     ----------
@@ -49,13 +53,19 @@ class Ranker:
     corpus : the documents to search, which need not be those of training
     mu : float
         How many words' worth of the collection's frequencies smooth a document's own.
-    lam : float from 0 to 1
-        The topics' weight, λ, against the document's words.
+    lam : float from 0 to 1, optional
+        The topics' weight, λ, against the document's words. By default it is 0.3 for one chain, and rises
+        to 0.8 for six or more.
     bm25 : float from 0 to 1
-        BM25's weight in the blend. With 0 the scores are log-likelihoods; in a blend they are standard
-        deviations above the mean document.
+        BM25's weight in the blend.
     feedback : float from 0 to 1
-        The weight of 20 words from the query's ten best documents. It helps if it has many answers.
+        The weight of the second query. With ``bm25=0, feedback=0`` the scores are the paper's
+        log-likelihoods. In a blend they are standard deviations above the mean document.
+    dense : float from 0 to 1, optional
+        The weight of the cosine between the embeddings of the query and the document. By default it is 0.5
+        if there is an encoder.
+    encoder : the name or folder of a sentence-transformers model, or a function, optional
+        By default the model's own, if it has one. Embeddings that the corpus has must be this encoder's.
 
     Examples
     --------
@@ -71,21 +81,30 @@ class Ranker:
         corpus: Any,
         *,
         mu: float = _USUAL.mu,
-        lam: float = _USUAL.lam,
+        lam: float | None = None,
         bm25: float = _USUAL.bm25,
         feedback: float = _USUAL.feedback,
+        dense: float | None = None,
+        encoder: Encoder | None = None,
     ) -> None:
         require_model(model)
-        weights = {"lam": lam, "bm25": bm25, "feedback": feedback}
-        lam, bm25, feedback = (checks.number(name, value, 0, 1) for name, value in weights.items())
-        self._setting = Setting(checks.number("mu", mu, 1e-3, 1e7), lam, bm25, feedback)
-        self._model, self._collection = (
-            model,
-            Collection(to_corpus(corpus, model, min_df=1), model.text_settings_),
+        check_encoder(encoder, "")
+        weights = {"lam": lam, "bm25": bm25, "feedback": feedback, "dense": dense}
+        given: dict[str, Any] = {
+            name: checks.number(name, value, 0, 1) for name, value in weights.items() if value is not None
+        }
+        setting = usual_setting(len(model.chains_))._replace(mu=checks.number("mu", mu, 1e-3, 1e7), **given)
+        collection = Collection(to_corpus(corpus, model, min_df=1), model.text_settings_)
+        if dense or (dense is None and (encoder or not setting.is_textbook)):
+            collection = collection.with_encoder(encoder, model, required=bool(dense))
+            setting = setting._replace(dense=setting.dense or DENSE * (collection.embeddings is not None))
+        applied = Applied(model, collection.as_read)
+        self._model, self._collection, self._grid = model, collection, Grid.of(setting)
+        self._has_topics, self._view = (
+            applied.is_known,
+            TopicView.of(applied, collection, setting.is_textbook),
         )
-        applied = Applied(model, self._collection.as_read)
-        self._has_topics, self._view = applied.is_known, TopicView.of(applied, self._collection)
-        self._scorer = Scorer(self._collection.corpus, self._view, model.runtime())
+        self._scorer = Scorer(collection, self._view, model.runtime())
 
     def _table(self, names: list[str], hits: list[Hits]) -> "DataFrame":
         import pandas as pd
@@ -110,7 +129,7 @@ class Ranker:
         if not all(isinstance(text, str) for text in texts.values()):
             raise InputError("Queries are a list of texts, or a dict from id to text.")
         read = self._collection.read(texts, lambda query: hasattr(queries, "items"))
-        hits = self._scorer.rank(read, self._setting, checks.whole("k", k, 1))
+        hits = self._scorer.rank(read, self._grid, checks.whole("k", k, 1))
         if unanswered := [query for query, each in zip(texts, hits, strict=True) if not len(each.docs)]:
             logger.warning(
                 f"{len(unanswered):,} of {len(texts):,} queries have no word of the collection, stop words "
@@ -128,16 +147,16 @@ class Ranker:
         """
         import pandas as pd
 
-        corpus, view, setting = self._collection.corpus, self._view, self._setting
+        corpus, view, setting = self._collection.corpus, self._view, self._grid.usual
         if (place := self._collection.places.get(str(id))) is None:
             raise InputError(f"No document has the id {id!r}.")
         read = self._collection.read({"": query}, lambda query: False)
-        weights = read.counts.astype(float)
+        weights = read.own.weights.astype(float).power(1 if setting.is_textbook else 0.5)
         if setting.feedback and weights.nnz:
-            added = self._scorer.feedback_words(read, Grid.of(setting))
+            added = self._scorer.with_feedback(read, self._grid).added[setting.rule].weights * weights.sum()
             weights = (1 - setting.feedback) * weights + setting.feedback * added
         words, lam = weights.indices, setting.lam * view.has_probabilities
-        counts, background = corpus.counts[place].toarray()[0, words], self._scorer.background[words]
+        counts, background = corpus.counts[place].toarray()[0, words], self._scorer.index.background[words]
         by_topic = view.word_topic[words] * view.doc_topic[place]
         topical = lam * by_topic.sum(axis=1)
         whole = (1 - lam) * (counts + setting.mu * background) / (
@@ -152,7 +171,7 @@ class Ranker:
                 "count": counts,
                 "gain": weights.data * np.log(whole / background),
                 "bm25": weights.data
-                * self._scorer.idf[words]
+                * self._scorer.index.idf[words]
                 * saturated(counts, corpus.lengths[place] / corpus.lengths.mean()),
                 "from_topics": topical / whole if view.has_probabilities else np.nan,
                 "topic": topics,
@@ -163,8 +182,7 @@ class Ranker:
 
     def _read_documents(self, texts: list[str]) -> tuple[sp.csr_matrix, np.ndarray]:
         """Their counts and proportions."""
-        numbered = {str(number): text for number, text in enumerate(texts)}
-        counts = self._collection.read(numbered, lambda query: False).counts
+        counts = self._collection.words_of(texts)
         if (sizes := np.diff(counts.indptr)).min() == 0:
             raise InputError(
                 f"{texts[sizes.argmin()]!r:.60} is no document's id, and has no word of the collection."

@@ -1,236 +1,156 @@
 """The one scorer: every document for a batch of queries, under one setting or a grid of them.
 
-Only the batch's own words are made dense, for a run of documents at a time.
+The parts are scored once for a query and once for each kind of its feedback. A setting is a weighted sum.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from torchtopics.core.inference.spherical.sphere import unit_rows
-from torchtopics.core.matrices import document_frequencies, rows
 from torchtopics.core.ops.em.reference import sparse_product
 from torchtopics.core.training.runtime import Runtime
-from torchtopics.corpus import Corpus
+from torchtopics.tasks.ranker import feedback
 from torchtopics.tasks.ranker.hits import Hits, best
-from torchtopics.tasks.ranker.queries import Queries
+from torchtopics.tasks.ranker.parts import Batch, Index
+from torchtopics.tasks.ranker.queries import Asked, Collection, Queries
+from torchtopics.tasks.ranker.settings import Feedback, Grid, Part, Setting
 from torchtopics.tasks.ranker.topic_view import TopicView
 
-_BM25_K1, _BM25_B = 1.2, 0.75
-_MOST_SCORES, _MORE_ON_A_GPU = 2**22, 16  # of a batch of queries
-_FEWEST_QUERIES = 8  # in a batch, which has to look through the whole corpus
-_FEEDBACK_SHARPNESS = 0.5  # a document counts e to this power less for each deviation below the best
+_MOST_PARTS, _MOST_SCORES, _MORE_ON_A_GPU = 2**26, 2**20, 8  # values that are held at a time
+_LEAD = 0.01  # of the last text with a query's one word, in standard deviations
 
 
-class Setting(NamedTuple):
-    mu: float = 300.0
-    lam: float = 0.3
-    bm25: float = 0.3
-    feedback: float = 0.0
-    feedback_docs: int = 10
-    feedback_words: int = 20
+def _standardise(scores: Tensor) -> None:
+    """Along the last axis. A spread that is only rounding counts as none."""
+    mean = scores.mean(-1, keepdim=True)
+    deviation = torch.linalg.vector_norm(scores.sub_(mean), dim=-1, keepdim=True) / scores.shape[-1] ** 0.5
+    scores.mul_(torch.where(deviation > 1e-6 * mean.abs(), 1 / deviation.clamp(min=1e-30), 0))
 
 
-@dataclass(frozen=True)
-class Grid:
-    """Every combination, with the last of the four lists varying fastest."""
-
-    mus: tuple[float, ...]
-    lambdas: tuple[float, ...]
-    bm25s: tuple[float, ...]
-    feedbacks: tuple[float, ...]
-    feedback_docs: int = Setting().feedback_docs
-    feedback_words: int = Setting().feedback_words
-
-    @classmethod
-    def of(cls, one: Setting) -> "Grid":
-        return cls((one.mu,), (one.lam,), (one.bm25,), (one.feedback,), one.feedback_docs, one.feedback_words)
-
-    @property
-    def settings(self) -> list[Setting]:
-        values = product(self.mus, self.lambdas, self.bm25s, self.feedbacks)
-        return [Setting(*each, self.feedback_docs, self.feedback_words) for each in values]
-
-    @property
-    def is_bm25_alone(self) -> bool:
-        return self.bm25s == (1,)
+def _words_of(asked: Asked) -> np.ndarray:
+    """At least one, though a query may have only an embedding."""
+    return np.union1d(asked.weights.indices, [0])
 
 
-class _Parts(NamedTuple):
-    """What scores are mixed from. N rows are the batch's queries, and then any feedback's words."""
-
-    likelihood: Tensor  # (μ, λ, N, D); for signed topics, without them and (μ, 1, N, D)
-    bm25: Tensor  # (N, D)
-    cosine: Tensor | None  # (N, D), for signed topics
-
-
-def saturated(counts: Any, relative_lengths: Any) -> Any:
-    """BM25's weight for these counts, as arrays or tensors, in documents of these lengths over the mean."""
-    return counts / (counts + _BM25_K1 * (1 - _BM25_B + _BM25_B * relative_lengths))
-
-
-def _standardised(scores: Tensor) -> Tensor:
-    centred = scores - scores.mean(-1, keepdim=True)
-    deviation = torch.linalg.vector_norm(centred, dim=-1, keepdim=True) / scores.shape[-1] ** 0.5
-    return centred.div_(deviation.clamp_(min=1e-12))
+def _rules(settings: Sequence[Setting]) -> list[Feedback]:
+    return list(dict.fromkeys(setting.rule for setting in settings if setting.feedback))
 
 
 class Scorer:
-    """Without ``topics``, λ must be 0."""
-
-    def __init__(self, corpus: Corpus, topics: TopicView | None, runtime: Runtime) -> None:
-        self.corpus, self.topics, self.runtime = corpus, topics, runtime
-        self.background = corpus.word_totals / corpus.word_totals.sum()
-
-    @cached_property
-    def idf(self) -> np.ndarray:
-        n_with = document_frequencies(self.corpus.counts)
-        return np.asarray(np.log1p((len(self.corpus) - n_with + 0.5) / (n_with + 0.5)))
-
-    def _tensor(self, values: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.require(values, np.float32, "W")).to(self.runtime.device)
-
-    def _summing(self, weights: sp.csr_matrix) -> tuple[Tensor, Tensor, Tensor]:
-        """For ``sparse_product``, which gives equal documents equal sums, as BLAS may not."""
-        indptr, columns = (
-            torch.tensor(each).long().to(self.runtime.device) for each in (weights.indptr, weights.indices)
+    def __init__(self, collection: Collection, topics: TopicView | None, runtime: Runtime) -> None:
+        self.index, self.runtime = (
+            Index(collection.corpus, collection.embeddings, runtime.device, topics),
+            runtime,
         )
-        return indptr, columns, self._tensor(weights.data)
+        self.collection = collection
+        self._has_probabilities = topics is None or topics.has_probabilities
+        self._room = (1 if runtime.device.type == "cpu" else _MORE_ON_A_GPU) / len(collection.corpus)
 
-    def _parts(self, queries: sp.csr_matrix, grid: Grid) -> _Parts:
-        words, topics, n_docs = np.unique(queries.indices), self.topics, len(self.corpus)
-        weights, device = queries[:, words], self.runtime.device
-        uses_topics = topics is not None and any(grid.lambdas) and not grid.is_bm25_alone
-        is_signed = topics is not None and not topics.has_probabilities
-        mus, lambdas = () if grid.is_bm25_alone else grid.mus, (0.0,) if is_signed else grid.lambdas
-        shape = queries.shape[0], n_docs
-        out = _Parts(
-            likelihood=torch.empty((len(mus), len(lambdas), *shape), device=device),
-            bm25=torch.empty(shape, device=device),
-            cosine=torch.zeros(shape, device=device) if is_signed else None,
-        )
-        by_count, by_idf = self._summing(weights), self._summing(weights.multiply(self.idf[words]).tocsr())
-        background = self._tensor(self.background[words])[:, None]
-        if topics and uses_topics:
-            word_topic = self._tensor(topics.word_topic[words])
-            by_direction = self._summing(unit_rows(weights, topics.word_weights[words]))
-        step, mean_length = (
-            max((2**19 if device.type == "cpu" else 2**25) // len(words), 64),
-            self.corpus.lengths.mean(),
-        )
-        for docs in (slice(first, min(first + step, n_docs)) for first in range(0, n_docs, step)):
-            counts = self._tensor(
-                rows(self.corpus.counts, docs.start, docs.stop)[:, words]
-                .T.astype(np.float32)
-                .toarray(order="C")
-            )
-            lengths = self._tensor(self.corpus.lengths[docs])
-            out.bm25[:, docs] = sparse_product(*by_idf, saturated(counts, lengths / mean_length))
-            if topics and uses_topics:
-                topical = word_topic @ self._tensor(topics.doc_topic[docs]).T
-                if out.cosine is not None:
-                    out.cosine[:, docs] = sparse_product(*by_direction, topical)
-            for i, mu in enumerate(mus):  # Dirichlet smoothing (Zhai and Lafferty, 2001)
-                lexical = (counts + mu * background).div_(lengths + mu)
-                for j, lam in enumerate(lambdas):  # equation 8 of Lu, Mei and Zhai
-                    logs = lexical.lerp(topical, lam).log_() if lam else lexical.log()
-                    out.likelihood[i, j, :, docs] = sparse_product(*by_count, logs)
-        return out
+    def _mixing(self, settings: Sequence[Setting]) -> tuple[list[Part], np.ndarray]:
+        """The parts, and each setting's weights of them (S, 1 + R, P): the query's, then each rule's."""
+        rules, weights = _rules(settings), [each.weights(self._has_probabilities) for each in settings]
+        parts = list(dict.fromkeys(part for own in weights for part in own))
+        mixing = np.zeros((len(settings), 1 + len(rules), len(parts)), np.float32)
+        for row, setting, own in zip(mixing, settings, weights, strict=True):
+            of_parts = np.array([own.get(part, 0) for part in parts])
+            row[0] = (1 - setting.feedback) * of_parts
+            if setting.feedback:
+                row[1 + rules.index(setting.rule)] = setting.feedback * of_parts
+        return parts, mixing
 
-    def _feedback_documents(self, queries: Queries, grid: Grid) -> sp.csr_matrix:
-        """(Q, D): what each query's best documents count for, by the token.
-
-        They are found under one fixed setting, so that a whole grid can share them.
-        """
-        usual = Setting(bm25=1) if grid.is_bm25_alone else Setting(lam=Setting().lam if self.topics else 0)
-        parts, lengths = [], self.corpus.lengths
-        for _, _, scores in self.scores(queries, Grid.of(usual)):
+    def _parts(
+        self, versions: list[Asked], parts: list[Part], is_raw: bool
+    ) -> Iterator[tuple[range, Tensor]]:
+        """Runs of the queries, with their parts (B, 1 + R, P, D)."""
+        n_queries = versions[0].weights.shape[0]
+        every_word = _words_of(Asked.joined(versions))
+        every_count = self.index.corpus.counts[:, every_word]  # the one look through the whole corpus
+        step = max(int(_MOST_PARTS * self._room / (len(versions) * len(parts))), 1)
+        for run in (range(n_queries)[first : first + step] for first in range(0, n_queries, step)):
+            by_query = (np.arange(len(run))[:, None] + len(run) * np.arange(len(versions))).ravel()
+            asked = Asked.joined([each.take(np.array(run)) for each in versions]).take(by_query)
+            words = _words_of(asked)
+            counts = every_count if step >= n_queries else every_count[:, np.searchsorted(every_word, words)]
             with self.runtime.computing():
-                finite = scores[:, 0].nan_to_num(neginf=torch.nan)
-                spread = (finite - finite.nanmean(1, keepdim=True)).square_().nanmean(1, keepdim=True).sqrt_()
-                docs, values = best(scores[:, 0], grid.feedback_docs)
-            below = (values - values[:, :1]) / spread.clamp(min=1e-12).cpu().numpy()
-            merit = (
-                np.exp(_FEEDBACK_SHARPNESS * below) * (lengths[docs] > 0) / np.maximum(lengths[docs], 1e-30)
-            )
-            ends = docs.shape[1] * np.arange(len(docs) + 1)
-            parts.append(
-                sp.csr_matrix((np.nan_to_num(merit).ravel(), docs.ravel(), ends), (len(docs), len(lengths)))
-            )
-        return sp.vstack(parts, format="csr")
+                scores = Batch(self.index, asked, words, counts).scores(parts)
+                if not is_raw:
+                    _standardise(scores)
+            yield run, scores.unflatten(0, (len(run), -1))
 
-    def feedback_words(self, queries: Queries, grid: Grid) -> sp.csr_matrix:
-        """For each query, the words of its best documents, by frequency and idf. They weigh as much as it."""
-        documents = self._feedback_documents(queries, grid)
-        used = np.unique(documents.indices)
-        shares = (documents[:, used] @ self.corpus.counts[used]).tocoo()
-        weights = shares.data * self.idf[shares.col]
-        order = np.lexsort((shares.col, -weights, shares.row))
-        owners = shares.row[order]
-        kept = order[np.arange(len(order)) - np.searchsorted(owners, owners) < grid.feedback_words]
-        heaviest = sp.csr_matrix((weights[kept], (shares.row[kept], shares.col[kept])), shares.shape)
-        totals, wanted = (np.asarray(each.sum(axis=1)) for each in (heaviest, queries.counts))
-        scaled = heaviest.multiply(wanted / np.maximum(totals, 1e-300)) + queries.counts.multiply(totals == 0)
-        return sp.csr_matrix(scaled)
-
-    def with_feedback(self, queries: Queries, grid: Grid) -> Queries:
-        if queries.added is not None or not any(grid.feedbacks):
-            return queries
-        return queries._replace(added=self.feedback_words(queries, grid))
-
-    def _mixed(self, parts: _Parts, mu: int, grid: Grid, n_queries: int) -> Tensor:
-        """(B, λ, BM25's weight, feedback's weight, D) for one μ."""
-
-        def with_feedback(part: Tensor) -> Tensor:
-            """From (..., N, D) to (..., feedback, B, D)."""
-            own, added = part[..., :n_queries, :], part[..., n_queries:, :]
-            return torch.stack([own.lerp(added, each) if each else own for each in grid.feedbacks], dim=-3)
-
-        bm25 = with_feedback(parts.bm25)
-        out = bm25.new_empty((len(grid.lambdas), len(grid.bm25s), *bm25.shape))
-        if grid.is_bm25_alone:
-            return out.copy_(bm25).movedim(3, 0)
-        model = with_feedback(parts.likelihood[mu])
-        if parts.cosine is not None:
-            words, cosine = _standardised(model[0]), _standardised(with_feedback(parts.cosine))
-            model = torch.stack([words.lerp(cosine, lam) for lam in grid.lambdas])
-        both = (_standardised(model), _standardised(bm25)) if any(grid.bm25s) else (model, bm25)
-        for place, weight in enumerate(grid.bm25s):
-            out[:, place] = both[0].lerp(both[1], weight) if weight else model
-        return out.movedim(3, 0)
+    def _holders(self, weights: sp.csr_matrix) -> dict[int, np.ndarray]:
+        """For each query of one word, the documents that hold it."""
+        if not len(numbers := np.flatnonzero(np.diff(weights.indptr) == 1)):
+            return {}
+        by_word = self.index.corpus.counts[:, weights[numbers].indices].tocsc()
+        return dict(zip(numbers.tolist(), np.split(by_word.indices, by_word.indptr[1:-1]), strict=True))
 
     def scores(self, queries: Queries, grid: Grid) -> Iterator[tuple[slice, slice, Tensor]]:
-        """Runs of the queries, none empty, and of ``grid.settings``, with their scores (B, S, D)."""
-        n_mixed = len(grid.settings) // len(grid.mus)
-        n_parts = len(grid.mus) * len(grid.lambdas) * (1 + any(grid.feedbacks))
-        fitting = _MOST_SCORES / (max(n_parts, n_mixed) * len(self.corpus))
-        on_cpu = min(max(fitting, _FEWEST_QUERIES), _FEWEST_QUERIES * fitting)
-        step = max(int(on_cpu if self.runtime.device.type == "cpu" else _MORE_ON_A_GPU * fitting), 1)
-        queries = self.with_feedback(queries, grid)
-        for run in (slice(first, first + step) for first in range(0, len(queries.left_out), step)):
-            counts, left_out, added = queries.take(run)
-            asked = [counts, added] if any(grid.feedbacks) else [counts]
-            with self.runtime.computing():
-                parts = self._parts(sp.vstack(asked, format="csr", dtype=np.float64), grid)
-            for mu in range(len(grid.mus)):
+        """Runs of the queries and of the grid's settings, with their scores (B, S, D)."""
+        queries, (parts, mixing) = self.with_feedback(queries, grid), self._mixing(grid.settings)
+        own, holders = queries.own, {}
+        if not grid.is_textbook:
+            own, holders = own._replace(weights=own.weights.sqrt()), self._holders(own.weights)
+        versions = [own, *(queries.added[rule] for rule in _rules(grid.settings))]
+        is_raw = grid.is_textbook and np.count_nonzero(mixing) == len(mixing)
+        n_settings = min(max(int(_MOST_SCORES * self._room), 1), len(mixing))
+        n_queries = max(int(_MOST_SCORES * self._room / n_settings), 1)
+        for run, of_parts in self._parts(versions, parts, is_raw):
+            for first, at in product(range(0, len(mixing), n_settings), range(0, len(run), n_queries)):
+                settings, numbers = slice(first, first + n_settings), run[at : at + n_queries]
                 with self.runtime.computing():
-                    scores = self._mixed(parts, mu, grid, len(left_out)).flatten(1, 3)
-                    for query in np.flatnonzero(left_out >= 0).tolist():
-                        scores[query, :, int(left_out[query])] = -torch.inf
-                yield run, slice(mu * n_mixed, (mu + 1) * n_mixed), scores
+                    scores = self._mixed(mixing[settings], of_parts[at : at + n_queries])
+                    for number, of_query in zip(numbers, scores, strict=True):
+                        if number in holders:
+                            self._lift(of_query, holders[number])
+                        if queries.left_out[number] >= 0:
+                            of_query[:, int(queries.left_out[number])] = -torch.inf
+                yield slice(numbers.start, numbers.stop), settings, scores
 
-    def rank(self, queries: Queries, setting: Setting, depth: int) -> list[Hits]:
-        """Each query's best documents. One with no known word finds none."""
+    def _mixed(self, mixing: np.ndarray, of_parts: Tensor) -> Tensor:
+        """(B, S, D)"""
+        weights = mixing.reshape(len(mixing), -1)
+        (settings, parts), queries = weights.nonzero(), np.arange(len(of_parts))[:, None]
+        starts = np.searchsorted(
+            (settings + len(weights) * queries).ravel(), np.arange(len(weights) * len(queries) + 1)
+        )
+        rows, values = (
+            (parts + weights.shape[1] * queries).ravel(),
+            np.tile(weights[settings, parts], len(queries)),
+        )
+        summing = (
+            self.index.tensor(starts, np.int64),
+            self.index.tensor(rows, np.int64),
+            self.index.tensor(values),
+        )
+        return sparse_product(*summing, of_parts.flatten(0, 2)).unflatten(0, (len(queries), -1))
+
+    def _lift(self, scores: Tensor, docs: np.ndarray) -> None:
+        """So that whoever searches for one word finds every text that holds it before any other."""
+        holds = torch.zeros(scores.shape[1], dtype=torch.bool, device=scores.device)
+        holds[self.index.tensor(docs, np.int64)] = True
+        highest_other = scores.masked_fill(holds, -torch.inf).amax(1, keepdim=True)
+        lowest = scores.masked_fill(~holds, torch.inf).amin(1, keepdim=True)
+        scores += holds * (highest_other - lowest + _LEAD).clamp(min=0)
+
+    def with_feedback(self, queries: Queries, grid: Grid) -> Queries:
+        """It is found under the grid's usual setting, unless the queries have it already."""
+        if not (rules := [rule for rule in _rules(grid.settings) if rule not in queries.added]):
+            return queries
+        depth = max(rule.n_docs for rule in rules)
+        first_pass = Grid((grid.usual._replace(feedback=0),), grid.usual)
+        found = [best(scores[:, 0], depth) for _, _, scores in self.scores(queries, first_pass)]
+        added = feedback.added_queries(self.index, Hits(*map(np.vstack, zip(*found, strict=True))), rules)
+        return queries._replace(added={**queries.added, **added})
+
+    def rank(self, queries: Queries, grid: Grid, depth: int) -> list[Hits]:
+        """Each query's best documents, under a grid's one setting. An empty query finds none."""
         hits = [Hits(np.zeros(0, np.int64), np.zeros(0, np.float32))] * len(queries.left_out)
-        asked = np.flatnonzero(np.diff(queries.counts.indptr))
-        for run, _, scores in self.scores(queries.take(asked), Grid.of(setting)) if len(asked) else ():
+        asked = queries.answerable(grid)
+        for run, _, scores in self.scores(queries.take(asked), grid) if len(asked) else ():
             for number, docs, values in zip(asked[run], *best(scores[:, 0], depth), strict=True):
                 hits[number] = Hits(docs[values > -np.inf], values[values > -np.inf])
         return hits

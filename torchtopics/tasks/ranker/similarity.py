@@ -45,10 +45,10 @@ def nearest(
     device, done = scorer.runtime.device, 0
     docs, scores = np.zeros((len(proportions), 0), np.int64), np.zeros((len(proportions), 0), np.float32)
     with scorer.runtime.computing():
-        own = unit_rows(counts, scorer.idf).astype(np.float32), _unit_roots(proportions, device)
-        for block in row_blocks(scorer.corpus.counts, max_rows=_MOST_VALUES // proportions.shape[1]):
+        own = unit_rows(counts, scorer.index.idf).astype(np.float32), _unit_roots(proportions, device)
+        for block in row_blocks(scorer.index.corpus.counts, max_rows=_MOST_VALUES // proportions.shape[1]):
             rows = slice(done, done + block.shape[0])
-            words = unit_rows(block, scorer.idf).astype(np.float32).T.tocsr()
+            words = unit_rows(block, scorer.index.idf).astype(np.float32).T.tocsr()
             found = _nearest_in(
                 words, _unit_roots(doc_topic[rows] * has_topics[rows, None], device), *own, depth
             )

@@ -10,11 +10,11 @@ from torchtopics.fitted.applied import Applied
 from torchtopics.tasks.ranker.queries import Collection
 
 
-def chain_proportions(applied: Applied) -> np.ndarray:
+def chain_proportions(applied: Applied, prior: bool = False) -> np.ndarray:
     """(D, C·K). Those of signed topics are scaled so that their mixture has length 1."""
     parts = []
     for chain in applied.chains():
-        theta, topics = chain.proportions(prior=False), chain.model.components_
+        theta, topics = chain.proportions(prior=prior), chain.model.components_
         if not chain.model.has_probabilities:
             squares = np.einsum("dk,dk->d", theta @ (topics @ topics.T), theta)
             theta = theta / np.sqrt(np.maximum(squares, 1e-30))[:, None]
@@ -32,10 +32,11 @@ class TopicView:
     has_probabilities: bool
 
     @classmethod
-    def of(cls, applied: Applied, collection: Collection) -> "TopicView":
+    def of(cls, applied: Applied, collection: Collection, is_papers: bool) -> "TopicView":
         """Over the words of the collection, which has the same documents.
 
-        Every topic gives a word that the model lacks its share of the collection, or no weight.
+        Every topic gives a word that the model lacks its share of the collection, or no weight. Only the
+        paper's formula keeps the prior, and only in the documents of training.
         """
         model, chains, whole = applied.model, applied.model.chains_, collection.corpus
         word_topic = np.hstack([chain.word_distributions().T for chain in chains], dtype=np.float32)
@@ -53,4 +54,5 @@ class TopicView:
             word_topic = np.asarray(collection.expansion.T @ word_topic, np.float32)
             word_topic /= word_topic.sum(axis=0) if model.has_probabilities else 1
         word_topic /= len(chains)
-        return cls(chain_proportions(applied), word_topic, weights, model.has_probabilities)
+        doc_topic = chain_proportions(applied, prior=is_papers and applied.is_training_corpus)
+        return cls(doc_topic, word_topic, weights, model.has_probabilities)
