@@ -43,7 +43,8 @@ def test_the_headline_command(command):
     (folder,) = Path("outputs").iterdir()
     scores, verdict = outcome.out.split("Scores")[1].split("\n\n")[:2]
     assert len(scores.strip().splitlines()) <= 3 and verdict == report_data(folder)["verdict"]
-    assert outcome.code == 0 and "tokens/s" in outcome.err and "BM25" in outcome.out, outcome
+    assert outcome.code == 0 and "tokens/s" in outcome.err and "keyword search" in outcome.out, outcome
+    assert "Topics hurt" not in verdict
     found, model, config = (
         metrics(folder),
         load(folder / "model.safetensors"),

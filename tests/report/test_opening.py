@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from tests.support import planted
 from torchtopics import LDA, PLSA
-from torchtopics.report.opening import opening, verdict
+from torchtopics.report.metrics import metric_rows
+from torchtopics.report.opening import opening
+from torchtopics.report.verdicts import verdict
 from torchtopics.taxonomy.typical import excerpt
 
 SEARCH = {"map": 0.6, "no_topics_map": 0.5, "no_topics_p_value": 0.001, "bm25_feedback_map": 0.55}
@@ -29,14 +31,30 @@ WORSE_ALONE = {"error": 0.3, "unigram_error": 0.2, "combined_error": 0.15}
         (
             SEARCH | {"bm25_map": 0.7, "bm25_p_value": 0.01},
             "hurt",
-            "BM25, mean average precision fell from 0.700",
+            "keyword search, mean average precision fell from 0.700",
         ),
+        (
+            SEARCH | {"bm25_feedback_map": 0.602, "bm25_feedback_p_value": 0.01},
+            "made no clear",
+            "too small to matter",
+        ),
+        (
+            SEARCH | {"bm25_feedback_p_value": 0.01, "no_topics_p_value": 0.2},
+            "made no clear",
+            "from 0.500 to 0.600",
+        ),
+        ({"nmi": 0.605, "kmeans_nmi": 0.6}, "made no clear", "stayed at 0.60"),
         ({"nmi": 0.6, "kmeans_nmi": 0.4, "embedding_kmeans_nmi": 0.7}, "hurt", "fell from 0.70 to 0.60"),
         ({"perplexity": 900, "unigram_perplexity": 2400}, "helped", "fell from 2,400 to 900"),
     ],
 )
 def test_the_verdict_is_against_the_strongest_baseline(metrics, outcome, figures):
     assert verdict(metrics).startswith(f"Topics {outcome}") and figures in verdict(metrics)
+    first, *others = metric_rows(
+        metrics | {"ndcg_cut_10": 0.9, "bm25_ndcg_cut_10": 0.1} if "map" in metrics else metrics
+    )
+    assert first.better == {"helped": True, "hurt": False}.get(outcome)  # its colour gives the same answer
+    assert all(row.better is None for row in others if row.key != "combined_error")
 
 
 def test_it_tells_a_finished_fit_from_one_that_was_cut_short():

@@ -10,7 +10,7 @@ from typing import Any
 from torchtopics.errors import MachineWarning
 
 # The package's own logger only repeats Python's warnings, and the others speak of caches.
-_UNRELATED = ("torchtopics", "torchtopics.io.disk", "torchtopics.io.embedding_cache")
+_UNRELATED = ("torchtopics", "torchtopics.io.cache.entries", "torchtopics.io.embedding_cache")
 
 
 class Cautions(logging.Handler):

@@ -8,24 +8,15 @@ import numpy as np
 from torchtopics.corpus import Corpus
 from torchtopics.fitted.model import FittedModel
 from torchtopics.models.shared.encoders import USUAL_ENCODERS, usual_encoder
+from torchtopics.report.verdicts import Metrics, verdict
 from torchtopics.taxonomy.marks import BOILERPLATE, FEW, GENERAL
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Metrics = dict[str, float]
-_SIGNIFICANT = 0.05
-# Each baseline's mean average precision, with its name and the p of its difference from ours.
-_SEARCHES = {
-    "no_topics_map": ("the same search without topics", "no_topics_p_value"),
-    "bm25_feedback_map": ("BM25 with feedback", "bm25_feedback_p_value"),
-    "bm25_map": ("BM25", "bm25_p_value"),
-    "baseline_map": ("query likelihood", "p_value"),
-}
 _SHORT = 12  # words of the median text
 _MANY_TEXTS = 100
 _MOST_LISTED = 10  # topics in one sentence
-_NOTABLE = 0.01  # a difference in NMI or in the share of wrong labels
 _LAST_PART = 0.2  # a fit has settled if this share of its iterations
 _LEVEL = 0.003  # added less than this share of the objective
 
@@ -36,91 +27,6 @@ class Opening(NamedTuple):
     verdict: str
     training: str
     advice: str
-
-
-def _outcome(gain: float, notable: bool) -> str:
-    return "made no clear difference to" if not notable else "helped" if gain > 0 else "hurt"
-
-
-def _change(before: str, after: str) -> str:
-    """Of two figures as they are shown."""
-    if before == after:
-        return f"stayed at {after}"
-    old, new = (float(each.strip("%").replace(",", "")) for each in (before, after))
-    return f"{'rose' if new > old else 'fell'} from {before} to {after}"
-
-
-def _retrieval(metrics: Metrics) -> str:
-    rival = max((key for key in _SEARCHES if key in metrics), key=metrics.__getitem__)
-    (name, p_key), ours, theirs = _SEARCHES[rival], metrics["map"], metrics[rival]
-    is_clear = metrics[p_key] < _SIGNIFICANT
-    luck = "which is unlikely to be luck" if is_clear else "which could be luck"
-    plain = ""
-    if rival != "no_topics_map" and "no_topics_map" in metrics:  # the rival differs in more than the topics
-        plain = f" The same search without topics scores {metrics['no_topics_map']:.3f}."
-    return (
-        f"Topics {_outcome(ours - theirs, is_clear)} retrieval. Against the strongest baseline, {name}, mean "
-        f"average precision {_change(f'{theirs:.3f}', f'{ours:.3f}')}, {luck} (p = {metrics[p_key]:.2g}). "
-        f"It would be 1 if all relevant documents came first.{plain}"
-    )
-
-
-def _clustering(metrics: Metrics) -> str:
-    rivals = {"words": metrics["kmeans_nmi"], "embeddings": metrics.get("embedding_kmeans_nmi", -1)}
-    features = max(rivals, key=rivals.__getitem__)
-    ours, rival = metrics["nmi"], rivals[features]
-    outcome, change = (
-        _outcome(ours - rival, abs(ours - rival) >= _NOTABLE),
-        _change(f"{rival:.2f}", f"{ours:.2f}"),
-    )
-    return (
-        f"Topics {outcome} clustering. With topics in place of k-means on the {features}, agreement with "
-        f"the labels (NMI, which is 1 when perfect) {change}."
-    )
-
-
-def _classification(metrics: Metrics) -> str:
-    """Topics alone, and topics beside words, are each judged against the better of the two baselines."""
-    words = min(metrics["unigram_error"], metrics.get("tfidf_error", 1))
-
-    def judged(error: float) -> tuple[str, str]:
-        return _outcome(words - error, abs(words - error) >= _NOTABLE), _change(
-            f"{words:.1%}", f"{error:.1%}"
-        )
-
-    outcome, change = judged(metrics["error"])
-    alone = f"Topics {outcome} classification in place of words: the error rate {change}."
-    if "combined_error" not in metrics:
-        return alone
-    outcome, change = judged(metrics["combined_error"])
-    return f"{alone} Added to the words, they {outcome} it: the error rate {change}."
-
-
-def _prediction(metrics: Metrics) -> str:
-    ours, without = metrics["perplexity"], metrics["unigram_perplexity"]
-    outcome = _outcome(without - ours, abs(ours / without - 1) >= _NOTABLE)
-    separately = ""
-    if "perplexity_from_separate_fit" in metrics:
-        fit = "a separate fit with its settings"
-        if "perplexity_from_quick_fit" in metrics:
-            fit = "a quick fit on a sample, which scores a little worse than it would,"
-        separately = f" This model has seen every text, so {fit} was scored in its place."
-    return (
-        f"Topics {outcome} the prediction of unseen text. Against word frequencies alone, perplexity "
-        f"{_change(f'{without:,.0f}', f'{ours:,.0f}')}; lower is better.{separately}"
-    )
-
-
-def verdict(metrics: Metrics) -> str:
-    for baseline, sentence in (
-        ("no_topics_p_value", _retrieval),
-        ("kmeans_nmi", _clustering),
-        ("unigram_error", _classification),
-        ("unigram_perplexity", _prediction),
-    ):
-        if baseline in metrics:
-            return sentence(metrics)
-    return "Nothing was compared with a baseline, so this does not say whether the topics help a task."
 
 
 def _training(model: FittedModel, metrics: Metrics) -> str:
