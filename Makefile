@@ -89,7 +89,7 @@ bench-covariates: $(VENV)/.bench
 bench-embeddings: $(VENV)/.bench $(VENV)/.embeddings
 	$(BIN)/python -m bench.embeddings
 
-bench-retrieval: $(VENV)/.installed
+bench-retrieval: $(VENV)/.embeddings
 	$(BIN)/python -m bench.retrieval
 
 test-gpu:
