@@ -317,3 +317,16 @@ def test_documents_without_known_words_get_their_report_and_no_map(command):
     )
     page = report_data("new")
     assert page["points"] == [] and "2 of 2 documents have no known words" in " ".join(page["cautions"])
+
+
+def test_a_readers_advice_works_as_it_is_typed(command):
+    texts = [
+        f"<p>{text}</p> https://example.com/page" for text in ["cats purr softly", "rockets orbit fast"] * 20
+    ]
+    Path("pages.txt").write_text("\n".join(texts))
+    advised = re.search(r"(\S+=\S+) keeps them", command("dataset.path=pages.txt", "n_topics=2").err)[1]
+    assert command("path=pages.txt", "n_topics=2", advised, "output_dir=out").code == 0
+    assert "https" in load("out/model.safetensors").vocabulary_
+    assert (
+        "Did you mean dataset.sample" in command("dataset.path=pages.txt", "sample=5").err
+    )  # a task has one too

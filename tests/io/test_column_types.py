@@ -109,7 +109,7 @@ def test_a_clear_column_is_the_same_from_every_source(cells, expected, read):
 )
 def test_a_doubt_names_the_column_and_the_type_that_settles_it(cells, unasked, stated, expected, read):
     values, warnings = read(cells)
-    assert values == (unasked or cells) and f"{{'x': '{stated}'}}" in warnings and "column_types" in warnings
+    assert values == (unasked or cells) and f"column_types={{'x':'{stated}'}}" in warnings
     assert read(cells, column_types={"X": stated}) == (expected or cells, "")
 
 

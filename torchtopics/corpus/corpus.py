@@ -58,7 +58,7 @@ def note_empty(n_empty: int, n_docs: int) -> None:
     if n_empty:
         logger.warning(
             f"{n_empty:,} of {n_docs:,} documents have no known words; "
-            "they keep their rows and get the prior."
+            "they keep their rows, with the model's default shares."
         )
 
 

@@ -15,7 +15,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from torchtopics.errors import InputError
-from torchtopics.experiment.config.arguments import as_typed, key_of, parse, quoted, read_overrides
+from torchtopics.experiment.config.arguments import as_typed, in_full, key_of, parse, quoted, read_overrides
 from torchtopics.experiment.config.composition import compose_run
 from torchtopics.experiment.messages import plain_messages
 
@@ -83,7 +83,7 @@ def _checked_sweep(overrides: list[str]) -> str:
 
 
 def launch(arguments: list[str], hydra_main: Callable[[list[str]], None]) -> None:
-    arguments = _with_implied_dataset(arguments)
+    arguments = _with_implied_dataset(list(map(in_full, arguments)))
     flags = [each for each in arguments if each.startswith("-")]
     sweeping = not set(flags).isdisjoint(_SWEEP_FLAGS)
     if set(flags) - set(_SWEEP_FLAGS):  # --help, --config-dir and the like

@@ -35,8 +35,8 @@ class Doubt(Exception):
         self.types = types
 
     def about(self, name: str) -> str:
-        choices = " or ".join(f"{{{name!r}: {each!r}}}" for each in self.types)
-        return f"{self}. To settle it, set column_types to {choices}."
+        choices = " or ".join(f"column_types={{{name!r}:{each!r}}}" for each in self.types)
+        return f"{self}. To settle it, set {choices}."
 
 
 class Labelled(str):
@@ -94,7 +94,7 @@ def missing_groups(name: str, groups: Iterable[str]) -> set[str]:
     if "NA" in found and found != texts and all(re.fullmatch("[A-Z]{2,5}", each) for each in texts - found):
         logger.warning(
             f"In the column {name!r}, NA is taken for a code like the others. If it means no value, empty "
-            f"those cells. If not, set column_types to {{{name!r}: 'text'}}."
+            f"those cells. If not, set column_types={{{name!r}:'text'}}."
         )
         return found - {"NA"}
     if "NA" in found:

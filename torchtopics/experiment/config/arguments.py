@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ _TEXT_LISTS = ("dataset.stop_words", "dataset.extra_stop_words", "dataset.phrase
 _COLUMN_LISTS = ("dataset.text_column", "dataset.query_text_column")
 _NAME_KEYS = (
     "dataset.id", "dataset.label_column", "dataset.id_column", "dataset.query_id_column",
-    "task.runs", "model.encoder", "model.prompt", "codebook_column",
+    "task.runs", "task.encoder", "model.encoder", "model.prompt", "codebook_column",
     "by", "cluster", "task.cluster", "weights",
     "dataset.sheet", "dataset.query_sheet", *_COLUMN_LISTS, *_TEXT_LISTS,
 )  # fmt: skip
@@ -68,6 +69,28 @@ def register_resolvers() -> None:
 
 def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
+
+
+@cache
+def _keys_in(pattern: str) -> frozenset[str]:
+    """Read as text, since composing every config would take a noticeable time."""
+    texts = (path.read_text("utf-8") for path in CONF.glob(pattern))
+    return frozenset(key for text in texts for key in re.findall(r"^(\w+):", text, re.MULTILINE))
+
+
+def in_full(argument: str) -> str:
+    """``clean=false`` is ``dataset.clean=false``, so that a reader's advice works as it is typed."""
+    key, equals, _ = argument.partition("=")
+    if not equals or key not in {
+        *_keys_in("dataset/file.yaml"),
+        *TEXT_KEYS,
+        "tokenizer",
+        "queries",
+        "embeddings",
+    }:
+        return argument
+    is_ambiguous = any(key in _keys_in(each) for each in ("config.yaml", "task/*.yaml", "model/*.yaml"))
+    return argument if is_ambiguous else f"dataset.{argument}"
 
 
 def escaped(text: str) -> str:

@@ -131,7 +131,9 @@ class Collection:
         own = getattr(model, "encoder_", None) if model.reads_embeddings else None
         if (used := encoder or own) is None:
             if required:
-                raise InputError("dense needs an encoder for the queries. Name one with encoder=.")
+                raise InputError(
+                    "dense needs an encoder for the queries. Pass encoder=, or task.encoder= to the command."
+                )
             return self
         prompt, embedded = "" if encoder else getattr(model, "prompt", ""), copy(self)
         embedded._encode = lambda corpus: encode_texts(used, prompt, corpus, model.runtime())
