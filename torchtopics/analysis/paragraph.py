@@ -8,6 +8,7 @@ import numpy as np
 from torchtopics.analysis.clusters import SHARE_OF, clusters_in_words
 from torchtopics.core.matrices import document_frequencies
 from torchtopics.corpus.copies import copies_in_words
+from torchtopics.corpus.text.settings import TOKENIZERS, TextSettings
 from torchtopics.errors import InputError
 from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.draws import N_DRAWS
@@ -27,7 +28,8 @@ _ANALYSES = {
     "share": "Predictions by {by} come from the regression on {formula}, averaged over its other "
     "covariates{weighted}.",
 }
-_HALVES, _SHUFFLED = "in quick fits on disjoint halves of the corpus", "of real and shuffled counts"
+_MOST_OF_A_LIST = 0.9
+_HALVES, _SHUFFLED = "in short fits on disjoint halves of the corpus", "of real and shuffled counts"
 _CENSUS = {  # by whether it was a guess, and whether it needed no fits
     (False, False): f"is that which recurred {_HALVES}",
     (True, False): f"was a guess, since too few recurred {_HALVES}",
@@ -59,11 +61,33 @@ def _pruning(applied: Applied) -> list[str]:
     return [f"kept only the terms of the model's vocabulary{each}"]
 
 
+def _stop_list(text: TextSettings) -> str:
+    """A model stores its stop words and not their source, so the list is known by them."""
+    own, languages = (
+        set(text.stop_words),
+        _listed([each.title() for each in text.languages] or ["no language"]),
+    )
+    sources: dict[str, bool | str] = {f"torchtopics' list of function words for {languages}": True}
+    if text.language:
+        maker = "scikit-learn" if text.language == "english" else "the stop-words package"
+        sources[f"the {text.language.title()} list of {maker}"] = text.language
+    lists = {
+        name: set(TextSettings.create(text.languages, choice, tokenizer=text.tokenizer).stop_words)
+        for name, choice in (sources.items() if text.language and text.tokenizer in TOKENIZERS else ())
+    }
+    name = min(lists, key=lambda name: len(lists[name] ^ own), default=None)
+    if name is None or len(lists[name] & own) < _MOST_OF_A_LIST * len(lists[name]) or not lists[name]:
+        return f"{len(own):,} stop words, by a list that is stored with the model"
+    n_more, n_fewer = len(own - lists[name]), len(lists[name] - own)
+    changes = [f"{n_more:,} added"] * bool(n_more) + [f"{n_fewer:,} left out"] * bool(n_fewer)
+    return f"{len(own):,} stop words ({name}{f', with {_listed(changes)}' if changes else ''})"
+
+
 def _preparation(applied: Applied) -> str:
     text, steps = applied.model.text_settings_, []
     if text:
         steps += [f"cleaned the texts ({'; '.join(text.removed)})"] * bool(text.removed)
-        steps += [f"removed stop words by a list of {len(text.stop_words):,}"] * bool(text.stop_words)
+        steps += [f"removed {_stop_list(text)}"] if text.stop_words else []
         steps += [f"removed {len(text.stop_phrases):,} stop phrases"] * bool(text.stop_phrases)
         steps += [f"joined {len(text.known_phrases):,} phrases"] * bool(text.known_phrases)
         steps += ["reduced words to their Snowball stems"] * text.stem
@@ -87,7 +111,10 @@ def _training(applied: Applied) -> list[str]:
         found = _CENSUS[census.firmness == "guess", census.recurrence is None]
         sentences.append(f"The number of topics {found}.")
     if model.n_starts_ > 1:
-        sentences.append(f"Training began from the topics that {model.n_starts_} quick fits voted for.")
+        sentences.append(
+            f"To depend less on the seed, we first made {model.n_starts_} short fits from random starts, "
+            "pooled their topics, and began training from those that represented the pool best."
+        )
     if fit.n_chains > 1:
         sentences.append(
             f"Of {fit.n_chains} chains we report the best, and pool effects and predictions over all."
@@ -104,7 +131,8 @@ def _training(applied: Applied) -> list[str]:
         sentences.append(f"We then merged the topics into {len(fit.topics):,}.")
     if (stability := fit.stability) is not None:
         sentences.append(
-            f"The estimated chance that another seed finds a topic is {np.nanmean(stability):.2f} on average."
+            "From the agreement of separate fits, the estimated chance that another seed finds a topic, with "
+            f"seven of its ten top words, is {np.nanmean(stability):.2f} on average."
         )
     return sentences
 
@@ -133,7 +161,7 @@ def _intervals(applied: Applied) -> str:
     if not applied.can_draw:
         return "The model gives no intervals."
     if applied.model.has_posterior and applied.corpus.counts.dtype.kind == "i":
-        draws = f"{N_DRAWS} posterior draws, under a prior that was learned for each question"
+        draws = f"{N_DRAWS} posterior draws, under a prior that was fitted to each analysis's groups or terms"
     else:
         draws = f"{N_DRAWS} bootstrap refits of the topics" if applied.was_trained_on else "the fixed topics"
     return (

@@ -227,7 +227,7 @@ class LDA(OnlineModel):
             return None
         if not corpus.has_metadata and corpus.labels is None:
             warnings.warn(
-                f"These documents have no metadata for {design.formula!r}, so each gets the prior of an "
+                f"These documents have no metadata for {design.formula!r}, so each is taken for an "
                 "average training document. To use covariates, pass a Corpus or DataFrame that has them.",
                 stacklevel=4,
             )
