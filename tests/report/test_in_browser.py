@@ -50,7 +50,7 @@ def test_search_agrees_with_the_real_stemmer(visit, texts, language):
         if word.casefold() in model.text_settings_.stop_words:
             assert "a stop word" in message and not page.locator("#list button").count()
             continue
-        assert stem(re.search("of “(.*)”", message)[1]) == stem(word.casefold()), word
+        assert stem(re.search("of “(.*?)”", message)[1]) == stem(word.casefold()), word
         weights = model.components_[
             :, model.vocabulary_.index(stem(word.casefold()))
         ] * model.doc_topic_.mean(0)
@@ -99,7 +99,7 @@ def test_themes_open_into_their_topics(visit):
     assert list(map(int, page.locator("#list .topic:visible b").all_inner_texts())) == themes["topics"][0]
     page.evaluate(f"location.hash = '#{themes['topics'][1][0]}'")
     page.locator(f'#list [data-topic="{themes["topics"][1][0]}"]').wait_for()
-    assert themes["name"][1] in page.inner_text("#about")
+    assert page.input_value("#retheme") == themes["name"][1]
 
 
 def test_links_history_and_keys(visit, many):
@@ -115,8 +115,9 @@ def test_links_history_and_keys(visit, many):
     for key in "ArrowDown", "ArrowDown", "ArrowUp":
         page.keyboard.press(key)
     assert chosen(page) == order[4] and page.url.endswith(f"#{order[4]}")
-    page.go_back()
-    page.locator(f"#name:text-is('Topic {order[-1]}')").wait_for()
+    for topic in order[3], order[-1]:
+        page.go_back()
+        page.locator(f"#name:text-is('Topic {topic}')").wait_for()
 
 
 def test_the_slider_and_its_words_agree_after_leaving_and_returning(visit, many):

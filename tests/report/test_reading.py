@@ -75,7 +75,7 @@ def test_search_finds_a_words_other_forms(visit):
     texts = ["vaccination clinic doctor", "vaccinations school children", "rocket orbit launch"] * 8
     model = LDA(3, n_chains=4, random_state=0).fit(texts)
     page = visit(model.report(texts))
-    assert "“vaccination”" in searched(page, "vaccinations") and page.locator("#list .topic").count() >= 2
+    assert "“vaccination”" in searched(page, "vaccinated") and page.locator("#list .topic").count() >= 2
     assert "of “rocket”" in searched(page, "Rockets") and chosen(page) == model.predict(["rocket"])[0]
 
 
@@ -88,7 +88,7 @@ def test_the_keyboard_reaches_the_slider_soon_and_keeps_its_place(visit, report)
     while not stops or stops[-1] != "relevance":
         page.keyboard.press("Tab")
         stops.append(page.evaluate("document.activeElement.id || document.activeElement.dataset.topic"))
-    assert stops == ["5", "rename", "relevance"]
+    assert stops == ["by-theme", "5", "rename", "retheme", "relevance"]
     for button in "#similar button", "#words button":
         page.locator(button).first.press("Enter")
         assert page.evaluate("document.activeElement.tagName") != "BODY"

@@ -40,7 +40,7 @@ function drawCurve() {
     byId("curve").append(shape("polyline", { points }), shape("circle", { cx: x(last), cy: y(curve.at(-1)), r: 3 }));
   }
   byId("curve").append(shape("text", { x: x(last / 2), y: 256, "text-anchor": "middle" }, "iteration"));
-  byId("training").textContent = `How well the model fits the texts (${data.objective}) as training goes on. Higher is better, `
+  byId("training").textContent = `${data.training} The curve shows how well the model fits the texts as training goes on. Higher is better, `
     + `and a flat end means that more training would add little.${data.curves.length > 1 ? " Each line is a separate fit." : ""}`;
 }
 
@@ -55,6 +55,8 @@ const scale = (low, high, from, to) => (value) => from + ((to - from) * (value -
 const extent = (values) => [Math.min(0, ...values.flat()), 1.05 * Math.max(0.1, ...values.flat())];
 const hint = (label, [value, low, high], unit, size) => shape("title", {},
   `${label}: ${value}${unit}, ${low === null ? "with no interval" : `from ${low} to ${high}`}${size ? ` (${size} documents)` : ""}`);
+
+const rangeOf = ([, low, high], before = "") => (low === null ? "" : `${before}(${low.toFixed(2)} to ${high.toFixed(2)})`);
 
 // `values` holds [estimate, low, high] for each label.
 function trendChart({ x: places, labels, sizes }, values) {
@@ -78,13 +80,14 @@ function trendChart({ x: places, labels, sizes }, values) {
   return chart;
 }
 
-// Each row ends with its value. A long label stands above its row, and not beside it.
+// Each row ends with its value and its interval. A long label stands above its row, and not beside it.
 function rowsChart({ labels, sizes }, values, unit) {
   const side = chartWidth(), longest = LETTER * Math.max(...labels.map((label) => label.length));
-  const isTall = longest > 0.36 * side, step = isTall ? 36 : 22, room = Math.floor(side / LETTER), sign = unit === "%" ? unit : "";
-  const [low, high] = extent(values), x = scale(1.05 * low, high, isTall ? 20 : longest + 14, side - 64), bottom = step * labels.length + 4;
+  const ranges = 6.6 * Math.max(...values.map((value) => rangeOf(value, " ").length));
+  const isTall = longest + ranges > 0.5 * side, step = isTall ? 36 : 22, room = Math.floor(side / LETTER), sign = unit === "%" ? unit : "";
+  const [low, high] = extent(values), x = scale(1.05 * low, high, isTall ? 20 : longest + 14, side - 64 - ranges), bottom = step * labels.length + 4;
   const chart = shape("svg", { class: "chart", viewBox: `0 0 ${side} ${bottom + 20}`, role: "img" });
-  for (const tick of ticks(low, high, side > 400 ? 5 : 3)) {
+  for (const tick of ticks(low, high, side > 400 ? 4 : 2)) {
     chart.append(shape("line", { x1: x(tick), x2: x(tick), y1: 0, y2: bottom, class: tick ? "" : "zero" }),
       shape("text", { x: x(tick), y: bottom + 14, "text-anchor": "middle" }, `${tick}${sign}`));
   }
@@ -94,7 +97,8 @@ function rowsChart({ labels, sizes }, values, unit) {
       shape("text", isTall ? { x: 4, y: y - 10 } : { x: longest + 4, y: y + 4, "text-anchor": "end" }, label),
       value[1] === null ? "" : shape("rect", { x: x(value[1]), width: x(value[2]) - x(value[1]), y: y - 4, height: 8 }),
       shape("circle", { cx: x(value[0]), cy: y, r: 4 }),
-      shape("text", { class: "value", x: side - 2, y: y + 4, "text-anchor": "end" }, value[0] === null ? "" : `${value[0].toFixed(2)}${sign}`)));
+      shape("text", { class: "value", x: side - 2 - ranges, y: y + 4, "text-anchor": "end" }, value[0] === null ? "" : `${value[0].toFixed(2)}${sign}`),
+      shape("text", { class: "range", x: side - 2, y: y + 4, "text-anchor": "end" }, rangeOf(value))));
   });
   return chart;
 }

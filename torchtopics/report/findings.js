@@ -8,11 +8,21 @@ const card = (kind, topic, title, note, ...content) => make("section", { class: 
 function peakOf({ labels, period }, values) {
   const best = values.reduce((most, [value], i) => (value > values[most][0] ? i : most), 0);
   const each = period ? `Each dot is a ${period}. ` : "";
-  return make("p", { class: "peak" }, `${each}It is highest ${period ? "in" : "at"} ${period === "decade" ? "the " : ""}${labels[best]}, with ${values[best][0]}%.`);
+  return make("p", { class: "peak" }, `${each}It is highest ${period ? "in" : "at"} ${period === "decade" ? "the " : ""}${labels[best]}, with ${values[best][0]}%${rangeOf(values[best], " ")}.`);
+}
+
+function answerOn({ labels, gaps, period }, topic) {
+  const gap = gaps[topic], kind = period ? "periods" : "groups";
+  if (!gap) return `Too few ${kind} have an interval to say whether they differ.`;
+  const [higher, lower] = gap.pair.map(([label, share]) => `${label} (${share}%)`);
+  if (gap.isClear) return `It is higher for ${higher} than for ${lower}, and that gap is unlikely to be chance.`;
+  return labels.length === 2 ? `The gap between ${higher} and ${lower} could be chance.` : `The differences between these ${kind} could be chance.`;
 }
 
 const sharesCard = (shares, topic) => card("shares", topic, `Share by ${shares.by}`,
-  `A dot is the topic's mean share of a document, and the pale bar is the range in which that mean probably lies (a 95% interval). ${shares.note}`,
+  "A dot is the topic's mean share of a document, and the pale bar is the range in which that mean probably lies (a 95% interval). "
+  + `The answer allows for the many comparisons in all ${data.topics.length} topics. ${shares.note}`,
+  make("p", { class: "answer", dir: "auto" }, answerOn(shares, topic)),
   ...(shares.x ? [trendChart(shares, shares.values[topic]), peakOf(shares, shares.values[topic])] : [rowsChart(shares, shares.values[topic], "%")]));
 
 const effectsCard = (effects, topic) => card("effects", topic, "What goes with more or less of the topic",

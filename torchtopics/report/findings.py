@@ -14,6 +14,7 @@ from torchtopics.analysis.questions.survey import Findings
 from torchtopics.analysis.regression import DISCOVERY
 from torchtopics.analysis.terms import plain_terms
 from torchtopics.corpus.metadata.variables import as_numbers
+from torchtopics.report.gaps import clearest_gaps
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -40,13 +41,15 @@ def _shares(column: str, table: "DataFrame") -> dict[str, Any]:
     largest = np.argsort(-first["n_documents"].to_numpy(), kind="stable")
     rows = np.sort(largest[: _MOST_POINTS if is_trend else _MOST_GROUPS])
     omitted = f"The {len(groups) - len(rows):,} smallest groups are not shown." * (len(rows) < len(groups))
+    labels = group_names(groups.iloc[rows], period_of(table))
     return {
         "by": column,
         "period": period_of(table),
-        "labels": group_names(groups.iloc[rows], period_of(table)),
+        "labels": labels,
         "x": as_numbers(groups)[rows].tolist() if is_trend else None,
         "sizes": first["n_documents"].iloc[rows].tolist(),
         "values": _by_topic(table, "share", rows),
+        "gaps": clearest_gaps(table, rows, labels, is_trend),
         "note": " ".join([caption_of(table), borrowed_in_words(table), omitted]),
     }
 

@@ -1,18 +1,19 @@
 // The list of themes and topics. It is one stop for the Tab key, and the arrows move within it.
 let chosen = null;
-let matches = null; // topic number -> its part of the searched words
+let matches = null; // topic number -> its part of the searched words, and why else it is listed
 
 const rankedWords = (topic) => topic.rankings[byId("relevance").value].map((place) => topic.words[place]);
 const caption = (topic) => rankedWords(topic).slice(0, 10).map(([word]) => word).join(", ");
-const listed = () => (matches ? [...matches.keys()].map((number) => data.topics[number]) : inThemes.length ? inThemes : bySize);
+const isByTheme = () => inThemes.length > 0 && byId("by-theme").checked;
+const listed = () => (matches ? [...matches.keys()].map((number) => data.topics[number]) : isByTheme() ? inThemes : bySize);
 const largestShare = Math.max(...bySize.map(({ share }) => share));
 const buttonOf = (topic) => byId("list").querySelector(`[data-topic="${topic.number}"]`);
 
-function topicButton(topic, share = topic.share, largest = largestShare) {
-  const size = make("span", { class: "size", style: `background-size:${(100 * share) / largest}% 100%` }, percent(share));
-  const note = make("em", {}, [texts(topic), topic.mark].filter(Boolean).join(" · "));
-  const text = make("span", { dir: "auto" }, make("strong", {}, topic.name), note, make("small", {}, caption(topic)));
-  const attributes = { class: topic.mark ? "topic marked" : "topic", "data-topic": topic.number };
+function topicButton(topic, share = topic.share, largest = largestShare, label = percent(share)) {
+  const size = make("span", { class: "size", style: `background-size:${(100 * share) / largest}% 100%` }, label);
+  const note = make("em", {}, noteOn(topic));
+  const text = make("span", { dir: "auto" }, make("span", { class: "title" }, make("strong", {}, topic.name), note), make("small", {}, caption(topic)));
+  const attributes = { class: `topic${topic.mark ? " marked" : ""}${isWeak(topic) ? " weak" : ""}`, "data-topic": topic.number };
   const button = make("button", attributes, make("b", {}, topic.number), size, text);
   button.onclick = () => pick(topic, button);
   return button;
@@ -27,8 +28,9 @@ function markChosen() {
 }
 
 function drawList() {
-  const button = (topic) => (matches ? topicButton(topic, matches.get(topic.number), 1) : topicButton(topic));
-  byId("list").replaceChildren(...(matches || !inThemes.length ? listed().map(button) : data.themes.map((theme) => themeGroup(theme, button))));
+  const button = (topic) => (matches ? topicButton(topic, matches.get(topic.number).part, 1, matches.get(topic.number).reason) : topicButton(topic));
+  byId("order").hidden = Boolean(matches) || !inThemes.length;
+  byId("list").replaceChildren(...(matches || !isByTheme() ? listed().map(button) : data.themes.map((theme) => themeGroup(theme, button))));
   markChosen();
 }
 
@@ -40,7 +42,7 @@ function revealChosen(opensTheme) {
     openThemes.add(themeOf.get(chosen.number));
   }
   if (current && group?.open !== false) {
-    list.scrollTop = Math.min(Math.max(list.scrollTop, current.offsetTop + current.offsetHeight - list.clientHeight), current.offsetTop);
+    list.scrollTop = Math.min(Math.max(list.scrollTop, current.offsetTop + current.offsetHeight + 1 - list.clientHeight), current.offsetTop);
   }
   markChosen();
 }
@@ -48,12 +50,12 @@ function revealChosen(opensTheme) {
 // Elsewhere on the page, the arrows scroll as usual.
 function step(event) {
   const move = { ArrowDown: 1, ArrowUp: -1 }[event.key], topics = listed();
-  if (!move || !topics.length || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (!move || !topics.length || event.target.type === "radio" || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   const theme = event.target.closest("summary")?.parentNode;
   const from = theme ? topics.indexOf(data.topics[theme.querySelector(".topic").dataset.topic]) - (move > 0) : topics.indexOf(chosen);
   const topic = topics[Math.min(Math.max(from + move, 0), topics.length - 1)];
-  remember(topic, false);
+  remember(topic, "keys");
   show(topic);
-  if (event.target !== byId("query")) buttonOf(topic).focus({ preventScroll: true });
+  if (event.target !== byId("query")) focusOn(buttonOf(topic));
 }

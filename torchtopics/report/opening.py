@@ -14,6 +14,8 @@ from torchtopics.taxonomy.marks import BOILERPLATE, FEW, GENERAL
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+FIRM = 0.5  # the least stability of a topic that is not called weak
+UNFINISHED = "Training had not levelled off"
 _SHORT = 12  # words of the median text
 _MANY_TEXTS = 100
 _MOST_LISTED = 10  # topics in one sentence
@@ -24,6 +26,7 @@ _LEVEL = 0.003  # added less than this share of the objective
 class Opening(NamedTuple):
     run: str
     taxonomy: str
+    firmness: str
     verdict: str
     training: str
     advice: str
@@ -45,7 +48,7 @@ def _training(model: FittedModel, metrics: Metrics) -> str:
     if "map" in metrics and model.n_chains > 1:
         advice = "For retrieval that is intended, since several short fits rank better than one long one."
     return (
-        f"Training had not levelled off: the last fifth of its {n_iter:,} iterations still improved the fit "
+        f"{UNFINISHED}: the last fifth of its {n_iter:,} iterations still improved the fit "
         f"by {gain:.1%}. {advice}"
     )
 
@@ -71,6 +74,20 @@ def _taxonomy(model: FittedModel, reproduced: Sequence[str]) -> str:
             subject = f"Topic {listed} holds" if len(topics) == 1 else f"Topics {listed} hold"
             sentences.append(f"{subject} {meaning}.")
     return " ".join([*sentences, *_echoes(reproduced)])
+
+
+def _firmness(model: FittedModel) -> str:
+    stability = model.topic_stability_
+    if stability is None or np.isnan(stability).all():
+        return "This fit does not say how firm its topics are: another run may find other ones."
+    n_weak, n_rated = int((stability < FIRM).sum()), int((~np.isnan(stability)).sum())
+    rule = "training again would more likely than not find"
+    if not n_weak:
+        return f"{'The topic is' if n_rated == 1 else f'All {n_rated:,} topics are'} firm: {rule} each."
+    return (
+        f"{n_weak:,} of the {n_rated:,} topics {'is' if n_weak == 1 else 'are'} weak, so build no finding on "
+        f"{'it' if n_weak == 1 else 'them'}. A topic is firm if {rule} it."
+    )
 
 
 def _advice(model: FittedModel, corpus: Corpus) -> str:
@@ -104,6 +121,7 @@ def opening(
     return Opening(
         run,
         _taxonomy(model, topics.get("reproduces", ())),
+        _firmness(model),
         verdict(metrics),
         _training(model, metrics),
         _advice(model, corpus),

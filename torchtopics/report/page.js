@@ -3,6 +3,7 @@ const circles = layOut(440);
 const numberInAddress = () => location.hash.match(/^#(\d+)$/)?.[1];
 const topicInAddress = () => data.topics[+numberInAddress()];
 const firstTopic = listed().find(({ mark }) => !mark) ?? bySize[0];
+const typedFor = new Map(); // the topic or theme whose name each box shows
 const MARKS = {
   "general talk": " It is general talk rather than a subject.",
   "few documents": " It rests on a handful of documents.",
@@ -14,7 +15,7 @@ function searchButton(word) {
   button.onclick = () => {
     byId("query").value = word;
     search();
-    (buttonOf(chosen) ?? byId("query")).focus({ preventScroll: true }); // this button may be gone
+    focusOn(buttonOf(chosen) ?? byId("query")); // this button may be gone
     if (isNarrow()) byId("browse").scrollIntoView();
   };
   return button;
@@ -27,32 +28,48 @@ function drawBars(target, words, longest) {
   }));
 }
 
-// The cards below the topic's own, which repeat its name.
+function describeTopic() {
+  const size = chosen.count === null ? `It makes up ${percent(chosen.share)} of the average document.`
+    : `It has ${texts(chosen)}, and a share of ${percent(chosen.share)}.`;
+  const stability = chosen.stability === null ? ""
+    : ` It is ${isWeak(chosen) ? "weak" : "firm"}: the chance that training again finds it is about ${Math.floor(100 * chosen.stability)}%.`;
+  return `${size}${stability}${MARKS[chosen.mark] ?? ""}`;
+}
+
+// Whatever repeats a name, apart from the list and the maps. A box keeps what is being typed into it.
 function drawNamed() {
+  const theme = themeOf.get(chosen.number);
+  byId("theme").hidden = !theme;
+  for (const [box, named] of [[byId("rename"), chosen], [byId("retheme"), theme]]) {
+    if (named && !(document.hasFocus() && document.activeElement === box && named === typedFor.get(box))) box.value = named.name;
+    typedFor.set(box, named);
+  }
+  byId("similar").replaceChildren(...chosen.similar.map((number) => topicButton(data.topics[number])));
   byId("findings").replaceChildren(...findingCards(chosen.number));
   byId("typical").textContent = `Typical documents of “${chosen.name}”`;
+}
+
+function drawNames() {
+  describeNames();
+  drawOpening();
+  drawNamed();
+  drawList();
+  drawMap();
+  if (data.points.length) drawDocuments(pick);
 }
 
 function drawDetail() {
   const words = rankedWords(chosen);
   const longest = Math.max(...[...words, ...chosen.negative].flatMap(([, ...values]) => values.map(Math.abs)), 1e-30);
-  const stability = chosen.stability === null ? ""
-    : ` Its stability is ${chosen.stability.toFixed(2)}: the estimated chance that training again finds it.`;
-  const theme = themeOf.get(chosen.number);
-  const size = chosen.count === null ? `It makes up ${percent(chosen.share)} of the average document.`
-    : `It has ${texts(chosen)}, and a share of ${percent(chosen.share)}.`;
   byId("name").textContent = `Topic ${chosen.number}`;
-  byId("rename").value = chosen.name;
-  byId("about").textContent = `${size}${theme ? ` Its theme is “${theme.name}”.` : ""}${stability}${MARKS[chosen.mark] ?? ""}`;
+  byId("about").textContent = describeTopic();
+  byId("about").className = isWeak(chosen) ? "warning" : "quiet";
   byId("example").textContent = quoted(chosen.example);
   drawBars(byId("words"), words, longest);
   drawBars(byId("negative"), chosen.negative, longest);
   byId("against").hidden = !chosen.negative.length;
-  byId("similar").replaceChildren(...chosen.similar.map((number) => topicButton(data.topics[number])));
   drawNamed();
-  byId("documents").replaceChildren(...chosen.documents.map(({ id, facts, share, text }) => make("article", {},
-    make("p", { class: "quiet" }, [percent(share), ...facts, `id ${id}`].filter(Boolean).join(" · ")),
-    make("p", { class: "text", dir: "auto" }, ...highlighted(text, words.map(([word]) => word))))));
+  drawTypical(words.map(([word]) => word));
 }
 
 function drawMap() {
@@ -72,23 +89,27 @@ function show(topic, opensTheme = true) {
   revealChosen(opensTheme);
   drawDetail();
   drawMap();
+  markDocuments();
 }
 
-// A click is a step that Back undoes; keys and typing are not. A notebook's frame has no address.
-function remember(topic, isStep) {
-  if (location.protocol === "about:" || topicInAddress() === topic) return;
-  history[isStep ? "pushState" : "replaceState"](null, "", `#${topic.number}`);
+// Back undoes a click, a run of the arrow keys, or the typing of one search. A notebook's frame has no address.
+let lastGesture = null;
+function remember(topic, gesture = null) {
+  if (location.protocol === "about:" || topic === chosen) return;
+  history[gesture && gesture === lastGesture ? "replaceState" : "pushState"](null, "", `#${topic.number}`);
+  lastGesture = gesture;
 }
 
 // A button among the similar topics is replaced by this, so the focus goes to the topic's card.
 function pick(topic, button) {
-  remember(topic, true);
+  remember(topic);
   show(topic);
-  if (button) (button.isConnected ? button : byId("detail")).focus({ preventScroll: true });
+  if (button) focusOn(button.isConnected ? button : byId("name"));
   if (isNarrow()) byId("detail").scrollIntoView();
 }
 
 function followAddress() {
+  lastGesture = null;
   const linked = topicInAddress(), topic = location.hash ? linked ?? chosen ?? firstTopic : firstTopic;
   if (matches && !matches.has(topic.number)) byId("query").value = "";
   readSearch();
@@ -102,17 +123,17 @@ function followAddress() {
 function readSearch() {
   const text = byId("query").value.trim(), query = readQuery(text);
   matches = query.words.length ? topicsOf(query) : null;
-  const offers = query.unknown.length ? completions(query.unknown.at(-1)).map(searchButton) : [];
+  const offers = (query.unknown.length ? completions(query.unknown.at(-1)) : query.otherForms).map(searchButton);
   byId("found").replaceChildren(
-    text ? describeQuery(query) : `The percentage is a share of the average document. Click a ${inThemes.length ? "theme or a " : ""}topic, and then use the arrow keys.`,
-    ...(offers.length ? [" Did you mean", ...offers] : []));
+    text ? describeQuery(query) : `The percentage is a share of the average document. Click a ${isByTheme() ? "theme or a " : ""}topic, and then use the arrow keys.`,
+    ...(offers.length ? [query.unknown.length ? " Did you mean" : " Other forms:", ...offers] : []));
   drawList();
 }
 
-function search() {
+function search(gesture) {
   readSearch();
   const topic = matches?.size ? listed()[0] : chosen;
-  remember(topic, false);
+  remember(topic, gesture);
   show(topic);
 }
 
@@ -128,15 +149,11 @@ function drawCharts() {
 
 restoreNames();
 describeNames();
+drawOpening();
 byId("cautions").hidden = !data.cautions.length;
 byId("cautions").querySelector("ul").append(...data.cautions.map((line) => make("li", {}, line)));
 byId("sample").hidden = !data.points.length;
-byId("run").textContent = data.run;
-byId("taxonomy").textContent = data.taxonomy;
-byId("advice").textContent = data.advice;
 byId("listed").textContent = inThemes.length ? "Themes and topics" : "Topics";
-byId("verdict").textContent = data.verdict;
-byId("levelled").textContent = data.training;
 byId("legend").textContent = data.signed
   ? "Solid: the word's weight in this topic. Faint: its largest in any topic."
   : "Solid: the word's occurrences in this topic. Faint: in all topics.";
@@ -144,27 +161,25 @@ byId("findings").hidden = !findingCards(0).length;
 byId("methods").textContent = data.methods;
 byId("results").hidden = !data.metrics.length;
 byId("metrics").append(...data.metrics.map(({ key, title, description, value, baselines, better }) => make("tr", {},
-  make("td", {}, title, make("div", { class: "quiet" }, `${key}: ${description}`)),
+  make("td", { title: `${key} in metrics.json` }, title, make("div", { class: "quiet" }, description)),
   make("td", { class: better === null ? "" : better ? "better" : "worse" }, value), make("td", {}, baselines))));
 byId("search").hidden = !data.search;
 if (data.search) {
   byId("search").append(make("img", { alt: "The metric for each candidate", src: `data:image/svg+xml,${encodeURIComponent(data.search)}` }));
 }
-byId("query").oninput = search;
+byId("query").oninput = () => search("typing");
+byId("query").onblur = () => { lastGesture = null; };
+byId("order").onchange = () => { readSearch(); revealChosen(true); };
 byId("relevance").oninput = () => { drawList(); show(chosen, false); };
-byId("rename").oninput = ({ target }) => {
-  rename(chosen, target.value);
-  drawNamed();
-  drawList();
-  drawMap();
-  if (data.points.length && !themeOf.size) drawDocuments(pick);
-};
-byId("rename").onblur = ({ target }) => { target.value = chosen.name; }; // an empty box brings back the first name
+renameWith(byId("rename"), () => chosen, drawNames);
+renameWith(byId("retheme"), () => themeOf.get(chosen.number), drawNames);
 byId("save").onclick = saveNames;
 byId("copy").onclick = savePage;
 byId("back").onclick = () => byId("browse").scrollIntoView();
 byId("browse").onkeydown = step;
-addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
+addEventListener("beforeunload", (event) => isUnsaved && !hasDownloaded && event.preventDefault());
+addEventListener("storage", () => { restoreNames(); drawNames(); }); // from another tab
+addEventListener("beforeprint", drawPrinted);
 addEventListener("resize", drawCharts);
 addEventListener("hashchange", followAddress);
 addEventListener("pageshow", followAddress); // the browser may have put back the controls' values by then

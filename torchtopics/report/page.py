@@ -18,11 +18,13 @@ from torchtopics.analysis.paragraph import paragraph
 from torchtopics.analysis.questions.survey import Asked, Findings, Survey
 from torchtopics.analysis.tables import topic_rows
 from torchtopics.fitted.applied import Applied
+from torchtopics.fitted.model import FittedModel
 from torchtopics.io.model_file import replacing
 from torchtopics.report.findings import findings_data
 from torchtopics.report.metrics import metric_rows
-from torchtopics.report.opening import opening
+from torchtopics.report.opening import FIRM, UNFINISHED, opening
 from torchtopics.report.topics import topics_data
+from torchtopics.report.verdicts import judged
 from torchtopics.taxonomy.typical import DocumentSummary
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ _SCRIPTS = (
     "themes.js",
     "documents.js",
     "list.js",
+    "opening.js",
     "page.js",
 )
 _MOST_CURVES = 20
@@ -65,6 +68,15 @@ def _points(points: "DataFrame") -> list[list[Any]]:
     return [[round(row.x, 3), round(row.y, 3), row.topic, row.id, row.text] for row in points.itertuples()]
 
 
+def _behind_the_page(model: FittedModel, metrics: dict[str, float]) -> list[str]:
+    """The names in the literature of what the page calls by plain words."""
+    keywords = "Keyword search is BM25, and its feedback adds words from the first results to the query."
+    return [
+        f"The training curve shows the objective, {model.inference().objective_label}.",
+        *[keywords] * ("map" in metrics),
+    ]
+
+
 def make_report(
     summary: DocumentSummary,
     table: "DataFrame",
@@ -81,16 +93,19 @@ def make_report(
     model, corpus = summary.applied.model, summary.applied.corpus
     with model.runtime().computing():
         data = topics_data(summary, table, findings.columns) | findings_data(findings, len(table))
-    data |= opening(model, corpus, name, metrics, table)._asdict() | {
+    said = opening(model, corpus, name, metrics, table)
+    data |= said._asdict() | {
         "metrics": [row._asdict() for row in metric_rows(metrics)],
-        "objective": model.inference().objective_label,
+        "firm": FIRM,
+        "hasTask": bool(judged(metrics).helped.keys() - {"perplexity"}),
+        "isUnfinished": said.training.startswith(UNFINISHED),
         "curves": [
             [float(f"{value:.7g}") for value in curve]
             for curve in model.fit_.arrays["history_"][:_MOST_CURVES]
         ],
         "iterations": model.history_iter_.tolist(),
         "search": search_svg,
-        "methods": methods,
+        "methods": " ".join([methods, *_behind_the_page(model, metrics)]),
         "cautions": cautions,
         "points": [] if points is None else _points(points),
     }

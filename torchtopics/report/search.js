@@ -2,7 +2,7 @@
 const WORD = /([\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*)/u;
 const UNSPACED = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{M}]+$/u;
 const POSSESSIVE = /['’]s$/;
-const LONGEST_PHRASE = 6, SHORTEST_STEM = 4;
+const LONGEST_PHRASE = 6, LEAST_PART = 0.03;
 
 // One spelling for a word's letter cases and Unicode forms, as the tokenizer gives.
 function fold(text) {
@@ -18,7 +18,9 @@ const entries = new Map([
   ...data.forms.map(([form, place]) => [asKey(form), data.index[place]]),
   ...data.index.map((entry) => [asKey(entry[0]), entry]).reverse(),
 ]);
-const familyOf = new Map(data.families.flatMap((places) => places.map((place) => [data.index[place], places.map((each) => data.index[each])])));
+// A stem's family: the entries that have it, and a bit for each of `data.endings` with which the stemmer gives it too.
+const families = new Map(data.stems.map(([stem, endings, ...places]) => [asKey(stem), { endings, members: places.map((place) => data.index[place]) }]));
+const familyOf = new Map([...families.values()].flatMap(({ members }) => members.map((entry) => [entry, members])));
 const stopWords = new Set(data.stopWords.map(fold));
 
 // A run without spaces, divided into the longest words that the model knows. The rest stays in one piece each.
@@ -44,14 +46,16 @@ function wordsOf(piece) {
   });
 }
 
-// The entry of a word that differs from this one by a usual ending, as a plural does.
-function relativeOf(word) {
-  const shorter = data.endings.filter((ending) => word.endsWith(ending)).map((ending) => word.slice(0, -ending.length));
-  const longer = word.length < SHORTEST_STEM ? [] : data.endings.map((ending) => word + ending);
-  return [...shorter.filter((each) => each.length >= SHORTEST_STEM), ...longer].map((each) => entries.get(each)).find(Boolean);
+// The entries that share their stem with a word that the model lacks.
+function relativesOf(word) {
+  for (const [bit, [ofWord, ofStem]] of data.endings.entries()) {
+    const family = word.endsWith(ofWord) && families.get(word.slice(0, word.length - ofWord.length) + ofStem);
+    if (family && (family.endings >> bit) & 1) return family.members;
+  }
+  return null;
 }
 
-// The query's families of terms, taking the longest phrase that the model knows, and its other words.
+// The query's terms, taking the longest phrase that the model knows, and its other words. A known word finds only itself.
 function readQuery(text) {
   const words = fold(text).split(/\s+/).flatMap(wordsOf);
   const found = new Map(), stopped = [], unknown = [];
@@ -59,13 +63,15 @@ function readQuery(text) {
     let size = Math.min(LONGEST_PHRASE, words.length - first);
     const entry = () => entries.get(words.slice(first, first + size).join("_"));
     while (size > 1 && !entry()) size--;
-    const known = entry() ?? relativeOf(words[first]);
-    if (size === 1 && stopWords.has(words[first]) && !entry()) stopped.push(words[first]);
-    else if (known) found.set(familyOf.get(known)?.[0] ?? known, familyOf.get(known) ?? [known]);
+    const known = entry() ? [entry()] : relativesOf(words[first]);
+    if (!entry() && stopWords.has(words[first])) stopped.push(words[first]);
+    else if (known) found.set(known[0], known);
     else unknown.push(words[first]);
     first += size;
   }
-  return { words, found: [...found.values()], stopped, unknown };
+  const terms = [...found.values()].flat(), relatives = terms.flatMap((entry) => familyOf.get(entry) ?? []);
+  const otherForms = [...new Set(relatives)].filter((entry) => !terms.includes(entry)).map(([term]) => term).slice(0, 5);
+  return { words, found: [...found.values()], otherForms, stopped, unknown };
 }
 
 const isNamedBy = (name, words) => words.every((word) => fold(name).split(WORD).some((own) => own.startsWith(word)));
@@ -85,7 +91,11 @@ function topicsOf(query) {
       for (const [topic, part] of pairs) parts.set(topic, (parts.get(topic) ?? 0) + (weight * part) / whole);
     }
   }
-  return new Map([...parts].sort((a, b) => named.includes(b[0]) - named.includes(a[0]) || b[1] - a[1]));
+  const terms = query.found.flat().map(([term]) => term), largest = Math.max(...parts.values());
+  const reasonFor = (topic) => (named.includes(topic) ? "name" : topWords(data.topics[topic]).slice(0, 10).some((word) => terms.includes(word)) && "word");
+  return new Map([...parts].sort((a, b) => named.includes(b[0]) - named.includes(a[0]) || b[1] - a[1])
+    .map(([topic, part]) => [topic, { part, reason: part >= Math.min(LEAST_PART, largest) && part > 0 ? percent(part) : reasonFor(topic) }])
+    .filter(([, { reason }]) => reason));
 }
 
 function describeQuery(query) {
@@ -97,7 +107,7 @@ function describeQuery(query) {
   return [
     nNamed && (nNamed > 1 ? `The names of the first ${nNamed} topics match.` : "The name of the first topic matches."),
     found.length && `The percentage is each topic's part of the ${part} of ${quote(found.flat().map(([term]) => term))}.`,
-    found.length && "A topic is listed if it has 3%, or if the word is among its top words.",
+    found.length && "One with under 3% is listed only if it has the most, or if this is among its ten top words, which “word” marks.",
     stopped.length && `${quote(stopped)}: a stop word, too common to be counted.`,
     unknown.length && !nNamed && `${quote(unknown)}: not among the model's ${among}.`,
   ].filter(Boolean).join(" ");

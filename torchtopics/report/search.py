@@ -1,7 +1,7 @@
 """What the page's search needs: each word's topics, and the forms that the texts have for each term."""
 
 from collections import Counter, defaultdict
-from itertools import pairwise, permutations
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,11 @@ from torchtopics.fitted.model import FittedModel
 N_SEARCHABLE = 30_000
 _MOST_TEXTS = 50_000  # that are read again for their words' forms
 _LEAST_PART = 0.03  # of a word, that makes a topic worth listing
-_LONGEST_ENDING, _N_ENDINGS = 3, 12
+_LEAST_LIFT = 0.2  # a top word's rate in its topic, over that in the corpus
+_N_ENDINGS, _N_TRIED = 30, 10_000  # endings, and the commonest stems that they are tried on
+# Of a word and of its stem. A small corpus may not show them.
+_ENGLISH = [(each, "") for each in ["s", "es", "e", "ed", "d", "ing", "ly", "ate", "ated", "ation"]]
+_ENGLISH += [("ing", "e"), ("y", "i"), ("ying", "i")]
 
 
 def _forms(corpus: Corpus, settings: TextSettings) -> dict[str, str]:
@@ -30,29 +34,53 @@ def _forms(corpus: Corpus, settings: TextSettings) -> dict[str, str]:
     return forms
 
 
-def _families(words: list[str], settings: TextSettings | None) -> list[list[int]]:
-    """The places of words that share a stem, for a model that has not joined them already."""
-    if not settings or settings.stem or not has_stemmer(settings.language):
-        return []
-    stem, by_stem = stemmer(settings.language), defaultdict(list)
-    for place, word in enumerate(words):
-        by_stem[stem(word)].append(place)
-    return [places for places in by_stem.values() if len(places) > 1]
+def _ending(word: str, stem: str) -> tuple[str, str]:
+    """What each has after their common beginning, as ("y", "i") for "delivery" and "deliveri"."""
+    shared = len(stem)
+    while not word.startswith(stem[:shared]):
+        shared -= 1
+    return word[shared:], stem[shared:]
 
 
-def _endings(words: list[str], families: list[list[int]], language: str | None) -> list[str]:
-    """The commonest by which one word of a family is longer than another."""
-    pairs = ((words[a], words[b]) for places in families for a, b in permutations(places[:_N_ENDINGS], 2))
-    found = Counter(long[len(short) :] for short, long in pairs if long.startswith(short))
-    common = [ending for ending, _ in found.most_common() if len(ending) <= _LONGEST_ENDING][:_N_ENDINGS]
-    return list(dict.fromkeys([*["s"] * (language == "english"), *common]))
+def _stems(words: list[str], terms: list[str], settings: TextSettings | None) -> dict[str, Any]:
+    """So that the page, which has no stemmer, finds a form that the texts lack.
+
+    The stemmer is tried on each common stem with each of the texts' commonest endings. A stem is listed
+    with a bit for each ending that gives it back, and with the places of its words.
+    """
+    if not settings or not has_stemmer(settings.language):
+        return {"stems": [], "endings": []}
+    stem_of, places = stemmer(settings.language), defaultdict(list)
+    stems = terms if settings.stem else list(map(stem_of, words))
+    for place, stem in enumerate(stems):
+        places[stem].append(place)
+    commonest = [ending for ending, _ in Counter(map(_ending, words, stems)).most_common(_N_ENDINGS)]
+    endings = list(dict.fromkeys([("", ""), *_ENGLISH * (settings.language == "english"), *commonest]))[
+        :_N_ENDINGS
+    ]
+
+    def bits(stem: str) -> int:
+        forms = (
+            stem.removesuffix(of_stem) + of_word if stem.endswith(of_stem) else ""
+            for of_word, of_stem in endings
+        )
+        return sum(1 << bit for bit, form in enumerate(forms) if form and stem_of(form) == stem)
+
+    listed = (
+        [stem, bits(stem) if rank < _N_TRIED else 0, *own]
+        for rank, (stem, own) in enumerate(places.items())
+        if rank < _N_TRIED or len(own) > 1
+    )
+    return {"stems": list(listed), "endings": endings}
 
 
 def _index(parts: np.ndarray, is_top: np.ndarray, shown: list[str]) -> list[list[Any]]:
     """Each word, its weight, and pairs of a topic and its percentage. Both tables are (N, K)."""
     totals = np.maximum(parts.sum(axis=1, keepdims=True), 1e-30)
     shares = parts / totals
-    is_listed = (shares >= np.minimum(_LEAST_PART, shares.max(axis=1, keepdims=True))) & (shares > 0) | is_top
+    is_listed = (shares >= np.minimum(_LEAST_PART, shares.max(axis=1, keepdims=True))) & (shares > 0)
+    # In a small vocabulary, a topic's top words include some that it has only by smoothing.
+    is_listed |= is_top & (shares > _LEAST_LIFT * parts.sum(axis=0) / totals.sum())
     index: list[list[Any]] = [
         [word, float(f"{total:.2g}")] for word, total in zip(shown, totals[:, 0], strict=True)
     ]
@@ -77,12 +105,11 @@ def search_data(
 ) -> dict[str, Any]:
     """For the words at ``columns``, of which ``parts`` (K, V) says how much each topic has.
 
-    A word also finds each topic that has it among its ``top`` words (K, ...), however small that topic is.
+    A word also finds each topic that has it among its ``top`` words (K, n), however small that topic is.
     """
     words, is_top = [shown[w] for w in columns], np.zeros(parts.shape, bool)
-    np.put_along_axis(is_top, top.reshape(len(top), -1), True, axis=1)
+    np.put_along_axis(is_top, top, True, axis=1)
     index = _index(np.maximum(parts[:, columns].T, 0), is_top[:, columns].T, words)
-    families = _families(words, model.text_settings_)
     settings, forms = model.text_settings_, {}
     if settings and settings.stem and model.vocabulary_:
         places = {model.vocabulary_[w]: place for place, w in enumerate(columns)}
@@ -96,8 +123,7 @@ def search_data(
     return {
         "index": index,
         "forms": [[word, place] for word, place in forms.items() if word != index[place][0]],
-        "families": families,
-        "endings": _endings(words, families, settings.language) if settings else [],
+        **_stems(words, [model.fit_.terms[w] for w in columns], settings),
         "stopWords": list(settings.stop_words) if settings else [],
         "language": settings.language if settings else None,
         "hasPairs": bool(settings and settings.text_rules <= 3),

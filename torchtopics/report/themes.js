@@ -9,7 +9,8 @@ const inThemes = data.themes.flatMap((theme) => theme.topics.map((number) => dat
 
 function themeGroup(theme, buttonOf) {
   const marks = theme.topics.map((number) => data.topics[number].mark), mark = marks.every(Boolean) && marks[0];
-  const about = [`${theme.topics.length} topic${theme.topics.length > 1 ? "s" : ""}`, mark, texts(theme), quoted(theme.example)];
+  const nWeak = theme.topics.filter((number) => isWeak(data.topics[number])).length;
+  const about = [`${theme.topics.length} topic${theme.topics.length > 1 ? "s" : ""}`, nWeak && `${nWeak} weak`, mark, texts(theme), quoted(theme.example)];
   const label = make("span", { dir: "auto" }, make("strong", {}, theme.name), make("small", {}, about.filter(Boolean).join(" · ")));
   const size = make("span", { class: "size", style: `background-size:${(100 * theme.share) / data.themes[0].share}% 100%` }, percent(theme.share));
   const group = make("details", { class: "theme", style: hueOf(theme) }, make("summary", { tabindex: -1 }, size, label),

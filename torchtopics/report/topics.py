@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 _N_WORDS = 15
-_EXCERPT = 600
+# Characters of a typical document. A model of many topics gets fewer, so that its page stays small.
+_SHORTEST_TEXT, _LONGEST_TEXT, _OF_ALL_TOPICS = 600, 10_000, 500_000
 _RELEVANCE = np.linspace(0, 1, 11)
 
 
@@ -75,14 +76,17 @@ def _documents(summary: DocumentSummary, topic: int, columns: dict[str, "Series"
     ]
     if corpus.labels is not None and LABEL not in columns:
         facts.append(list(map(str, corpus.labels[rows])))
+    length = min(max(_OF_ALL_TOPICS // len(summary.shares), _SHORTEST_TEXT), _LONGEST_TEXT)
+    texts = [excerpt(text_of(corpus, int(row)), length) for row in rows]
     return [
         {
             "id": corpus.stored_ids[row],
             "facts": own,
             "share": _rounded(share),
-            "text": excerpt(text_of(corpus, int(row)), _EXCERPT),
+            "text": text,
+            "isCut": text.endswith("…") and len(text) > _SHORTEST_TEXT // 2,
         }
-        for row, share, *own in zip(rows, shares, *facts, strict=True)
+        for row, share, text, *own in zip(rows, shares, texts, *facts, strict=True)
     ]
 
 
@@ -92,6 +96,7 @@ def _themes(table: "DataFrame") -> list[dict[str, Any]]:
         return []
     return [
         {
+            "number": row.theme,
             "name": row.name,
             "share": _rounded(row.share),
             "count": int(row.documents) if "documents" in table else None,
@@ -144,5 +149,5 @@ def topics_data(summary: DocumentSummary, table: "DataFrame", asked: Sequence[st
     searchable = np.union1d(np.argsort(-overall, kind="stable")[:N_SEARCHABLE], rankings)
     searchable = searchable[np.argsort(-overall[searchable], kind="stable")]
     return {"topics": described, "themes": _themes(table), "signed": not probabilities} | search_data(
-        model, corpus, searchable, parts, names, rankings
+        model, corpus, searchable, parts, names, rankings[:, -1, :10]
     )

@@ -62,16 +62,28 @@ class NamesFile:
                 )
         return None
 
-    def _changed(self, current: list[str]) -> dict[int, str]:
-        return {topic: row.name for topic, row in self._rows.items() if row.name != current[topic]}
+    def _distinct(self, given: dict[int, str], current: list[str], kind: str) -> dict[int, str]:
+        """Tables and plots could not tell two of one name apart."""
+        names = [given.get(number, name).casefold() for number, name in enumerate(current)]
+        for number, name in given.items():
+            if name and len(alike := [str(k) for k, own in enumerate(names) if own == names[number]]) > 1:
+                raise InputError(
+                    f"{self._path} gives {kind} {' and '.join(alike)} one name, {name!r}. Give each its own. "
+                    "To make them one, use model.merge_topics in Python."
+                )
+        return given
+
+    def _changed(self, current: list[str], kind: str) -> dict[int, str]:
+        given = {number: row.name for number, row in self._rows.items() if row.name != current[number]}
+        return self._distinct(given, current, kind)
 
     def apply(self, model: TopicModel) -> None:
         """Refused if the file's words are neither the topics' nor, as after level=themes, the themes'."""
         if not (reason := self._why_not_of(model)):
             self._name_themes(model)
-            model.name_topics(self._changed(model.topic_names_))
+            model.name_topics(self._changed(model.topic_names_, "topics"))
         elif taxonomy_of(model).has_tree and not self._why_not_of(model.themes()):
-            model.set_themes(names=self._changed(model.theme_names_))
+            model.set_themes(names=self._changed(model.theme_names_, "themes"))
         else:
             raise InputError(reason)
 
@@ -95,4 +107,4 @@ class NamesFile:
                     f"{self._path} calls theme {theme} both {given[theme]!r} and {row.theme_name!r}."
                 )
         if given:
-            model.set_themes(names=given)
+            model.set_themes(names=self._distinct(given, current, "themes"))

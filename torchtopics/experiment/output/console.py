@@ -11,7 +11,7 @@ from rich.text import Text
 
 from torchtopics.analysis.tables import shows_themes, theme_rows
 from torchtopics.report.metrics import verdict_rows
-from torchtopics.report.opening import Opening
+from torchtopics.report.opening import FIRM, Opening
 
 _N_TOPICS_SHOWN = 15
 
@@ -49,7 +49,10 @@ def _show_topics(topics: DataFrame) -> None:
     print_table(
         title,
         ["topic", "name", size, "top words"],
-        [[row.topic, row.name, _size(row), " ".join(row.words[:10])] for row in largest.itertuples()],
+        [
+            [row.topic, row.name + " (weak)" * (row.stability < FIRM), _size(row), " ".join(row.words[:10])]
+            for row in largest.itertuples()
+        ],
     )
 
 
