@@ -13,6 +13,7 @@ import pytest
 import torch
 
 import torchtopics
+import torchtopics.functional
 from tests.cli.conftest import command  # noqa: F401
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, MovMF
 from torchtopics.models import TopicModel
@@ -59,7 +60,7 @@ def files(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", WITH_PYTHON.split())
 def test_a_pages_first_example_runs(page, files):
     names = {}
-    exec(blocks(page, "python")[0], names)
+    exec(blocks(page, "python")[page == "README"], names)  # whose first is of tensors
     models = [each for each in names.values() if isinstance(each, TopicModel)]
     for model in models:  # each of the files' themes, or the page's own, is in a topic's first words
         themes = THEMES if "health" in model.vocabulary_ else ["cats", "rockets"]
@@ -80,6 +81,8 @@ def test_every_example_with_tensors_runs():
     names = {}
     exec("".join(blocks("tensors", "python")), names)
     assert torch.equal(names["learned"].argmax(dim=0), names["topics"].argmax(dim=0))
+    exec(blocks("README", "python")[0], names)
+    assert torch.allclose(names["proportions"].sum(dim=1).cpu(), torch.ones(1000), atol=1e-4)
 
 
 @pytest.mark.parametrize("page", ["README", "codebook", "command-line", "labelling", "search"])
@@ -113,6 +116,6 @@ def test_the_reference_builds_and_has_every_exported_name(tmp_path):
     pytest.importorskip("sphinx")
     subprocess.run([sys.executable, "-m", "sphinx", "-qW", ROOT / "docs" / "reference", tmp_path], check=True)
     page = (tmp_path / "index.html").read_text("utf-8")
-    for module in torchtopics, torchtopics.analysis, torchtopics.tasks:
+    for module in torchtopics, torchtopics.analysis, torchtopics.tasks, torchtopics.functional:
         assert [name for name in module.__all__ if f"{module.__name__}.{name}" not in page] == []
     assert "TopicModel.merge_topics" in page and "word_weight" in page
