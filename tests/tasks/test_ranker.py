@@ -277,3 +277,17 @@ def test_a_run_file_keeps_ids_apart(tmp_path_factory, ids):
     write_run(path, {name: (np.array([at]), np.array([float(at)])) for at, name in enumerate(ids)}, ids)
     assert [unquote(line.split()[0]) for line in path.read_text().splitlines()] == ids
     assert read_run(path, ids, ids) == run
+
+
+def test_a_text_without_an_embedding_is_searched_by_its_words():
+    texts = {"a": "cats purr", "b": "kittens purr", "c": "rockets orbit", "d": ""}
+    model = LDA(2, random_state=0).fit(texts)
+    ranker = Ranker(
+        model, texts, encoder=lambda some: [[each.count("purr"), each.count("orbit")] for each in some]
+    )
+    assert ranker.rank(["cats", "zebra", "rockets"], k=1)["id"].tolist() == ["a", "c"]
+
+
+def test_no_topic_is_credited_with_a_word_that_the_model_lacks():
+    table = Ranker(LDA(2, random_state=0).fit(TEXTS), ["dogs bark", TEXTS[0]], feedback=0).explain("bark", 0)
+    assert table[["topic", "name"]].to_numpy().tolist() == [[-1, ""]]

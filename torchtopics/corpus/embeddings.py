@@ -14,6 +14,13 @@ _MOST_RATIO = 50  # between a row's length and the median one
 
 
 def to_embeddings(given: Any, n_docs: int) -> np.ndarray:
+    """``as_vectors``, if every row can stand for a document."""
+    vectors = as_vectors(given, n_docs)
+    _require_like_lengths(vectors)
+    return vectors
+
+
+def as_vectors(given: Any, n_docs: int) -> np.ndarray:
     """(D, F) float32. An array that is one already, in memory or mapped from disk, is not copied."""
     if isinstance(given, torch.Tensor):
         given = given.detach().float().cpu()
@@ -34,7 +41,6 @@ def to_embeddings(given: Any, n_docs: int) -> np.ndarray:
             f"There are {n_docs:,} documents, but {len(vectors):,} rows of embeddings. Encode every "
             "document, the empty ones too, in the corpus's order."
         )
-    _require_like_lengths(vectors)
     return vectors
 
 

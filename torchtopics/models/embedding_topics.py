@@ -8,6 +8,7 @@ from torchtopics import checks
 from torchtopics.core.inference.embedded.vectors import centre_of, centred
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode
+from torchtopics.corpus.embeddings import to_embeddings
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.errors import InputError
 from torchtopics.fitted.arrays import Array, add
@@ -116,7 +117,7 @@ class EmbeddingTopics(EmbeddingModel):
                     "Give the encoder that made the corpus's embeddings."
                 )
             read = encode(others, corpus.vocabulary or [], corpus.origin.settings)
-            vectors = encode_texts(encoder, self.prompt, read, self.runtime())
+            vectors = to_embeddings(encode_texts(encoder, self.prompt, read, self.runtime()), len(read))
             require_dimensions(vectors, corpus.embeddings.shape[1])
             known |= zip(others, vectors, strict=True)
         return np.array([known[text] for text in texts])

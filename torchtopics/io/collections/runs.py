@@ -28,6 +28,8 @@ _LINES = 2**15  # are formatted at a time
 
 def _one_word(name: str) -> str:
     """As in a URL, so that ``unquote`` gives the name back."""
+    if not name:
+        raise InputError("A run file cannot hold a query or a document with an empty id.")
     return re.sub(r"\s|%(?=[0-9A-Fa-f]{2})", lambda match: quote(match[0]), name)
 
 

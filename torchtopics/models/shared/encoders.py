@@ -16,7 +16,7 @@ import numpy as np
 
 from torchtopics.core.training.runtime import Runtime
 from torchtopics.corpus import Corpus
-from torchtopics.corpus.embeddings import to_embeddings
+from torchtopics.corpus.embeddings import as_vectors
 from torchtopics.corpus.metadata.cells import as_text
 from torchtopics.corpus.text.detection import words_by_language
 from torchtopics.errors import InputError
@@ -199,7 +199,10 @@ def _with_bar(starts: range) -> Iterable[int]:
 def encode_texts(
     encoder: Encoder, prompt: str, corpus: Corpus, runtime: Runtime, *, remember: bool = False
 ) -> np.ndarray:
-    """(D, F). A named encoder is loaded only if the cache lacks a text. Only ``remember`` adds to it."""
+    """(D, F). A named encoder is loaded only if the cache lacks a text. Only ``remember`` adds to it.
+
+    The rows are not checked, since a query may have none.
+    """
     texts, name = _texts(corpus), None if callable(encoder) else _located(encoder)
     identity = _identity(name) if name else ""
     cache = EmbeddingCache(repr((identity, prompt))) if name else None
@@ -208,8 +211,8 @@ def encode_texts(
         with _IN_USE if name else nullcontext(), runtime.computing():
             model: Any = _load(name, identity, str(runtime.device)) if name else encoder
             if hasattr(model, "max_seq_length"):
-                return to_embeddings(_encode_whole(model, wanted, prompt), len(wanted))
-            return to_embeddings(
+                return as_vectors(_encode_whole(model, wanted, prompt), len(wanted))
+            return as_vectors(
                 getattr(model, "encode", model)([prompt + each for each in wanted]), len(wanted)
             )
 
@@ -221,9 +224,9 @@ def encode_texts(
         if wanted := [text for text in dict.fromkeys(run) if text not in known]:
             fresh = dict(zip(wanted, encode(wanted), strict=True))
             known |= fresh
-            if cache and remember:
+            if cache and remember and np.isfinite(list(fresh.values())).all():
                 cache.put(fresh)
-        vectors = to_embeddings([known[text] for text in run], len(run))
+        vectors = as_vectors([known[text] for text in run], len(run))
         if not start:
             out = np.empty((len(texts), vectors.shape[1]), np.float32)
         out[rows] = vectors

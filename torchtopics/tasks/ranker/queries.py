@@ -139,7 +139,8 @@ class Collection:
         embedded._encode = lambda corpus: encode_texts(used, prompt, corpus, model.runtime())
         vectors = self.as_read.embeddings
         if vectors is None or (own and encoder and encoder != own):
-            vectors = encode_texts(used, prompt, self.as_read, model.runtime(), remember=True)
+            encoded = encode_texts(used, prompt, self.as_read, model.runtime(), remember=True)
+            vectors = np.nan_to_num(encoded)
         embedded.embeddings = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)).astype(
             np.float32
         )
@@ -154,7 +155,7 @@ class Collection:
                 f"The encoder gives {vectors.shape[1]:,} dimensions, and the corpus's embeddings have "
                 f"{self.embeddings.shape[1]:,}. Use the same encoder for both."
             )
-        return vectors * np.array([[bool(text.strip())] for text in texts])
+        return np.nan_to_num(vectors) * np.array([[bool(text.strip())] for text in texts])
 
     def _expanded(self, counts: sp.csr_matrix) -> sp.csr_matrix:
         return counts if self.expansion is None else (counts @ self.expansion).sorted_indices()

@@ -143,7 +143,8 @@ class Ranker:
         ``weight`` is the word's in the query, and ``count`` in the document. ``gain`` is what it adds to the
         log-likelihood beyond the collection's frequency, and ``bm25`` what it adds to that score.
         ``from_topics`` is the topics' part of its probability, and ``topic`` and ``name`` say which gives
-        most. Signed topics give no probabilities, so their ``gain`` is the words' alone.
+        most: -1 for a word that all give alike, as when the model lacks it. Signed topics give
+        no probabilities, so their ``gain`` is the words' alone.
         """
         import pandas as pd
 
@@ -164,6 +165,7 @@ class Ranker:
         ) + topical
         n_topics, reported = self._model.n_topics_, self._model.fit_.best
         topics = by_topic[:, reported * n_topics : (reported + 1) * n_topics].argmax(axis=1)
+        topics[np.ptp(view.word_topic[words], axis=1) == 0] = -1
         table = pd.DataFrame(
             {
                 "word": spelled([(corpus.vocabulary or [])[word] for word in words], corpus.origin.settings),
@@ -175,7 +177,7 @@ class Ranker:
                 * saturated(counts, corpus.lengths[place] / corpus.lengths.mean()),
                 "from_topics": topical / whole if view.has_probabilities else np.nan,
                 "topic": topics,
-                "name": np.array(self._model.topic_names_, object)[topics],
+                "name": np.array([*self._model.topic_names_, ""], object)[topics],
             }
         )
         return table.sort_values("gain", ascending=False, ignore_index=True)
