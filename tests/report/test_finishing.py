@@ -86,6 +86,7 @@ def test_a_copy_has_both_tabs_names_and_a_cleared_one_stays_cleared(visit, repor
     assert first.input_value("#rename") == model.topic_names_[1]
     sent = visit(copy, "#2")
     assert (sent.input_value("#rename"), sent.input_value("#retheme")) == ("Two", "Theme")
+    assert sent.is_visible("#save")  # for the analyst who gets it
 
 
 def test_two_topics_of_one_name_are_refused_on_the_page_and_in_the_sheet(visit, report, model, tmp_path):
@@ -240,7 +241,7 @@ def test_gaps_in_noise_are_seldom_called_clear_and_a_planted_one_is(n_groups):
             {"stop_words": "english", "extra_stop_words": ["purr"]},
             "(the English list of scikit-learn, with 1 added)",
         ),
-        ({"stop_words": ["purr"]}, "by a list that is stored with the model"),
+        ({"stop_words": ["purr"]}, "by a list of 1 that is stored with the model"),
     ],
 )
 def test_the_methods_name_the_stop_list(settings, named):

@@ -70,3 +70,11 @@ def test_it_tells_a_finished_fit_from_one_that_was_cut_short():
 def test_an_excerpt_ends_at_a_word(words):
     kept = excerpt("\n".join(words), 40).removesuffix("…").split()
     assert kept == words[: len(kept)] and len(" ".join(kept)) <= 40
+
+
+def test_a_sampler_that_only_wanders_has_levelled_off():
+    corpus = planted(40, 60, length=8).corpus
+    said = [
+        opening(LDA(8, random_state=seed).fit(corpus), corpus, None, {}, {}).training for seed in range(8)
+    ]
+    assert sum("had not" in each for each in said) <= 1

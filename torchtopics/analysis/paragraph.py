@@ -77,10 +77,10 @@ def _stop_list(text: TextSettings) -> str:
     }
     name = min(lists, key=lambda name: len(lists[name] ^ own), default=None)
     if name is None or len(lists[name] & own) < _MOST_OF_A_LIST * len(lists[name]) or not lists[name]:
-        return f"{len(own):,} stop words, by a list that is stored with the model"
+        return f"stop words by a list of {len(own):,} that is stored with the model"
     n_more, n_fewer = len(own - lists[name]), len(lists[name] - own)
     changes = [f"{n_more:,} added"] * bool(n_more) + [f"{n_fewer:,} left out"] * bool(n_fewer)
-    return f"{len(own):,} stop words ({name}{f', with {_listed(changes)}' if changes else ''})"
+    return f"stop words by a list of {len(own):,} ({name}{f', with {_listed(changes)}' if changes else ''})"
 
 
 def _preparation(applied: Applied) -> str:

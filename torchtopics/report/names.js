@@ -30,7 +30,7 @@ function namesakes() {
 
 function describeNames() {
   const hasOwn = Object.keys(ownNames()).length > 0, clash = namesakes();
-  byId("saving").hidden = !hasOwn;
+  byId("saving").hidden = ![...nameKeys.keys()].some(hasGivenName);
   byId("save").disabled = Boolean(clash);
   byId("clash").textContent = clash ? `${clash.both} are both called “${clash.name}”. Give each its own name before you save the sheet.` : "";
   byId("naming").textContent = !hasOwn ? `Type over ${data.themes.length ? "either" : "the"} name to change it.`

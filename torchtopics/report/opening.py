@@ -41,7 +41,10 @@ def _training(model: FittedModel, metrics: Metrics) -> str:
     if len(history) < 3:  # as with scikit-learn's models, which keep no curve
         return levelled if stopped_early else "Training has too few measurements to say if it levelled off."
     size = max(abs(history[-1]), 1e-30)
-    gain = (history[-1] - np.interp((1 - _LAST_PART) * n_iter, model.history_iter_, history)) / size
+    # A sampler's objective wanders, so the end must beat everything before the last part.
+    start = (1 - _LAST_PART) * n_iter
+    before = history[model.history_iter_ <= start].max(initial=np.interp(start, model.history_iter_, history))
+    gain = (history[-1] - before) / size
     if gain < _LEVEL or (stopped_early and abs(history[-1] - history[-2]) < _LEVEL * size / 10):
         return levelled
     advice = "Try a larger max_iter."

@@ -17,6 +17,7 @@ from torchtopics.fitted.applied import Applied
 from torchtopics.fitted.completion import completion_perplexity, perplexity_of
 from torchtopics.fitted.inputs import aligned_corpus
 from torchtopics.fitted.words import top_columns
+from torchtopics.io.files import quietly
 from torchtopics.models import TopicModel
 from torchtopics.tasks.base import FEWEST_SCORED, Metrics, Result, Task
 
@@ -140,7 +141,10 @@ class TopicQuality(Task):
         n_sampled = corpus.lengths[rows].cumsum().searchsorted(n_tokens) + 1
         others = corpus[np.sort(rows[:n_sampled])]
         others.origin = replace(others.origin, texts=None)  # its topics need no names
-        with warnings.catch_warnings(action="ignore"):  # the model's own fit gave those that matter
+        with (
+            warnings.catch_warnings(action="ignore"),
+            quietly(),
+        ):  # the model's own fit gave those that matter
             return _Trial(model.stand_in(quick=self._is_large).fit(others), held_out, others.word_totals)
 
     def _trial(self, model: TopicModel, corpus: Corpus, may_fit: bool = True) -> _Trial | None:
