@@ -33,12 +33,15 @@ PEERS = {
     "gensim_ensemble": "gensim's `EnsembleLda`",
     "bertopic": "BERTopic",
 }
+SHORT = {"survey": "gadarian/gadarian.csv", "titles": "stackoverflow/title_StackOverflow.txt.gz"}
 CASES = [
     ("LDA", "speeches", 20, (*GIBBS_PEERS, "topica_ensemble", "gensim_ensemble")),
     ("LDA", "reuters", 30, (*GIBBS_PEERS, "topica_ensemble", "gensim_ensemble")),
     ("LDA", "ap", 50, GIBBS_PEERS),
     ("LDA", "20newsgroups", 20, ("tomotopy",)),
     ("LDA", "20newsgroups", 50, ()),
+    ("LDA", "survey", 10, ()),
+    ("LDA", "titles", 20, ()),
     ("PLSA", "speeches", 20, ()),
     ("SAM", "speeches", 20, ()),
     ("MovMF", "speeches", 20, ()),
@@ -59,6 +62,8 @@ class Fit(NamedTuple):
 def _corpus(name):
     if name == "speeches":
         return read_corpus(data_folder(None) / "sotu" / "passages.csv.gz", min_df=5)
+    if name in SHORT:
+        return read_corpus(data_folder(None) / SHORT[name])
     if name == "banking77":
         whole = EmbeddingTopics().embedded(read_corpus(data_folder(None) / name / "train.csv.gz"))
         return whole[np.random.default_rng(0).permutation(len(whole))[:MESSAGES]]
@@ -236,7 +241,8 @@ METHOD = (
     "run 200 sweeps. An ensemble has eight fits, and each of gensim's runs five passes. BERTopic has its "
     "defaults, with its topics reduced to the stated number. Banking77 is a sample of 3,000 messages. The "
     "vote's settings and the weights of the stability ratings were chosen on these corpora, with other "
-    "seeds.",
+    "seeds. The exceptions are the survey, which is Gadarian and Albertson's 341 answers, and the 20,000 "
+    "titles from Stack Overflow.",
 )
 
 if __name__ == "__main__":
