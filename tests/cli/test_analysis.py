@@ -106,7 +106,7 @@ def test_a_run_says_what_it_did_and_can_be_repeated_on_its_own_data_alone(comman
         "120 documents",
         "4 topics",
         "seed 5",
-        f"{model.n_starts_} quick fits",
+        f"{model.n_starts_} short fits",
         "speaker (10 clusters)",
     ):
         assert fact in paragraph

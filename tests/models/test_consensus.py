@@ -402,3 +402,10 @@ def test_a_vote_that_cannot_fit_in_memory_is_refused_before_its_first_member(mon
     monkeypatch.setattr("torchtopics.core.inference.consensus.words.WordVoters.fit", None)
     with pytest.raises(InputError, match=r"The vote of 256 starts would need about 0\.\d GB"):
         LDA(100, n_starts=256, device="cpu").fit(planted(n_words=600).corpus)
+
+
+def test_on_short_texts_the_default_fit_is_no_worse_than_a_single_start(data_dir):
+    corpus = read_corpus(data_dir / "stackoverflow" / "title_StackOverflow.txt.gz")
+    train, held_out = corpus[np.arange(len(corpus)) % 10 > 0], corpus[::10]
+    usual, single = (LDA(20, n_starts=n, random_state=0).fit(train).perplexity(held_out) for n in ("auto", 1))
+    assert usual < 1.02 * single

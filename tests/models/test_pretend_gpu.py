@@ -169,7 +169,8 @@ def counted_ops(device, gpu):
 def test_a_default_fit_keeps_to_its_waits_and_launches(model, most_waits, most_launches, gpu, monkeypatch):
     """They hardly grow with the corpus until it is too large for graphs. Lower the limits when they fall."""
     monkeypatch.setattr("torchtopics.core.ops.selection.triton_ops", lambda device: counted_ops(device, gpu))
-    model.set_params(device="cuda", random_state=0).fit(planted(60, 100, 5, 20).corpus)
+    length = 60 if isinstance(model, LDA) else 20  # on short texts LDA makes a longer fit
+    model.set_params(device="cuda", random_state=0).fit(planted(60, 100, 5, length).corpus)
     assert model.n_starts_ > 20 and model.backend_ == "triton"
     assert most_waits / 2 < len(gpu.waits) <= most_waits
     assert most_launches / 2 < gpu.n_launches <= most_launches

@@ -32,11 +32,18 @@ from torchtopics.methods.base import AsLDA, Fitted, Method, OwnWords, Plan
 
 USUAL_ITERATIONS = 200
 _SWEEPS_AFTER_VOTE = 60
+_SHORT_TEXT = 40  # tokens of the average document; below that, 60 sweeps ended below a single start
 _FEW_TOPICS = 12  # with more, a vote and a short chain end above a single start
 _FIRST_PRIORS = {"alpha_": 0.1, "beta_": 0.01}  # where learned ones start
 _FEWEST_TOKENS = 200  # to learn them from; in a few sentences they grow until the topics are all alike
 _TOKEN_WORK = 80  # a single start's time goes with the tokens times (80 + K)
 _VOTE_WORK = 660  # times that, in the budget's units
+
+
+def _settles_slowly(plan: Plan) -> bool:
+    """With few topics or short texts, the priors need many sweeps, and a single start may beat the vote."""
+    corpus = plan.corpus
+    return bool(plan.n_topics <= _FEW_TOPICS or corpus.lengths.sum() < _SHORT_TEXT * corpus.has_words.sum())
 
 
 def is_auto(prior: Any) -> bool:
@@ -151,7 +158,7 @@ class Gibbs(_LDA):
             return Schedule.of(self.max_iter, self.burn_in, self.n_samples, plan.warm)
         usual = Schedule.after_vote(_SWEEPS_AFTER_VOTE, None, None)
         needed = (self.burn_in or usual.burn_in) + (self.n_samples or usual.n_samples)
-        is_short = self.may_be_short and plan.n_topics > _FEW_TOPICS and needed <= usual.n_sweeps
+        is_short = self.may_be_short and not _settles_slowly(plan) and needed <= usual.n_sweeps
         return Schedule.after_vote(
             usual.n_sweeps if is_short else self.max_iter, self.burn_in, self.n_samples
         )
@@ -160,7 +167,7 @@ class Gibbs(_LDA):
         return partial(gibbs.recipe, plan.corpus, schedule=self._schedule(plan), collapsed=self.is_collapsed)
 
     def _race(self, plan: Plan, settings: Settings) -> Race | None:
-        is_due = self.max_iter >= USUAL_ITERATIONS and plan.n_topics <= _FEW_TOPICS
+        is_due = self.max_iter >= USUAL_ITERATIONS and _settles_slowly(plan)
         return partial(race.winner, settings) if is_due else None
 
 

@@ -48,7 +48,8 @@ class LDA(OnlineModel):
     For the sampler, an iteration is one sweep over all tokens, and ``history_`` is log p(w, z) after the
     first, every tenth and the last. For CVB0 it is one pass, and ``history_`` is the leave-one-out
     log-likelihood at the start of each pass that is not shaken. ``max_iter=None`` means 200, or 60
-    for the sampler after a vote on over 12 topics, unless ``burn_in`` and ``n_samples`` need more.
+    for the sampler after a vote on over 12 topics and texts of 40 tokens or more, unless ``burn_in`` and
+    ``n_samples`` need more.
 
     Parameters
     ----------

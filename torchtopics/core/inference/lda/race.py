@@ -1,6 +1,6 @@
-"""A race between the vote's topics and single starts, for models with few topics.
+"""A race between the vote's topics and single starts, for few topics or short texts.
 
-A few topics can divide a corpus in several ways, and the way that most members take is not always the
+Such topics can divide a corpus in several ways, and the way that most members take is not always the
 likeliest. So the sampler runs from the elected topics and from random ones, on a member's documents.
 """
 
