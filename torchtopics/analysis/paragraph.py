@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from torchtopics.analysis.clusters import SHARE_OF, clusters_in_words
-from torchtopics.core.matrices import document_frequencies
 from torchtopics.corpus.copies import copies_in_words
 from torchtopics.corpus.text.settings import TOKENIZERS, TextSettings
 from torchtopics.errors import InputError
@@ -56,7 +55,7 @@ def _pruning(applied: Applied) -> list[str]:
         steps += [f"kept the {pruning.max_features} commonest terms"] * bool(pruning.max_features)
     if steps or np.array_equal(corpus.lengths, corpus.whole_lengths):
         return steps
-    rarest = document_frequencies(corpus.counts).min() if applied.was_trained_on else 0
+    rarest = corpus.document_frequencies.min() if applied.was_trained_on else 0
     each = f", each of which occurs in at least {rarest:,} documents" * bool(rarest > 1)
     return [f"kept only the terms of the model's vocabulary{each}"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from torchtopics.core.matrices import first_equal, map_blocks, row_blocks, row_hashes
+from torchtopics.core.matrices import document_frequencies, first_equal, map_blocks, row_blocks, row_hashes
 from torchtopics.core.threads import ordered_map
 
 FEWEST_WORDS = 6  # different ones, from which equal documents are copies; shorter ones often agree by chance
@@ -61,6 +61,11 @@ class CountMatrix:
         return np.asarray(
             sum(map_blocks(lambda part: np.bincount(part.indices, part.data, n_words), self.counts))
         )
+
+    @cached_property
+    def document_frequencies(self) -> np.ndarray:
+        """Documents that hold each word."""
+        return document_frequencies(self.counts)
 
     @cached_property
     def fingerprint(self) -> str:

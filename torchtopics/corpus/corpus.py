@@ -518,7 +518,7 @@ def with_columns(
     other = copy(corpus)
     other.counts, other.vocabulary = counts, vocabulary
     other.origin = replace(corpus.origin, whole_lengths=corpus.whole_lengths, source=source)
-    for cached in "lengths", "word_totals", "fingerprint", "row_hashes", *_OF_COPIES:
+    for cached in "lengths", "word_totals", "document_frequencies", "fingerprint", "row_hashes", *_OF_COPIES:
         vars(other).pop(cached, None)
     return other
 

@@ -12,7 +12,7 @@ import torch
 
 from torchtopics import checks
 from torchtopics.core.inference.embedded.vectors import centred
-from torchtopics.core.matrices import document_frequencies, membership, row_blocks
+from torchtopics.core.matrices import membership, row_blocks
 from torchtopics.core.ops.transfers import on_device, on_host
 from torchtopics.corpus import Corpus
 from torchtopics.errors import InputError
@@ -71,7 +71,7 @@ def _of_words(model: FittedModel, corpus: Corpus, rng: np.random.Generator) -> R
         values, n_unknown = rng.binomial(whole.data, kept[owners]).astype("f4"), rng.binomial(n_unknown, kept)
     is_known, (left_out, n_left_out) = values > 0, _with_copies(corpus, rows, owners, whole.indices)
     if corpus.origin.pruning:
-        frequencies = document_frequencies(corpus.counts)[whole.indices] - n_left_out
+        frequencies = corpus.document_frequencies[whole.indices] - n_left_out
         is_known &= frequencies >= corpus.origin.pruning.fewest(len(corpus))
     n_unknown = n_unknown + np.bincount(owners, values * ~is_known, len(rows))
     ends = np.cumsum(np.bincount(owners[is_known], minlength=len(rows)))

@@ -26,7 +26,6 @@ from torchtopics.core.inference.spherical.sam_bound import topic_products
 from torchtopics.core.inference.spherical.sam_documents import infer
 from torchtopics.core.inference.spherical.sphere import by_word, present, unit_rows
 from torchtopics.core.inference.start import Start
-from torchtopics.core.matrices import document_frequencies
 from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.batch import Entries
 from torchtopics.core.ops.sam import Hyper
@@ -90,7 +89,7 @@ class _Spherical(Method):
     def recipe(self, plan: Plan) -> Recipe:
         corpus, weights = plan.corpus, np.ones(plan.corpus.shape[1])
         if self.weighting == "tfidf":  # scikit-learn's smoothed idf
-            weights += np.log((1 + len(corpus)) / (1 + document_frequencies(corpus.counts)))
+            weights += np.log((1 + len(corpus)) / (1 + corpus.document_frequencies))
         if plan.features is None:
             return self._on_rows(plan, corpus, weights)
         mean = centre_of(plan.features, plan.earlier)

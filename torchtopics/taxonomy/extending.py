@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from torchtopics.core.inference.embedded.vectors import centred
-from torchtopics.core.matrices import document_frequencies, membership
+from torchtopics.core.matrices import membership
 from torchtopics.core.training.result import VOTE_CHANCES
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import with_columns
@@ -97,7 +97,7 @@ def _new_topics(model: FittedModel, corpus: Corpus) -> NewTopics:
 
 def _over_needed_words(corpus: Corpus, n_known: int, counts: np.ndarray) -> tuple[Corpus, np.ndarray]:
     """The corpus and the new topics' counts, over the model's words and those that the new topics use."""
-    frequency = document_frequencies(corpus.counts)
+    frequency = corpus.document_frequencies
     is_kept = (frequency >= _FEWEST_DOCUMENTS) & (counts.sum(axis=0) >= _LEAST_COUNT)
     is_kept[:n_known] = True
     words = corpus.vocabulary and [

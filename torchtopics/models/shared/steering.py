@@ -10,7 +10,6 @@ import scipy.sparse as sp
 from torchtopics.core.inference.embedded.vectors import centred
 from torchtopics.core.inference.seeds import NO_SEEDS, Seeds
 from torchtopics.core.inference.spherical.sphere import unit_rows
-from torchtopics.core.matrices import document_frequencies
 from torchtopics.corpus import Corpus
 from torchtopics.corpus.corpus import encode
 from torchtopics.errors import InputError
@@ -59,7 +58,7 @@ class Steering:
 
     @cached_property
     def _idf(self) -> np.ndarray:
-        frequency = document_frequencies(self.corpus.counts)
+        frequency = self.corpus.document_frequencies
         return np.asarray(np.log((2 + len(self.corpus)) / (1 + frequency)))
 
     def tfidf(self, counts: sp.csr_matrix) -> sp.csr_matrix:

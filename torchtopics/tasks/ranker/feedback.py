@@ -34,7 +34,7 @@ def added_queries(index: Index, first: Hits, rules: list[Feedback]) -> dict[Feed
     rows = index.corpus.counts[docs].astype(np.float32)
     rows.data = np.where(rows.data > 1, 1 + np.log(rows.data.clip(1)), rows.data)
     rows = unit_rows(rows, index.idf)
-    rows.data *= index.n_with[rows.indices] > 1
+    rows.data *= index.corpus.document_frequencies[rows.indices] > 1
     n_queries, depth = first.docs.shape
     added = {}
     for rule in rules:

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from torchtopics.core.inference.spherical.sphere import unit_rows
-from torchtopics.core.matrices import document_frequencies
 from torchtopics.core.ops.em import FLOOR
 from torchtopics.core.ops.em.reference import sparse_product
 from torchtopics.corpus import Corpus
@@ -38,13 +37,9 @@ class Index:
         self.background = np.maximum(corpus.word_totals / corpus.word_totals.sum(), FLOOR)
 
     @cached_property
-    def n_with(self) -> np.ndarray:
-        """The documents that hold each word."""
-        return document_frequencies(self.corpus.counts)
-
-    @cached_property
     def idf(self) -> np.ndarray:
-        return np.asarray(np.log1p((len(self.corpus) - self.n_with + 0.5) / (self.n_with + 0.5)))
+        n_with = self.corpus.document_frequencies
+        return np.asarray(np.log1p((len(self.corpus) - n_with + 0.5) / (n_with + 0.5)))
 
     def tensor(self, values: np.ndarray, dtype: type = np.float32) -> Tensor:
         return torch.from_numpy(np.require(values, dtype, "W")).to(self.device)
