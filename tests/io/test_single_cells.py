@@ -1,5 +1,6 @@
 """AnnData's objects and files."""
 
+import gzip
 import shlex
 
 import numpy as np
@@ -116,5 +117,7 @@ def test_a_file_in_the_layout_before_anndata_0_7_is_read(tmp_path):
             [(f"c{row}", row % 2) for row in range(150)], [("index", "S4"), ("batch", "i4")]
         )
         file["var"] = np.array([(gene,) for gene in GENES], [("index", "S4")])
-    corpus = read_corpus(tmp_path / "early.h5ad")
-    assert (corpus.counts != COUNTS).nnz == 0 and corpus.vocabulary == GENES and corpus.ids[1] == "c1"
+    (tmp_path / "early.h5ad.gz").write_bytes(gzip.compress((tmp_path / "early.h5ad").read_bytes()))
+    for name in "early.h5ad", "early.h5ad.gz":
+        corpus = read_corpus(tmp_path / name)
+        assert (corpus.counts != COUNTS).nnz == 0 and corpus.vocabulary == GENES and corpus.ids[1] == "c1"

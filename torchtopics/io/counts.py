@@ -146,9 +146,8 @@ def read_h5ad(file: File, label_column: Column | None) -> Counts:
     """The matrix stays in the file."""
     elements, h5py = import_extra("anndata.io", "anndata"), import_extra("h5py", "anndata")
     with parsing(file.name, "an AnnData file"):
-        root = h5py.File(
-            file.path if file.path and file.unpacked_name == file.name else io.BytesIO(file.read())
-        )
+        source = file.path if file.path and file.unpacked_name == file.name else io.BytesIO(file.read())
+        root = h5py.File(source)
 
         def element(path: str) -> Any:
             if (found := root.get(path)) is None or found.attrs.get("encoding-type") == "null":
@@ -158,9 +157,7 @@ def read_h5ad(file: File, label_column: Column | None) -> Counts:
             return elements.sparse_dataset(found) if isinstance(found, h5py.Group) else found
 
         is_early = isinstance(root.get("obs"), h5py.Dataset)  # as AnnData wrote before 0.7; it is read whole
-        counts, genes, annotations = (
-            cells_of(elements.read_h5ad(file.path)) if is_early else cells_from(element)
-        )
+        counts, genes, annotations = cells_of(elements.read_h5ad(source)) if is_early else cells_from(element)
     labels = None
     if label_column is not None:
         place = Sample(list(annotations.columns), [], file.name).find(label_column, "label_column")
