@@ -78,16 +78,15 @@ def _keys_in(pattern: str) -> frozenset[str]:
     return frozenset(key for text in texts for key in re.findall(r"^(\w+):", text, re.MULTILINE))
 
 
+@cache
+def _dataset_keys() -> frozenset[str]:
+    return _keys_in("dataset/file.yaml").union(OmegaConf.load(CONF / "config.yaml").dataset)
+
+
 def in_full(argument: str) -> str:
     """``clean=false`` is ``dataset.clean=false``, so that a reader's advice works as it is typed."""
     key, equals, _ = argument.partition("=")
-    if not equals or key not in {
-        *_keys_in("dataset/file.yaml"),
-        *TEXT_KEYS,
-        "tokenizer",
-        "queries",
-        "embeddings",
-    }:
+    if not equals or key not in _dataset_keys():
         return argument
     is_ambiguous = any(key in _keys_in(each) for each in ("config.yaml", "task/*.yaml", "model/*.yaml"))
     return argument if is_ambiguous else f"dataset.{argument}"
