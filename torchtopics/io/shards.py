@@ -128,7 +128,9 @@ def _one_table(files: list[File], kind: str | None, options: ReadOptions) -> Sha
         def tables(shared: ReadOptions) -> list[Table]:
             return _tables(file, _options_for(file, kind, shared))
 
-        is_held = file.path is not None and (file.is_small if options.stream else file.size < _SMALL_SHARD)
+        def is_held() -> bool:
+            return file.path is not None and (file.is_small if options.stream else file.size < _SMALL_SHARD)
+
         return Shard(tables, is_held)
 
     logger.info(f"Reading {len(files):,} file(s) as format={kind}: {_listed(files)}.")

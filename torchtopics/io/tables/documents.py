@@ -148,7 +148,7 @@ class Shard(NamedTuple):
     """A file or a sheet that holds some of a table's rows."""
 
     tables: Callable[[ReadOptions], list[Table]]
-    is_small: bool = False  # so that a thread may read it whole
+    is_small: Callable[[], bool] = lambda: False  # so that a thread may read it whole
 
     def filled(self, options: ReadOptions) -> list[Table]:
         try:
@@ -213,5 +213,5 @@ class Sharded:
             yield from _blocks(table, _as_first(table, self._first, own, self._must_agree))
 
     def __iter__(self) -> Iterator[Block]:
-        blocks = chained((partial(self.read, at), shard.is_small) for at, shard in enumerate(self._shards))
+        blocks = chained((partial(self.read, at), shard.is_small()) for at, shard in enumerate(self._shards))
         return _reviewed(blocks, str(self.names.id), f"{self._first.name} and the others", self._options)
