@@ -15,6 +15,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 
+from bench.quality import found_again
 from tests.support import CPU, CUDA, GPU, TEXTS, make_ops, matched_cosines, planted, two_groups
 from torchtopics import (
     LDA,
@@ -341,9 +342,10 @@ def test_elected_topics_give_way_only_to_a_start_that_ends_likelier(where):
     settings, ops = Settings(DocumentPrior.shared(np.full((1, 4), 0.1, "f4"), 200), 0.01), make_ops(where, 4)
     poor = np.vstack([blocks[0] * (np.arange(120) % 3 == part) for part in range(3)] + [blocks[1:].sum(0)])
     good, poor = (torch.tensor(300 * each, dtype=torch.float32, device=ops.device) for each in (blocks, poor))
-    assert race.winner(settings, ops, counts, good, 0, lambda: None) is good
+    assert race.winner(settings, ops, counts, good, 0, lambda: None).counts is good
     found = race.winner(settings, ops, counts, poor, 0, lambda: None)
-    assert matched_cosines(blocks, found.cpu().numpy())[0].min() > 0.95
+    assert matched_cosines(blocks, found.counts.cpu().numpy())[0].min() > 0.95
+    assert found.matches[:, 0].min() < 0.8  # the poor ones' run has missed a block
 
 
 def test_the_default_does_not_end_below_a_single_start_where_the_vote_alone_would(data_dir):
@@ -385,6 +387,15 @@ def test_stability_tells_the_topics_that_recur_from_those_that_do_not(tmp_path):
     assert np.array_equal(load(tmp_path / "model").topic_stability_, rated)
     assert first.merge_topics([0, 1]).topic_stability_[:2].tolist() == [rated[:2].min(), rated[2]]
     assert topic_table(first).sort_values("topic").stability.tolist() == pytest.approx(rated)
+
+
+@pytest.mark.slow
+def test_topics_of_short_texts_are_not_called_weak_if_most_recur(data_dir):
+    """The vote's quick members differ on these, and the sampler does not."""
+    titles = read_corpus(data_dir / "stackoverflow" / "title_StackOverflow.txt.gz")
+    first, *others = (LDA(20, random_state=seed).fit(titles) for seed in (10, 11, 12))
+    recurring = np.mean([found_again(first.components_, other.components_) for other in others])
+    assert first.topic_stability_.mean() == pytest.approx(recurring, abs=0.25)
 
 
 def test_other_chains_count_towards_stability_by_their_top_words():

@@ -12,7 +12,8 @@ from tests import pretend_gpu
 from tests.support import INTERPRETED, planted
 from torchtopics import LDA, PLSA, SAM, Checkpoint, EmbeddingTopics, MovMF
 from torchtopics.core.inference.embedded import mixture
-from torchtopics.core.inference.lda import cvb0, gibbs
+from torchtopics.core.inference.lda import cvb0, gibbs, race
+from torchtopics.core.inference.lda.schedule import Schedule
 from torchtopics.core.inference.plsa import em
 from torchtopics.core.inference.spherical import movmf, sam
 from torchtopics.core.inference.spherical.sam_documents import improve_documents
@@ -113,8 +114,9 @@ def test_the_long_path_and_partial_fit_do_too(gpu, monkeypatch):
 
 
 def test_so_does_the_race_against_single_starts(gpu, monkeypatch):
-    monkeypatch.setattr("torchtopics.core.inference.lda.race._SWEEPS", 4)
-    monkeypatch.setattr("torchtopics.core.inference.lda.race._MARGIN", -np.inf)
+    for runner in "_OF_VOTE", "_OF_RIVALS":
+        monkeypatch.setattr(race, runner, Schedule(4, 2))
+    monkeypatch.setattr(race, "_MARGIN", -np.inf)
     model = LDA(3, n_starts=2, backend="torch", device="cuda", callbacks=[lambda progress: True])
     assert np.isfinite(model.fit(planted(20).corpus).topic_stability_).all()
 

@@ -127,8 +127,8 @@ class DirectionVoters:
             sums = _step(points, _merged(self._ops, sums, census.pairs_a_step(sums.shape[1])))
             yield _documents_of(both_halves, sums)
 
-    def confirmed(self, elected: Tensor, rng: np.random.Generator, pause: Pause) -> Tensor:
-        return elected
+    def raced(self, elected: Tensor, rng: np.random.Generator, pause: Pause) -> None:
+        return None
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
         """Unit vectors. A topic without votes, as with more topics than documents, takes one document."""

@@ -80,14 +80,20 @@ def _fill_seat(offers: _Offers, seated: _Offers, holders: Tensor, seat: Tensor, 
     seat.add_(1).remainder_(len(holders))
 
 
+def _matches(counts: Tensor, roots: Tensor) -> Tensor:
+    similarities = (_unit_roots(counts) @ roots.T).unflatten(1, (-1, len(counts)))
+    return similarities.amax(2) / _ROOT_STEPS**2
+
+
+def matches_in(members: Tensor, counts: Tensor) -> Tensor:
+    """The similarity of each of these topics (K, N) to the nearest of each member (M, K, N), as (K, M)."""
+    return _matches(counts, _unit_roots(members.flatten(0, 1)))
+
+
 def elect(
-    members: Tensor,
-    floor: float,
-    pause: Pause = lambda: None,
-    replay: Replay = run_directly,
-    confirm: Callable[[Tensor], Tensor] = lambda counts: counts,
+    members: Tensor, floor: float, pause: Pause = lambda: None, replay: Replay = run_directly
 ) -> Elected:
-    """From the members' counts, (M, K, N). ``confirm`` may put others in the place of the elected ones."""
+    """From the members' counts, (M, K, N)."""
     n_members, n_topics, n_things = members.shape
     pool, step = members.flatten(0, 1), _block_rows(n_things, members.device)
     roots = torch.cat([_unit_roots(block) for block in pool.split(step)])
@@ -108,6 +114,5 @@ def elect(
     counts = voters.new_zeros((n_topics, n_things))
     for own, block in zip(voters.split(step, dim=1), pool.split(step), strict=True):
         counts.addmm_(own, (block * _COUNT_STEPS).round_().double())
-    counts = confirm((counts / _COUNT_STEPS).float())
-    similarities = (_unit_roots(counts) @ roots.T).view(n_topics, n_members, n_topics)
-    return Elected(counts, similarities.amax(2) / _ROOT_STEPS**2)
+    counts = (counts / _COUNT_STEPS).float()
+    return Elected(counts, _matches(counts, roots))

@@ -1,7 +1,6 @@
 """One vote for each chain, held a batch of members at a time so that it can be stopped and resumed."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -9,8 +8,8 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from torchtopics.core.inference.consensus.election import Pause, elect
-from torchtopics.core.inference.consensus.stability import Calibration
+from torchtopics.core.inference.consensus.election import Elected, Pause, elect, matches_in
+from torchtopics.core.inference.consensus.stability import Calibration, after_race
 from torchtopics.core.inference.start import Start
 from torchtopics.core.ops.backends import Ops
 
@@ -36,8 +35,8 @@ class Voters(Protocol):
     def fit(self, rngs: Sequence[np.random.Generator], pause: Pause) -> Tensor:
         """The topics of a member for each generator, (M, K, N)."""
 
-    def confirmed(self, elected: Tensor, rng: np.random.Generator, pause: Pause) -> Tensor:
-        """The elected counts (K, N), unless it finds better ones."""
+    def raced(self, elected: Tensor, rng: np.random.Generator, pause: Pause) -> Elected | None:
+        """If the elected counts (K, N) race single starts: the winner's, with its matches in the losers."""
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
         """The model's own kind of topics, from the elected counts (K, N)."""
@@ -80,6 +79,16 @@ class Vote:
             "vote_pool": np.array([member.cpu().numpy() for member in self._pool], np.float32),
         }
 
+    def _decide(self, members: Tensor, chain: int, pause: Pause) -> tuple[Tensor, np.ndarray]:
+        """The counts of a chain's first topics, and each one's chance to recur."""
+        voters, chances = self._voters, self._voters.calibration.chances
+        elected = elect(members, voters.floor, pause, self._ops.replay)
+        winner = voters.raced(elected.counts, self._start.generator(chain), pause)
+        if winner is None:
+            return elected.counts, chances(elected.matches.cpu().numpy())
+        by_members = chances(matches_in(members, winner.counts).cpu().numpy())
+        return winner.counts, after_race(by_members, winner.matches.cpu().numpy())
+
     def hold(self, pause: Pause) -> tuple[np.ndarray, np.ndarray]:
         """Each chain's first topics, and for each of those the chance that another vote elects it."""
         voters, start = self._voters, self._start
@@ -90,11 +99,10 @@ class Vote:
                 pause()
             members = torch.stack(self._pool)
             self._pool = list(members)  # a checkpoint during the election still holds them
-            confirm = partial(voters.confirmed, rng=start.generator(chain), pause=pause)
-            counts, matches = elect(members, voters.floor, pause, self._ops.replay, confirm)
+            counts, chances = self._decide(members, chain, pause)
             self._pool = []
             self._elected.append(counts.cpu().numpy())
-            self._chances.append(voters.calibration.chances(matches.cpu().numpy()))
+            self._chances.append(chances)
         topics, chances = np.array(list(map(voters.first_topics, self._elected))), np.array(self._chances)
         if start.seed_words:  # each seeded topic takes the place of an elected one
             seeded = voters.seeded_topics()

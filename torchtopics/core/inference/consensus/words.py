@@ -23,7 +23,7 @@ from torchtopics.core.inference.consensus.budget import (
     SMALL_SAMPLE,
     member_size,
 )
-from torchtopics.core.inference.consensus.election import Pause
+from torchtopics.core.inference.consensus.election import Elected, Pause
 from torchtopics.core.inference.shard import Shard
 from torchtopics.core.inference.start import Start, first_topics
 from torchtopics.core.ops.backends import Ops
@@ -43,8 +43,8 @@ _BYTES_A_COUNT = {"cpu": 8, "cuda": 24}  # these two are of a member, with its c
 _BYTES_AN_ENTRY = {"cpu": 32, "cuda": 64}
 _MOST_ENTRIES = 2**30  # of a batch of members
 
-# From a sample of documents, the elected counts and a seed, to the counts that training should start from.
-Race = Callable[[Ops, sp.csr_matrix, Tensor, int, Pause], Tensor]
+# From a sample of documents, the elected counts and a seed, to what training should start from.
+Race = Callable[[Ops, sp.csr_matrix, Tensor, int, Pause], Elected]
 
 
 class WordVoters:
@@ -65,7 +65,8 @@ class WordVoters:
         n_docs, n_words = member_size(corpus, start.n_topics, entries_a_topic)
         different = corpus.different_rows
         usable = np.random.default_rng(start.seed).permutation(different[corpus.has_words[different]])
-        kept = corpus.counts[np.sort(usable[: _SAMPLES_KEPT * n_docs])]
+        self._rows = np.sort(usable[: _SAMPLES_KEPT * n_docs])
+        kept = corpus.counts[self._rows]
         frequency = np.bincount(kept.indices, minlength=corpus.shape[1])
         self._words = np.sort(np.argsort(-frequency, kind="stable")[:n_words])
         self.n_things = len(self._words)
@@ -177,11 +178,16 @@ class WordVoters:
             topics = members.word_topic[..., : members.n_topics].mT.contiguous()
             yield topics.clamp(max=topics.topk(min(2, topics.shape[2])).values[..., -1:])
 
-    def confirmed(self, elected: Tensor, rng: np.random.Generator, pause: Pause) -> Tensor:
+    def raced(self, elected: Tensor, rng: np.random.Generator, pause: Pause) -> Elected | None:
+        """On a member's number of documents, with all their words, since the rare ones can decide it."""
         if self._race is None or self._start.seed_words:
-            return elected
-        sample = self._counts[np.sort(rng.choice(self.n_documents, self._n_docs, replace=False))]
-        return self._race(self._ops, sample, elected, int(rng.integers(2**62)), pause)
+            return None
+        sample = self._corpus.counts[np.sort(rng.choice(self._rows, self._n_docs, replace=False))]
+        words = np.union1d(sample.indices, self._words)
+        places = on_device(np.searchsorted(words, self._words), elected.device, np.int64)
+        widened = elected.new_zeros((len(elected), len(words))).index_copy_(1, places, elected)
+        winner = self._race(self._ops, sample[:, words], widened, int(rng.integers(2**62)), pause)
+        return winner._replace(counts=winner.counts[:, places])
 
     def first_topics(self, elected: np.ndarray) -> np.ndarray:
         topics = np.zeros((len(elected), self._corpus.shape[1]), np.float32)
