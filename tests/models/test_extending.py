@@ -67,6 +67,15 @@ def test_new_subjects_are_appended_and_the_model_extends_again_from_its_file(nam
     assert last.set_params(warm_start=True, max_iter=3).fit(third).n_topics_ == N_SUBJECTS
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_only_the_new_words_that_new_topics_need_join_the_vocabulary(name):
+    texts = [f"{text} typo{number}x" for number, text in enumerate(LATER.origin.texts)]
+    typed = Corpus.from_texts(texts, min_df=1).with_embeddings(LATER.embeddings)
+    later = fitted(name).extend(typed)
+    assert later.extension_.topics == [5, 6] and {*later.vocabulary_} == {*LATER.vocabulary}
+    assert later.components_.shape == (7, LATER.shape[1])
+
+
 @pytest.mark.parametrize("subjects", [range(N_OLD), [2]], ids=["as before", "one old subject"])
 @pytest.mark.parametrize("name", MODELS)
 def test_nothing_is_found_where_nothing_is_new(name, subjects):

@@ -97,7 +97,7 @@ class MixesWords(Protocol):
     def as_lda(self, chain: Chain) -> AsLDA: ...
 
     def of_new_topics(self, chain: Chain, counts: np.ndarray) -> dict[str, np.ndarray]:
-        """The other attributes of further topics with these word counts."""
+        """The attributes of further topics with these word counts, apart from those that go by word."""
 
 
 class OwnWords(NamedTuple):

@@ -129,7 +129,7 @@ class _LDA(Method):
 
     def of_new_topics(self, chain: Chain, counts: np.ndarray) -> dict[str, np.ndarray]:
         """A new topic gets the median prior, which no covariate changes."""
-        arrays = {"alpha_": np.median(chain["alpha_"], keepdims=True), "topic_word_counts_": counts}
+        arrays = {"alpha_": np.median(chain["alpha_"], keepdims=True)}
         if "covariate_weights_" in chain:
             arrays["covariate_weights_"] = np.log(arrays["alpha_"]) * np.eye(
                 len(chain["covariate_weights_"]), 1

@@ -37,7 +37,7 @@ _LEAST_COUNT = 1.5  # that it must have in the new topics
 class NewTopics(NamedTuple):
     counts: np.ndarray  # (C, V), over the new corpus's words
     beta: float  # which smooths them
-    arrays: ByAttribute  # their part of the model's other arrays that have topics, without the axis of chains
+    arrays: ByAttribute  # their part of the model's other arrays with topics and no words, for one chain
     landmarks: Landmarks | None = None
 
 
@@ -111,7 +111,7 @@ def _over_needed_words(corpus: Corpus, n_known: int, counts: np.ndarray) -> tupl
 def _appended(fit: Fit, new: NewTopics) -> ByAttribute:
     """The one chain's arrays. An old topic gives a new word the probability of its rarest."""
     (n_new, n_words), arrays = new.counts.shape, {}
-    own = {"components_": new.counts + new.beta} | new.arrays
+    own = {"components_": new.counts + new.beta, "topic_word_counts_": new.counts} | new.arrays
     own[VOTE_CHANCES] = np.full(n_new, np.nan)
     for name, array in fit.aligned(0).items():
         axes = fit.declared[name].axes
