@@ -8,13 +8,13 @@ const card = (kind, topic, title, note, ...content) => make("section", { class: 
 function peakOf({ labels, period }, values) {
   const best = values.reduce((most, [value], i) => (value > values[most][0] ? i : most), 0);
   const each = period ? `Each dot is a ${period}. ` : "";
-  return make("p", { class: "peak" }, `${each}It is highest ${period ? "in" : "at"} ${period === "decade" ? "the " : ""}${labels[best]}, with ${values[best][0]}%${rangeOf(values[best], " ")}.`);
+  return make("p", { class: "peak" }, `${each}It is highest ${period ? "in" : "at"} ${period === "decade" ? "the " : ""}${labels[best]}, with ${values[best][0].toFixed(2)}%${rangeOf(values[best], " ")}.`);
 }
 
 function answerOn({ labels, gaps, period }, topic) {
   const gap = gaps[topic], kind = period ? "periods" : "groups";
   if (!gap) return `Too few ${kind} have an interval to say whether they differ.`;
-  const [higher, lower] = gap.pair.map(([label, share]) => `${label} (${share}%)`);
+  const [higher, lower] = gap.pair.map(([label, share]) => `${label} (${share.toFixed(2)}%)`);
   if (gap.isClear) return `It is higher for ${higher} than for ${lower}, and that gap is unlikely to be chance.`;
   return labels.length === 2 ? `The gap between ${higher} and ${lower} could be chance.` : `The differences between these ${kind} could be chance.`;
 }
