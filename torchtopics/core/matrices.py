@@ -39,7 +39,8 @@ def row_ranges(ends: np.ndarray, size: int, max_rows: int = 2**62) -> Iterator[t
     """Runs of rows of about ``size`` elements; ``ends`` is cumulative, like ``indptr``."""
     start = 0
     while start < len(ends) - 1:
-        stop = int(np.searchsorted(ends, min(int(ends[start]) + size, int(ends[-1])), side="right")) - 1
+        last = ends.dtype.type(min(int(ends[start]) + size, int(ends[-1])))  # any other type copies `ends`
+        stop = int(np.searchsorted(ends, last, side="right")) - 1
         stop = min(max(stop, start + 1), start + max_rows)
         yield start, stop
         start = stop
@@ -65,6 +66,11 @@ def map_blocks(function: Callable[[sp.csr_matrix], Any], matrix: sp.csr_matrix) 
 
 def has_negatives(matrix: sp.csr_matrix) -> bool:
     return any(map_blocks(lambda block: block.data.min(initial=0) < 0, matrix))
+
+
+def distinct(values: np.ndarray) -> np.ndarray:
+    """``np.unique``. Unless it is asked for counts it hashes, which for many values takes far longer."""
+    return np.asarray(np.unique(values, return_counts=True)[0])
 
 
 def used_columns(columns: np.ndarray, n_columns: int) -> tuple[np.ndarray, np.ndarray]:

@@ -38,9 +38,12 @@ class DocumentFit:
         model, counts = self._model, rows(self._applied.corpus.counts, docs.start, docs.stop)
         if model.reads_embeddings:
             return self._of_embeddings(docs, counts, proportions)
-        measure = self._log_probability if model.has_probabilities else self._cosine
         with model.runtime().computing():
-            return np.asarray(np.where(np.diff(counts.indptr) > 0, measure(counts, proportions), np.nan))
+            if model.has_probabilities:
+                fit = self._log_probability(counts, self._applied.corpus.lengths[docs], proportions)
+            else:
+                fit = self._cosine(counts, proportions)
+        return np.asarray(np.where(np.diff(counts.indptr) > 0, fit, np.nan))
 
     def _of_embeddings(self, docs: slice, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
         model = self._model
@@ -53,9 +56,11 @@ class DocumentFit:
             proportions = model.infer(counts, embeddings)
         return model.fit_of(embeddings, proportions)
 
-    def _log_probability(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
+    def _log_probability(
+        self, counts: sp.csr_matrix, lengths: np.ndarray, proportions: np.ndarray
+    ) -> np.ndarray:
         totals = self._topics.log_likelihoods(Counts.of(counts), torch.tensor(proportions)).cpu().numpy()
-        return np.asarray(totals / np.maximum(np.asarray(counts.sum(axis=1)).ravel(), 1e-30))
+        return np.asarray(totals / np.maximum(lengths, 1e-30))
 
     def _cosine(self, counts: sp.csr_matrix, proportions: np.ndarray) -> np.ndarray:
         weights = getattr(self._model, "word_weights_", np.ones(counts.shape[1]))

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from torchtopics.core.matrices import distinct
 from torchtopics.corpus import Corpus
 
 _CODE_BITS = 32
@@ -79,10 +80,11 @@ class Trained:
             )
         codes = self._all_codes()
         n_bits = min(len(codes).bit_length() + _SPARE_BITS, self.n_bits)
-        return replace(self, codes=np.unique(_codes(codes, n_bits)), earlier_codes=(), n_bits=n_bits)
+        return replace(self, codes=distinct(_codes(codes, n_bits)), earlier_codes=(), n_bits=n_bits)
 
     def has_seen(self, corpus: Corpus) -> np.ndarray | None:
         """For each document, over the model's words, whether the topics learned from it; if that is known."""
         if self.codes is None:
             return None
-        return np.asarray(np.isin(_codes(_hashes(corpus), self.n_bits), self._all_codes()).any(axis=0))
+        known, codes = np.sort(self._all_codes()), _codes(_hashes(corpus), self.n_bits)
+        return np.asarray((known.searchsorted(codes, "right") > known.searchsorted(codes)).any(axis=0))

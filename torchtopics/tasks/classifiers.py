@@ -10,6 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.svm import LinearSVC
 
+from torchtopics.core.matrices import distinct
+
 C_VALUES = (1.0, 10.0, 100.0, 1000.0)
 Features: TypeAlias = np.ndarray | sp.csr_matrix
 
@@ -23,7 +25,7 @@ def _error(
 ) -> float:
     known, unknown = features[train], features[test]
     if sp.issparse(known):  # a word that is not in the training part gets no weight
-        used = np.unique(known.indices)
+        used = distinct(known.indices)
         known, unknown = known[:, used], unknown[:, used]
     if len(np.unique(classes[train])) == 1 or not known.shape[1]:
         return float(np.mean(classes[test] != np.bincount(classes[train]).argmax()))

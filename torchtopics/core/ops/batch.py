@@ -192,7 +192,7 @@ def _placed(counts: Counts, value_type: torch.dtype, device: torch.device) -> Co
     """In the kernels' types."""
     types = torch.int64, torch.int32, value_type
     return Counts(
-        *(moved(each.to(kind).contiguous(), device) for each, kind in zip(counts, types, strict=True))
+        *(moved(each, device).to(kind).contiguous() for each, kind in zip(counts, types, strict=True))
     )
 
 

@@ -214,7 +214,8 @@ def choose_roles(sample: Sample, wanted: Columns, any_labels: bool = False) -> R
 
 def warn_of_ids(ids: pa.ChunkedArray, column: str, name: str) -> None:
     n_blank = pc.sum(pc.equal(ids, "")).as_py()
-    faults = {"blank": n_blank, "repeated": len(ids) - len(ids.unique()) - max(n_blank - 1, 0)}
+    n_distinct = len(ids.combine_chunks().unique())  # many chunks would take several times as long
+    faults = {"blank": n_blank, "repeated": len(ids) - n_distinct - max(n_blank - 1, 0)}
     if any(faults.values()):
         found = " and ".join(f"{n:,} are {fault}" for fault, n in faults.items() if n)
         logger.warning(f"Of the ids in the column {column!r} of {name}, {found}. Set id_column to another.")

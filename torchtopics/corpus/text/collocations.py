@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from torchtopics.core.matrices import distinct
 from torchtopics.corpus.text.lexicon import Lexicon
 from torchtopics.corpus.text.settings import TextSettings
 from torchtopics.corpus.text.tokenizer import has_no_spaces
@@ -44,9 +45,8 @@ def collocations(texts: Sequence[Any], settings: TextSettings, terms: Collection
     n_words = len(lexicon.words)
     keys = first[is_pair] * n_words + second[is_pair]
     pairs, counts = np.unique(keys, return_counts=True)
-    n_texts = np.unique(
-        np.unique(keys * len(run.ends) + owners[1:][is_pair]) // len(run.ends), return_counts=True
-    )[1]
+    in_texts = distinct(keys * len(run.ends) + owners[1:][is_pair])
+    _, n_texts = np.unique(in_texts // len(run.ends), return_counts=True)
     occurrences, (left, right) = (
         np.bincount(run.numbers, minlength=n_words),
         np.divmod(pairs, max(n_words, 1)),

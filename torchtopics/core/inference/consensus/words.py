@@ -26,6 +26,7 @@ from torchtopics.core.inference.consensus.budget import (
 from torchtopics.core.inference.consensus.election import Elected, Pause
 from torchtopics.core.inference.shard import Shard
 from torchtopics.core.inference.start import Start, first_topics
+from torchtopics.core.matrices import distinct
 from torchtopics.core.ops.backends import Ops
 from torchtopics.core.ops.batch import Entries
 from torchtopics.core.ops.members import BETA, WIDEST_NARROW, Members
@@ -183,7 +184,7 @@ class WordVoters:
         if self._race is None or self._start.seed_words:
             return None
         sample = self._corpus.counts[np.sort(rng.choice(self._rows, self._n_docs, replace=False))]
-        words = np.union1d(sample.indices, self._words)
+        words = distinct(np.append(sample.indices, self._words))
         places = on_device(np.searchsorted(words, self._words), elected.device, np.int64)
         widened = elected.new_zeros((len(elected), len(words))).index_copy_(1, places, elected)
         winner = self._race(self._ops, sample[:, words], widened, int(rng.integers(2**62)), pause)
