@@ -97,7 +97,7 @@ def test_autograd_agrees_with_the_hand_derived_gradients():
     pull = algorithm.xi * a * algorithm.a0 * state.model.mean.numpy()
     coupling = (kappa * a**2 * rho / norm * gamma).T @ gamma * (1 - np.eye(3))
     by_hand = (kappa * a * gamma / (total * root)).T @ documents + pull - coupling @ topics
-    assert algorithm.topic_gradient(state)[0][0].numpy() == pytest.approx(
+    assert algorithm.slope(state).gradient[0].numpy() == pytest.approx(
         by_hand, abs=1e-5 * np.abs(by_hand).max()
     )
 

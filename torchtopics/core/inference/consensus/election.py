@@ -24,7 +24,7 @@ _REVIEWS = 2
 _COUNT_STEPS = 256.0  # the fraction to which counts are rounded
 _ROOT_STEPS = 2.0**11  # and unit roots, whose products then add exactly in float32
 _MOST_VALUES = {"cpu": 2**22, "cuda": 2**26}  # counts or similarities at a time
-_SEATS_A_PAUSE = 64
+_STEPS_A_PAUSE = 16
 
 
 class Elected(NamedTuple):
@@ -80,6 +80,12 @@ def _fill_seat(offers: _Offers, seated: _Offers, holders: Tensor, seat: Tensor, 
     seat.add_(1).remainder_(len(holders))
 
 
+def _fill_seats(offers: _Offers, seated: _Offers, holders: Tensor, seat: Tensor, n_pooled: int) -> None:
+    """As many as there are rounds, so that K of these steps make all the rounds."""
+    for _ in range(1 + _REVIEWS):
+        _fill_seat(offers, seated, holders, seat, n_pooled)
+
+
 def _matches(counts: Tensor, roots: Tensor) -> Tensor:
     similarities = (_unit_roots(counts) @ roots.T).unflatten(1, (-1, len(counts)))
     return similarities.amax(2) / _ROOT_STEPS**2
@@ -102,9 +108,9 @@ def elect(
 
     seated = _Offers(torch.zeros_like(offers.merits[:n_topics]), offers.to[:n_topics].clone())
     holders, seat = offers.to.new_full((n_topics,), len(candidates)), offers.to.new_zeros(1)
-    for turn in range(n_topics * (1 + _REVIEWS)):
-        replay(_fill_seat, offers, seated, holders, seat, len(pool))
-        if turn % _SEATS_A_PAUSE == 0:
+    for turn in range(n_topics):
+        replay(_fill_seats, offers, seated, holders, seat, len(pool))
+        if turn % _STEPS_A_PAUSE == 0:
             pause()
 
     # Each elected topic is the sum of those that it represents best, and of itself.

@@ -83,6 +83,14 @@ class State(NamedTuple):
     kl: list[Tensor]
 
 
+class Slope(NamedTuple):
+    """The bound near the present topics."""
+
+    bound: Tensor  # L, (C,)
+    gradient: Tensor  # ∂L/∂M, (C, T, V)
+    curvature: Tensor  # H, (C, T, T), which couples the topics
+
+
 class VariationalEM:
     objective: ClassVar[str] = "elbo"
 
@@ -129,7 +137,7 @@ class VariationalEM:
         hyper, products = state.model.hyper, state.model.products
         for _, projections, *documents in self.docs.stream(*state[1:]):
             self.improve_documents(Posteriors(*documents), projections, products, hyper, 2)
-        state, fit = self._improve_topics(state, products)
+        state, fit = self._improve_topics(state)
         model = state.model
         free = model.topics[:, len(self.seed_means) :].sum(1)
         mean = unit(
@@ -184,8 +192,7 @@ class VariationalEM:
             total += (values * present(batch)).double().sum(1)
         return self.docs.total(total)
 
-    def topic_gradient(self, state: State) -> tuple[Tensor, Tensor]:
-        """∂L/∂M (C, T, V), and the curvature H (C, T, T) that couples the topics."""
+    def slope(self, state: State) -> Slope:
         model = state.model
         with torch.enable_grad():
             topics = model.topics.detach().requires_grad_()
@@ -194,12 +201,14 @@ class VariationalEM:
         # The documents see M only through X Mᵀ and G, and their gradients add over batches.
         through_words = topics.new_zeros(topics.mT.shape)
         through_products, curvature = torch.zeros_like(products), torch.zeros_like(products)
-        for batch, projections, gamma in self.docs.stream(state.projections, state.gamma):
+        fit = torch.zeros_like(prior)
+        for batch, projections, gamma, kl in self.docs.stream(state.projections, state.gamma, state.kl):
             with torch.enable_grad():
                 inputs = projections.detach().requires_grad_(), products.detach().requires_grad_()
                 cosine, norm = expected_cosine(gamma, *inputs, model.a)
-                fit = (model.kappa[:, None] * cosine * present(batch)).sum()  # the KL has no topics in it
-                for_projections, for_products = torch.autograd.grad(fit, inputs)
+                values = (model.kappa[:, None] * cosine - kl[..., 0]) * present(batch)
+                for_projections, for_products = torch.autograd.grad(values.sum(), inputs)
+            fit += values.detach().double().sum(1)
             through_words += project_back(batch, for_projections)
             through_products += for_products
             weights = (model.kappa * model.a**2)[:, None] * cosine.detach().clamp(min=0) / norm.detach()
@@ -207,17 +216,18 @@ class VariationalEM:
         self.docs.total(through_products)
         with torch.enable_grad():
             (gradient,) = torch.autograd.grad((products * through_products).sum() + prior.sum(), topics)
-        return gradient + self.docs.total(through_words).mT, self.docs.total(curvature)
+        gradient += self.docs.total(through_words).mT
+        return Slope(self.docs.total(fit) + prior.detach(), gradient, self.docs.total(curvature))
 
-    def _improve_topics(self, state: State, products: Tensor) -> tuple[State, Tensor]:
+    def _improve_topics(self, state: State) -> tuple[State, Tensor]:
         """A Gauss-Seidel sweep on a quadratic model, lengthened, then pulled back while the bound falls."""
         old = state.model.topics
         sweep = positive_sweep if self.settings.positive else signed_sweep
-        topics = self.replay(sweep, old, *self.topic_gradient(state), copied=(0, 1, 2))
+        before, gradient, curvature = self.slope(state)
+        topics = self.replay(sweep, old, gradient, curvature, copied=(0, 1, 2))
         topics.add_(topics - old, alpha=_OVERSHOOT)
         topics = unit(topics.clamp_(min=0) if self.settings.positive else topics, old)
 
-        before = self._fit(state, products) + self._prior(state.model)
         for tries_left in reversed(range(_TRIES + 1)):
             trial = state._replace(
                 model=state.model._replace(topics=topics), projections=self._project(topics)
@@ -272,7 +282,7 @@ class VariationalEM:
         unseeded = copy(self)
         unseeded.seed_means = self.seed_means[:0]
         for _ in range(_UNSEEDED_STEPS):
-            state, _ = unseeded._improve_topics(state, state.model.products)
+            state, _ = unseeded._improve_topics(state)
         return state
 
     def results(self, state: State) -> Arrays:
