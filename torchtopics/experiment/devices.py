@@ -1,15 +1,17 @@
-"""Giving jobs that run at the same time a GPU each."""
+"""Giving jobs that run at the same time a GPU each, and starting it."""
 
 import getpass
 import os
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import torch
 from filelock import FileLock, Timeout
 
-from torchtopics.core.ops.selection import count_gpus
+from torchtopics.core.ops.selection import count_gpus, select_device
 from torchtopics.core.training.ranks import launched_by_torchrun
 
 
@@ -37,3 +39,25 @@ def own_device(device: str, backend: str) -> Iterator[str]:
         finally:
             lock.release()
         return
+
+
+def _start(device: str) -> None:
+    with torch.cuda.device(select_device(device)):
+        square = torch.ones((1, 8, 8), dtype=torch.float64, device="cuda")
+        torch.bmm(square, square)  # which loads cuBLAS
+
+        from torchtopics.core.ops.triton_jit import load_triton
+
+        load_triton()
+
+
+@contextmanager
+def starting(device: str, backend: str) -> Iterator[None]:
+    """A GPU's libraries take over a second to load, which can pass while the documents are read.
+
+    If that fails, it fails again where the GPU is used, and is explained there.
+    """
+    with ThreadPoolExecutor(1) as beside:
+        if device != "cpu" and backend != "numba" and count_gpus():
+            beside.submit(_start, device)
+        yield

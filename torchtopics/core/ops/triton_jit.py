@@ -11,6 +11,7 @@ from typing import Any
 import torch
 import triton
 import triton.language as tl
+from triton.runtime.cache import triton_key
 
 _compile_only: ContextVar[Callable[..., None] | None] = ContextVar("compile_only", default=None)
 
@@ -40,13 +41,19 @@ def kernel(*aligned: str) -> Callable[[Callable[..., None]], Kernel]:
     return build
 
 
+def load_triton() -> None:
+    """What it does before its first launch: it loads the driver, and hashes its own library."""
+    triton.runtime.driver.active.get_current_target()
+    triton_key()
+
+
 @contextmanager
 def only_compiling(device: torch.device) -> Iterator[None]:
     """Launches in this block compute nothing. Their kernels are compiled, side by side, by its end.
 
     A kernel that fails to compile raises its error when it is next launched.
     """
-    triton.runtime.driver.active.get_current_target()  # loads the driver once, and not in each thread
+    load_triton()  # once, and not in each thread
     submitted = set()
 
     def build(jitted: Any, arguments: dict[str, Any]) -> None:

@@ -19,6 +19,7 @@ from torchtopics.experiment.config.names import NamesFile
 from torchtopics.experiment.config.record import record_of
 from torchtopics.experiment.config.settings import Settings
 from torchtopics.experiment.config.stored_run import add_to_record, read_run, write_run
+from torchtopics.experiment.devices import starting
 from torchtopics.experiment.interrupts import SaveOnSignal
 from torchtopics.experiment.jobs import parts
 from torchtopics.experiment.jobs.searching import Searching, write_choice
@@ -83,7 +84,9 @@ class TrainingRun:
             NamesFile(settings.names).apply(earlier)
         continued = earlier or self.stopped
         is_old = self.resume is not None and read_run(self.resume.parent).is_before_7
-        self.dataset = parts.build_dataset(settings, continued.text_settings_ if continued else None, is_old)
+        with starting(device if settings.model.get("device") == settings.device else "cpu", settings.backend):
+            text_settings = continued.text_settings_ if continued else None
+            self.dataset = parts.build_dataset(settings, text_settings, is_old)
         if earlier:
             self.dataset = replace(self.dataset, corpus=extend_vocabulary(self.dataset.corpus, earlier))
         self.task = parts.build_task(settings, self.dataset)
