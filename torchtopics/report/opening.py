@@ -41,11 +41,13 @@ def _training(model: FittedModel, metrics: Metrics) -> str:
     if len(history) < 3:  # as with scikit-learn's models, which keep no curve
         return levelled if stopped_early else "Training has too few measurements to say if it levelled off."
     size = max(abs(history[-1]), 1e-30)
-    # A sampler's objective wanders, so the end must beat everything before the last part.
+    # A sampler's objective wanders, so the end must beat everything before the last part,
+    # and by more than the objective has ever fallen in the second half.
     start = (1 - _LAST_PART) * n_iter
     before = history[model.history_iter_ <= start].max(initial=np.interp(start, model.history_iter_, history))
     gain = (history[-1] - before) / size
-    if gain < _LEVEL or (stopped_early and abs(history[-1] - history[-2]) < _LEVEL * size / 10):
+    wander = -np.diff(history[model.history_iter_ >= n_iter / 2]).min(initial=0) / size
+    if gain < max(_LEVEL, wander) or (stopped_early and abs(history[-1] - history[-2]) < _LEVEL * size / 10):
         return levelled
     advice = "Try a larger max_iter."
     if "map" in metrics and model.n_chains > 1:
