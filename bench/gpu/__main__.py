@@ -18,7 +18,7 @@ from joblib import Parallel, delayed
 
 from bench.corpora import write_texts, zipfian
 from bench.gpu import fits, rates
-from bench.gpu.clock import DEVICE, SMOKE, seconds_of
+from bench.gpu.clock import DEVICE, SMOKE, now, seconds_of
 from bench.jobs import ROOT, matrix, table, write_page
 from torchtopics import Corpus
 from torchtopics.core.ops.selection import select_threads
@@ -41,7 +41,7 @@ def generate(texts):
     """The parts of the largest corpus, which have the same topics, and a CSV file as large as one of them."""
     jobs = [delayed(write_texts)(texts, *((30, 30, 8) if SMOKE else GENERATED))]
     jobs += [delayed(zipfian)(*GENERATED, part=part) for part in range(N_PARTS)]
-    return Parallel(n_jobs=1 if SMOKE else -1)(jobs)[1:]
+    return Parallel(n_jobs=-1, prefer="threads")(jobs)[1:]
 
 
 def command_sentence(texts):
@@ -57,8 +57,8 @@ def command_sentence(texts):
 def page(texts):
     parts, speed = generate(texts), rates.bandwidth()
     large = Corpus(parts[0])
-    tenth, small = (large[: max(len(large) // share, 3)] for share in (10, 200))
-    posts = tenth if SMOKE else Corpus(matrix("newsgroups"))
+    part, small = (large[: max(len(large) // share, 3)] for share in (40, 200))
+    posts = part if SMOKE else Corpus(matrix("newsgroups"))
     repeated = unchecked(sp.vstack([posts.counts] * N_COPIES, format="csr"), None, Origin())
     few, some, many = (2, 3, 4) if SMOKE else (20, 128, 1024)
     card = "No GPU, so nothing here counts" if SMOKE else torch.cuda.get_device_name()
@@ -107,8 +107,7 @@ def page(texts):
 
     yield "## Topics that three seeds share, on the posts"
     rows = [
-        fits.agreement_row(posts, size, 2 if SMOKE else 3)
-        for size in ([few] if SMOKE else [20, 50, 100, 400])
+        fits.agreement_row(posts, size, 2 if SMOKE else 3) for size in ([few] if SMOKE else [20, 100, 400])
     ]
     yield table(["K", "Starts", "Shared", "Mean `topic_stability_`", "`fit` (s)"], rows)
     if not SMOKE:
@@ -117,9 +116,9 @@ def page(texts):
         yield fits.first_fits_sentence()
 
     yield "## Millions of elements a second"
-    yield "Triton gets the generated corpus. The tensor ops and the CPU get a tenth of it."
-    for n_topics in [many] if SMOKE else [32, some, many]:
-        corpora = {name: large if name == "Triton" else tenth for name in rates.PATHS}
+    yield "Triton gets the generated corpus. The tensor ops and the CPU get a fortieth of it."
+    for n_topics in [many] if SMOKE else [32, many]:
+        corpora = {name: large if name == "Triton" else part for name in rates.PATHS}
         yield rates.rates_table(corpora, n_topics, speed)
     yield rates.chains_sentence(small, some)
     yield rates.sam_sentence(posts)
@@ -131,7 +130,10 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         if SMOKE:
             os.environ["TRITON_INTERPRET"] = "1"
-        paragraphs = [*page(Path(folder, "texts.csv"))]
+        paragraphs, began = [], now()
+        for paragraph in page(Path(folder, "texts.csv")):
+            print(f"After {now() - began:.0f} s:", paragraph, sep="\n", file=sys.stderr)
+            paragraphs.append(paragraph)
     if SMOKE:
         print(*paragraphs, sep="\n\n")
     else:
