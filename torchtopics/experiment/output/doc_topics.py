@@ -45,8 +45,8 @@ def _rounded(shares: np.ndarray) -> np.ndarray:
     return np.asarray(np.rint(shares * scale) / scale, np.float32)
 
 
-def _lines(block: tuple["DataFrame", np.ndarray]) -> pa.Buffer:
-    about, shares = block
+def _lines(block: tuple["DataFrame", "DataFrame"]) -> pa.Buffer:
+    about, shares = block[0], block[1].to_numpy(np.float32)
     columns = dict(zip(about.columns, sheet_columns(about.round(_DECIMALS)), strict=True))
     if "text" in columns:
         columns["text"] = _within_cells(columns["text"])
@@ -60,7 +60,7 @@ def _write_csv(path: Path, blocks: Blocks) -> None:
     first = next(blocks)
     step = int(np.clip(_FORMATTED_TOGETHER // first[1].shape[1], 1, _MOST_ROWS))
     parts = (
-        (about.iloc[at : at + step], shares.iloc[at : at + step].to_numpy(np.float32))
+        (about.iloc[at : at + step], shares.iloc[at : at + step])
         for about, shares in chain([first], blocks)
         for at in range(0, len(about), step)
     )
