@@ -80,7 +80,7 @@ def test_every_example_of_labelling_runs(files):
 def test_every_example_with_tensors_runs():
     names = {}
     exec("".join(blocks("tensors", "python")), names)
-    assert torch.equal(names["learned"].argmax(dim=0), names["topics"].argmax(dim=0))
+    assert torch.equal(names["learned"].argmax(dim=0).cpu(), names["topics"].argmax(dim=0))
     exec(blocks("README", "python")[0], names)
     assert torch.allclose(names["proportions"].sum(dim=1).cpu(), torch.ones(1000), atol=1e-4)
 

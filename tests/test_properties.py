@@ -127,7 +127,8 @@ def test_top_columns_are_those_of_a_stable_sort(row, n):
 def test_proportions_are_written_with_five_digits(values):
     edges = [0, 1, 0.5, 0.1, 1e-4, 9.99996e-5, 0.999996, 0.0999994, 1.0000001, 1e-45, 0.015625]
     block = np.array([values + edges, edges + values], np.float32)
-    lines = doc_topics._lines((pd.DataFrame({"id": ["a", "b"]}), block)).to_pybytes().decode().splitlines()
+    about = pd.DataFrame({"id": ["a", "b"]})
+    lines = doc_topics._lines((about, pd.DataFrame(block))).to_pybytes().decode().splitlines()
     written = [line.split(",")[1:] for line in lines]
     np.testing.assert_allclose(np.array(written, np.float32), block, rtol=5.1e-5, atol=2e-45)
     assert max(len(cell.partition("e")[0].replace(".", "").strip("0")) for cell in written[0]) == 5

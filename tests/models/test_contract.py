@@ -39,7 +39,9 @@ def test_every_kind_of_input_gives_the_same_model(kind, where):
         assert (clone(model).fit(iter(data)).transform(iter(data)) == expected).all()
     for data in tensor, tensor.to_sparse():
         result = clone(model).fit_transform(data)
-        assert result.device == tensor.device and (result.cpu().numpy() == expected).all()
+        assert result.device == tensor.device
+        # A card's tensor is normalised where it lies, and a sum in another order can change the last bit.
+        np.testing.assert_allclose(result.cpu().numpy(), expected, rtol=0, atol=1e-6 if tensor.is_cuda else 0)
 
 
 @pytest.mark.parametrize(("kind", "where"), MODELS)
