@@ -342,8 +342,8 @@ def test_elected_topics_give_way_only_to_a_start_that_ends_likelier(where):
     settings, ops = Settings(DocumentPrior.shared(np.full((1, 4), 0.1, "f4"), 200), 0.01), make_ops(where, 4)
     poor = np.vstack([blocks[0] * (np.arange(120) % 3 == part) for part in range(3)] + [blocks[1:].sum(0)])
     good, poor = (torch.tensor(300 * each, dtype=torch.float32, device=ops.device) for each in (blocks, poor))
-    assert race.winner(settings, ops, counts, good, 0, lambda: None).counts is good
-    found = race.winner(settings, ops, counts, poor, 0, lambda: None)
+    assert race.winner(settings, False, ops, counts, good, 0, lambda: None).counts is good
+    found = race.winner(settings, False, ops, counts, poor, 0, lambda: None)
     assert matched_cosines(blocks, found.counts.cpu().numpy())[0].min() > 0.95
     assert found.matches[:, 0].min() < 0.8  # the poor ones' run has missed a block
 
@@ -420,3 +420,13 @@ def test_on_short_texts_the_default_fit_is_no_worse_than_a_single_start(data_dir
     train, held_out = corpus[np.arange(len(corpus)) % 10 > 0], corpus[::10]
     usual, single = (LDA(20, n_starts=n, random_state=0).fit(train).perplexity(held_out) for n in ("auto", 1))
     assert usual < 1.02 * single
+
+
+@pytest.mark.slow
+def test_a_few_elected_topics_end_no_lower_than_single_starts_on_three_newsgroups(data_dir):
+    posts = load_dataset("20newsgroups", data_dir).corpus
+    rng, labels = np.random.default_rng(3), np.asarray(posts.labels)
+    rows = np.flatnonzero(np.isin(labels, rng.choice(np.unique(labels), 3, replace=False)))
+    counts = posts.counts[np.sort(rng.permutation(rows)[:2200])]
+    singles = [LDA(8, n_starts=1, random_state=seed).fit(counts).history_[-1] for seed in (1, 2, 3)]
+    assert (np.mean(singles) - LDA(8, random_state=0).fit(counts).history_[-1]) / counts.sum() < 0.01

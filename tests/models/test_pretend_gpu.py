@@ -114,7 +114,7 @@ def test_the_long_path_and_partial_fit_do_too(gpu, monkeypatch):
 
 
 def test_so_does_the_race_against_single_starts(gpu, monkeypatch):
-    for runner in "_OF_VOTE", "_OF_RIVALS":
+    for runner in "_OF_VOTE", "_OF_ANNEALED_VOTE", "_OF_RIVALS":
         monkeypatch.setattr(race, runner, Schedule(4, 2))
     monkeypatch.setattr(race, "_MARGIN", -np.inf)
     model = LDA(3, n_starts=2, backend="torch", device="cuda", callbacks=[lambda progress: True])

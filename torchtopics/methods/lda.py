@@ -40,10 +40,13 @@ _TOKEN_WORK = 80  # a single start's time goes with the tokens times (80 + K)
 _VOTE_WORK = 660  # times that, in the budget's units
 
 
+def _has_short_texts(plan: Plan) -> bool:
+    return bool(plan.corpus.lengths.sum() < _SHORT_TEXT * plan.corpus.has_words.sum())
+
+
 def _settles_slowly(plan: Plan) -> bool:
     """With few topics or short texts, the priors need many sweeps, and a single start may beat the vote."""
-    corpus = plan.corpus
-    return bool(plan.n_topics <= _FEW_TOPICS or corpus.lengths.sum() < _SHORT_TEXT * corpus.has_words.sum())
+    return plan.n_topics <= _FEW_TOPICS or _has_short_texts(plan)
 
 
 def is_auto(prior: Any) -> bool:
@@ -150,11 +153,16 @@ class Gibbs(_LDA):
     def usual_starts(self, plan: Plan) -> int:
         return 1 if self.burn_in == 0 else self._budget(plan).n_members  # 0 is the textbook sampler
 
+    def _anneals_vote(self, plan: Plan) -> bool:
+        """A few topics of longer texts keep their subjects meanwhile, and place their rare words better."""
+        is_long = self.max_iter >= USUAL_ITERATIONS
+        return is_long and plan.n_topics <= _FEW_TOPICS and not _has_short_texts(plan)
+
     def _schedule(self, plan: Plan) -> Schedule:
         if "schedule" in plan.saved:  # it goes on as it began, even if the defaults have changed
             return Schedule(*plan.saved["schedule"][0].tolist())
-        # Examples form the topics as a vote does, and annealing would melt them too.
-        if plan.warm or (plan.n_starts == 1 and not plan.has_examples):
+        # Examples form the topics as a vote does, and annealing would melt them.
+        if plan.warm or (not plan.has_examples and (plan.n_starts == 1 or self._anneals_vote(plan))):
             return Schedule.of(self.max_iter, self.burn_in, self.n_samples, plan.warm)
         usual = Schedule.after_vote(_SWEEPS_AFTER_VOTE, None, None)
         needed = (self.burn_in or usual.burn_in) + (self.n_samples or usual.n_samples)
@@ -168,7 +176,7 @@ class Gibbs(_LDA):
 
     def _race(self, plan: Plan, settings: Settings) -> Race | None:
         is_due = self.max_iter >= USUAL_ITERATIONS and _settles_slowly(plan)
-        return partial(race.winner, settings) if is_due else None
+        return partial(race.winner, settings, self._anneals_vote(plan)) if is_due else None
 
 
 class CollapsedGibbs(Gibbs):

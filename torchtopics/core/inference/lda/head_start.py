@@ -27,7 +27,7 @@ _SMALLEST_ALPHA, _SMALLEST_BETA = 0.1, 0.01  # smaller priors would fix the topi
 
 def n_passes(schedule: Schedule, start: Start) -> int:
     """None for a warm start, or for the textbook sampler."""
-    if not schedule.anneals:  # a vote does not form the seeded topics
+    if start.elected or not schedule.anneals:  # a vote does not form the seeded topics
         return _PASSES_WITH_SEEDS if start.seed_words else _PASSES_AFTER_VOTE
     is_plain = start.topics is not None or not schedule.burn_in
     return 0 if is_plain else min(_MOST_PASSES, schedule.n_sweeps // _SWEEPS_A_PASS)

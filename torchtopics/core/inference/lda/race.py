@@ -23,6 +23,7 @@ from torchtopics.core.inference.start import Start
 from torchtopics.core.ops.backends import Ops
 
 _OF_VOTE = Schedule.after_vote(100, None, 1)
+_OF_ANNEALED_VOTE = Schedule(n_sweeps=100, burn_in=60)
 _OF_RIVALS = Schedule(n_sweeps=150, burn_in=100)  # they anneal for as long as a fit from a single start
 _RIVALS = 2  # single starts that race the vote
 _MOST_TOKENS = 2**20  # of the sample that they race on
@@ -50,16 +51,22 @@ def _run(
 
 
 def winner(
-    settings: Settings, ops: Ops, counts: sp.csr_matrix, elected: Tensor, seed: int, pause: Pause
+    settings: Settings,
+    anneals: bool,
+    ops: Ops,
+    counts: sp.csr_matrix,
+    elected: Tensor,
+    seed: int,
+    pause: Pause,
 ) -> Elected:
     """The ``elected`` counts (K, V), or a rival's with the same total, and their matches in the other runs.
 
-    No document may be empty.
+    The elected topics are annealed if the fit ``anneals`` them. No document may be empty.
     """
     corpus = CountMatrix(counts[:: math.ceil(counts.sum(dtype=float) / _MOST_TOKENS)].astype(np.int32))
     smoothed = elected.cpu().numpy()[None] + np.float32(settings.beta)
     voted = Start(seed, 1, len(elected), topics=smoothed / smoothed.sum(axis=2, keepdims=True), elected=True)
-    own = _run(corpus, ops, settings, _OF_VOTE, voted, pause)
+    own = _run(corpus, ops, settings, _OF_ANNEALED_VOTE if anneals else _OF_VOTE, voted, pause)
     rivals = _run(corpus, ops, settings, _OF_RIVALS, Start(seed, _RIVALS, len(elected)), pause)
     place = int(torch.cat([own[0] + _MARGIN, rivals[0]]).argmax())
     runs = list(torch.cat([own[1], rivals[1]]))

@@ -16,7 +16,7 @@ class Schedule:
     n_sweeps: int
     burn_in: int
     n_samples: int = 1
-    anneals: bool = True  # during burn-in; that would melt the topics of a vote
+    anneals: bool = True  # during burn-in; that would melt a vote's topics, if they are many
 
     @classmethod
     def of(cls, n_sweeps: int, burn_in: int | None, n_samples: int | None, warm: bool) -> "Schedule":
