@@ -113,7 +113,7 @@ def test_help_describes_every_setting_and_no_other(kind):
 
 
 def test_the_reference_builds_and_has_every_exported_name(tmp_path):
-    pytest.importorskip("sphinx")
+    pytest.importorskip("sphinx.application")
     subprocess.run([sys.executable, "-m", "sphinx", "-qW", ROOT / "docs" / "reference", tmp_path], check=True)
     page = (tmp_path / "index.html").read_text("utf-8")
     for module in torchtopics, torchtopics.analysis, torchtopics.tasks, torchtopics.functional:

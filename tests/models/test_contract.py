@@ -37,11 +37,12 @@ def test_every_kind_of_input_gives_the_same_model(kind, where):
     for data in TEXTS, tokens:  # an iterator can be read only once
         assert (clone(model).fit_transform(iter(data)) == expected).all()
         assert (clone(model).fit(iter(data)).transform(iter(data)) == expected).all()
+    # A card's tensor goes through the module, which rounds differently. SAM's search magnifies that.
+    tolerance = 0 if not tensor.is_cuda else 1e-3 if kind is SAM else 1e-6
     for data in tensor, tensor.to_sparse():
         result = clone(model).fit_transform(data)
         assert result.device == tensor.device
-        # A card's tensor is normalised where it lies, and a sum in another order can change the last bit.
-        np.testing.assert_allclose(result.cpu().numpy(), expected, rtol=0, atol=1e-6 if tensor.is_cuda else 0)
+        assert result.cpu().numpy() == pytest.approx(expected, abs=tolerance)
 
 
 @pytest.mark.parametrize(("kind", "where"), MODELS)
