@@ -34,7 +34,9 @@ def paths():
     yield table(["Path", "LDA, ms a sweep", "PLSA, ms an iteration"], rows)
     yield (
         "The first fit on a machine compiles kernels, "
-        "which adds {LDA:.0f} s for LDA and {PLSA:.0f} s for PLSA.".format(**compiling)
+        "which adds {LDA:.0f} s to LDA from a single start, and then {PLSA:.0f} s to PLSA.".format(
+            **compiling
+        )
     )
 
 
