@@ -163,6 +163,15 @@ def test_a_model_is_fitted_on_a_sample_of_some_rows(command, frame):
     )
 
 
+def test_a_run_removes_the_empty_folders_that_a_killed_one_left(command, frame):
+    assert command(*BY_SHARD).code == 0
+    unlocked, locked = (Path(f"out/doc_topics/.part-{number}.csv.0123abcd.part") for number in (0, 1))
+    unlocked.mkdir()
+    locked.mkdir()
+    (locked / ".writing").touch()
+    assert command(*BY_SHARD).code == 0 and not unlocked.exists() and not locked.exists()
+
+
 @pytest.mark.slow
 def test_a_killed_run_resumes(command, frame):
     for number in range(N_SHARDS, 60):

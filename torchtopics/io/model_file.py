@@ -27,12 +27,16 @@ _LOCK, _ID_LENGTH = ".writing", 8
 
 
 def remove_unfinished(folder: Path, name: str | None = None) -> None:
-    """What killed writers left there, of one file or of any. A writer that lives holds its lock."""
+    """What killed writers left there. A writer that lives holds its lock.
+
+    With a ``name``, of that file alone, and an empty leftover is spared, since its writer may be about to
+    lock it. With none, the caller has the folder to itself.
+    """
     for left in folder.glob(f".{glob.escape(name) if name else '*'}.{'[0-9a-f]' * _ID_LENGTH}.part"):
         with suppress(OSError):  # it is locked, or someone else's
             if left.is_file():
                 left.unlink()
-            elif any(each.name != _LOCK for each in left.iterdir()):  # or else it is about to be locked
+            elif name is None or any(each.name != _LOCK for each in left.iterdir()):
                 FileLock(left / _LOCK).acquire(blocking=False).lock.release()
                 shutil.rmtree(left)
 
