@@ -42,10 +42,14 @@ def _bessel(dim: int, kappa: Tensor | float) -> tuple[Tensor, Tensor]:
     series, slope = ((order / root)[..., None] ** powers @ coefficients).unbind(-1)
     log_scaled = root - order * (order + root).log() - (2 * math.pi * root).log() / 2 + series.log()
     ratio = kappa / (order + root) - kappa / root**2 * (0.5 + slope / series)
-    for j in range(n_down):
-        factor = 2 * (order - j) + kappa * ratio
-        log_scaled, ratio = log_scaled + factor.log(), kappa / factor
-    return log_scaled, ratio
+    if n_down == 0:
+        return log_scaled, ratio
+    # The factor f_ν = κ I_(ν-1) / I_ν is 2ν + κ² / f_(ν+1).
+    lower_orders = order - torch.arange(1, n_down, dtype=kappa.dtype, device=kappa.device)
+    factors, square = [2 * order + kappa * ratio], kappa**2
+    for twice_the_order in 2 * lower_orders:
+        factors.append(torch.addcdiv(twice_the_order, square, factors[-1]))
+    return log_scaled + torch.stack(factors).log().sum(0), kappa / factors[-1]
 
 
 def log_normalizer(dim: int, kappa: Tensor | float) -> Tensor:
