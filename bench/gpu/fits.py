@@ -31,8 +31,8 @@ for n_topics in {sizes}:
 
 
 def lda(n_topics, **settings):
-    tiny = {"max_iter": 3, "n_starts": settings.get("n_starts", 2)} if SMOKE else {}
-    return LDA(n_topics, backend="triton", device=DEVICE, **{"random_state": 0} | settings | tiny)
+    tiny = {"max_iter": 3, "n_starts": settings.get("n_starts", 2), "backend": "auto"} if SMOKE else {}
+    return LDA(n_topics, device=DEVICE, **{"random_state": 0, "backend": "triton"} | settings | tiny)
 
 
 def _compile_for(model, corpus):
