@@ -29,11 +29,12 @@ test-lowest:
 	$(VENV)/lowest/bin/pip install -q -c $(VENV)/lowest/constraints.txt -e ".[dev]"
 	$(VENV)/lowest/bin/pytest -q -n 2 $(TESTS)
 
-# The tests of the Triton kernels, with another Triton than the environment's.
+# The Triton kernels are compiled and compared with the reference, by another Triton than the environment's.
 test-triton: $(VENV)/.dev
 	rm -rf $(VENV)/triton
 	$(BIN)/pip install -q --no-deps --target $(VENV)/triton "$(TRITON)"
-	PYTHONPATH=$(abspath $(VENV)/triton) $(BIN)/pytest -q -n 2 -k "triton or launch" tests/kernels
+	PYTHONPATH=$(abspath $(VENV)/triton) $(BIN)/pytest -q -n 2 -k "triton or launch" \
+		tests/kernels/test_portability.py tests/kernels/test_against_reference.py
 
 # AnnData holds pandas back, so it is installed beside the environment.
 test-anndata: $(VENV)/.dev
