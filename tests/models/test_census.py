@@ -1,5 +1,7 @@
 """``n_topics="auto"``: as many topics as recur."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from sklearn.base import clone
 from tests.models.test_consensus import Listener
 from tests.support import TEXTS, matched_cosines, planted
 from torchtopics import LDA, PLSA, SAM, Corpus, EmbeddingTopics, InputError, load
+from torchtopics.core.inference.consensus import census
 from torchtopics.core.inference.consensus.census import recurrence_of
 from torchtopics.core.inference.consensus.recurrence import Curve
 from torchtopics.tasks import TopicQuality
@@ -106,3 +109,16 @@ def test_a_curve_gives_its_peak_or_else_where_it_sinks():
     sinking = Curve({k: 0.6 - 0.3 * (k > 30) - 0.1 * (k > 60) for k in SIZES}, 1).census(10)
     assert sinking.firmness == "rough" and sinking.n_topics == pytest.approx(30, abs=2)
     assert Curve(dict.fromkeys(SIZES, 0.1), 1).census(10)[::4] == (10, "guess")
+
+
+@pytest.mark.parametrize(("dips_again", "expected"), [(False, 26), (True, 5)])
+def test_a_peak_at_a_few_topics_must_show_twice(monkeypatch, dips_again, expected):
+    """The curve of 4,000 newsgroup posts, whose two broadest topics once in a while recur less."""
+    sizes = 2, 3, 4, 5, 6, 7, 9, 11, 13, 15, 19, 25, 32, 40, 57
+    values = 0.72, 0.69, 0.71, 0.64, 0.59, 0.54, 0.52, 0.5, 0.45, 0.4, 0.37, 0.33, 0.28, 0.24, 0.18
+    usual = dict(zip(sizes, values, strict=True))
+    dipped = usual | {2: 0.57}
+    curves = iter([dipped, dipped if dips_again else usual])
+    monkeypatch.setattr(census, "_descent", lambda *_: next(curves))
+    voters = SimpleNamespace(clearly=1.0, n_documents=4000, plain_number=lambda rng: None)
+    assert census.count_topics(lambda: voters, 4000, 0).n_topics == pytest.approx(expected, rel=0.15)

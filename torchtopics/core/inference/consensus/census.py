@@ -95,7 +95,7 @@ def count_topics(members: Callable[[], Descending], n_documents: int, seed: int)
     first_size, *later_sizes = sorted({min(size, largest) for size in FIRST_SIZES})
     by_size = _descent(voters, first_size, 2, rng)
     curve = Curve(by_size, voters.clearly)
-    if curve.only_sinks():  # a slope shows its noise more than a peak does, so it is measured twice
+    if curve.may_only_sink():  # a slope shows its noise more than a peak does, so it is measured twice
         again = _descent(voters, first_size, 2, rng)
         return Curve({size: (by_size[size] + again[size]) / 2 for size in again}, voters.clearly).census(
             guess

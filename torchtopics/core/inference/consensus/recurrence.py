@@ -111,12 +111,16 @@ class Curve:
         """Of the largest third of the sizes, as a share of the best."""
         return float(self._merit[self._sizes > self._sizes[-1] / _PEAK.near].max() / self._merit.max())
 
-    def only_sinks(self) -> bool:
-        """Broad topics recur, and the finest too little to count, so that no peak can lie beyond."""
+    def may_only_sink(self) -> bool:
+        """Broad topics recur, and the finest too little to count, so that no peak can lie beyond.
+
+        A peak below the broad sizes may be noise, since its rise is a mean over two or three topics.
+        """
         ends_low = (self._values < _SLOPE.of_broad * self._broad)[
             self._sizes > self._sizes[-1] / _PEAK.near
         ].all()
-        return bool(not self.has_peak and ends_low and self._broad > _SLOPE.level_below)
+        has_firm_peak = self.has_peak and self._best[0] >= _SLOPE.broad[0]
+        return bool(not has_firm_peak and ends_low and self._broad > _SLOPE.level_below)
 
     def census(self, guess: int) -> Census:
         if not self.has_peak:
